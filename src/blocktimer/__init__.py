@@ -1,0 +1,1 @@
+"""A deterministic timer and scheduling engine for chains."""

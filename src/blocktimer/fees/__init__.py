@@ -1,0 +1,1 @@
+"""Accounts, meters, basefees and settlement."""

@@ -1,0 +1,1 @@
+"""Addresses, hashes, errors, events and parameters: the words that every layer shares."""

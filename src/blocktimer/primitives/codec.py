@@ -1,0 +1,52 @@
+"""The one encoding of everything that is stored or hashed.
+
+A record is MessagePack. MessagePack's integers stop at 64 bits and money has 128, so a record
+that holds a wider one is JSON behind a marker byte instead. The form depends only on the value.
+"""
+
+from typing import Any, Generic, TypeVar
+
+import msgspec
+
+from blocktimer.primitives.errors import InvalidInput
+
+T = TypeVar("T")
+
+_WIDE = 0xC1  # The one byte that MessagePack never uses.
+_pack = msgspec.msgpack.encode
+
+
+def encode(record: object) -> bytes:
+    try:
+        return _pack(record)
+    except OverflowError:
+        return bytes([_WIDE]) + msgspec.json.encode(record)
+
+
+class Decoder(Generic[T]):
+    """Reads records of one type."""
+
+    def __init__(self, shape: Any) -> None:
+        self._narrow = msgspec.msgpack.Decoder(shape).decode
+        self._wide = msgspec.json.Decoder(shape).decode
+
+    def decode(self, data: bytes) -> T:
+        """Read bytes that the engine wrote."""
+        record: T = self._wide(data[1:]) if data[0] == _WIDE else self._narrow(data)
+        return record
+
+    def decode_untrusted(self, data: bytes, what: str) -> T:
+        """Read bytes from outside. Only the canonical form passes, so one value has one hash."""
+        try:
+            record = self.decode(data)
+            canonical = encode(record) == data
+        except (msgspec.MsgspecError, IndexError, ValueError, RecursionError) as error:
+            raise InvalidInput(f"this is not {what}: {error if data else 'it is empty'}") from None
+        if not canonical:
+            raise InvalidInput(f"this is not {what} in canonical form; encode it with blocktimer")
+        return record
+
+
+def u64(number: int) -> bytes:
+    """Big-endian, so that keys sort as their numbers do."""
+    return number.to_bytes(8)

@@ -1,0 +1,156 @@
+"""The three kinds of failure.
+
+A bad request raises a `Rejected` with a stable code and changes nothing. A failing handler is
+a `Failure` value in a receipt or an event. A broken invariant stops the engine.
+"""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import ClassVar
+
+from msgspec import Struct
+
+
+class BlocktimerError(Exception):
+    """Base of every error that has a message meant for the user."""
+
+    code: str = "ERR_BLOCKTIMER"
+
+
+class Failure(Struct, frozen=True):
+    """Why an execution failed. Only the code is consensus data; the text is for people."""
+
+    code: str
+    message: str
+    traceback: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.code}: {self.message}\n{self.traceback}".rstrip()
+
+
+class Rejected(BlocktimerError):
+    """A request that the protocol refuses."""
+
+    host_code: ClassVar[int] = 2
+    """The number that an actor sees as `pvm_host.HostError.code`."""
+
+    def as_failure(self, traceback: str = "") -> Failure:
+        return Failure(self.code, f"{type(self).__name__}: {self}", traceback)
+
+
+class InvalidInput(Rejected, ValueError):
+    code = "ERR_INVALID_PARAM"
+
+
+class UnsupportedTimerType(InvalidInput):
+    code = "ERR_UNSUPPORTED_TIMER_TYPE"
+
+
+class TimerRejectedBelowBasefee(InvalidInput):
+    code = "ERR_BELOW_BASEFEE"
+
+
+class InvalidActor(InvalidInput):
+    """Source that cannot be deployed: bad syntax, a forbidden import or construct."""
+
+    code = "ERR_INVALID_ACTOR"
+
+
+class InvalidTransaction(Rejected):
+    """A transaction that no block may include, so it is not charged."""
+
+    code = "ERR_INVALID_TRANSACTION"
+
+
+class NotFound(Rejected, LookupError):
+    code = "ERR_NOT_FOUND"
+    host_code = 3
+
+
+class TargetNotFound(NotFound):
+    code = "ERR_TARGET_NOT_FOUND"
+
+
+class TimerNotFound(NotFound):
+    code = "ERR_TIMER_NOT_FOUND"
+
+
+class Unauthorized(Rejected):
+    code = "ERR_UNAUTHORIZED"
+    host_code = 5
+
+
+class ReadOnly(Unauthorized):
+    code = "ERR_READ_ONLY"
+
+
+class Unsupported(Rejected):
+    code = "ERR_UNSUPPORTED"
+    host_code = 5
+
+
+class InsufficientFunds(Rejected):
+    code = "ERR_INSUFFICIENT_FUNDS"
+
+
+class QuotaExceeded(Rejected):
+    code = "ERR_QUOTA_EXCEEDED"
+    host_code = 8
+
+
+class CallFailed(Rejected):
+    """A called actor failed. Its changes are rolled back, and the caller may go on."""
+
+    host_code = 6
+
+    def __init__(self, failure: Failure) -> None:
+        super().__init__(failure.message)
+        self.failure = failure
+        self.code = failure.code
+
+    def as_failure(self, traceback: str = "") -> Failure:
+        both = "\n".join(part for part in (traceback, self.failure.traceback) if part)
+        return Failure(self.code, self.failure.message, both)
+
+
+# Codes of failures that are not refusals.
+OUT_OF_GAS = "ERR_OUT_OF_GAS"
+OUT_OF_CELLS = "ERR_OUT_OF_CELLS"
+HANDLER_RAISED = "ERR_HANDLER_RAISED"
+NO_SUCH_HANDLER = "ERR_NO_SUCH_HANDLER"
+
+
+class StorageError(BlocktimerError):
+    """A data folder is locked, full, damaged or of a newer format."""
+
+    code = "ERR_STORAGE"
+
+
+class InvalidProof(BlocktimerError):
+    code = "ERR_INVALID_PROOF"
+
+
+class InvalidBlock(BlocktimerError):
+    """A block differs from what its inputs compute."""
+
+    code = "ERR_INVALID_BLOCK"
+
+
+class BrokenInvariant(BaseException):
+    """A fault in the engine. Not an `Exception`, so that nothing turns it into a receipt."""
+
+
+def invariant(holds: bool, what: str) -> None:
+    """An assertion that survives `python -O`."""
+    if not holds:
+        raise BrokenInvariant(what)
+
+
+def suggest(name: str, valid: Iterable[str]) -> str:
+    """The end of an "unknown name" message: the nearest valid name, or a short list of them."""
+    names = sorted(valid)
+    if nearest := get_close_matches(name[:256], names, n=1):
+        return f"did you mean {nearest[0]!r}?"
+    if not names:
+        return "there are none"
+    return f"choose from {', '.join(names[:12])}{', ...' if len(names) > 12 else ''}"

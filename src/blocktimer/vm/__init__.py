@@ -1,0 +1,1 @@
+"""Loading, metering and running actors."""
