@@ -1,0 +1,33 @@
+"""Settings for the whole suite: repeatable Hypothesis runs, and no skipped tests in CI."""
+
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+# The speed of the machine must not decide a result.
+settings.register_profile(
+    "repeatable", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
+)
+# `pytest --hypothesis-profile explore` looks for new failures.
+settings.register_profile("explore", settings.get_profile("repeatable"), derandomize=False, max_examples=2000)
+settings.load_profile("repeatable")
+
+
+def fail_if_skipped_in_ci(report):
+    # pytest reports an expected failure as skipped too, but that test did run.
+    if os.environ.get("CI") and report.skipped and not hasattr(report, "wasxfail"):
+        _path, _line, reason = report.longrepr
+        report.outcome = "failed"
+        report.longrepr = f"A skip is a failure when CI is set. {reason}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport():
+    return fail_if_skipped_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_make_collect_report():
+    return fail_if_skipped_in_ci((yield))
