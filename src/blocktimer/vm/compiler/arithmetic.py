@@ -1,0 +1,111 @@
+"""Rewriting operators. Small integers stay inline; anything else goes to a guard that charges by size."""
+
+import ast
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from blocktimer.vm.compiler import nodes
+from blocktimer.vm.compiler.nodes import are_ints, both, guard, is_small, is_small_literal, literal, name
+
+GUARDED_OPERATORS: dict[type[ast.operator], str] = {
+    ast.Add: "add",
+    ast.Sub: "sub",
+    ast.Mult: "mul",
+    ast.FloorDiv: "floordiv",
+    ast.Mod: "mod",
+    ast.Pow: "pow",
+    ast.LShift: "lshift",
+    ast.BitAnd: "and_",
+    ast.BitOr: "or_",
+    ast.BitXor: "xor",
+}
+
+
+class ArithmeticRewriter(ast.NodeTransformer):
+    def __init__(self) -> None:
+        self._temporaries = 0
+        self.inline = False
+        """Whether `:=` may be used here: in a function, and outside a comprehension's iterables."""
+
+    def visit(self, node: ast.AST) -> Any:
+        rewritten = super().visit(node)
+        if isinstance(node, ast.expr):
+            nodes.locate(rewritten, node)
+        return rewritten
+
+    @contextmanager
+    def inlining(self, allowed: bool) -> Iterator[None]:
+        before, self.inline = self.inline, allowed
+        yield
+        self.inline = before
+
+    def temporary(self) -> str:
+        self._temporaries += 1
+        return f"${self._temporaries}"
+
+    def _remember(self, value: ast.expr, *, stable: bool = True) -> tuple[ast.expr, ast.expr]:
+        """An expression that evaluates the value, and one that gives it again."""
+        if literal(value) is not ... or (stable and isinstance(value, ast.Name)):
+            return value, value
+        temporary = self.temporary()
+        return ast.NamedExpr(ast.Name(temporary, ast.Store()), value), name(temporary)
+
+    def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
+        self.generic_visit(node)
+        if type(node.op) not in GUARDED_OPERATORS:
+            return node
+        return self.operate(node.left, node.op, node.right)
+
+    def operate(self, left: ast.expr, operator: ast.operator, right: ast.expr, prefix: str = "") -> ast.expr:
+        slow = prefix + GUARDED_OPERATORS[type(operator)]
+        amount = literal(right)
+        if isinstance(operator, ast.BitAnd) and is_small_literal(right) and not prefix:
+            return ast.BinOp(left, operator, right)
+        bounded = not isinstance(operator, ast.Pow | ast.LShift) or (
+            type(amount) is int and 0 <= amount <= (256 if isinstance(operator, ast.LShift) else 3)
+        )
+        if not (self.inline and bounded):
+            return guard(slow, left, right)
+        # Evaluating the right side could rebind a name on the left.
+        first, left = self._remember(left, stable=isinstance(right, ast.Name | ast.Constant))
+        second, right = self._remember(right)
+        unknown = [side for side in (first, second) if not is_small_literal(side)]
+        result: ast.expr = ast.BinOp(left, operator, right)
+        if isinstance(operator, ast.FloorDiv | ast.Mod):
+            # Dividing by a small literal takes linear time at worst.
+            small = None if is_small_literal(right) else is_small(left)
+        else:
+            computed, result = self._remember(result)
+            small = is_small(computed)
+        tests = [test for test in (are_ints(*unknown) if unknown else None, small) if test]
+        if not tests:
+            return result
+        return ast.IfExp(both(*tests) if len(tests) == 2 else tests[0], result, guard(slow, left, right))
+
+    def visit_Compare(self, node: ast.Compare) -> ast.expr:
+        self.generic_visit(node)
+        sides = [node.left, *node.comparators]
+        original = sides.copy()
+        for index, operator in enumerate(node.ops):
+            left, right = original[index : index + 2]
+            if isinstance(operator, ast.In | ast.NotIn):
+                sides[index + 1] = right if _is_short_literal(right) else guard("searched", right)
+            elif not (isinstance(operator, ast.Is | ast.IsNot) or any(map(_is_short_literal, (left, right)))):
+                sides[index] = self._compared(sides[index])
+        node.left, *node.comparators = sides
+        return node
+
+    def _compared(self, value: ast.expr) -> ast.expr:
+        if not self.inline:
+            return guard("compared", value)
+        first, again = self._remember(value)
+        return ast.IfExp(are_ints(first), again, guard("compared", again))
+
+
+def _is_short_literal(node: ast.expr) -> bool:
+    """A literal whose own price covers any comparison with it."""
+    if isinstance(node, ast.Tuple | ast.List):
+        return all(map(_is_short_literal, node.elts))
+    value = literal(node)
+    return len(value) <= 256 if isinstance(value, str | bytes) else value is not ...

@@ -1,0 +1,64 @@
+"""What a module binds, and walks that stay within one function."""
+
+import ast
+from collections.abc import Iterable, Iterator
+
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+
+
+class Bindings:
+    """The names bound anywhere in a module, in whatever scope."""
+
+    def __init__(self, tree: ast.Module) -> None:
+        self.functions: set[str] = set()
+        self.others: set[str] = set()
+        for node in ast.walk(tree):
+            if isinstance(node, FUNCTIONS):
+                self.functions.add(node.name)
+            elif name := _bound_name(node):
+                self.others.add(name)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.functions or name in self.others
+
+
+def _bound_name(node: ast.AST) -> str | None:
+    match node:
+        case ast.Name(ctx=ast.Store() | ast.Del()):
+            return node.id
+        case ast.arg():
+            return node.arg
+        case ast.alias():
+            return node.asname or node.name.partition(".")[0]
+        case ast.ClassDef() | ast.ExceptHandler() | ast.MatchAs() | ast.MatchStar():
+            return node.name
+        case ast.MatchMapping():
+            return node.rest
+    return None
+
+
+def contains(nodes: Iterable[ast.AST], kinds: type | tuple[type, ...]) -> bool:
+    """Whether any of these nodes has one of the kinds in it, leaving out nested functions."""
+    return any(isinstance(node, kinds) for node in _same_scope(nodes))
+
+
+def yields(nodes: Iterable[ast.AST]) -> bool:
+    return contains(nodes, (ast.Yield, ast.YieldFrom, ast.Await))
+
+
+def _same_scope(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
+    pending = list(nodes)
+    while pending:
+        yield (node := pending.pop())
+        if not isinstance(node, (*FUNCTIONS, ast.Lambda)):
+            pending.extend(ast.iter_child_nodes(node))
+
+
+def last_name(node: ast.expr) -> str:
+    """`c` for `c`, `a.b.c`, `c(...)` and `c[...]`."""
+    match node:
+        case ast.Call(func=inner) | ast.Subscript(value=inner):
+            return last_name(inner)
+        case ast.Attribute(attr=name) | ast.Name(id=name):
+            return name
+    return ""

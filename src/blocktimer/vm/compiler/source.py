@@ -1,0 +1,80 @@
+"""An actor's text and its syntax tree, within limits that every supported Python accepts."""
+
+import ast
+import hashlib
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from blocktimer.primitives.errors import InvalidActor
+from blocktimer.vm import costs
+from blocktimer.vm.protocol import MAX_SOURCE_BYTES
+
+_TOO_DEEP = "the code is nested too deeply; split it into smaller functions or expressions"
+
+
+class Source:
+    def __init__(self, text: str, filename: str) -> None:
+        self.filename = filename
+        self.text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+        try:
+            encoded = self.text.encode()
+        except UnicodeEncodeError as error:
+            raise self._refuse_at(
+                error.start, "this line is not valid Unicode; save the file as UTF-8"
+            ) from None
+        if len(encoded) > MAX_SOURCE_BYTES:
+            raise self.refuse(
+                1, f"the source has {len(encoded):,} bytes; keep it within {MAX_SOURCE_BYTES:,}"
+            )
+        if "\0" in self.text:
+            raise self._refuse_at(self.text.index("\0"), "this line has a null byte; save the file as UTF-8")
+        self.lines = self.text.split("\n")
+        # Bytecode carries this and not the file name, which may differ between nodes.
+        self.label = f"<actor {hashlib.sha256(encoded).hexdigest()[:16]}>"
+
+    def refuse(self, line: int, why: str) -> InvalidActor:
+        return InvalidActor(f"{self.filename}:{line}: {why}")
+
+    def _refuse_at(self, offset: int, why: str) -> InvalidActor:
+        return self.refuse(self.text.count("\n", 0, offset) + 1, why)
+
+    @contextmanager
+    def syntax_errors(self) -> Iterator[None]:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                yield
+        except SyntaxError as error:
+            raise self.refuse(
+                error.lineno or 1, f"{error.msg}; fix the syntax (actors are Python 3.11)"
+            ) from None
+
+    def parse(self) -> ast.Module:
+        try:
+            with self.syntax_errors():
+                tree = ast.parse(self.text, self.label, feature_version=(3, 11))
+        except (RecursionError, MemoryError):
+            # The parser reports the overflow of its own stack as a MemoryError.
+            raise self.refuse(1, _TOO_DEEP) from None
+        self._check_nesting(tree)
+        return tree
+
+    def _check_nesting(self, tree: ast.Module) -> None:
+        pending: list[tuple[ast.AST, int, int, int]] = [(tree, 0, 0, 1)]
+        while pending:
+            node, depth, blocks, line = pending.pop()
+            line = getattr(node, "lineno", line)
+            blocks = 0 if isinstance(node, ast.FunctionDef | ast.ClassDef) else blocks + _blocks_opened(node)
+            depth += len(getattr(node, "generators", ()))
+            if depth > costs.MAX_SYNTAX_DEPTH or blocks > costs.MAX_BLOCK_DEPTH:
+                raise self.refuse(line, _TOO_DEEP)
+            pending.extend((child, depth + 1, blocks, line) for child in ast.iter_child_nodes(node))
+
+
+def _blocks_opened(node: ast.AST) -> int:
+    """Places on CPython's block stack, after rewriting. Its size differs between versions."""
+    if isinstance(node, ast.For | ast.AsyncFor | ast.While):
+        return 1
+    if isinstance(node, ast.Try | ast.TryStar):
+        return 3 if node.finalbody else 2
+    return len(node.items) + 1 if isinstance(node, ast.With | ast.AsyncWith) else 0

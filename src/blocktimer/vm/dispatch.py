@@ -1,0 +1,97 @@
+"""Finding a handler, deciding who may call it, and calling it."""
+
+from collections.abc import Collection
+from types import FunctionType
+from typing import Any
+
+from blocktimer.primitives.address import short
+from blocktimer.primitives.errors import NO_SUCH_HANDLER, Failure, Unauthorized, suggest
+from blocktimer.vm.attributes import Attributes
+from blocktimer.vm.bids import BidContext, encode_bid
+from blocktimer.vm.compiler.layout import Layout, Style
+from blocktimer.vm.frame import ACTOR_MODULE, Frame
+from blocktimer.vm.instance import Instance
+from blocktimer.vm.program import Program
+from blocktimer.vm.protocol import Context
+
+_PLAIN_CLASS, _SDK_CLASS, _SDK_WRAPPERS = Style.PLAIN_CLASS, Style.SDK_CLASS, Style.SDK_WRAPPERS
+
+
+def refusal(program: Program, handler: str, context: Context) -> Failure | None:
+    """Why this caller may not run this handler. The SDK checks the permissions of its own actors."""
+    if handler == program.constructor and not context.creating:
+        why = f"{handler} runs once, at deployment; move what must run again to another handler"
+        return Unauthorized(why).as_failure()
+    if handler == "handle_timer" and context.sender != context.actor:
+        style = program.layout.style
+        if handler in program.handlers and style is not _SDK_CLASS and style is not _SDK_WRAPPERS:
+            why = f"only the actor itself may run handle_timer, not {short(context.sender)}; name another handler"
+            return Unauthorized(why).as_failure()
+    return None
+
+
+def missing(instance: Instance, handler: str) -> Failure | None:
+    """For a name that the source does not show as a handler: whether running the module made it one."""
+    program = instance.program
+    names: Collection[str] = program.handlers
+    if program.layout.style is _SDK_CLASS:
+        names = getattr(instance.actor_class, "_actor_methods", set()) - {program.constructor}
+    if handler in names or _is_generated_function(instance, handler):
+        return None
+    private = "; names that start with _ cannot be called" if handler.startswith("_") else ""
+    why = f"{program.source.filename} has no handler {handler[:256]!r}{private}; {suggest(handler, names)}"
+    return Failure(NO_SUCH_HANDLER, why)
+
+
+def _is_generated_function(instance: Instance, name: str) -> bool:
+    # The entry points with rules of their own count only when the source shows them.
+    if (
+        instance.program.layout.class_name
+        or name.startswith("_")
+        or name in ("init", "deploy", "handle_timer")
+    ):
+        return False
+    value = instance.globals.get(name)
+    return isinstance(value, FunctionType) and value.__module__ == ACTOR_MODULE
+
+
+def run_handler(frame: Frame, layout: Layout, handler: str | None, payload: bytes) -> bytes | None:
+    instance = frame.instance
+    if layout.style is _PLAIN_CLASS:
+        attributes = frame.attributes = Attributes(frame, instance.actor_class)
+        if frame.context.creating:
+            _initialise(attributes.actor, payload)
+    if handler is None:
+        output = None
+    else:
+        if layout.style is _PLAIN_CLASS:
+            # Looked up on the class, so that a stored attribute cannot hide a handler.
+            function = getattr(super(instance.actor_class, attributes.actor), handler)
+        elif layout.style is _SDK_CLASS:
+            function = getattr(instance.actor_class(), handler)
+        else:
+            function = instance.globals[handler]
+        if handler == "get_gas_bid":
+            output = encode_bid(
+                function(BidContext(payload)) if layout.takes_payload.get(handler, True) else function()
+            )
+        else:
+            output = function(payload) if layout.takes_payload.get(handler, True) else function()
+    if frame.attributes is not None:
+        frame.attributes.save()
+    if output is None or type(output) is bytes:
+        return output
+    if isinstance(output, bytes | bytearray | memoryview):
+        return bytes(memoryview(output))
+    kind = type(output).__name__
+    raise TypeError(
+        f"{handler} returned a {kind}; return bytes or None, for example json.dumps(value).encode()"
+    )
+
+
+def _initialise(actor: Any, payload: bytes) -> None:
+    """`__init__` runs once, at deployment. On every call it would reset the actor's storage."""
+    initialiser = type(actor).__init__
+    if isinstance(initialiser, FunctionType):
+        required = initialiser.__code__.co_argcount - len(initialiser.__defaults__ or ())
+        initialiser(actor, payload) if required > 1 else initialiser(actor)

@@ -1,0 +1,57 @@
+"""The allow list of imports."""
+
+from collections.abc import Sequence
+from importlib import import_module
+
+from blocktimer.primitives.errors import suggest
+from blocktimer.vm import sdk
+from blocktimer.vm.pvm_host import ACTOR_VIEW
+from blocktimer.vm.runtime.access import ReadOnlyModule
+from blocktimer.vm.runtime.stdlib import STANDARD_MODULES
+
+DUEBOOK = "blocktimer.duebook"
+
+_MODULES = {**STANDARD_MODULES, "pvm_host": ACTOR_VIEW}
+_SDK_ALIASES = {"time": "cowboy_sdk.pvm_time", "random": "cowboy_sdk.pvm_random"}
+_REMEDIES = {
+    **dict.fromkeys(
+        ("time", "datetime"), 'use pvm_host.block_height() or pvm_host.context()["timestamp_ms"]'
+    ),
+    **dict.fromkeys(("random", "secrets", "uuid"), "use pvm_host.randomness(domain)"),
+    **dict.fromkeys(("decimal", "fractions"), "use integers in the smallest unit"),
+    "re": "a match cannot be metered, so use the methods of str and bytes",
+}
+
+
+def find_module(name: str, uses_sdk: bool) -> ReadOnlyModule | None:
+    if (module := _MODULES.get(name)) is not None or not uses_sdk:
+        return module
+    return sdk.find_module(_SDK_ALIASES.get(name, name))
+
+
+def duebook_names() -> list[str]:
+    module = import_module(DUEBOOK)
+    defined = [name for name, value in vars(module).items() if getattr(value, "__module__", None) == DUEBOOK]
+    constants = [name for name in vars(module) if name.isupper()]
+    return [name for name in (*defined, *constants) if not name.startswith("_")]
+
+
+def import_problem(name: str, members: Sequence[str], uses_sdk: bool) -> str | None:
+    """Why this import is refused, if it is."""
+    if name.partition(".")[0] == "cowboy_sdk" and sdk.version() is None:
+        return "the Cowboy actor SDK is not installed; run: pip install 'blocktimer[cowboy]'"
+    if name == DUEBOOK:
+        available = duebook_names()
+    elif name == "blocktimer" and members:
+        available = ["duebook"]
+    elif (module := find_module(name, uses_sdk)) is not None:
+        available = [*module.__all__, *(member for member in members if hasattr(module, member))]
+    else:
+        remedy = _REMEDIES.get(name) or suggest(name, [*_MODULES, DUEBOOK, "cowboy_sdk"])
+        return f"an actor cannot import {name}; {remedy}"
+    for member in members:
+        if member != "*" and (
+            member not in available or (member.startswith("__") and member != "__version__")
+        ):
+            return f"an actor cannot import {member} from {name}; {suggest(member, available)}"
+    return None

@@ -1,0 +1,43 @@
+"""Prepared source."""
+
+import ast
+from functools import cache, cached_property
+from importlib.resources import files
+from types import CodeType
+from typing import TYPE_CHECKING
+
+from blocktimer.vm.compiler.bytecode import compile_metered
+from blocktimer.vm.compiler.checks import check
+from blocktimer.vm.compiler.layout import find_layout, imports_sdk
+from blocktimer.vm.compiler.source import Source
+
+if TYPE_CHECKING:
+    from blocktimer.vm.instance import Instance
+
+
+class Program:
+    """A checked and compiled actor. Any number of actors, chains and threads can share one."""
+
+    def __init__(self, text: str, filename: str) -> None:
+        self.source = Source(text, filename)
+        tree = self.source.parse()
+        self.uses_sdk = imports_sdk(tree)
+        check(tree, self.source, uses_sdk=self.uses_sdk)
+        self.layout = find_layout(tree, self.source)
+        self.constructor = self.layout.constructor
+        self.handlers = frozenset(self.layout.takes_payload.keys() - {self.constructor})
+        self.self_only_handlers = self.layout.self_only & self.handlers
+        self.may_be_reused = not any(isinstance(node, ast.Global | ast.Nonlocal) for node in ast.walk(tree))
+        self.bytecode = compile_metered(tree, self.source)
+        self.idle: list[Instance] = []
+        """Loaded copies of the module that are exactly as its body left them."""
+
+    @cached_property
+    def profiled_bytecode(self) -> CodeType:
+        return compile_metered(self.source.parse(), self.source, profiled=True)
+
+
+@cache
+def duebook_bytecode() -> CodeType:
+    source = Source(files("blocktimer").joinpath("duebook.py").read_text("utf-8"), "duebook.py")
+    return compile_metered(source.parse(), source)

@@ -1,0 +1,1 @@
+"""What metered code calls while it runs: guarded operators, builtins and modules."""

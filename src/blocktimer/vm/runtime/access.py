@@ -1,0 +1,84 @@
+"""Which attributes an actor may read and write."""
+
+from types import FunctionType, ModuleType
+from typing import Any, NoReturn
+
+from blocktimer.primitives.errors import suggest
+from blocktimer.vm.frame import ACTOR_MODULE, running
+from blocktimer.vm.runtime.calls import metered_method
+
+_OPEN_DUNDERS = """bool bytes call cause class contains context delattr delitem dict doc enter eq exit ge
+    getattr getitem gt init init_subclass iter le len lt members name ne new next post_init qualname repr
+    setattr setitem str version wrapped"""
+_OPEN = frozenset(f"__{name}__" for name in _OPEN_DUNDERS.split())
+_INTERPRETER_ATTRIBUTES = frozenset(
+    {"ag_code", "ag_frame", "cr_code", "cr_frame", "gi_code", "gi_frame", "tb_frame", "mro"}
+)
+
+shared_objects: dict[int, object] = {}
+"""Everything that a module or the builtins hand to every actor, by id."""
+
+
+def is_hidden(name: str) -> bool:
+    """Whether an attribute leads to the interpreter's insides or round the meter."""
+    return name in _INTERPRETER_ATTRIBUTES or (name[:2] == name[-2:] == "__" and name not in _OPEN)
+
+
+def share(value: Any) -> Any:
+    shared_objects[id(value)] = value
+    return value
+
+
+class ReadOnlyModule(ModuleType):
+    def __init__(self, name: str, exports: dict[str, Any]) -> None:
+        super().__init__(name)
+        vars(self).update(exports, __all__=tuple(exports))
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(
+            f"{self.__name__}.{name} is not available to actors; {suggest(name, self.__all__)}"
+        )
+
+    def __setattr__(self, name: str, value: object = None) -> NoReturn:
+        raise AttributeError(f"module {self.__name__} is read-only; keep state in storage")
+
+    __delattr__ = __setattr__
+
+
+def shared_module(name: str, exports: dict[str, Any]) -> ReadOnlyModule:
+    return ReadOnlyModule(name, {name: share(value) for name, value in exports.items()})
+
+
+def writable(owner: Any) -> Any:
+    """The object on the left of an attribute assignment."""
+    if isinstance(owner, (type, FunctionType)):
+        if owner.__module__ == ACTOR_MODULE:
+            running.frame.instance.snapshot = None
+            return owner
+    elif id(owner) not in shared_objects or isinstance(owner, ReadOnlyModule):
+        return owner
+    raise AttributeError("imported objects are read-only; keep state in storage")
+
+
+def _visible(name: Any) -> Any:
+    if isinstance(name, str) and (is_hidden(name) or name == "__dict__"):
+        raise AttributeError(f"the attribute {name} is not available to actors")
+    return name
+
+
+def get_attribute(owner: Any, name: Any, /, *default: Any) -> Any:
+    return metered_method(getattr(owner, _visible(name), *default))
+
+
+def set_attribute(owner: Any, name: Any, value: Any, /) -> None:
+    setattr(writable(owner), _visible(name), value)
+
+
+def delete_attribute(owner: Any, name: Any, /) -> None:
+    delattr(writable(owner), _visible(name))
+
+
+def own_attributes(owner: Any, /) -> Any:
+    if isinstance(owner, type) or type(owner).__module__ != ACTOR_MODULE:
+        raise TypeError("vars() and __dict__ work only on instances of the actor's own classes")
+    return vars(owner)
