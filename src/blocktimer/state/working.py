@@ -1,0 +1,161 @@
+"""The state as the open block sees it: what is committed, under the writes that are pending."""
+
+from collections.abc import Iterator
+from functools import partial
+from hashlib import sha256
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from blocktimer.primitives.errors import StorageError, invariant
+from blocktimer.state.nodes import EMPTY_BUCKET, ROOT_SLOT
+from blocktimer.state.overlay import Overlay
+from blocktimer.state.proof import Proof, build_proof
+from blocktimer.state.store import Item, Store, Table, Writes, prefix_end
+from blocktimer.state.trie import update_trie
+
+_UNWRITTEN: Literal[False] = False  # Unlike None, which is a pending delete.
+_encode_undo = msgspec.msgpack.Encoder().encode
+_decode_undo = msgspec.msgpack.Decoder(dict[bytes, bytes | None]).decode
+
+
+class Staged(Struct, frozen=True):
+    """A block's effect on the state, worked out but not yet written."""
+
+    root: bytes
+    undo: bytes
+    parent_root: bytes
+    changes: Writes
+    nodes: Writes
+    pending: Writes
+
+
+class State:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.root = sha256(store.get(Table.TRIE, ROOT_SLOT) or EMPTY_BUCKET).digest()
+        self._read = store.reader(Table.STATE)
+        self._read_node = store.reader(Table.TRIE)
+        self._overlay = Overlay(Table.STATE, store.first)
+        self._pending = self._overlay.values
+        self._touched = self._overlay.index.touched
+        # The journal is two lists, because a tuple for each write would keep the collector busy.
+        self._journal_keys: list[bytes] = []
+        self._journal_values: list[bytes | Literal[False] | None] = []
+
+    def get(self, key: bytes) -> bytes | None:
+        value = self._pending.get(key, _UNWRITTEN)
+        return self._read(key) if value is _UNWRITTEN else value
+
+    def set(self, key: bytes, value: bytes | None) -> None:
+        self._journal_keys.append(key)
+        self._journal_values.append(self._pending.get(key, _UNWRITTEN))
+        self._touched.append(key)
+        self._pending[key] = value
+
+    def delete(self, key: bytes) -> None:
+        self.set(key, None)
+
+    def first(self, start: bytes, end: bytes) -> Item | None:
+        return self._overlay.first(start, end)
+
+    def scan(self, start: bytes, end: bytes) -> Iterator[Item]:
+        """Ascending and live: each step gives what follows the last key at that moment."""
+        first = self._overlay.first
+        while item := first(start, end):
+            yield item
+            start = item[0] + b"\0"
+
+    def scan_prefix(self, prefix: bytes) -> Iterator[Item]:
+        return self.scan(prefix, prefix_end(prefix))
+
+    def mark(self) -> int:
+        """A point to revert to, good until the next commit or discard."""
+        return len(self._journal_keys)
+
+    def revert(self, mark: int) -> None:
+        keys, values = self._journal_keys, self._journal_values
+        invariant(0 <= mark <= len(keys), "reverted to a mark that no longer exists")
+        while len(keys) > mark:
+            key, value = keys.pop(), values.pop()
+            # The overlay relies on a key never leaving it, so the committed value is copied up.
+            self._pending[key] = self._read(key) if value is _UNWRITTEN else value
+            self._touched.append(key)
+
+    def atomic(self) -> "Scope":
+        return Scope(self)
+
+    @property
+    def changed(self) -> bool:
+        return any(self._read(key) != value for key, value in self._pending.items())
+
+    def discard(self) -> None:
+        self._overlay.clear()
+        self._journal_keys.clear()
+        self._journal_values.clear()
+
+    def stage(self) -> Staged:
+        changes, previous = self._net_changes()
+        root, nodes = update_trie(self._read_node, changes, previous) if changes else (self.root, {})
+        return Staged(root, _encode_undo(previous), self.root, changes, nodes, self._pending.copy())
+
+    def commit(self, staged: Staged, history: Writes) -> None:
+        """If the write fails, the root and the pending writes stay as they were."""
+        same_writes = staged.pending == self._pending or staged.changes == self._net_changes()[0]
+        invariant(same_writes and staged.parent_root == self.root, "the state changed after it was staged")
+        if staged.changes or history:
+            self.store.write({Table.STATE: staged.changes, Table.TRIE: staged.nodes, Table.HISTORY: history})
+        self.root = staged.root
+        self.discard()
+
+    def apply_undo(self, undo: bytes) -> None:
+        try:
+            previous = _decode_undo(undo)
+        except msgspec.DecodeError:
+            raise StorageError("an undo record is damaged; restore the data folder from a copy") from None
+        for key, value in previous.items():
+            self.set(key, value)
+
+    def prove(self, key: bytes) -> Proof:
+        """A proof against `root`, which knows nothing of pending writes."""
+        return build_proof(self._read_node, key, self._read(key))
+
+    def fork(self) -> "State":
+        fork = State(self.store.fork())
+        fork._overlay.update(self._pending)
+        fork._journal_keys += self._journal_keys
+        fork._journal_values += self._journal_values
+        return fork
+
+    def close(self) -> None:
+        self.discard()
+        self.store.close()
+        # A store's quick readers need not notice that it is closed.
+        self._read = partial(self.store.get, Table.STATE)
+        self._read_node = partial(self.store.get, Table.TRIE)
+
+    def _net_changes(self) -> tuple[Writes, Writes]:
+        """The new and the old value of each key that differs from the store, in key order."""
+        pending, read = self._pending, self._read
+        changes, previous = {}, {}
+        for key in sorted(pending):
+            if (new := pending[key]) != (old := read(key)):
+                changes[key], previous[key] = new, old
+        return changes, previous
+
+
+class Scope:
+    """Takes back the writes made inside it if anything at all is raised."""
+
+    __slots__ = ("_mark", "_state")
+
+    def __init__(self, state: State) -> None:
+        self._state = state
+
+    def __enter__(self) -> None:
+        self._mark = self._state.mark()
+
+    def __exit__(self, kind: type[BaseException] | None, error: object, traceback: object) -> None:
+        if kind is not None:
+            self._state.revert(self._mark)
