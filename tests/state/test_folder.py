@@ -3,12 +3,13 @@
 import signal
 import subprocess
 import sys
+import tracemalloc
 from random import Random
 
 import pytest
 
 from blocktimer.primitives.errors import StorageError
-from blocktimer.state import EMPTY_ROOT, LmdbStore, State, Table, recompute_root
+from blocktimer.state import EMPTY_ROOT, LmdbStore, State, Table, lmdb_store, recompute_root
 from tests.state.support import commit
 
 PRELUDE = """
@@ -160,3 +161,16 @@ LmdbStore(path).write({{Table.HISTORY: {{b"h": bytes(1 << 20)}}}})
     assert state.store.get(Table.HISTORY, b"h") is None
     assert commit(state, {b"k": bytes(1 << 20)}).root == recompute_root(state.store)
     state.close()
+
+
+def test_reading_many_keys_or_large_values_keeps_memory_bounded(path, monkeypatch):
+    monkeypatch.setattr(lmdb_store, "CACHED_KEYS", 10)
+    state = State(LmdbStore(path))
+    commit(state, {b"large%d" % number: bytes(100_000) for number in range(10)})
+    tracemalloc.start()
+    present = sum(state.get(b"k%d" % number) is not None for number in range(5_000))
+    size = sum(len(state.get(b"large%d" % number)) for number in range(10))
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert (present, size) == (500, 1_000_000)
+    assert held < 50_000

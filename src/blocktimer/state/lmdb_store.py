@@ -4,6 +4,7 @@ import os
 from contextlib import ExitStack
 from itertools import islice, takewhile
 from pathlib import Path
+from typing import Literal
 from weakref import finalize
 
 import lmdb
@@ -11,7 +12,11 @@ import lmdb
 from blocktimer.primitives.errors import StorageError
 from blocktimer.state import data_file, folder
 from blocktimer.state.forking import ForkableStore
-from blocktimer.state.store import Batch, Item, Table
+from blocktimer.state.store import Batch, Item, Reader, Table
+
+CACHED_KEYS = 16_384
+MAX_CACHED_VALUE_BYTES = 512
+_STATE = Table.STATE  # Looking up an enum member is slow.
 
 # Opening an LMDB file twice in one process breaks its locks, even if only to read.
 _open_folders: set[tuple[int, int]] = set()
@@ -26,6 +31,7 @@ class LmdbStore(ForkableStore):
         super().__init__()
         self.path = Path(path).absolute()
         self.readonly = readonly
+        self._cache: dict[bytes, bytes | None] = {}  # State values read since the last commit.
         try:
             with ExitStack() as resources:
                 self._open(resources, create=create and not readonly)
@@ -33,6 +39,23 @@ class LmdbStore(ForkableStore):
                 self._free.atexit = False  # Another exit handler may have a last block to commit.
         except (lmdb.Error, OSError) as error:
             raise data_file.explain(self.path, error) from None
+
+    def reader(self, table: Table) -> Reader:
+        return self._get_cached if table is Table.STATE else super().reader(table)
+
+    def _get_cached(self, key: bytes) -> bytes | None:
+        """A block reads most of its keys more than once, if only to learn their old value."""
+        cache = self._cache
+        value: bytes | Literal[False] | None = cache.get(key, False)
+        if value is not False:
+            return value
+        with self._lock:
+            value = self._get(_STATE, key)
+            if value is None or len(value) <= MAX_CACHED_VALUE_BYTES:
+                if len(cache) >= CACHED_KEYS:
+                    cache.clear()
+                cache[key] = value
+        return value
 
     def _open(self, resources: ExitStack, *, create: bool) -> None:
         path = self.path
@@ -93,6 +116,7 @@ class LmdbStore(ForkableStore):
     def _write(self, batch: Batch) -> None:
         if self.readonly:
             raise StorageError(f"the data folder {self.path} is open read-only; open it for writing")
+        self._cache.clear()
         try:
             self._snapshot.abort()
             try:
@@ -121,6 +145,7 @@ class LmdbStore(ForkableStore):
 
     def _release(self) -> None:
         if self._closed:
+            self._cache.clear()
             self._free()
 
     def _explain(self, error: lmdb.Error | OSError) -> StorageError:

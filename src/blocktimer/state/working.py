@@ -1,6 +1,6 @@
 """The state as the open block sees it: what is committed, under the writes that are pending."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from hashlib import sha256
 from typing import Literal
@@ -38,6 +38,8 @@ class State:
         self._read = store.reader(Table.STATE)
         self._read_node = store.reader(Table.TRIE)
         self._overlay = Overlay(Table.STATE, store.first)
+        self.first: Callable[[bytes, bytes], Item | None] = self._overlay.first
+        """The lowest item from `start` up to `end`. Bound here to save a call on a hot path."""
         self._pending = self._overlay.values
         self._touched = self._overlay.index.touched
         # The journal is two lists, because a tuple for each write would keep the collector busy.
@@ -57,13 +59,9 @@ class State:
     def delete(self, key: bytes) -> None:
         self.set(key, None)
 
-    def first(self, start: bytes, end: bytes) -> Item | None:
-        return self._overlay.first(start, end)
-
     def scan(self, start: bytes, end: bytes) -> Iterator[Item]:
         """Ascending and live: each step gives what follows the last key at that moment."""
-        first = self._overlay.first
-        while item := first(start, end):
+        while item := self.first(start, end):
             yield item
             start = item[0] + b"\0"
 
