@@ -126,6 +126,12 @@ class StorageError(BlocktimerError):
     code = "ERR_STORAGE"
 
 
+class Incompatible(BlocktimerError):
+    """This installation would compute other blocks than the chain's own, so it stops instead."""
+
+    code = "ERR_INCOMPATIBLE"
+
+
 class InvalidProof(BlocktimerError):
     code = "ERR_INVALID_PROOF"
 

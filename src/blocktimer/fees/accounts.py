@@ -1,0 +1,73 @@
+"""Balances, nonces and the money supply. Always: balances + pre-charges held + burned = minted."""
+
+from collections.abc import Iterator
+
+from blocktimer.primitives.address import Address, short
+from blocktimer.primitives.checks import MAX_AMOUNT
+from blocktimer.primitives.errors import InsufficientFunds, InvalidInput, invariant
+from blocktimer.primitives.money import format_coins
+from blocktimer.state import State, keys
+
+_MINTED = keys.SUPPLY + b"minted"
+_BURNED = keys.SUPPLY + b"burned"
+_NO_ACCOUNT = bytes(24)  # 16 bytes of balance, then 8 of nonce.
+
+
+class Accounts:
+    def __init__(self, state: State) -> None:
+        self._state = state
+
+    def exists(self, address: Address) -> bool:
+        return self._state.get(keys.ACCOUNT + address) is not None
+
+    def balance(self, address: Address) -> int:
+        return int.from_bytes((self._state.get(keys.ACCOUNT + address) or _NO_ACCOUNT)[:16])
+
+    def balances(self) -> Iterator[tuple[Address, int]]:
+        for key, record in self._state.scan_prefix(keys.ACCOUNT):
+            yield key[1:], int.from_bytes(record[:16])
+
+    def nonce(self, address: Address) -> int:
+        return int.from_bytes((self._state.get(keys.ACCOUNT + address) or _NO_ACCOUNT)[16:])
+
+    def use_nonce(self, address: Address) -> None:
+        record = self._state.get(keys.ACCOUNT + address) or _NO_ACCOUNT
+        self._state.set(keys.ACCOUNT + address, record[:16] + (int.from_bytes(record[16:]) + 1).to_bytes(8))
+
+    def adjust(self, address: Address, change: int) -> None:
+        """Add to a balance or take from it. The caller keeps the supply whole."""
+        key = keys.ACCOUNT + address
+        record = self._state.get(key) or _NO_ACCOUNT
+        balance = int.from_bytes(record[:16]) + change
+        invariant(balance >= 0, "a balance went below zero")
+        self._state.set(key, balance.to_bytes(16) + record[16:])
+
+    def transfer(self, sender: Address, recipient: Address, amount: int) -> None:
+        if (available := self.balance(sender)) < amount:
+            raise InsufficientFunds(
+                f"{short(sender)} can spend {format_coins(available)} coins and tried to send "
+                f"{format_coins(amount)}; fund it or send less"
+            )
+        if amount:
+            self.adjust(sender, -amount)
+            self.adjust(recipient, amount)
+
+    @property
+    def minted(self) -> int:
+        return int.from_bytes(self._state.get(_MINTED) or b"")
+
+    @property
+    def burned(self) -> int:
+        return int.from_bytes(self._state.get(_BURNED) or b"")
+
+    def mint(self, recipient: Address, amount: int) -> None:
+        # Bounding the supply bounds every balance, so no later credit can overflow.
+        if (minted := self.minted + amount) > MAX_AMOUNT:
+            raise InvalidInput(
+                f"the supply would pass 2^128 units; mint at most {MAX_AMOUNT - self.minted:,}"
+            )
+        self._state.set(_MINTED, minted.to_bytes(16))
+        self.adjust(recipient, amount)
+
+    def record_burn(self, amount: int) -> None:
+        self._state.set(_BURNED, (self.burned + amount).to_bytes(16))

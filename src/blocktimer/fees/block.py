@@ -1,0 +1,35 @@
+"""The block being built, as the timer engine and cron see it."""
+
+from dataclasses import dataclass, field
+
+from blocktimer.fees.market import Prices
+from blocktimer.fees.settlement import Till
+from blocktimer.primitives.events import Event
+from blocktimer.primitives.params import Params
+from blocktimer.state import State, keys
+
+
+@dataclass(slots=True, kw_only=True)
+class OpenBlock:
+    state: State
+    height: int
+    params: Params
+    prices: Prices
+    till: Till
+    events: list[Event] = field(default_factory=list)
+    timer_phase_begun: bool = False
+
+    def mark(self) -> tuple[int, int]:
+        """A point to revert to. Events go with the writes that they report."""
+        return self.state.mark(), len(self.events)
+
+    def revert(self, mark: tuple[int, int]) -> None:
+        self.state.revert(mark[0])
+        del self.events[mark[1] :]
+
+    def take_numbers(self, counter: bytes, count: int = 1) -> int:
+        """The first of `count` numbers that this counter has never given before."""
+        key = keys.COUNTER + counter
+        first = int.from_bytes(self.state.get(key) or b"")
+        self.state.set(key, (first + count).to_bytes(8))
+        return first

@@ -1,0 +1,52 @@
+"""One settlement for transactions, fires and messages: pre-charge the worst case, then refund."""
+
+from typing import NamedTuple
+
+from blocktimer.fees.accounts import Accounts
+from blocktimer.primitives.address import Address
+from blocktimer.primitives.errors import invariant
+
+FIXED_POINT_BITS = 96
+
+
+class Rate(NamedTuple):
+    """The price of a cycle and of a cell. The tip is per cycle in Q32.96, and rounds down."""
+
+    cycle_basefee: int
+    cell_basefee: int
+    tip_fp: int = 0
+
+    def tip(self, cycles: int) -> int:
+        return cycles * self.tip_fp >> FIXED_POINT_BITS
+
+    def cost(self, cycles: int, cells: int) -> int:
+        return cycles * self.cycle_basefee + cells * self.cell_basefee + self.tip(cycles)
+
+
+class Till:
+    """The money and usage of one block. Burn and tips are booked once, when the block closes."""
+
+    def __init__(self, accounts: Accounts) -> None:
+        self.accounts = accounts
+        self.burned = self.tips = self.cycles = self.cells = 0
+        self._held = 0
+
+    def precharge(self, payer: Address, amount: int) -> None:
+        self.accounts.adjust(payer, -amount)
+        self._held += amount
+
+    def settle(self, payer: Address, precharge: int, *, fee: int, tip: int, cycles: int, cells: int) -> None:
+        invariant(0 <= tip <= fee <= precharge, "a fee exceeds its pre-charge")
+        self.accounts.adjust(payer, precharge - fee)
+        self._held -= precharge
+        self.burned += fee - tip
+        self.tips += tip
+        self.cycles += cycles
+        self.cells += cells
+
+    def close(self, fee_recipient: Address) -> None:
+        invariant(self._held == 0, "a pre-charge outlived its block")
+        if self.burned:
+            self.accounts.record_burn(self.burned)
+        if self.tips:
+            self.accounts.adjust(fee_recipient, self.tips)

@@ -1,0 +1,244 @@
+"""What happened in a block. No timer is created, changed or ended without one of these."""
+
+from typing import Any, ClassVar, get_args
+
+import msgspec
+
+from blocktimer.primitives.address import Address, TimerId
+from blocktimer.primitives.execution import TimerKind
+
+
+class BaseEvent(msgspec.Struct, frozen=True, array_like=True, tag=True, gc=False):
+    """Stored by position: a new field goes last and has a default."""
+
+    topic: ClassVar[str | None] = None
+    """The dotted name that Cowboy's CIP-5 uses, where it has one."""
+
+    height: int
+
+    @property
+    def name(self) -> str:
+        return type(self).__name__
+
+    def as_dict(self) -> dict[str, Any]:
+        return {"name": self.name, **msgspec.structs.asdict(self)}
+
+
+class TimerEvent(BaseEvent, frozen=True):
+    timer_id: TimerId
+    actor: Address
+    """The target, whose handler runs."""
+    owner: Address
+
+    @property
+    def closes(self) -> bool:
+        """Whether this is the timer's one closing event."""
+        return False
+
+
+class TimerScheduled(TimerEvent, frozen=True):
+    kind: TimerKind
+    due_height: int
+    """0 for a watch."""
+    handler: str
+    fee_payer: Address
+    gas_limit: int
+    expires_at: int
+    parent: TimerId | None
+    """The timer whose fire scheduled this one."""
+
+
+class WatchHit(TimerEvent, frozen=True):
+    """A watched key changed, and the watch has a fire waiting from this block on."""
+
+    key_actor: Address
+    key: bytes
+
+
+class TimerUpdated(TimerEvent, frozen=True):
+    changed: tuple[str, ...]
+    due_height: int
+    gas_limit: int
+
+
+class TimerExtended(TimerEvent, frozen=True):
+    expires_at: int
+    by_governance: bool
+
+    @property
+    def topic(self) -> str | None:  # type: ignore[override]
+        return "timer.extended_by_governance" if self.by_governance else None
+
+
+class TimerFired(TimerEvent, frozen=True):
+    topic = "timer.fired"
+
+    ok: bool
+    final: bool
+    """False when another event will close the timer: a retry or a watch goes on, or a dead letter follows."""
+    due_height: int
+    handler: str
+    fee_payer: Address
+    gas_limit: int
+    cycles_used: int
+    cells_used: int
+    precharge: int
+    fee: int
+    """What the payer lost: the burn plus the tip."""
+    tip: int
+    deliver_id: bytes
+    deliver_seq: int
+    fire_seq: int
+    code: str = ""
+    error: str = ""
+
+    @property
+    def refund(self) -> int:
+        return self.precharge - self.fee
+
+    @property
+    def burned(self) -> int:
+        return self.fee - self.tip
+
+    @property
+    def closes(self) -> bool:
+        return self.final
+
+
+class _TimerEnded(TimerEvent, frozen=True):
+    @property
+    def closes(self) -> bool:
+        return True
+
+
+class TimerCancelled(_TimerEnded, frozen=True):
+    by: Address
+    by_governance: bool
+
+    @property
+    def topic(self) -> str | None:  # type: ignore[override]
+        return "timer.cancelled_by_governance" if self.by_governance else None
+
+
+class TimerExpired(_TimerEnded, frozen=True):
+    topic = "timer.expired"
+
+    expires_at: int
+
+    @property
+    def current_height(self) -> int:
+        return self.height
+
+
+class TimerCancelledInsufficientFunds(_TimerEnded, frozen=True):
+    topic = "timer.cancelled_insufficient_funds"
+
+    fee_payer: Address
+    required: int
+    available: int
+
+
+class TimerDeadLettered(TimerEvent, frozen=True):
+    topic = "timer.dead_lettered"
+
+    cause: str
+    """Either "carry_forward" or "retries"."""
+    skip_count: int
+    retry_count: int
+    final: bool
+    """False for a watch, which loses only this fire."""
+
+    @property
+    def closes(self) -> bool:
+        return self.final
+
+
+class BidAgentFailed(TimerEvent, frozen=True):
+    agent: Address
+    code: str
+    error: str = ""
+
+
+class ConfigUpdated(BaseEvent, frozen=True):
+    topic = "timer_config.updated"
+
+    effective_height: int
+    changes_json: str
+
+    @property
+    def changes(self) -> dict[str, Any]:
+        return msgspec.json.decode(self.changes_json, type=dict[str, Any])
+
+
+class ScheduleChanged(BaseEvent, frozen=True):
+    schedule: str
+    change: str
+    """One of "added", "updated" and "removed"."""
+
+
+class ScheduleExecuted(BaseEvent, frozen=True):
+    schedule: str
+    stage: str
+    ok: bool
+    cycles_used: int
+    code: str = ""
+    error: str = ""
+
+
+class ActorDeployed(BaseEvent, frozen=True):
+    actor: Address
+    deployer: Address
+
+
+class ActorEvent(BaseEvent, frozen=True):
+    """From `pvm_host.emit_event`. It is never named after its label, so it cannot pass for a protocol event."""
+
+    actor: Address
+    label: str
+    data: bytes
+
+
+class MessageDelivered(BaseEvent, frozen=True):
+    actor: Address
+    sender: Address
+    cycles_used: int
+    fee: int
+
+
+class MessageFailed(BaseEvent, frozen=True):
+    """The handler failed, or the sender could not pay for it to run."""
+
+    actor: Address
+    sender: Address
+    cycles_used: int
+    fee: int
+    code: str
+    error: str = ""
+
+
+Event = (
+    TimerScheduled
+    | WatchHit
+    | TimerUpdated
+    | TimerExtended
+    | TimerFired
+    | TimerCancelled
+    | TimerExpired
+    | TimerCancelledInsufficientFunds
+    | TimerDeadLettered
+    | BidAgentFailed
+    | ConfigUpdated
+    | ScheduleChanged
+    | ScheduleExecuted
+    | ActorDeployed
+    | ActorEvent
+    | MessageDelivered
+    | MessageFailed
+)
+
+EVENT_NAMES: tuple[str, ...] = tuple(kind.__name__ for kind in get_args(Event))
+
+
+def without_error_text(events: list[Event]) -> list[Event]:
+    """The events as they are hashed. Error text is for people, and may differ between versions."""
+    return [msgspec.structs.replace(e, error="") if getattr(e, "error", "") else e for e in events]
