@@ -1,0 +1,1 @@
+"""Governed schedules that call actors every so many blocks."""

@@ -1,0 +1,55 @@
+"""Running the due schedules of one stage."""
+
+from collections.abc import Callable
+from heapq import nsmallest
+from itertools import islice
+
+import msgspec
+
+from blocktimer.cron import schedules
+from blocktimer.cron.schedules import Schedule, Stage
+from blocktimer.fees.block import OpenBlock
+from blocktimer.fees.meter import Meter
+from blocktimer.primitives.address import Address
+from blocktimer.primitives.events import ScheduleExecuted
+from blocktimer.primitives.execution import Outcome
+
+MAX_SCANNED = 16_384
+"""Name order picks among this many due schedules, the most overdue, so that the scan has a budget."""
+
+CallContract = Callable[[Address, str, bytes, Meter], Outcome]
+"""Runs (contract, handler, payload) with the cron module account as sender."""
+
+
+def run_stage(block: OpenBlock, stage: Stage, call: CallContract) -> None:
+    first_due = schedules.first_due_height(block.state, stage)
+    if first_due is None or first_due > block.height:
+        return
+    due, limit = schedules.due_names(block.state, stage, block.height), block.params.cron_limit
+    chosen = (
+        nsmallest(limit, islice(due, MAX_SCANNED))
+        if block.params.cron_order == "name"
+        else islice(due, limit)
+    )
+    for name in list(chosen):
+        # An earlier schedule of this stage may have removed this one.
+        if schedule := schedules.find(block.state, name.decode()):
+            _run(block, schedule, call)
+
+
+def _run(block: OpenBlock, schedule: Schedule, call: CallContract) -> None:
+    # Written first: it survives a failure, and cannot bring back a schedule that removes itself.
+    schedules.replace(
+        block.state, schedule, msgspec.structs.replace(schedule, last_execute_height=block.height)
+    )
+    meter = Meter(block.params.cron_cycles_per_schedule, block.params.max_cells_per_fire)
+    mark, first_event, failure = block.mark(), len(block.events), None
+    for contract, msg in schedule.msgs:
+        if failure := call(contract, *schedules.read_call(msg), meter).failure:
+            block.revert(mark)
+            break
+    code, error = (failure.code, str(failure)) if failure else ("", "")
+    executed = ScheduleExecuted(
+        block.height, schedule.name, schedule.stage, not failure, meter.cycles_used, code, error
+    )
+    block.events.insert(first_event, executed)

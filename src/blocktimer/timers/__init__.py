@@ -1,0 +1,1 @@
+"""Height timers and state watches: records, calendar, lifecycle and policies."""

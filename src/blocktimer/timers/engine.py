@@ -1,0 +1,110 @@
+"""The timer engine. It is handed state and a runner, and touches nothing else."""
+
+from statistics import median_low
+
+from blocktimer.fees.block import OpenBlock
+from blocktimer.fees.settlement import FIXED_POINT_BITS
+from blocktimer.primitives.params import Params
+from blocktimer.state import State
+from blocktimer.timers import calendar, fairness, lane, watch_hits, watch_index
+from blocktimer.timers.admission import Admission, Dispatch
+from blocktimer.timers.collector import Collector
+from blocktimer.timers.firing import run_fire
+from blocktimer.timers.policies import POLICY_TYPES
+from blocktimer.timers.report import LaneReport
+from blocktimer.timers.requests import TimerRequests
+from blocktimer.timers.runner import Runner
+from blocktimer.timers.table import TimerTable
+from blocktimer.timers.tiers import Tiers
+
+
+class TimerEngine:
+    """Lives as long as its state, and holds only what can be derived from that."""
+
+    def __init__(self, state: State) -> None:
+        self.state = state
+        self.tiers = Tiers(state)
+        self.tally = fairness.FireTally(state)
+
+    def open(self, block: OpenBlock, runner: Runner) -> "TimerPhase":
+        return TimerPhase(self, block, runner)
+
+    def reconfigure(self, height: int, before: Params, after: Params) -> None:
+        """Call at the start of the block in which new parameters apply, before `open`."""
+        lane.reconfigure(self.state, height, before, after)
+        fairness.prune_log(self.state, height, before)
+        self.tally.forget()
+
+    def block_discarded(self) -> None:
+        self.tiers.forget()
+
+    def state_rewound(self) -> None:
+        self.tiers.forget()
+        self.tally.forget()
+
+    def next_work(self, sealed_height: int, params: Params) -> int | None:
+        """The first block after `sealed_height` in which the timer phase has anything to do."""
+        if calendar.backlog(self.state) or watch_hits.has_queued_changes(self.state):
+            return sealed_height + 1
+        due = self.tiers.next_after(sealed_height, params)
+        if (expiry := watch_index.first_expiry(self.state)) is None:
+            return due
+        sweep = max(expiry, sealed_height) + 1
+        return sweep if due is None else min(due, sweep)
+
+
+class TimerPhase:
+    """The timers of one block: take requests during transactions, then `plan`, then `deliver`."""
+
+    def __init__(self, engine: TimerEngine, block: OpenBlock, runner: Runner) -> None:
+        self._block, self._runner = block, runner
+        self._policy = POLICY_TYPES[block.params.policy](block, runner, engine.tally)
+        self._table = TimerTable(block, engine.tiers, self._policy.entry_key)
+        self._collector = Collector(self._table)
+        self._dispatches: list[Dispatch] = []
+        self.requests = TimerRequests(self._table, self._policy, runner)
+        self.report = LaneReport(block.params.policy, block.params.lane_cycles)
+        self.report.first_live_height = self._policy.first_live_height
+
+    def plan(self) -> LaneReport:
+        """Fix the window, whose ids are the block's manifest, and pre-charge what will fire."""
+        block = self._block
+        block.timer_phase_begun = True
+        if watch_hits.has_queued_changes(block.state):
+            watch_hits.deliver_hits(self._table)
+        if self._anything_waits():
+            admission = Admission(self._table, self._policy, self._collector)
+            admission.judge_window(self.report)
+            self._dispatches = admission.dispatches
+        return self.report
+
+    def deliver(self) -> None:
+        """Run the planned fires, then spend what is left of the removal budget."""
+        block = self._block
+        if self._dispatches:
+            self._run_fires()
+        if self._anything_waits():
+            self._collector.sweep_dead_letters(self._policy.lane)
+        if (expiry := watch_index.first_expiry(block.state)) is not None and expiry < block.height:
+            self._collector.sweep_expired_watches()
+
+    def close(self) -> None:
+        """Call last in the block: cron and messages can still cancel a waiting timer."""
+        calendar.close_height(self._block)
+        self.report.backlog = calendar.backlog(self._block.state)
+
+    def _anything_waits(self) -> bool:
+        state = self._block.state
+        return bool(calendar.load_at(state, self._block.height).timers or calendar.backlog(state))
+
+    def _run_fires(self) -> None:
+        first_seq = self._block.take_numbers(b"deliver", len(self._dispatches))
+        owners, tips = [], []
+        for deliver_seq, dispatch in enumerate(self._dispatches, first_seq):
+            if fired := run_fire(self._table, self._runner, dispatch, deliver_seq):
+                self.report.cycles_used += fired.cycles_used
+                owners.append(fired.owner)
+                tips.append(dispatch.rate.tip_fp >> FIXED_POINT_BITS)
+        # Only an earlier fire can cancel a later one, so at least one has run.
+        self.report.median_tip = median_low(tips)
+        fairness.log_fires(self._block, owners)

@@ -1,0 +1,93 @@
+"""The second pass: run each dispatched fire, and refund it as it ends."""
+
+from blocktimer.fees.meter import Meter
+from blocktimer.primitives.codec import u64
+from blocktimer.primitives.events import TimerFired
+from blocktimer.primitives.execution import Trigger
+from blocktimer.primitives.hashing import keccak256
+from blocktimer.primitives.params import BASE_CYCLES
+from blocktimer.timers.admission import Dispatch
+from blocktimer.timers.collector import dead_letter
+from blocktimer.timers.record import Timer, find_timer, load_payload
+from blocktimer.timers.runner import Runner
+from blocktimer.timers.table import TimerTable
+
+
+def run_fire(table: TimerTable, runner: Runner, dispatch: Dispatch, deliver_seq: int) -> TimerFired | None:
+    """None if an earlier handler of this block cancelled the timer."""
+    block, state = table.block, table.state
+    timer = find_timer(state, dispatch.timer_id)
+    if timer is None:
+        block.till.settle(dispatch.fee_payer, dispatch.precharge, fee=0, tip=0, cycles=0, cells=0)
+        return None
+
+    deliver_id = keccak256(u64(block.height) + state.root + timer.id + u64(timer.fire_seq))
+    trigger = Trigger(
+        timer.kind,
+        timer.id,
+        deliver_id,
+        deliver_seq,
+        timer.height,
+        timer.fire_seq,
+        timer.matched_keys,
+        timer.matched_keys_cut,
+    )
+    payload, retry_count = load_payload(state, timer), timer.retry_count
+    # The fire is used up before its handler runs, so nothing that the handler does can repeat it.
+    timer.fire_seq += 1
+    if timer.is_watch:
+        table.rest(timer)
+    else:
+        table.remove(timer)
+    table.dispatched.remove(timer.id)
+
+    meter = Meter(dispatch.cycle_limit, block.params.max_cells_per_fire)
+    meter.cycles_left -= BASE_CYCLES
+    mark, first_event = block.mark(), len(block.events)
+    failure = runner.fire(timer, payload, trigger, meter).failure
+    if failure is not None:
+        block.revert(mark)
+        if timer.retries:
+            timer.retry_count = retry_count
+            _retry_or_give_up(table, timer, payload, trigger)
+
+    cycles, cells = meter.cycles_used, meter.cells_used
+    fee, tip = dispatch.rate.cost(cycles, cells), dispatch.rate.tip(cycles)
+    block.till.settle(dispatch.fee_payer, dispatch.precharge, fee=fee, tip=tip, cycles=cycles, cells=cells)
+    fired = TimerFired(
+        height=block.height,
+        timer_id=timer.id,
+        actor=timer.target,
+        owner=timer.owner,
+        ok=failure is None,
+        final=not timer.is_watch and not (failure and timer.retries),
+        due_height=trigger.due_height,
+        handler=timer.handler,
+        fee_payer=dispatch.fee_payer,
+        gas_limit=dispatch.cycle_limit,
+        cycles_used=cycles,
+        cells_used=cells,
+        precharge=dispatch.precharge,
+        fee=fee,
+        tip=tip,
+        deliver_id=deliver_id,
+        deliver_seq=deliver_seq,
+        fire_seq=trigger.fire_seq,
+        code=failure.code if failure else "",
+        error=str(failure) if failure else "",
+    )
+    block.events.insert(first_event, fired)
+    return fired
+
+
+def _retry_or_give_up(table: TimerTable, timer: Timer, payload: bytes, trigger: Trigger) -> None:
+    height = table.block.height
+    if timer.retry_count == timer.retries:
+        table.block.events.append(dead_letter(timer, height, "retries", height - trigger.due_height))
+        return
+    timer.retry_count += 1
+    if timer.is_watch:
+        timer.matched_keys, timer.matched_keys_cut = trigger.matched_keys, trigger.matched_keys_cut
+        table.enqueue(timer, height + 1)
+    else:
+        table.insert(timer, payload, due_height=height + 1, is_new=False)

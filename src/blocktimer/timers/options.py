@@ -1,0 +1,144 @@
+"""Checks on the options of a timer, shared by the calls that schedule and update one."""
+
+from collections.abc import Mapping, Set
+
+from blocktimer.fees.block import OpenBlock
+from blocktimer.primitives.address import Address, is_reserved, parse_address, short
+from blocktimer.primitives.checks import (
+    MAX_AMOUNT,
+    MAX_HEIGHT,
+    MAX_U64,
+    byte_string,
+    storage_key,
+    whole_number,
+)
+from blocktimer.primitives.errors import (
+    InvalidInput,
+    TargetNotFound,
+    TimerRejectedBelowBasefee,
+    UnsupportedTimerType,
+    suggest,
+)
+from blocktimer.timers.record import Timer, WatchKey
+from blocktimer.timers.runner import Runner
+from blocktimer.timers.watch_index import MAX_PREFIX_BYTES
+
+Options = Mapping[str, object]
+
+PRICE_OPTIONS = frozenset({"gas_limit", "bid_fp", "max_fee_per_cycle", "max_priority_fee_per_cycle"})
+UPDATE_OPTIONS = PRICE_OPTIONS | {"payload", "due_height"}
+SCHEDULE_OPTIONS = PRICE_OPTIONS | {
+    "fee_payer",
+    "expires_at",
+    "bid_agent",
+    "retries",
+    "client_nonce",
+    "access_limit",
+}
+MAX_ACCESS_LIMIT = 375
+
+
+def stated(options: Options, known: Set[str]) -> dict[str, object]:
+    """The options that are not None, which always means the default."""
+    for name in options:
+        if name not in known:
+            raise InvalidInput(f"unknown timer option {name[:80]!r}; {suggest(name, known)}")
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def block_height(value: object) -> int:
+    if isinstance(value, str | float):
+        raise UnsupportedTimerType(
+            f"timers run by block height, not by time; give a whole number, not {value!r:.40}"
+        )
+    return whole_number(value, "the due height")
+
+
+def client_nonce(value: object) -> bytes:
+    if isinstance(value, int):
+        return b"i" + whole_number(value, "client_nonce", most=MAX_U64).to_bytes(8)
+    return b"b" + byte_string(value, "client_nonce, if not a number,", most=32)
+
+
+def require_actor(runner: Runner, value: object, what: str) -> Address:
+    address = parse_address(value, what)
+    if not runner.is_actor(address):
+        raise TargetNotFound(f"{what} {short(address)} is not a deployed actor; deploy it first")
+    return address
+
+
+def apply_prices(block: OpenBlock, timer: Timer, options: Options) -> None:
+    params = block.params
+    if "gas_limit" in options:
+        least, most = params.min_gas_limit, params.max_cycles_per_fire
+        timer.gas_limit = whole_number(options["gas_limit"], "gas_limit", least=least, most=most)
+    if "bid_fp" in options:
+        timer.bid_fp = whole_number(options["bid_fp"], "bid_fp", most=MAX_AMOUNT)
+    if (tip := options.get("max_priority_fee_per_cycle")) is not None:
+        timer.max_priority_fee_per_cycle = whole_number(tip, "max_priority_fee_per_cycle", most=MAX_AMOUNT)
+    if (max_fee := options.get("max_fee_per_cycle")) is not None:
+        timer.max_fee_per_cycle = whole_number(max_fee, "max_fee_per_cycle", most=MAX_AMOUNT)
+        if params.policy == "auction" and timer.max_fee_per_cycle < (basefee := block.prices.lane_basefee):
+            raise TimerRejectedBelowBasefee(
+                f"max_fee_per_cycle {timer.max_fee_per_cycle:,} is under the lane basefee; bid {basefee:,} or more"
+            )
+
+
+def apply_terms(
+    block: OpenBlock, runner: Runner, timer: Timer, options: Options, tx_sender: Address | None
+) -> None:
+    """The options that are fixed once the timer is scheduled."""
+    if "expires_at" in options:
+        timer.expires_at = whole_number(options["expires_at"], "expires_at", most=latest_expiry(block))
+    if "retries" in options:
+        timer.retries = whole_number(options["retries"], "retries", most=block.params.max_retries)
+    if "bid_agent" in options:
+        timer.bid_agent = require_actor(runner, options["bid_agent"], "bid_agent")
+    if "access_limit" in options:
+        timer.access_limit = whole_number(options["access_limit"], "access_limit", most=MAX_ACCESS_LIMIT)
+    if "fee_payer" in options:
+        timer.fee_payer = parse_address(options["fee_payer"], "fee_payer")
+    if timer.is_sponsored:
+        _check_sponsor(timer, tx_sender)
+
+
+def latest_expiry(block: OpenBlock) -> int:
+    return min(block.height + block.params.max_ttl_blocks, MAX_HEIGHT)
+
+
+def _check_sponsor(timer: Timer, tx_sender: Address | None) -> None:
+    payer = short(timer.fee_payer)
+    if is_reserved(timer.fee_payer):
+        raise InvalidInput(
+            f"fee_payer {payer} is a reserved address, which pays only for itself; leave it out"
+        )
+    if tx_sender is None:
+        raise InvalidInput(
+            f"fee_payer {payer} cannot pay: outside a transaction only the actor can; leave it out"
+        )
+    if timer.fee_payer != tx_sender:
+        raise InvalidInput(
+            f"fee_payer {payer} has not agreed to pay; name the actor or the sender, {short(tx_sender)}"
+        )
+    if timer.is_watch or timer.retries:
+        raise InvalidInput(
+            "a fee_payer other than the owner funds one fire, so no watch or retries; let the owner pay"
+        )
+
+
+def watch_keys(block: OpenBlock, runner: Runner, target: Address, value: object) -> tuple[WatchKey, ...]:
+    most = block.params.max_watch_keys
+    if not isinstance(value, list | tuple) or not 1 <= len(value) <= most:
+        raise InvalidInput(f"watch_keys must be a list of 1 to {most} keys, each a prefix or (actor, prefix)")
+    kept: list[WatchKey] = []
+    for actor, prefix in sorted(_watch_key(runner, target, item) for item in value):
+        # A prefix under another adds nothing, and would let one write hit the watch twice.
+        if not (kept and kept[-1][0] == actor and prefix.startswith(kept[-1][1])):
+            kept.append((actor, prefix))
+    return tuple(kept)
+
+
+def _watch_key(runner: Runner, target: Address, item: object) -> WatchKey:
+    if isinstance(item, list | tuple) and len(item) == 2:
+        target, item = require_actor(runner, item[0], "the watched actor"), item[1]
+    return target, storage_key(item, "a watched prefix", most=MAX_PREFIX_BYTES)

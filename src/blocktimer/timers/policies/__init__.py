@@ -1,0 +1,11 @@
+"""Who goes first when the lane is full. A policy orders and prices; it never moves money or runs a fire."""
+
+from blocktimer.primitives.params import PolicyName
+from blocktimer.timers.policies.aging import Aging
+from blocktimer.timers.policies.auction import Auction
+from blocktimer.timers.policies.base import Offer, Policy
+from blocktimer.timers.policies.fifo import Fifo
+
+POLICY_TYPES: dict[PolicyName, type[Policy]] = {"fifo": Fifo, "aging": Aging, "auction": Auction}
+
+__all__ = ["POLICY_TYPES", "Offer", "Policy"]

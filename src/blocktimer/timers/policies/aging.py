@@ -1,0 +1,100 @@
+"""Age plus bid, through the Globalbox: a queue in consensus state that is never re-sorted.
+
+Every queued fire gains `w_age` a block, so its score minus the running sum of `w_age` is constant.
+That difference is its key. Aging then costs nothing per fire, and new weights reorder nothing.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+
+from blocktimer.fees.block import OpenBlock
+from blocktimer.fees.settlement import FIXED_POINT_BITS
+from blocktimer.primitives.address import TIMER_ID_BYTES, Address
+from blocktimer.primitives.codec import u64
+from blocktimer.state import keys
+from blocktimer.timers import calendar
+from blocktimer.timers.fairness import FireTally
+from blocktimer.timers.lane import save_lane
+from blocktimer.timers.policies.base import Offer, Policy
+from blocktimer.timers.record import Timer, load_timer, save_timer, set_rank
+from blocktimer.timers.report import Verdict
+from blocktimer.timers.runner import Runner
+
+# Weights, bids and heights are bounded so that a score stays under 2^193.
+_KEY_ORIGIN = 2**199
+_KEY_BYTES = 25
+
+
+class Aging(Policy):
+    can_recall_dispatched = False
+
+    def __init__(self, block: OpenBlock, runner: Runner, tally: FireTally) -> None:
+        super().__init__(block, runner, tally)
+        self._queue = keys.GLOBALBOX + u64(self.lane.era)
+        self._fires_in_block = 0
+        self._fires: Counter[bytes] = Counter()
+        self._at_quota: set[bytes] = set()
+
+    def offers(self) -> Iterator[Offer]:
+        self._take_in()
+        state, at_quota = self.block.state, self._at_quota
+        passes_left = self.block.params.max_intake_per_block
+        for _, entry in state.scan_prefix(self._queue):
+            if entry[TIMER_ID_BYTES:] not in at_quota:
+                timer = load_timer(state, entry[:TIMER_ID_BYTES])
+                yield Offer(timer, self._capped(timer, max(timer.bid_fp, timer.ranked_bid_fp)))
+            elif (passes_left := passes_left - 1) < 0:
+                return
+
+    def objection(self, offer: Offer) -> Verdict | None:
+        return Verdict.BLOCK_QUOTA if self._fires_in_block >= self.block.params.max_fires_per_block else None
+
+    def note_dispatch(self, timer: Timer) -> None:
+        self._fires_in_block += 1
+        self._fires[quota := _quota_of(timer)] += 1
+        if self._fires[quota] >= self.block.params.max_fires_per_target:
+            self._at_quota.add(quota)
+
+    def targets_at_quota(self) -> list[tuple[Address, bool]]:
+        return [(quota[:-1], bool(quota[-1])) for quota in sorted(self._at_quota)]
+
+    def _take_in(self) -> None:
+        block, lane = self.block, self.lane
+        due = calendar.timers_between(block.state, lane.intake_start(), calendar.position(block.height + 1))
+        timers = [
+            load_timer(block.state, timer_id) for timer_id in islice(due, block.params.max_intake_per_block)
+        ]
+        if not timers:
+            return
+        lane.intake_cursor = calendar.position(timers[-1].height, timers[-1].sequence + 1)
+        save_lane(block.state, lane)
+        age_sum = lane.age_sum_at(block.height, block.params)
+        # Arrival breaks ties, so a new fire goes behind a queued one of equal score.
+        first_arrival = block.take_numbers(b"intake", len(timers))
+        for arrival, (score, timer) in enumerate(self._in_order(timers), first_arrival):
+            key = self._queue + (_KEY_ORIGIN - score + age_sum).to_bytes(_KEY_BYTES) + u64(arrival)
+            set_rank(block.state, timer, key, timer.id + _quota_of(timer))
+            save_timer(block.state, timer)
+
+    def _in_order(self, timers: list[Timer]) -> list[tuple[int, Timer]]:
+        """New candidates with their scores. Among equal scores, targets take turns."""
+        params, height = self.block.params, self.block.height
+        turns: Counter[tuple[Address, int]] = Counter()
+        ranked = []
+        for timer in sorted(timers, key=lambda timer: (timer.height, timer.id)):
+            timer.ranked_bid_fp = self._capped(timer, timer.bid_fp)
+            score = params.w_age * (height - timer.height) + params.w_bid * timer.ranked_bid_fp
+            turns[timer.target, score] += 1
+            ranked.append((-score, turns[timer.target, score], timer.height, timer.target, timer.id, timer))
+        return [(-entry[0], entry[-1]) for entry in sorted(ranked)]
+
+    def _capped(self, timer: Timer, bid_fp: int) -> int:
+        return (
+            min(bid_fp, self.block.prices.lane_basefee << FIXED_POINT_BITS) if timer.is_sponsored else bid_fp
+        )
+
+
+def _quota_of(timer: Timer) -> bytes:
+    """A target's own and foreign fires count apart, so that strangers cannot use up its quota."""
+    return timer.target + bytes([timer.is_foreign])

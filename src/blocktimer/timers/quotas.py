@@ -1,0 +1,74 @@
+"""How many timers each account may hold. A stranger's timers never use up an actor's own places."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from blocktimer.primitives.address import Address, short
+from blocktimer.primitives.codec import u64
+from blocktimer.primitives.errors import QuotaExceeded
+from blocktimer.primitives.params import Params
+from blocktimer.state import State, keys
+from blocktimer.timers.record import Timer
+
+_NO_OWNER = bytes(16)  # 8 bytes of timers ever scheduled, then 8 of live ones.
+
+
+class _Quota(NamedTuple):
+    key: bytes
+    parameter: str | None
+    """None if the timer is counted here, but never refused for it."""
+    what: str
+
+
+def timers_ever_scheduled(state: State, owner: Address) -> int:
+    return int.from_bytes((state.get(keys.TIMER_OWNER + owner) or _NO_OWNER)[:8])
+
+
+def live_timers(state: State, owner: Address) -> int:
+    return int.from_bytes((state.get(keys.TIMER_OWNER + owner) or _NO_OWNER)[8:])
+
+
+def check(state: State, params: Params, timer: Timer) -> None:
+    if live_timers(state, timer.owner) >= params.max_timers_per_actor:
+        raise _full(f"{short(timer.owner)} holds", "max_timers_per_actor", params)
+    if timer.is_foreign or timer.watch_keys:
+        for quota in _shared_quotas(timer):
+            if quota.parameter and int.from_bytes(state.get(quota.key) or b"") >= getattr(
+                params, quota.parameter
+            ):
+                raise _full(quota.what, quota.parameter, params)
+
+
+def count(state: State, timer: Timer, change: int, *, is_new: bool = False) -> None:
+    """Take a timer's places (+1) or give them back (-1)."""
+    key = keys.TIMER_OWNER + timer.owner
+    state.set(key, (int.from_bytes(state.get(key) or _NO_OWNER) + (is_new << 64) + change).to_bytes(16))
+    if timer.owner != timer.target or timer.watch_keys:
+        for quota in _shared_quotas(timer):
+            if held := int.from_bytes(state.get(quota.key) or b"") + change:
+                state.set(quota.key, u64(held))
+            else:
+                state.delete(quota.key)
+
+
+def _shared_quotas(timer: Timer) -> Iterator[_Quota]:
+    owner, target, tag = timer.owner, timer.target, keys.TIMER_QUOTA
+    if timer.is_foreign:
+        yield _Quota(tag + b"f" + target, "max_foreign_timers_per_target", f"others hold on {short(target)}")
+        yield _Quota(
+            tag + b"s" + target + owner, "max_share_per_owner", f"{short(owner)} holds on {short(target)}"
+        )
+    for actor, prefix in timer.watch_keys:
+        is_own = actor == owner
+        watched = f"prefix {prefix!r} of {short(actor)}"
+        yield _Quota(
+            tag + b"w" + actor + prefix, None if is_own else "max_watchers_per_prefix", f"{watched} has"
+        )
+        share = "max_watchers_per_prefix" if is_own else "max_share_per_owner"
+        yield _Quota(tag + b"p" + owner + actor + prefix, share, f"{short(owner)} holds on {watched}")
+
+
+def _full(what: str, parameter: str, params: Params) -> QuotaExceeded:
+    return QuotaExceeded(
+        f"{what} {getattr(params, parameter):,} live timers, the limit ({parameter}); cancel one or let one end"
+    )

@@ -1,0 +1,66 @@
+"""What the lane did in one block, and why. Kept in history, outside the state root."""
+
+from enum import IntEnum
+
+import msgspec
+
+from blocktimer.primitives.address import TIMER_ID_BYTES, Address, TimerId
+from blocktimer.primitives.params import Params, PolicyName
+
+MAX_WINDOW = 4_096
+
+
+class Verdict(IntEnum):
+    """What the first pass decided for one timer of the window."""
+
+    DISPATCHED = 0
+    EXPIRED = 1
+    UNFUNDED = 2
+    EXPIRED_AWAITING_GC = 3
+    UNFUNDED_AWAITING_GC = 4
+    PAYER_BUSY = 5
+    """The payer is short only through this block's other pre-charges."""
+    BLOCK_QUOTA = 6
+    PRICED_OUT = 7
+    LANE_FULL = 8
+
+
+def window_size(params: Params) -> int:
+    removals = -(-params.gc_cycles_per_block // params.gc_cost_per_removal)
+    fires = -(-params.lane_cycles // params.fire_cap)
+    return min(MAX_WINDOW, removals + fires)
+
+
+class LaneReport(msgspec.Struct, array_like=True, gc=False):
+    policy: PolicyName
+    lane_cycles: int
+    window: bytes = b""
+    """The ids of the window, joined."""
+    verdicts: bytes = b""
+    """One `Verdict` per id."""
+    tips: list[int] = []
+    """One tip per id, in whole units per cycle. Empty if all are 0."""
+    max_fees: list[int] = []
+    """One `max_fee_per_cycle` per id, in the auction."""
+    targets_at_quota: list[tuple[Address, bool]] = []
+    """(target, whether for foreign timers). Their other timers were passed over, outside the window."""
+    first_live_height: int = 0
+    """Timers due before this were dead letters waiting to be removed."""
+    intake_cursor: bytes = b""
+    """The calendar position up to which the policy had taken timers in."""
+    cycles_reserved: int = 0
+    cycles_used: int = 0
+    median_tip: int = 0
+    backlog: int = 0
+    """How many due timers still waited after the block."""
+
+    @property
+    def manifest(self) -> list[TimerId]:
+        return [self.window[at : at + TIMER_ID_BYTES] for at in range(0, len(self.window), TIMER_ID_BYTES)]
+
+    def place_of(self, timer_id: TimerId) -> int | None:
+        """How many were ahead of this timer in the window, if it was there."""
+        at = self.window.find(timer_id)
+        while at > 0 and at % TIMER_ID_BYTES:
+            at = self.window.find(timer_id, at + 1)
+        return None if at < 0 else at // TIMER_ID_BYTES

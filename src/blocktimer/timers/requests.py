@@ -1,0 +1,211 @@
+"""Scheduling, updating, extending and cancelling. Every refusal comes before the first write."""
+
+from typing import NamedTuple
+
+import msgspec
+
+from blocktimer.primitives.address import Address, TimerId, parse_address, parse_timer_id, short
+from blocktimer.primitives.checks import byte_string, whole_number
+from blocktimer.primitives.codec import u64
+from blocktimer.primitives.errors import InvalidInput, TimerNotFound, Unauthorized
+from blocktimer.primitives.events import TimerCancelled, TimerExtended, TimerScheduled, TimerUpdated
+from blocktimer.primitives.hashing import keccak256
+from blocktimer.state import keys
+from blocktimer.timers import calendar, quotas, watch_index
+from blocktimer.timers import options as checked
+from blocktimer.timers.options import Options
+from blocktimer.timers.policies import Policy
+from blocktimer.timers.record import CODEC_VERSION, Timer, WatchKey, find_timer, save_timer
+from blocktimer.timers.routing import route
+from blocktimer.timers.runner import Runner
+from blocktimer.timers.table import TimerTable, client_nonce_key
+
+
+class Caller(NamedTuple):
+    address: Address
+    tx_sender: Address | None = None
+    """The signer, when the call comes from a transaction."""
+    parent: Timer | None = None
+    """The timer that is firing, when it comes from a fire."""
+
+
+class TimerRequests:
+    def __init__(self, table: TimerTable, policy: Policy, runner: Runner) -> None:
+        self._table, self._block, self._state = table, table.block, table.state
+        self._policy, self._runner = policy, runner
+
+    def schedule_timer(self, caller: Caller, height: object, payload: object, options: Options) -> TimerId:
+        return self._schedule(caller, caller.address, checked.block_height(height), (), payload, options)
+
+    def set_timeout(
+        self, caller: Caller, target: object, height: object, payload: object, options: Options
+    ) -> TimerId:
+        """Like `schedule_timer`, on any actor. A height that has passed means the next block."""
+        actor = checked.require_actor(self._runner, target, "the target")
+        due_height = max(checked.block_height(height), self._block.height + 1)
+        return self._schedule(caller, actor, due_height, (), payload, options)
+
+    def set_state_watch(
+        self, caller: Caller, target: object, watch_keys: object, payload: object, options: Options
+    ) -> TimerId:
+        actor = checked.require_actor(self._runner, target, "the target")
+        watched = checked.watch_keys(self._block, self._runner, actor, watch_keys)
+        return self._schedule(caller, actor, 0, watched, payload, options)
+
+    def _schedule(
+        self,
+        caller: Caller,
+        target: Address,
+        due_height: int,
+        watched: tuple[WatchKey, ...],
+        raw_payload: object,
+        options: Options,
+    ) -> TimerId:
+        block, state, owner = self._block, self._state, caller.address
+        options = checked.stated(options, checked.SCHEDULE_OPTIONS)
+        nonce = checked.client_nonce(options["client_nonce"]) if "client_nonce" in options else None
+        if nonce is not None and (existing := state.get(client_nonce_key(owner, target, nonce))):
+            return existing
+        if not watched and due_height <= block.height:
+            raise InvalidInput(
+                f"height {due_height} is not after block {block.height}; use {block.height + 1} or later"
+            )
+        payload = byte_string(raw_payload, "the payload", most=block.params.max_payload_bytes)
+        handler, inner_payload = route(payload)
+        timer = Timer(
+            version=CODEC_VERSION,
+            id=keccak256(owner + u64(due_height) + payload + u64(quotas.timers_ever_scheduled(state, owner))),
+            kind="STATE_WATCH" if watched else "HEIGHT",
+            owner=owner,
+            target=target,
+            fee_payer=owner,
+            handler=handler,
+            payload_size=len(inner_payload),
+            gas_limit=block.params.fire_cap,
+            scheduled_at=block.height,
+            expires_at=checked.latest_expiry(block),
+            serial=0,
+            generation=caller.parent.generation + 1 if caller.parent else 0,
+            client_nonce=nonce,
+            watch_keys=watched,
+        )
+        if options:
+            checked.apply_prices(block, timer, options)
+            checked.apply_terms(block, self._runner, timer, options, caller.tx_sender)
+        quotas.check(state, block.params, timer)
+
+        timer.serial = block.take_numbers(b"sequence")
+        self._table.insert(timer, inner_payload, due_height=due_height, is_new=True)
+        terms = (
+            timer.fee_payer,
+            timer.gas_limit,
+            timer.expires_at,
+            caller.parent.id if caller.parent else None,
+        )
+        block.events.append(
+            TimerScheduled(block.height, timer.id, target, owner, timer.kind, due_height, handler, *terms)
+        )
+        return timer.id
+
+    def update_timer(self, caller: Address, timer_id: object, changes: Options) -> None:
+        block, state = self._block, self._state
+        changes = checked.stated(changes, checked.UPDATE_OPTIONS)
+        old = self._updatable(caller, parse_timer_id(timer_id))
+        new = msgspec.structs.replace(old)
+        checked.apply_prices(block, new, changes)
+        if old.is_sponsored and _costs_more(new, old):
+            raise Unauthorized(
+                f"{short(old.fee_payer)} agreed to pay for this timer as it is; schedule a new one"
+            )
+        due_height = old.height
+        if "due_height" in changes:
+            if old.is_watch:
+                raise InvalidInput("a watch has no due height; leave due_height out")
+            due_height = max(checked.block_height(changes["due_height"]), block.height + 1)
+        if "payload" in changes:
+            new.handler, payload = route(
+                byte_string(changes["payload"], "the payload", most=block.params.max_payload_bytes)
+            )
+            new.payload_size = len(payload)
+            if payload:
+                state.set(keys.TIMER_PAYLOAD + new.id, payload)
+            else:
+                state.delete(keys.TIMER_PAYLOAD + new.id)
+        if old.height:
+            calendar.change_load(state, old.height, timers=0, cycles=new.gas_limit - old.gas_limit)
+        if due_height == old.height:
+            self._table.save_ranked(new)
+        else:
+            self._table.dequeue(new)
+            self._table.enqueue(new, due_height)
+        changed = tuple(sorted(changes))
+        block.events.append(
+            TimerUpdated(block.height, new.id, new.target, new.owner, changed, new.height, new.gas_limit)
+        )
+
+    def _updatable(self, caller: Address, timer_id: TimerId) -> Timer:
+        timer = find_timer(self._state, timer_id)
+        if timer is None:
+            raise TimerNotFound(f"there is no live timer {short(timer_id)}; schedule a new one")
+        if timer.owner != caller:
+            raise _not_owner(timer, caller, "update")
+        if timer_id in self._table.dispatched:
+            raise InvalidInput(
+                f"timer {short(timer_id)} is dispatched and about to run; it is too late to update it"
+            )
+        if not timer.is_watch and timer.height < self._policy.first_live_height:
+            raise InvalidInput(
+                f"timer {short(timer_id)} waited too long and is a dead letter; schedule a new one"
+            )
+        return timer
+
+    def extend_timer(
+        self, caller: Address, timer_id: object, expires_at: object, *, by_governance: bool = False
+    ) -> None:
+        """Move the expiry, at most to the longest lifetime from now. An unknown id does nothing."""
+        block = self._block
+        timer = find_timer(self._state, parse_timer_id(timer_id))
+        wanted = whole_number(expires_at, "the new expires_at", least=block.height + 1, most=2**64 - 1)
+        if timer is None:
+            return
+        if timer.owner != caller and not by_governance:
+            raise _not_owner(timer, caller, "extend")
+        if timer.is_watch:
+            self._state.delete(watch_index.expiry_key(timer))
+        timer.expires_at = min(wanted, checked.latest_expiry(block))
+        if timer.is_watch:
+            self._state.set(watch_index.expiry_key(timer), timer.id)
+        save_timer(self._state, timer)
+        block.events.append(
+            TimerExtended(block.height, timer.id, timer.target, timer.owner, timer.expires_at, by_governance)
+        )
+
+    def cancel_timer(
+        self, caller: Address, timer_id: object, target: object = None, *, by_governance: bool = False
+    ) -> bool:
+        """Whether a timer was removed."""
+        expected_target = None if target is None else parse_address(target, "the target")
+        timer = find_timer(self._state, parse_timer_id(timer_id))
+        if timer is None or expected_target not in (None, timer.target):
+            return False
+        if caller not in (timer.owner, timer.fee_payer) and not by_governance:
+            raise _not_owner(timer, caller, "cancel")
+        if timer.id in self._table.dispatched and not self._policy.can_recall_dispatched:
+            return False
+        self._table.remove(timer)
+        self._block.events.append(
+            TimerCancelled(self._block.height, timer.id, timer.target, timer.owner, caller, by_governance)
+        )
+        return True
+
+
+def _not_owner(timer: Timer, caller: Address, verb: str) -> Unauthorized:
+    return Unauthorized(
+        f"{short(caller)} cannot {verb} timer {short(timer.id)}; its owner, {short(timer.owner)}, can"
+    )
+
+
+def _costs_more(new: Timer, old: Timer) -> bool:
+    # A default bid follows the market, so stating any figure in its place could cost more.
+    pairs = ((getattr(new, name), getattr(old, name)) for name in checked.PRICE_OPTIONS)
+    return any(now != before and (before is None or now > before) for now, before in pairs)

@@ -1,0 +1,108 @@
+"""Every write to a timer and its indexes. `remove` undoes all of `insert`, so no ending leaves a key behind."""
+
+from collections.abc import Callable, Iterator
+
+from blocktimer.fees.block import OpenBlock
+from blocktimer.primitives.address import Address, TimerId
+from blocktimer.primitives.codec import u64
+from blocktimer.state import State, keys
+from blocktimer.timers import calendar, quotas, watch_index
+from blocktimer.timers.record import Timer, decode_timer, load_timer, save_timer, set_rank
+from blocktimer.timers.tiers import Tiers
+
+
+class TimerTable:
+    def __init__(self, block: OpenBlock, tiers: Tiers, entry_key: Callable[[Timer], bytes]) -> None:
+        self.block = block
+        self.state = block.state
+        self._tiers = tiers
+        self._entry_key = entry_key
+        self.dispatched: set[TimerId] = set()
+        """Pre-charged in this block and not yet run."""
+
+    def insert(self, timer: Timer, payload: bytes, *, due_height: int, is_new: bool) -> None:
+        """Store a timer. A watch has the due height 0."""
+        state = self.state
+        quotas.count(state, timer, +1, is_new=is_new)
+        for key in _index_keys(timer):
+            state.set(key, timer.id)
+        if payload:
+            state.set(keys.TIMER_PAYLOAD + timer.id, payload)
+        if timer.watch_keys:
+            watch_index.add(state, timer)
+        if due_height:
+            self.enqueue(timer, due_height, timer.serial if is_new else None)
+        else:
+            save_timer(state, timer)
+
+    def remove(self, timer: Timer) -> None:
+        state = self.state
+        if timer.watch_keys:
+            watch_index.remove(state, timer)
+        if timer.watch_keys or timer.id not in self.dispatched:
+            quotas.count(state, timer, -1)
+        for key in _index_keys(timer):
+            state.delete(key)
+        if timer.payload_size:
+            state.delete(keys.TIMER_PAYLOAD + timer.id)
+        self.dequeue(timer)
+        state.delete(keys.TIMER + timer.id)
+
+    def enqueue(self, timer: Timer, due_height: int, sequence: int | None = None) -> None:
+        """Give a timer a waiting fire, last in its height's bucket, and save it."""
+        timer.height = due_height
+        timer.sequence = self.block.take_numbers(b"sequence") if sequence is None else sequence
+        if calendar.add(self.block, timer):
+            self._tiers.note(due_height)
+        self.save_ranked(timer)
+
+    def save_ranked(self, timer: Timer) -> None:
+        """Save a timer whose bid or due height is new. A policy that files timers on entry files it again."""
+        if timer.height and (key := self._entry_key(timer)):
+            set_rank(self.state, timer, key)
+        save_timer(self.state, timer)
+
+    def dequeue(self, timer: Timer) -> None:
+        """Take away the waiting fire, if there is one. The caller saves or deletes the record."""
+        if timer.height:
+            calendar.remove(self.block, timer)
+            set_rank(self.state, timer, b"")
+            timer.height = timer.sequence = timer.ranked_bid_fp = 0
+
+    def rest(self, watch: Timer) -> None:
+        """Leave a watch with no fire waiting."""
+        self.dequeue(watch)
+        watch.matched_keys, watch.matched_keys_cut, watch.retry_count = (), False, 0
+        save_timer(self.state, watch)
+
+    def dispatch(self, timer: Timer) -> None:
+        """A one-shot timer gives its places back at once, so that an actor at its cap can re-arm."""
+        self.dispatched.add(timer.id)
+        if not timer.watch_keys:
+            quotas.count(self.state, timer, -1)
+
+
+def client_nonce_key(owner: Address, target: Address, client_nonce: bytes) -> bytes:
+    return keys.TIMER_BY_CLIENT_NONCE + owner + target + client_nonce
+
+
+def _index_keys(timer: Timer) -> list[bytes]:
+    serial = u64(timer.serial)
+    found = [keys.TIMER_BY_ACTOR + timer.owner + serial]
+    if timer.target != timer.owner:
+        found.append(keys.TIMER_BY_ACTOR + timer.target + serial)
+    if timer.client_nonce is not None:
+        found.append(client_nonce_key(timer.owner, timer.target, timer.client_nonce))
+    return found
+
+
+def timers_of(state: State, actor: Address, *, from_serial: int = 0) -> Iterator[Timer]:
+    """The live timers that an account owns or is the target of, in scheduling order."""
+    prefix = keys.TIMER_BY_ACTOR + actor
+    for _, timer_id in state.scan(prefix + u64(from_serial), prefix + b"\xff" * 9):
+        yield load_timer(state, timer_id)
+
+
+def all_timers(state: State, *, from_id: bytes = b"") -> Iterator[Timer]:
+    """Every live timer, by id."""
+    return (decode_timer(record) for _, record in state.scan(keys.TIMER + from_id, keys.TIMER + b"\xff" * 33))

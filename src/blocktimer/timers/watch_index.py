@@ -1,0 +1,76 @@
+"""Who watches which prefix, and when each watch expires."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from blocktimer.primitives.address import Address, TimerId
+from blocktimer.primitives.codec import Decoder, encode, u64
+from blocktimer.state import State, keys, prefix_end
+from blocktimer.timers.record import Timer
+
+MAX_PREFIX_BYTES = 64
+
+_length_counts: Decoder[list[tuple[int, int]]] = Decoder(list[tuple[int, int]])
+_EXPIRY_END = prefix_end(keys.WATCH_EXPIRY)
+
+
+def add(state: State, watch: Timer) -> None:
+    for actor, prefix in watch.watch_keys:
+        state.set(_watchers_key(actor, prefix) + u64(watch.serial), watch.id + u64(watch.scheduled_at))
+        _count_length(state, actor, len(prefix), +1)
+    state.set(expiry_key(watch), watch.id)
+
+
+def remove(state: State, watch: Timer) -> None:
+    for actor, prefix in watch.watch_keys:
+        state.delete(_watchers_key(actor, prefix) + u64(watch.serial))
+        _count_length(state, actor, len(prefix), -1)
+    state.delete(expiry_key(watch))
+
+
+def watchers(
+    state: State, actor: Address, key: bytes, start: bytes = b""
+) -> Iterator[tuple[bytes, TimerId, int]]:
+    """(position, id, height scheduled) of each watch on a key: shortest prefix first, then oldest watch."""
+    for length, _ in _watched_lengths(state, actor):
+        if length <= len(key):
+            prefix = _watchers_key(actor, key[:length])
+            if start < (end := prefix_end(prefix)):
+                for position, entry in state.scan(max(prefix, start), end):
+                    yield position, entry[:-8], int.from_bytes(entry[-8:])
+
+
+def is_watched(state: State, actor: Address) -> bool:
+    return state.get(keys.WATCHED_LENGTHS + actor) is not None
+
+
+def expiry_key(watch: Timer) -> bytes:
+    return keys.WATCH_EXPIRY + u64(watch.expires_at) + u64(watch.serial)
+
+
+def expired_before(state: State, height: int) -> Iterator[TimerId]:
+    return (watch_id for _, watch_id in state.scan(keys.WATCH_EXPIRY, keys.WATCH_EXPIRY + u64(height)))
+
+
+def first_expiry(state: State) -> int | None:
+    first = state.first(keys.WATCH_EXPIRY, _EXPIRY_END)
+    return None if first is None else int.from_bytes(first[0][1:9])
+
+
+def _watchers_key(actor: Address, prefix: bytes) -> bytes:
+    return keys.WATCHER + actor + bytes([len(prefix)]) + prefix
+
+
+def _watched_lengths(state: State, actor: Address) -> list[tuple[int, int]]:
+    """Knowing the lengths in use saves a look-up for each of a key's 65 prefixes."""
+    record = state.get(keys.WATCHED_LENGTHS + actor)
+    return [] if record is None else _length_counts.decode(record)
+
+
+def _count_length(state: State, actor: Address, length: int, change: int) -> None:
+    counts = Counter(dict(_watched_lengths(state, actor)))
+    counts[length] += change
+    if in_use := sorted((+counts).items()):
+        state.set(keys.WATCHED_LENGTHS + actor, encode(in_use))
+    else:
+        state.delete(keys.WATCHED_LENGTHS + actor)
