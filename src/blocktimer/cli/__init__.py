@@ -1,0 +1,5 @@
+"""The `blocktimer` command."""
+
+from blocktimer.cli.app import main
+
+__all__ = ["main"]

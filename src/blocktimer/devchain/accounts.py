@@ -1,0 +1,41 @@
+"""Named dev accounts. Nobody holds their keys: a dev chain takes their transactions unsigned."""
+
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
+from blocktimer.ledger.genesis import Genesis
+from blocktimer.primitives.address import ADDRESS_BYTES, Address, to_hex
+from blocktimer.primitives.checks import name_text
+from blocktimer.primitives.hashing import keccak256
+from blocktimer.primitives.money import COIN
+
+ACCOUNT_BALANCE = 1_000_000 * COIN
+ACTOR_FUNDS = 1_000 * COIN
+_BUILT_IN_BALANCE = 1_000_000_000 * COIN
+
+
+def dev_address(name: str) -> Address:
+    return keccak256(b"blocktimer dev account " + name_text(name, "an account's name").encode())[
+        -ADDRESS_BYTES:
+    ]
+
+
+# Apart from the named accounts, so that `account("governance")` is an ordinary one.
+DEFAULT_SENDER = keccak256(b"blocktimer default sender")[-ADDRESS_BYTES:]
+GOVERNOR = keccak256(b"blocktimer governor")[-ADDRESS_BYTES:]
+
+
+def dev_genesis(base: Genesis | None, params: Mapping[str, object]) -> Genesis:
+    """`base` as a dev chain, with `params` over its own, a default sender and a governor."""
+    base = base or Genesis()
+    return replace(
+        base,
+        dev=True,
+        params={"system_deployers": [to_hex(GOVERNOR)], **base.params, **params},
+        accounts={
+            to_hex(DEFAULT_SENDER): _BUILT_IN_BALANCE,
+            to_hex(GOVERNOR): _BUILT_IN_BALANCE,
+            **base.accounts,
+        },
+    )

@@ -1,0 +1,262 @@
+"""The test chain."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, Self
+
+from blocktimer.devchain.accounts import ACCOUNT_BALANCE, ACTOR_FUNDS, dev_address, dev_genesis
+from blocktimer.devchain.governance import Governance
+from blocktimer.devchain.reading import ChainReader
+from blocktimer.devchain.sending import send
+from blocktimer.devchain.snapshots import Snapshot, Snapshots
+from blocktimer.ledger import drafting, history
+from blocktimer.ledger import transactions as tx
+from blocktimer.ledger.blocks import Block, Receipt
+from blocktimer.ledger.drafting import AddressLike, Payload, WatchKeys, as_bytes
+from blocktimer.ledger.folder import create_folder, import_from, open_ledger
+from blocktimer.ledger.genesis import Genesis, parse_genesis
+from blocktimer.ledger.machine import Ledger
+from blocktimer.ledger.signing import installed_verifier
+from blocktimer.primitives.address import FAUCET_ADDRESS, Address, TimerId, parse_address, parse_timer_id
+from blocktimer.primitives.checks import whole_number
+from blocktimer.primitives.errors import InvalidInput
+from blocktimer.primitives.params import BASE_CYCLES, Params, clean_changes
+from blocktimer.state import MemoryStore, State, Table
+from blocktimer.vm import Executor, PythonExecutor
+
+OnBlock = Callable[[Block], object]
+
+
+class Chain(ChainReader):
+    """A whole chain in this process. Transactions run at once, inside the open block `height + 1`."""
+
+    def __init__(
+        self,
+        *,
+        genesis: Genesis | None = None,
+        keep_blocks: int | None = None,
+        executor: Executor[Any] | None = None,
+        **params: object,
+    ) -> None:
+        """A new chain in memory. Any parameter can be given as a keyword."""
+        self._attach(
+            open_ledger(
+                None,
+                executor or PythonExecutor(),
+                genesis=dev_genesis(genesis, params),
+                **_options(keep_blocks),
+            )
+        )
+
+    @classmethod
+    def open(
+        cls,
+        path: str | Path,
+        *,
+        genesis: Genesis | None = None,
+        keep_blocks: int | None = None,
+        executor: Executor[Any] | None = None,
+        readonly: bool = False,
+        **params: object,
+    ) -> Self:
+        """The chain in a data folder, made if it is new. A read-only one can be opened beside a running writer."""
+        start = None if readonly else dev_genesis(genesis, params)
+        ledger = open_ledger(
+            Path(path),
+            executor or PythonExecutor(),
+            genesis=start,
+            readonly=readonly,
+            **_options(keep_blocks),
+        )
+        try:
+            _check_same_params(ledger, params, path)
+        except InvalidInput:
+            ledger.close()
+            raise
+        return cls._over(ledger)
+
+    @classmethod
+    def from_export(
+        cls,
+        export: str | Path,
+        path: str | Path | None = None,
+        *,
+        keep_blocks: int | None = None,
+        executor: Executor[Any] | None = None,
+    ) -> Self:
+        """A chain that goes on from an export: in memory, or in the new data folder `path`."""
+        runs_on = executor or PythonExecutor()
+
+        def imported_into(state: State) -> Ledger:
+            import_from(Path(export), state)
+            return Ledger(state, runs_on, **_options(keep_blocks))
+
+        if path is None:
+            return cls._over(imported_into(State(MemoryStore())))
+        create_folder(Path(path), imported_into)
+        return cls.open(path, keep_blocks=keep_blocks, executor=runs_on)
+
+    @classmethod
+    def _over(cls, ledger: Ledger) -> Self:
+        chain = cls.__new__(cls)
+        chain._attach(ledger)
+        return chain
+
+    def _attach(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._snapshots = Snapshots(ledger)
+        self.governance = Governance(ledger)
+
+    def close(self) -> None:
+        """A durable chain first seals its open block, so that no transaction is lost."""
+        if self._ledger.state.store.durable:
+            try:
+                if self._ledger.builder:
+                    self._ledger.seal()
+            finally:
+                self._ledger.discard()
+                self._ledger.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def fork(self, *, executor: Executor[Any] | None = None) -> Self:
+        """A throwaway copy in memory, open block included. Neither sees what the other does later."""
+        return self._over(self._ledger.fork(executor=executor))
+
+    def account(self, name: str, balance: int = ACCOUNT_BALANCE) -> Address:
+        """A named dev account. It gets `balance` the first time that it is asked for."""
+        if not self._ledger.accounts.exists(address := dev_address(name)):
+            self.faucet(address, balance)
+        return address
+
+    def faucet(self, to: AddressLike, amount: int) -> Receipt:
+        return send(self._ledger, tx.Mint(parse_address(to), amount), FAUCET_ADDRESS, BASE_CYCLES)
+
+    def deploy(
+        self,
+        source: str | Path,
+        payload: Payload = b"",
+        *,
+        sender: AddressLike | None = None,
+        fund: int = ACTOR_FUNDS,
+        gas_limit: int | None = None,
+    ) -> Address:
+        """Deploy an actor from its text or its file, give it `fund` of the sender's units, and run its constructor."""
+        return send(self._ledger, drafting.deploy(source, payload, fund), sender, gas_limit).output
+
+    def call(
+        self,
+        actor: AddressLike,
+        handler: str,
+        payload: Payload = b"",
+        *,
+        sender: AddressLike | None = None,
+        gas_limit: int | None = None,
+        value: int = 0,
+    ) -> Receipt:
+        return send(
+            self._ledger, tx.Call(parse_address(actor), handler, as_bytes(payload), value), sender, gas_limit
+        )
+
+    def transfer(self, to: AddressLike, amount: int, *, sender: AddressLike | None = None) -> Receipt:
+        return send(self._ledger, tx.Transfer(parse_address(to), amount), sender)
+
+    def set_timeout(
+        self,
+        target: AddressLike,
+        due_height: int,
+        payload: Payload = b"",
+        gas_limit: int | None = None,
+        bid_fp: int | None = None,
+        *,
+        sender: AddressLike | None = None,
+        **options: object,
+    ) -> TimerId:
+        """A timer on an actor. The sender owns it, pays for it, and is the sender that its handler sees."""
+        action = drafting.set_timeout(
+            target, due_height, payload, {"gas_limit": gas_limit, "bid_fp": bid_fp, **options}
+        )
+        return send(self._ledger, action, sender).output
+
+    def set_state_watch(
+        self,
+        target: AddressLike,
+        watch_keys: WatchKeys,
+        payload: Payload = b"",
+        gas_limit: int | None = None,
+        bid_fp: int | None = None,
+        *,
+        sender: AddressLike | None = None,
+        **options: object,
+    ) -> TimerId:
+        """Each key is a prefix in the target's own storage, or a pair (actor, prefix)."""
+        action = drafting.set_state_watch(
+            target, watch_keys, payload, {"gas_limit": gas_limit, "bid_fp": bid_fp, **options}
+        )
+        return send(self._ledger, action, sender).output
+
+    def update_timer(
+        self, timer_id: bytes | str, *, sender: AddressLike | None = None, **changes: object
+    ) -> Receipt:
+        """Change `payload`, `due_height`, `gas_limit` or the bid."""
+        return send(self._ledger, drafting.update_timer(timer_id, changes), sender)
+
+    def extend_timer(
+        self, timer_id: bytes | str, expires_at: int, *, sender: AddressLike | None = None
+    ) -> Receipt:
+        return send(self._ledger, tx.ExtendTimer(parse_timer_id(timer_id), expires_at), sender)
+
+    def cancel_timer(
+        self, first: bytes | str, second: bytes | str | None = None, /, *, sender: AddressLike | None = None
+    ) -> bool:
+        """`cancel_timer(id)` or `cancel_timer(target, id)`. Returns whether it removed a timer."""
+        target, timer_id = (None, first) if second is None else (parse_address(first, "the target"), second)
+        return send(self._ledger, tx.CancelTimer(parse_timer_id(timer_id), target), sender).output == b"\x01"
+
+    def advance(self, blocks: int = 1, *, on_block: OnBlock | None = None) -> None:
+        """Seal the open block and `blocks - 1` more. `on_block` gets each in which something happened."""
+        self.advance_to(self.height + whole_number(blocks, "the number of blocks"), on_block=on_block)
+
+    def advance_to(self, height: int, *, on_block: OnBlock | None = None) -> None:
+        self._snapshots.update_pin()
+        self._ledger.advance_to(height, on_block)
+
+    def step(self) -> Block | None:
+        """Run one block in full, even if it is empty. It gives the same chain as `advance(1)`."""
+        if self._ledger.builder is None:
+            self._ledger.begin_block()
+        return self._ledger.seal()
+
+    def snapshot(self) -> Snapshot:
+        """A mark, open block included, that `revert` can return to any number of times."""
+        return self._snapshots.take()
+
+    def revert(self, mark: Snapshot) -> None:
+        self._snapshots.revert(mark)
+
+    def rollback(self, blocks: int = 1) -> None:
+        """Drop the open block, and undo the last `blocks` sealed ones: at most 1,000."""
+        self._ledger.rewind(self.height - whole_number(blocks, "the number of blocks"))
+
+
+def _options(keep_blocks: int | None) -> dict[str, Any]:
+    kept = None if keep_blocks is None else whole_number(keep_blocks, "keep_blocks")
+    return {"keep_blocks": kept, "verifier": installed_verifier()}
+
+
+def _check_same_params(ledger: Ledger, params: Mapping[str, object], path: str | Path) -> None:
+    """The line that made a chain can open it again, but cannot quietly fail to change it."""
+    if not params:
+        return
+    first = parse_genesis(ledger.state.store.get(Table.HISTORY, history.GENESIS) or b"{}").params
+    at_genesis = Params().changed(first) if first else ledger.params
+    for name, value in clean_changes(params).items():
+        if value not in (getattr(at_genesis, name), current := getattr(ledger.params, name)):
+            raise InvalidInput(
+                f"{path} already holds a chain with {name} = {current!r}; leave it out, change it by governance, "
+                "or use a new folder"
+            )

@@ -1,0 +1,65 @@
+"""`chain.governance`: transactions that only an address in `system_deployers` may send."""
+
+from blocktimer.devchain.accounts import GOVERNOR
+from blocktimer.devchain.sending import send
+from blocktimer.ledger import drafting
+from blocktimer.ledger import transactions as tx
+from blocktimer.ledger.blocks import Receipt
+from blocktimer.ledger.config import changes_to_json
+from blocktimer.ledger.drafting import AddressLike, Messages
+from blocktimer.ledger.machine import Ledger
+from blocktimer.primitives.address import parse_timer_id, to_hex
+
+
+class Governance:
+    """Without a `sender`, each call comes from an address that governs now."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+
+    def update_config(
+        self, *, at_height: int | None = None, sender: AddressLike | None = None, **changes: object
+    ) -> Receipt:
+        """Change parameters from the block after the open one, or from `at_height`."""
+        return self._send(tx.UpdateConfig(changes_to_json(changes), at_height), sender)
+
+    def cancel_timer(self, timer_id: bytes | str, *, sender: AddressLike | None = None) -> bool:
+        """Cancel anyone's timer. False if it had already ended."""
+        return (
+            self._send(tx.CancelTimer(parse_timer_id(timer_id), by_governance=True), sender).output == b"\x01"
+        )
+
+    def extend_timer(
+        self, timer_id: bytes | str, expires_at: int, *, sender: AddressLike | None = None
+    ) -> Receipt:
+        return self._send(tx.ExtendTimer(parse_timer_id(timer_id), expires_at, by_governance=True), sender)
+
+    def add_schedule(
+        self, name: str, period: int, msgs: Messages, stage: str = "end", *, sender: AddressLike | None = None
+    ) -> Receipt:
+        return self._send(tx.AddSchedule(name, period, drafting.cron_messages(msgs), stage), sender)
+
+    def update_schedule(
+        self,
+        name: str,
+        period: int | None = None,
+        msgs: Messages | None = None,
+        stage: str | None = None,
+        *,
+        sender: AddressLike | None = None,
+    ) -> Receipt:
+        """Change what is given. The next run stays one period after the last."""
+        return self._send(
+            tx.UpdateSchedule(name, period, None if msgs is None else drafting.cron_messages(msgs), stage),
+            sender,
+        )
+
+    def remove_schedule(self, name: str, *, sender: AddressLike | None = None) -> Receipt:
+        """The `security_address` may send this too. An unknown name does nothing."""
+        return self._send(tx.RemoveSchedule(name), sender)
+
+    def _send(self, action: tx.Action, sender: AddressLike | None) -> Receipt:
+        if sender is None:
+            governors = self._ledger.next_block().params.system_deployers
+            sender = GOVERNOR if to_hex(GOVERNOR) in governors or not governors else governors[0]
+        return send(self._ledger, action, sender)

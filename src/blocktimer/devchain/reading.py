@@ -1,0 +1,152 @@
+"""The half of `Chain` that changes nothing."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from blocktimer.cron import schedules
+from blocktimer.cron.schedules import Schedule
+from blocktimer.devchain.accounts import DEFAULT_SENDER
+from blocktimer.devchain.sending import Reverted
+from blocktimer.fees.market import Prices
+from blocktimer.insight import search, timers
+from blocktimer.insight.timers import TimerInfo, TimerProof
+from blocktimer.ledger import replay
+from blocktimer.ledger.actors import MAX_KEY_BYTES, read_storage
+from blocktimer.ledger.blocks import Block, Notice, Receipt
+from blocktimer.ledger.drafting import AddressLike, Payload, as_bytes
+from blocktimer.ledger.folder import export_to
+from blocktimer.ledger.machine import Ledger
+from blocktimer.ledger.replay import Verification
+from blocktimer.primitives.address import Address, parse_address, parse_timer_id
+from blocktimer.primitives.checks import MAX_HEIGHT, name_text, storage_key, whole_number
+from blocktimer.primitives.events import Event
+from blocktimer.primitives.hashing import ZERO_HASH
+from blocktimer.primitives.params import Params
+from blocktimer.timers.record import find_timer
+
+
+class ChainReader:
+    """Reads see the transactions of the open block. The root, proofs and exports are the sealed block's."""
+
+    _ledger: Ledger
+
+    @property
+    def height(self) -> int:
+        """The last sealed block."""
+        return self._ledger.height
+
+    @property
+    def state_root(self) -> bytes:
+        return self._ledger.state.root
+
+    @property
+    def params(self) -> Params:
+        """The parameters of the open block."""
+        return self._ledger.next_block().params
+
+    @property
+    def prices(self) -> Prices:
+        """The basefees of the open block."""
+        return self._ledger.next_block().prices
+
+    @property
+    def fee_recipient(self) -> Address:
+        return self._ledger.identity.fee_recipient
+
+    @property
+    def minted(self) -> int:
+        return self._ledger.accounts.minted
+
+    @property
+    def burned(self) -> int:
+        builder = self._ledger.builder
+        return self._ledger.accounts.burned + (builder.block.till.burned if builder else 0)
+
+    def balance(self, address: AddressLike) -> int:
+        return self._ledger.accounts.balance(parse_address(address))
+
+    def balances(self) -> dict[Address, int]:
+        """Every account. Their sum plus `burned` is `minted`."""
+        return dict(self._ledger.accounts.balances())
+
+    def actors(self) -> list[Address]:
+        return list(self._ledger.actors.addresses())
+
+    def storage(self, actor: AddressLike, key: Payload) -> bytes | None:
+        return read_storage(
+            self._ledger.state, parse_address(actor), storage_key(key, "a storage key", most=MAX_KEY_BYTES)
+        )
+
+    def query(
+        self, actor: AddressLike, handler: str, payload: Payload = b"", *, sender: AddressLike | None = None
+    ) -> bytes:
+        """Run a handler read-only and free of charge. Raises `Reverted` if it fails or tries to write."""
+        caller = DEFAULT_SENDER if sender is None else parse_address(sender, "sender")
+        outcome = self._ledger.query(
+            parse_address(actor), name_text(handler, "the handler"), as_bytes(payload), caller
+        )
+        if failure := outcome.failure:
+            raise Reverted(
+                Receipt(tx_hash=ZERO_HASH, height=self.height + 1, code=failure.code, error=str(failure))
+            )
+        return outcome.output or b""
+
+    def timers(self, actor: AddressLike | None = None) -> list[TimerInfo]:
+        """The live timers that `actor` owns or is the target of, or all of them, soonest first."""
+        return timers.live_timers(self._ledger, _maybe_address(actor))
+
+    def timer(self, timer_id: bytes | str) -> TimerInfo | None:
+        """None once it has ended; `explain` tells how."""
+        timer = find_timer(self._ledger.state, parse_timer_id(timer_id))
+        return None if timer is None else timers.describe(self._ledger, timer)
+
+    def prove(self, timer_id: bytes | str) -> TimerProof:
+        return timers.prove_timer(self._ledger, parse_timer_id(timer_id))
+
+    def schedules(self) -> list[Schedule]:
+        return list(schedules.all_schedules(self._ledger.state))
+
+    def schedule(self, name: str) -> Schedule | None:
+        return schedules.find(self._ledger.state, name_text(name, "a schedule's name"))
+
+    def events(
+        self,
+        name: str | None = None,
+        actor: AddressLike | None = None,
+        *,
+        owner: AddressLike | None = None,
+        timer_id: bytes | str | None = None,
+        from_height: int = 0,
+        to_height: int = MAX_HEIGHT,
+    ) -> list[Event]:
+        """Oldest first. `name` is an event's name or topic, or the label of one that an actor emitted."""
+        found = search.find_events(
+            self._ledger,
+            name,
+            actor=_maybe_address(actor),
+            owner=_maybe_address(owner),
+            timer_id=None if timer_id is None else parse_timer_id(timer_id),
+            first=whole_number(from_height, "from_height"),
+            last=whole_number(to_height, "to_height"),
+        )
+        return list(found)
+
+    def warnings(self, actor: AddressLike | None = None) -> list[Notice]:
+        """Every warning so far, from transactions and from fires."""
+        return list(search.find_notices(self._ledger, actor=_maybe_address(actor)))
+
+    def block(self, height: int) -> Block | None:
+        """None if nothing happened in it, or if it is pruned or not sealed yet."""
+        return self._ledger.history.block(whole_number(height, "the height"))
+
+    def verify(self, on_block: Callable[[Block], object] | None = None) -> Verification:
+        """Replay the sealed blocks and compare every header. Raises `InvalidBlock` at the first difference."""
+        return replay.verify(self._ledger, on_block)
+
+    def export(self, path: str | Path) -> None:
+        """Write the whole state of the last sealed block to a file, for `Chain.from_export`."""
+        export_to(self._ledger, Path(path))
+
+
+def _maybe_address(value: AddressLike | None) -> Address | None:
+    return None if value is None else parse_address(value)

@@ -1,0 +1,51 @@
+"""Turning a call on `Chain` into a transaction in the open block."""
+
+from blocktimer.devchain.accounts import DEFAULT_SENDER
+from blocktimer.ledger.blocks import Receipt
+from blocktimer.ledger.machine import Ledger
+from blocktimer.ledger.transactions import Action, Transaction
+from blocktimer.ledger.validity import BlockFull
+from blocktimer.primitives.address import parse_address
+from blocktimer.primitives.errors import BlocktimerError
+
+
+class Reverted(BlocktimerError):
+    """A transaction or a query failed. A transaction is in the block, and was charged for what it used."""
+
+    def __init__(self, receipt: Receipt) -> None:
+        super().__init__(receipt)
+        self.receipt = receipt
+        self.code = receipt.code
+
+    def __str__(self) -> str:
+        return self.receipt.error
+
+
+def send(ledger: Ledger, action: Action, sender: bytes | str | None, gas_limit: int | None = None) -> Receipt:
+    address = DEFAULT_SENDER if sender is None else parse_address(sender, "sender")
+    try:
+        receipt = _apply(ledger, action, address, gas_limit)
+    except BlockFull:
+        ledger.seal()
+        receipt = _apply(ledger, action, address, gas_limit)
+    if not receipt.ok:
+        raise Reverted(receipt)
+    return receipt
+
+
+def _apply(ledger: Ledger, action: Action, sender: bytes, gas_limit: int | None) -> Receipt:
+    params = (ledger.builder or ledger.begin_block()).block.params
+    transaction = Transaction(
+        chain_id=ledger.identity.chain_id,
+        sender=sender,
+        nonce=ledger.accounts.nonce(sender),
+        cycle_limit=params.tx_cycles if gas_limit is None else gas_limit,
+        cell_limit=params.tx_cells,
+        action=action,
+    )
+    try:
+        return ledger.apply(transaction)
+    finally:
+        # A refused transaction leaves no trace, not even the block that was opened for it.
+        if ledger.builder and not ledger.builder.transactions:
+            ledger.discard()

@@ -1,0 +1,1 @@
+"""Read-only answers about a chain. Nothing here is consensus, and nothing changes state."""

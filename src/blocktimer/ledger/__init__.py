@@ -1,0 +1,1 @@
+"""Genesis, transactions, the block state machine, history and replay."""

@@ -1,0 +1,105 @@
+"""Warnings about timers that the protocol accepts but that will probably disappoint. Never consensus."""
+
+from collections.abc import Iterable, Iterator
+from functools import cache, partial
+
+from blocktimer.fees.block import OpenBlock
+from blocktimer.fees.settlement import FIXED_POINT_BITS, Rate
+from blocktimer.ledger.actors import Actors
+from blocktimer.ledger.blocks import Notice
+from blocktimer.primitives.address import short
+from blocktimer.primitives.errors import Failure, suggest
+from blocktimer.primitives.events import Event, TimerScheduled, TimerUpdated
+from blocktimer.primitives.money import format_coins
+from blocktimer.timers import calendar
+from blocktimer.timers.record import Timer, find_timer
+
+
+def on_scheduling(block: OpenBlock, actors: Actors, events: Iterable[Event]) -> list[Notice]:
+    """Call once fees are settled, when balances are what the timers will find."""
+    notices = []
+    load_at = cache(partial(calendar.load_at, block.state))
+    for event in events:
+        if isinstance(event, (TimerScheduled, TimerUpdated)) and (
+            timer := find_timer(block.state, event.timer_id)
+        ):
+            for code, message in _doubts(block, actors, timer, load_at(timer.height)):
+                notices.append(
+                    Notice(block.height, code, timer.id, timer.target, f"timer {short(timer.id)} {message}")
+                )
+    return notices
+
+
+def on_failed_fire(block: OpenBlock, timer: Timer, failure: Failure, first_event: int) -> list[Notice]:
+    """Call before the fire is rolled back."""
+    tried_to_rearm = any(type(event) is TimerScheduled for event in block.events[first_event:])
+    if timer.is_watch or timer.retry_count < timer.retries or not (timer.generation or tried_to_rearm):
+        return []
+    message = (
+        f"timer {short(timer.id)} failed ({failure.message}), which ends its re-arming loop after "
+        f"{timer.generation:,} earlier fires; catch the error before re-arming, or schedule with retries"
+    )
+    return [Notice(block.height, "loop_ended", timer.id, timer.target, message)]
+
+
+def expected_rate(block: OpenBlock, timer: Timer) -> Rate:
+    """What a fire would pay at this block's prices, if no agent says otherwise."""
+    prices, tip_fp = block.prices, 0
+    if block.params.policy == "aging":
+        tip_fp = max(timer.bid_fp, timer.ranked_bid_fp)
+    elif block.params.policy == "auction":
+        tip, max_fee = timer.max_priority_fee_per_cycle, timer.max_fee_per_cycle
+        room = prices.lane_basefee if max_fee is None else max(0, max_fee - prices.lane_basefee)
+        tip_fp = min(prices.last_median_tip if tip is None else tip, room) << FIXED_POINT_BITS
+    if tip_fp and timer.is_sponsored:
+        tip_fp = min(tip_fp, prices.lane_basefee << FIXED_POINT_BITS)
+    return Rate(prices.lane_basefee, prices.cell_basefee, tip_fp)
+
+
+def _doubts(block: OpenBlock, actors: Actors, timer: Timer, load: calendar.Load) -> Iterator[tuple[str, str]]:
+    params, cap = block.params, block.params.fire_cap
+    if timer.expires_at < max(timer.height, block.height + 1):
+        due = f"it is due at {timer.height}" if timer.height else "it can be hit"
+        yield (
+            "expires_before_due",
+            f"expires at {timer.expires_at}, before {due}; raise expires_at or extend it",
+        )
+
+    if found := actors.find(timer.target):
+        code, handler = found[0], timer.handler
+        if handler not in code.handlers:
+            yield (
+                "no_such_handler",
+                f"names handler {handler!r}, which {short(timer.target)} lacks; {suggest(handler, code.handlers)}",
+            )
+        elif timer.owner != timer.target and handler in code.self_only_handlers:
+            yield (
+                "handler_is_private",
+                f"names handler {handler!r}, which only the actor's own timers reach; route it to a public one",
+            )
+
+    needed = expected_rate(block, timer).cost(min(timer.gas_limit, cap), params.max_cells_per_fire)
+    if (balance := block.till.accounts.balance(timer.fee_payer)) < needed:
+        yield (
+            "payer_cannot_cover",
+            (
+                f"needs {format_coins(needed)} coins on hand to fire, and its payer {short(timer.fee_payer)} "
+                f"has {format_coins(balance)}; fund the payer before then"
+            ),
+        )
+
+    if timer.gas_limit > cap:
+        yield (
+            "gas_limit_cut",
+            f"has gas_limit {timer.gas_limit:,}, which the auction cuts to {cap:,} when it fires",
+        )
+
+    over_quota = params.policy == "aging" and load.timers > params.max_fires_per_block
+    if over_quota or min(load.cycles, load.timers * cap) > params.lane_cycles:
+        yield (
+            "height_full",
+            (
+                f"is due at height {timer.height}, which is already full ({load.timers:,} timers), so it may fire late; "
+                "choose another height or a lower gas_limit"
+            ),
+        )

@@ -1,0 +1,112 @@
+"""Committing blocks with their history, forgetting old ones, and rewinding."""
+
+from bisect import bisect_right
+from functools import cached_property
+from itertools import islice
+
+from msgspec.structs import replace
+
+from blocktimer.ledger import history
+from blocktimer.ledger.blocks import Block, Header
+from blocktimer.ledger.history import Head, History, Records, Undo
+from blocktimer.primitives.codec import encode, u64
+from blocktimer.primitives.errors import InvalidInput, StorageError
+from blocktimer.state import Staged, State
+
+ROLLBACK_BLOCKS = 1_000
+_MAX_PRUNED_PER_COMMIT = 1_000
+
+
+class Archive:
+    def __init__(self, state: State, head: Head, keep_blocks: int | None) -> None:
+        """`keep_blocks` None keeps all history, and 0 records none."""
+        self._state, self.head, self._keep_blocks = state, head, keep_blocks
+        self.history = History(state.store)
+        self.pinned_height: int | None = None
+        """Nothing above this height is forgotten, so that a snapshot stays reachable."""
+
+    @cached_property
+    def _undo_heights(self) -> list[int]:
+        return list(self.history.undo_heights())
+
+    def reload(self) -> None:
+        self.head = self.history.head() or self.head
+        self._undo_heights = list(self.history.undo_heights())
+
+    def commit(self, height: int, block: Block | None, staged: Staged, records: Records) -> None:
+        """Seal `height` in one atomic write. `block` is None if it was empty."""
+        head = replace(self.head, height=height, header=block.header if block else self.head.header)
+        recorded = block is not None and self._keep_blocks != 0
+        if block and recorded:
+            records |= history.records_of(block)
+            records[history.UNDO + u64(height)] = encode(Undo(self.head.header, staged.undo))
+        head = self._forget_old(head, records)
+        stale = bisect_right(self._undo_heights, head.undo_from)
+        records.update((history.UNDO + u64(old), None) for old in self._undo_heights[:stale])
+        self._write(head, staged, records)
+        del self._undo_heights[:stale]
+        if recorded:
+            self._undo_heights.append(height)
+
+    def _forget_old(self, head: Head, records: Records) -> Head:
+        keep = self._keep_blocks
+        # A pruned chain keeps an undo record for each block that it has, as `verify` rewinds to its first.
+        oldest = head.height - (ROLLBACK_BLOCKS if keep is None else keep)
+        if self.pinned_height is not None and keep != 0:
+            oldest = min(oldest, self.pinned_height)
+        history_from = head.history_from
+        if keep is not None and oldest > history_from:
+            pruned = list(islice(self.history.blocks(history_from, oldest), _MAX_PRUNED_PER_COMMIT))
+            for block in pruned:
+                records |= history.removal_of(block)
+            history_from = pruned[-1].height if len(pruned) == _MAX_PRUNED_PER_COMMIT else oldest
+        return replace(head, history_from=history_from, undo_from=max(head.undo_from, oldest))
+
+    def header_at(self, height: int) -> Header:
+        """The last header at or before a height that can be rewound to."""
+        later = self._undo_heights[bisect_right(self._undo_heights, height) :]
+        return self._undo(later[0]).parent if later else self.head.header
+
+    def rewind(self, height: int) -> None:
+        """Go back to the end of block `height`, in one atomic write."""
+        head = self.head
+        if not head.undo_from <= height <= head.height:
+            raise InvalidInput(
+                f"cannot go back to height {height:,}: {self._why_no_further()}, so this chain, at "
+                f"{head.height:,}, can go back at most {head.height - head.undo_from:,} blocks"
+            )
+        kept = bisect_right(self._undo_heights, height)
+        header = self.header_at(height)
+        records: Records = {}
+        try:
+            for undone in reversed(self._undo_heights[kept:]):
+                self._state.apply_undo(self._undo(undone).state)
+                records[history.UNDO + u64(undone)] = None
+                if block := self.history.block(undone):
+                    records |= history.removal_of(block)
+            staged = self._state.stage()
+            if staged.root != header.state_root:
+                raise StorageError("the undo records are damaged; restore the data folder from a backup")
+            self._write(replace(head, height=height, header=header), staged, records)
+        finally:
+            self._state.discard()
+        del self._undo_heights[kept:]
+
+    def _why_no_further(self) -> str:
+        if self.head.undo_from == self.head.origin:
+            return f"it was imported at {self.head.origin:,}" if self.head.origin else "it starts at 0"
+        if self.head.undo_from == self.head.history_from:
+            return f"its history is pruned up to {self.head.history_from:,}"
+        return f"only the last {ROLLBACK_BLOCKS:,} blocks can be undone"
+
+    def _undo(self, height: int) -> Undo:
+        if (undo := self.history.undo(height)) is None:
+            raise StorageError(
+                f"the undo record of block {height} is missing; restore the data folder from a backup"
+            )
+        return undo
+
+    def _write(self, head: Head, staged: Staged, records: Records) -> None:
+        records[history.HEAD] = encode(head)
+        self._state.commit(staged, records)
+        self.head = head

@@ -1,0 +1,129 @@
+"""Receipts, headers and blocks, and what their hashes cover."""
+
+from collections.abc import Iterator, Sequence
+from hashlib import sha256
+
+import msgspec
+
+from blocktimer.fees.market import Prices
+from blocktimer.ledger.transactions import Transaction
+from blocktimer.primitives.address import Address, TimerId
+from blocktimer.primitives.codec import encode, u64
+from blocktimer.primitives.events import Event, without_error_text
+from blocktimer.timers.report import LaneReport
+
+
+class Notice(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """A warning about a timer. It is for people, and never hashed."""
+
+    height: int
+    code: str
+    timer_id: TimerId
+    actor: Address
+    message: str
+
+    def __str__(self) -> str:
+        return self.message
+
+
+class Receipt(msgspec.Struct, frozen=True, kw_only=True):
+    tx_hash: bytes
+    height: int
+    output: bytes = b""
+    """What the handler returned, the new actor's address or timer's id, or b"\\x01" if a cancel removed a timer."""
+    cycles_used: int = 0
+    cells_used: int = 0
+    fee: int = 0
+    tip: int = 0
+    events: list[Event] = []
+    code: str = ""
+    """Empty on success."""
+    error: str = ""
+    warnings: list[str] = []
+
+    @property
+    def ok(self) -> bool:
+        return not self.code
+
+
+class Header(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    height: int
+    parent: bytes
+    """The digest of the last block in which something happened."""
+    time_ms: int
+    fee_recipient: Address
+    transactions_hash: bytes
+    receipts_hash: bytes
+    """Covers every receipt and event, those of fires, messages and cron included."""
+    state_root: bytes
+    manifest_hash: bytes
+
+    @property
+    def digest(self) -> bytes:
+        return sha256(b"blocktimer header" + encode(self)).digest()
+
+
+class Body(msgspec.Struct, frozen=True, array_like=True):
+    transactions: list[Transaction]
+    receipts: list[Receipt]
+    begin_events: list[Event]
+    end_events: list[Event]
+    notices: list[Notice]
+
+    def events(self) -> Iterator[Event]:
+        yield from self.begin_events
+        for receipt in self.receipts:
+            yield from receipt.events
+        yield from self.end_events
+
+    def transactions_hash(self) -> bytes:
+        return sha256(encode(self.transactions)).digest()
+
+    def receipts_hash(self) -> bytes:
+        receipts = [
+            (
+                r.tx_hash,
+                r.code,
+                r.output,
+                r.cycles_used,
+                r.cells_used,
+                r.fee,
+                r.tip,
+                without_error_text(r.events),
+            )
+            for r in self.receipts
+        ]
+        hashed = (without_error_text(self.begin_events), receipts, without_error_text(self.end_events))
+        return sha256(encode(hashed)).digest()
+
+
+class Summary(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """A block's prices, its use, and what its lane decided. Small enough to read for every block of a wait."""
+
+    prices: Prices
+    lane: LaneReport
+    cycles_used: int
+    cells_used: int
+
+
+class Block(msgspec.Struct, frozen=True):
+    header: Header
+    body: Body
+    summary: Summary
+
+    @property
+    def height(self) -> int:
+        return self.header.height
+
+    @property
+    def manifest(self) -> list[TimerId]:
+        return self.summary.lane.manifest
+
+
+def encode_manifest(timer_ids: Sequence[TimerId]) -> bytes:
+    """As in Cowboy's CIP-5: the committed flag, a count, then each id behind its length."""
+    return b"\x01" + u64(len(timer_ids)) + b"".join([len(one).to_bytes(8) + one for one in timer_ids])
+
+
+def manifest_hash(timer_ids: Sequence[TimerId]) -> bytes:
+    return sha256(encode_manifest(timer_ids)).digest()

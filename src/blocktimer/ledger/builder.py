@@ -1,0 +1,166 @@
+"""One block, from its first cron stage to its last message."""
+
+from blocktimer.cron.stage import run_stage
+from blocktimer.fees import market
+from blocktimer.fees.meter import Meter, OutOfGas
+from blocktimer.fees.settlement import FIXED_POINT_BITS, Rate
+from blocktimer.ledger import actions, advice, messages
+from blocktimer.ledger.blocks import Body, Receipt, Summary
+from blocktimer.ledger.runtime import Runtime
+from blocktimer.ledger.transactions import Mint, Transaction
+from blocktimer.ledger.validity import BlockFull, check_against_state
+from blocktimer.primitives.address import Address, TimerId, short
+from blocktimer.primitives.errors import InsufficientFunds, Rejected, invariant
+from blocktimer.primitives.events import Event
+from blocktimer.primitives.execution import Outcome
+from blocktimer.primitives.money import format_coins
+from blocktimer.primitives.params import BASE_CYCLES
+
+
+class BlockBuilder:
+    def __init__(self, runtime: Runtime, fee_recipient: Address) -> None:
+        self.runtime, self.block, self.fee_recipient = runtime, runtime.block, fee_recipient
+        self.transactions: list[Transaction] = []
+        self.receipts: list[Receipt] = []
+        self._begin_events: list[Event] = []
+
+    def begin(self) -> None:
+        run_stage(self.block, "begin", self.runtime.call_from_cron)
+        self._begin_events = self._take_events()
+
+    def apply(self, transaction: Transaction) -> Receipt:
+        """Run a transaction whose form and signature are checked. Raises `InvalidTransaction`, or includes it."""
+        block, sender, tx_hash = self.block, transaction.sender, transaction.hash
+        accounts, till = block.till.accounts, block.till
+        invariant(not block.timer_phase_begun, "a transaction came after the timers")
+        rate = self._rate(transaction)
+        check_against_state(transaction, accounts.nonce(sender), accounts.balance(sender), rate)
+        if (
+            till.cycles + transaction.cycle_limit > block.params.block_cycles
+            or till.cells + transaction.cell_limit > block.params.block_cells
+        ):
+            raise BlockFull(
+                f"the transaction's limits do not fit in what is left of block {block.height}; use the next"
+            )
+        accounts.use_nonce(sender)
+
+        # Limits are ceilings, not deposits: the sender needs only what the transaction really uses.
+        balance = accounts.balance(sender)
+        can_send = balance - transaction.value >= rate.cost(BASE_CYCLES, 0)
+        spare = balance - transaction.value if can_send else balance
+        precharge = min(spare, rate.cost(transaction.cycle_limit, transaction.cell_limit))
+        meter = Meter(
+            _affordable(transaction.cycle_limit, precharge, rate.cost(1, 0)),
+            _affordable(transaction.cell_limit, precharge, rate.cost(0, 1)),
+        )
+        till.precharge(sender, precharge)
+        mark = block.mark()
+        outcome = (
+            self._perform(transaction, tx_hash, meter)
+            if can_send
+            else _overdrawn(transaction, balance, meter)
+        )
+        cycles, cells, failure = meter.cycles_used, meter.cells_used, outcome.failure
+        limit_was_cut = (
+            meter.cycle_limit < transaction.cycle_limit,
+            meter.cell_limit < transaction.cell_limit,
+        )
+        if (fee := rate.cost(cycles, cells)) > precharge or (
+            meter.exhausted and limit_was_cut[meter.cells_left < 0]
+        ):
+            message = (
+                f"{short(sender)} has {format_coins(precharge)} coins for the fee, which ran out; fund it"
+            )
+            failure, fee = InsufficientFunds(message).as_failure(), min(fee, precharge)
+        if failure:
+            block.revert(mark)
+        tip = min(rate.tip(cycles), fee)
+        till.settle(sender, precharge, fee=fee, tip=tip, cycles=cycles, cells=cells)
+
+        notices_before, events = len(self.runtime.notices), self._take_events()
+        receipt = Receipt(
+            tx_hash=tx_hash,
+            height=block.height,
+            output=b"" if failure else outcome.output or b"",
+            cycles_used=cycles,
+            cells_used=cells,
+            fee=fee,
+            tip=tip,
+            events=events,
+            code=failure.code if failure else "",
+            error=str(failure) if failure else "",
+            warnings=[notice.message for notice in self.runtime.notices[notices_before:]],
+        )
+        self.transactions.append(transaction)
+        self.receipts.append(receipt)
+        return receipt
+
+    def plan_timers(self) -> list[TimerId]:
+        """End the transactions, and fix the block's manifest. No handler of a timer runs yet."""
+        if not self.block.timer_phase_begun:
+            self.runtime.phase.plan()
+        return self.runtime.phase.report.manifest
+
+    def finish(self) -> tuple[Body, Summary] | None:
+        """Run the rest of the block. None if nothing happened in it, and so nothing changed."""
+        block, runtime, till = self.block, self.runtime, self.block.till
+        runtime.phase.deliver()
+        run_stage(block, "end", runtime.call_from_cron)
+        if messages.any_waiting(block.state):
+            messages.deliver_waiting(block, runtime.deliver_message)
+        runtime.phase.close()
+        till.close(self.fee_recipient)
+        lane = runtime.phase.report
+        if not (
+            self.transactions or lane.window or self._begin_events or block.events or block.state.changed
+        ):
+            return None
+        usage = {
+            "cycles": till.cycles,
+            "cells": till.cells,
+            "lane_cycles": lane.cycles_used,
+            "median_tip": lane.median_tip,
+        }
+        market.save_prices(block.state, market.next_prices(block.prices, block.params, **usage))
+        body = Body(
+            self.transactions, self.receipts, self._begin_events, self._take_events(), runtime.notices
+        )
+        return body, Summary(block.prices, lane, till.cycles, till.cells)
+
+    def open_body(self) -> Body:
+        """What the block holds so far."""
+        return Body(self.transactions, self.receipts, self._begin_events, [], self.runtime.notices)
+
+    def _rate(self, transaction: Transaction) -> Rate:
+        if isinstance(transaction.action, Mint):
+            return Rate(0, 0)
+        prices = self.block.prices
+        return Rate(prices.cycle_basefee, prices.cell_basefee, transaction.tip_per_cycle << FIXED_POINT_BITS)
+
+    def _perform(self, transaction: Transaction, tx_hash: bytes, meter: Meter) -> Outcome:
+        try:
+            meter.charge(BASE_CYCLES)
+            return actions.perform(self.runtime, transaction, tx_hash, meter)
+        except Rejected as refusal:
+            return Outcome(failure=refusal.as_failure())
+        except OutOfGas:
+            return Outcome(failure=meter.failure())
+
+    def _take_events(self) -> list[Event]:
+        events, self.block.events = self.block.events, []
+        if events:
+            self.runtime.notices += advice.on_scheduling(self.block, self.runtime.actors, events)
+        return events
+
+
+def _overdrawn(transaction: Transaction, balance: int, meter: Meter) -> Outcome:
+    meter.charge(BASE_CYCLES)
+    message = (
+        f"{short(transaction.sender)} has {format_coins(balance)} coins, too few to send "
+        f"{format_coins(transaction.value)} and pay the fee; fund it or send less"
+    )
+    return Outcome(failure=InsufficientFunds(message).as_failure())
+
+
+def _affordable(limit: int, funds: int, price: int) -> int:
+    return min(limit, funds // price) if price else limit

@@ -1,0 +1,94 @@
+"""The parameters in force, and governance's changes that wait for their height."""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import msgspec
+
+from blocktimer.fees.block import OpenBlock
+from blocktimer.primitives.address import to_hex
+from blocktimer.primitives.checks import whole_number
+from blocktimer.primitives.codec import u64
+from blocktimer.primitives.errors import InvalidInput, QuotaExceeded
+from blocktimer.primitives.events import ConfigUpdated
+from blocktimer.primitives.jsontext import parse_json
+from blocktimer.primitives.params import Params, clean_changes
+from blocktimer.state import State, keys, prefix_end
+
+MAX_PENDING_CHANGES = 256
+_PENDING_END = prefix_end(keys.PENDING_PARAMS)
+_DEFAULTS = msgspec.structs.asdict(Params())
+
+
+def load_params(state: State) -> Params:
+    return msgspec.json.decode(state.get(keys.PARAMS) or b"{}", type=Params)
+
+
+def save_params(state: State, params: Params) -> None:
+    # Only what differs from the defaults, so that a parameter added later leaves old roots as they are.
+    stated = {
+        name: value for name, value in msgspec.structs.asdict(params).items() if value != _DEFAULTS[name]
+    }
+    state.set(keys.PARAMS, changes_to_json(stated).encode())
+
+
+def changes_to_json(changes: Mapping[str, object]) -> str:
+    try:
+        return json.dumps(changes, sort_keys=True, separators=(",", ":"), default=_as_json)
+    except (TypeError, ValueError) as error:
+        raise InvalidInput(f"parameters are numbers, text or addresses: {error}") from None
+
+
+def _as_json(value: object) -> object:
+    if isinstance(value, bytes):
+        return to_hex(value)
+    if isinstance(value, set | frozenset):
+        return sorted(value)
+    raise TypeError(f"{type(value).__name__} is none of them")
+
+
+def pending_changes(state: State) -> Iterator[tuple[int, dict[str, Any]]]:
+    """(height, changes), in the order in which they will apply."""
+    for key, record in state.scan(keys.PENDING_PARAMS, _PENDING_END):
+        yield int.from_bytes(key[1:9]), json.loads(record)
+
+
+def next_change_height(state: State) -> int | None:
+    first = state.first(keys.PENDING_PARAMS, _PENDING_END)
+    return None if first is None else int.from_bytes(first[0][1:9])
+
+
+def take_due_changes(state: State, height: int) -> list[dict[str, Any]]:
+    due = list(state.scan(keys.PENDING_PARAMS, keys.PENDING_PARAMS + u64(height + 1)))
+    for key, _ in due:
+        state.delete(key)
+    return [json.loads(record) for _, record in due]
+
+
+def queue_change(block: OpenBlock, changes_json: str, at_height: int | None) -> None:
+    requested = parse_json(changes_json.encode())
+    if not isinstance(requested, dict) or not requested:
+        raise InvalidInput("name at least one parameter to change")
+    changes = clean_changes(requested)
+    if changes.get("system_deployers") == ():
+        raise InvalidInput("with no system_deployers, nobody could govern again; keep at least one")
+    height = (
+        block.height + 1
+        if at_height is None
+        else whole_number(at_height, "at_height", least=block.height + 1)
+    )
+    pending = list(pending_changes(block.state))
+    if len(pending) >= MAX_PENDING_CHANGES:
+        raise QuotaExceeded(
+            f"{MAX_PENDING_CHANGES} changes are waiting for their height; let some apply first"
+        )
+    # Each waiting change is tried again, as this one may come before it. So none can fail when it is due.
+    params = block.params
+    for _, step in sorted([*pending, (height, changes)], key=lambda entry: entry[0]):
+        version, params = params.protocol_version, params.changed(step)
+        if params.protocol_version < version:
+            raise InvalidInput(f"protocol_version cannot go back from {version}")
+    text = changes_to_json(changes)
+    block.state.set(keys.PENDING_PARAMS + u64(height) + u64(block.take_numbers(b"config")), text.encode())
+    block.events.append(ConfigUpdated(block.height, height, text))

@@ -1,0 +1,158 @@
+"""Exports: a genesis with a height, a parent and the whole state. Importing one gives the same root.
+
+The format is JSON Lines. The first line describes the chain. Each later one is a state entry,
+["key", "value"] in hexadecimal, in key order.
+"""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any, BinaryIO, Literal
+
+import msgspec
+
+from blocktimer.cron import schedules
+from blocktimer.ledger import config, history
+from blocktimer.ledger.blocks import Header
+from blocktimer.ledger.history import Head, History
+from blocktimer.ledger.machine import LAST_HEIGHT, Ledger
+from blocktimer.primitives.address import parse_address, to_hex
+from blocktimer.primitives.checks import whole_number
+from blocktimer.primitives.codec import Decoder, encode
+from blocktimer.primitives.errors import InvalidInput, StorageError
+from blocktimer.primitives.params import Params
+from blocktimer.state import FORMAT_VERSION, State, Store, Table, keys
+
+MAX_LINE_BYTES = 256 * 1024 * 1024
+MAX_KEY_BYTES = 255
+_MAX_FIRST_LINE_BYTES = 64 * 1024 * 1024
+_BATCH = 50_000
+_AFTER_ALL_KEYS = b"\xff"
+
+Entry = tuple[bytes, bytes]
+
+
+class _Description(msgspec.Struct, kw_only=True):
+    kind: Literal["blocktimer export"]
+    format: int
+    height: int
+    state_root: str
+    parent: str
+    """The digest of the last block in which something happened."""
+    parent_header: str
+    filenames: dict[str, str] = {}
+
+
+_headers: Decoder[Header] = Decoder(Header)
+_entries = msgspec.json.Decoder(tuple[str, str])
+
+
+def state_entries(store: Store) -> Iterator[Entry]:
+    return store.scan(Table.STATE, b"\0", _AFTER_ALL_KEYS)
+
+
+def export_lines(ledger: Ledger, *, with_filenames: bool = True) -> Iterator[bytes]:
+    """The last sealed block. Without file names, every node of a chain gives the same bytes."""
+    header = ledger.head.header
+    names = ((actor, ledger.history.filename(actor)) for actor in ledger.actors.addresses() if with_filenames)
+    description = _Description(
+        kind="blocktimer export",
+        format=FORMAT_VERSION,
+        height=ledger.height,
+        state_root=to_hex(header.state_root),
+        parent=to_hex(header.digest),
+        parent_header=encode(header).hex(),
+        filenames={to_hex(actor): name for actor, name in names if name},
+    )
+    yield msgspec.json.encode(description) + b"\n"
+    for key, value in state_entries(ledger.state.store):
+        yield b'["%s","%s"]\n' % (key.hex().encode(), value.hex().encode())
+
+
+def import_file(state: State, file: BinaryIO, where: str = "the export") -> None:
+    """Fill an empty state from an export. After an error the state is partly filled, and has no head: drop it."""
+    try:
+        description, header = _read_description(file.readline(_MAX_FIRST_LINE_BYTES))
+        load_entries(state, _read_entries(file), keep_for_replay=True)
+        if state.root != header.state_root:
+            raise InvalidInput(
+                "its entries do not give its state root, so it is cut short or edited; export it again"
+            )
+        _check_records(state)
+        names = {
+            history.FILENAME + parse_address(actor): name.encode()
+            for actor, name in description.filenames.items()
+        }
+    except (InvalidInput, msgspec.MsgspecError, UnicodeError, RecursionError) as error:
+        raise InvalidInput(f"{where}: {error}") from None
+    start_at(state, description.height, header, names)
+
+
+def load_entries(state: State, entries: Iterable[Entry], *, keep_for_replay: bool = False) -> None:
+    remaining = iter(entries)
+    while batch := list(islice(remaining, _BATCH)):
+        for key, value in batch:
+            state.set(key, value)
+        state.commit(
+            state.stage(), {history.BASE_STATE + key: value for key, value in batch if keep_for_replay}
+        )
+
+
+def start_at(state: State, height: int, header: Header, records: dict[bytes, bytes]) -> None:
+    """Make a loaded state a chain. The head goes last, so an import that was cut off never opens."""
+    head = encode(Head(height, header, origin=height, history_from=height, undo_from=height))
+    state.commit(state.stage(), {**records, history.HEAD: head, history.BASE_HEAD: head})
+
+
+def _read_description(line: bytes) -> tuple[_Description, Header]:
+    try:
+        fields: Any = msgspec.json.decode(line.removeprefix(b"\xef\xbb\xbf"))
+        if fields["kind"] == "blocktimer export" and fields["format"] > FORMAT_VERSION:
+            raise StorageError(
+                f"the export has format {fields['format']}, and this release reads {FORMAT_VERSION}; upgrade blocktimer"
+            )
+        description = msgspec.convert(fields, _Description)
+        header = _headers.decode_untrusted(bytes.fromhex(description.parent_header), "a header")
+    except (ValueError, TypeError, KeyError, msgspec.MsgspecError):
+        raise InvalidInput(
+            "line 1 does not describe an export; give a file that `blocktimer export` wrote"
+        ) from None
+    if (description.state_root, description.parent) != (to_hex(header.state_root), to_hex(header.digest)):
+        raise InvalidInput("line 1 contradicts its own header; export it again")
+    whole_number(description.height, "its height", least=max(header.height, 0), most=LAST_HEIGHT)
+    return description, header
+
+
+def _read_entries(file: BinaryIO) -> Iterator[Entry]:
+    previous = b""
+    for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES), b""), 2):
+        if line.isspace():
+            continue
+        try:
+            key, value = map(bytes.fromhex, _entries.decode(line))
+        except (ValueError, msgspec.MsgspecError):
+            raise InvalidInput(
+                f'line {number} is not ["key", "value"] in hexadecimal; export it again'
+            ) from None
+        if not previous < key < _AFTER_ALL_KEYS or len(key) > MAX_KEY_BYTES:
+            raise InvalidInput(f"the key on line {number} is out of order or too long; export it again")
+        previous = key
+        yield key, value
+
+
+def _check_records(state: State) -> None:
+    """A matching root shows only that the file is whole. What a transaction would refuse, an import refuses too."""
+    if None in (state.get(keys.IDENTITY), state.get(keys.MARKET)):
+        raise InvalidInput("it holds no chain; export it again")
+    stored = msgspec.structs.asdict(config.load_params(state))
+    restarts = ("cycle_basefee", "cell_basefee")
+    Params().changed({name: value for name, value in stored.items() if name not in restarts})
+    for schedule in schedules.all_schedules(state):
+        schedules.validate(schedule)
+
+
+def base_of(store: Store) -> tuple[Head, Iterator[Entry]] | None:
+    """The head and state that an imported chain began with."""
+    if (head := History(store).head(history.BASE_HEAD)) is None:
+        return None
+    entries = store.scan(Table.HISTORY, history.BASE_STATE, history.BASE_STATE + _AFTER_ALL_KEYS)
+    return head, ((key[1:], value) for key, value in entries)

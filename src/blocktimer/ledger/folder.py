@@ -1,0 +1,91 @@
+"""Opening, creating and importing a chain in a data folder."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from blocktimer.ledger.export import export_lines, import_file
+from blocktimer.ledger.genesis import Genesis, write_genesis
+from blocktimer.ledger.history import History
+from blocktimer.ledger.machine import Ledger
+from blocktimer.ledger.transactions import Verifier
+from blocktimer.primitives.errors import InvalidInput, StorageError
+from blocktimer.state import EMPTY_ROOT, LmdbStore, MemoryStore, State
+from blocktimer.vm.protocol import Executor
+
+
+def open_ledger(
+    path: Path | None,
+    executor: Executor[Any],
+    *,
+    genesis: Genesis | None = None,
+    readonly: bool = False,
+    verifier: Verifier | None = None,
+    keep_blocks: int | None = None,
+) -> Ledger:
+    """Open the chain in a folder, or in memory if `path` is None. `genesis` is used only if there is none yet."""
+    if path is not None and genesis is not None and not path.exists():
+        write_genesis(
+            State(MemoryStore()), genesis, executor
+        )  # So that a bad genesis leaves no folder behind.
+    state = State(
+        MemoryStore() if path is None else LmdbStore(path, readonly=readonly, create=genesis is not None)
+    )
+    try:
+        if genesis is not None and is_blank(state):
+            write_genesis(state, genesis, executor)
+        return Ledger(state, executor, verifier=verifier, keep_blocks=keep_blocks)
+    except BaseException:
+        state.close()
+        raise
+
+
+def is_blank(state: State) -> bool:
+    return state.root == EMPTY_ROOT and History(state.store).head() is None
+
+
+def export_to(ledger: Ledger, path: Path) -> None:
+    """Write an export, whole or not at all."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        with partial.open("wb") as file:
+            file.writelines(export_lines(ledger))
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        raise StorageError(f"{path}: cannot be written: {error.strerror}; choose another place") from None
+    finally:
+        if os.path.lexists(partial):
+            partial.unlink()
+
+
+def import_from(export: Path, state: State) -> None:
+    try:
+        with export.open("rb") as file:
+            import_file(state, file, str(export))
+    except OSError as error:
+        raise InvalidInput(f"{export}: cannot be read: {error.strerror}; check the path") from None
+
+
+def create_folder(path: Path, fill: Callable[[State], object]) -> None:
+    """Fill a new data folder aside, and move it into place only when it is whole."""
+    try:
+        if path.exists() and (not path.is_dir() or any(path.iterdir())):
+            raise StorageError(f"{path} is not empty; import into a new folder")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        scratch = Path(tempfile.mkdtemp(prefix=f".{path.name}.", dir=path.parent))
+        try:
+            state = State(LmdbStore(scratch / "data"))
+            try:
+                fill(state)
+            finally:
+                state.close()
+            (scratch / "data").replace(path)
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+    except OSError as error:
+        raise StorageError(f"{path}: cannot be created: {error.strerror}; choose another place") from None

@@ -1,0 +1,182 @@
+"""The start of a chain: block 0."""
+
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from blocktimer.cron import schedules
+from blocktimer.cron.schedules import Schedule, Stage
+from blocktimer.fees import market
+from blocktimer.fees.accounts import Accounts
+from blocktimer.fees.block import OpenBlock
+from blocktimer.fees.meter import Meter
+from blocktimer.fees.settlement import Till
+from blocktimer.ledger import advice, config, history
+from blocktimer.ledger.actions import create_actor
+from blocktimer.ledger.actors import Actors
+from blocktimer.ledger.blocks import Block, Body, Header, Summary, manifest_hash
+from blocktimer.ledger.history import Head
+from blocktimer.ledger.host import Execution
+from blocktimer.ledger.identity import Identity, check_can_run, save_identity
+from blocktimer.ledger.runtime import Runtime
+from blocktimer.ledger.transactions import Deploy
+from blocktimer.primitives.address import ZERO_ADDRESS, hex_digits, parse_address, system_address, to_hex
+from blocktimer.primitives.checks import MAX_AMOUNT, whole_number
+from blocktimer.primitives.codec import encode
+from blocktimer.primitives.errors import InvalidInput, suggest
+from blocktimer.primitives.hashing import ZERO_HASH
+from blocktimer.primitives.jsontext import parse_json
+from blocktimer.primitives.params import Params
+from blocktimer.primitives.text import normalise, read_text
+from blocktimer.state import State
+from blocktimer.timers.engine import TimerEngine
+from blocktimer.timers.report import LaneReport
+from blocktimer.vm.protocol import Executor
+
+MAX_GENESIS_BYTES = 64 * 1024 * 1024
+DEFAULT_GENESIS_TIME_MS = 1_767_225_600_000  # 2026-01-01T00:00:00Z
+DEFAULT_FEE_RECIPIENT = system_address(0xFE)
+
+
+class _Part(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    pass
+
+
+class GenesisActor(_Part, frozen=True, kw_only=True):
+    """Placed at any address, the system band included. Its constructor runs free of charge."""
+
+    address: str
+    source: str
+    balance: int = 0
+    deployer: str = to_hex(ZERO_ADDRESS)
+    payload: str = ""
+    """Hexadecimal."""
+    filename: str = "actor.py"
+
+
+class GenesisSchedule(_Part, frozen=True, kw_only=True):
+    name: str
+    period: int
+    msgs: list[tuple[str, str]]
+    stage: Stage = "end"
+
+
+class Genesis(_Part, frozen=True, kw_only=True):
+    """As JSON, this is the genesis file. Addresses are hexadecimal, and balances are in units."""
+
+    chain_id: int = 1337
+    genesis_time_ms: int = DEFAULT_GENESIS_TIME_MS
+    dev: bool = False
+    params: dict[str, Any] = {}
+    accounts: dict[str, int] = {}
+    actors: list[GenesisActor] = []
+    schedules: list[GenesisSchedule] = []
+    fee_recipient: str = to_hex(DEFAULT_FEE_RECIPIENT)
+    validators: dict[str, str] = {}
+    """Consensus address to fee address."""
+    python_version: str | None = None
+    """Such as "3.11". A replicated chain states it."""
+
+    def to_json(self) -> bytes:
+        return msgspec.json.format(
+            config.changes_to_json(msgspec.to_builtins(self, builtin_types=[bytes])).encode()
+        )
+
+
+def parse_genesis(data: bytes, where: str = "the genesis") -> Genesis:
+    try:
+        fields = parse_json(data)
+        for name in fields if isinstance(fields, dict) else ():
+            if name not in Genesis.__struct_fields__:
+                raise InvalidInput(f"unknown field {name[:80]!r}; {suggest(name, Genesis.__struct_fields__)}")
+        return msgspec.convert(fields, Genesis)
+    except (InvalidInput, msgspec.ValidationError) as error:
+        raise InvalidInput(f"{where}: {error}") from None
+
+
+def read_genesis(path: Path) -> Genesis:
+    return parse_genesis(read_text(path, max_bytes=MAX_GENESIS_BYTES).encode(), str(path))
+
+
+def write_genesis(state: State, genesis: Genesis, executor: Executor[Any]) -> None:
+    """Commit block 0 to an empty state. A genesis that is refused writes nothing."""
+    try:
+        block, actors = _run(state, genesis, executor)
+        body = Body([], [], [], block.events, advice.on_scheduling(block, actors, block.events))
+        staged = state.stage()
+        hashes = (body.transactions_hash(), body.receipts_hash(), staged.root, manifest_hash([]))
+        header = Header(0, ZERO_HASH, genesis.genesis_time_ms, ZERO_ADDRESS, *hashes)
+        lane = LaneReport(block.params.policy, block.params.lane_cycles)
+        records = history.records_of(Block(header, body, Summary(block.prices, lane, 0, 0)))
+        records |= {history.FILENAME + actor: name.encode() for actor, name in actors.new_filenames.items()}
+        state.commit(
+            staged, records | {history.HEAD: encode(Head(0, header)), history.GENESIS: genesis.to_json()}
+        )
+    finally:
+        state.discard()
+
+
+def _run(state: State, genesis: Genesis, executor: Executor[Any]) -> tuple[OpenBlock, Actors]:
+    params, identity = _params(genesis), _identity(genesis, executor)
+    check_can_run(identity, params, executor)
+    save_identity(state, identity)
+    config.save_params(state, params)
+    market.save_prices(state, market.starting_prices(params, 1))
+    accounts, actors = Accounts(state), Actors(state, executor, lambda _: None)
+    for address, balance in [
+        *genesis.accounts.items(),
+        *((actor.address, actor.balance) for actor in genesis.actors),
+    ]:
+        accounts.mint(
+            parse_address(address), whole_number(balance, f"the balance of {address}", most=MAX_AMOUNT)
+        )
+    block = OpenBlock(
+        state=state, height=0, params=params, prices=market.starting_prices(params, 0), till=Till(accounts)
+    )
+    runtime = Runtime(block, genesis.genesis_time_ms, identity, actors, TimerEngine(state))
+    for actor in genesis.actors:
+        _place(runtime, actor)
+    for schedule in genesis.schedules:
+        msgs = tuple(
+            (parse_address(contract, "a schedule's contract"), msg) for contract, msg in schedule.msgs
+        )
+        schedules.add(state, Schedule(schedule.name, schedule.period, msgs, schedule.stage))
+    return block, actors
+
+
+def _params(genesis: Genesis) -> Params:
+    params = Params().changed(genesis.params)
+    if params.deployers is None and not genesis.dev:
+        # The executor is no sandbox, so a chain that others can reach starts closed to strangers.
+        return params.changed({"deployers": [*genesis.accounts, *params.system_deployers]})
+    return params
+
+
+def _identity(genesis: Genesis, executor: Executor[Any]) -> Identity:
+    validators = (
+        (parse_address(key, "a validator"), parse_address(fee, "a fee address"))
+        for key, fee in genesis.validators.items()
+    )
+    return Identity(
+        chain_id=whole_number(genesis.chain_id, "chain_id"),
+        genesis_time_ms=whole_number(genesis.genesis_time_ms, "genesis_time_ms"),
+        dev=genesis.dev,
+        executor=executor.fingerprint,
+        fee_recipient=parse_address(genesis.fee_recipient, "fee_recipient"),
+        validators=tuple(sorted(validators)),
+        python_version=genesis.python_version,
+    )
+
+
+def _place(runtime: Runtime, actor: GenesisActor) -> None:
+    address, digits = parse_address(actor.address, "an actor's address"), hex_digits(actor.payload)
+    if address == ZERO_ADDRESS or runtime.is_actor(address):
+        raise InvalidInput(f"address {actor.address} is zero or taken; give each actor its own")
+    if digits is None or len(digits) % 2:
+        raise InvalidInput(f"the payload of actor {actor.address} must be pairs of hexadecimal digits")
+    action = Deploy(normalise(actor.source), bytes.fromhex(digits), filename=actor.filename)
+    meter = Meter(runtime.block.params.tx_cycles, runtime.block.params.tx_cells)
+    deployer = parse_address(actor.deployer, "an actor's deployer")
+    if failure := create_actor(runtime, Execution(ZERO_HASH), address, deployer, action, meter).failure:
+        raise InvalidInput(f"genesis actor {actor.address} failed to start: {failure}")

@@ -1,0 +1,167 @@
+"""Stored blocks and their indexes. History lies outside the state root, and can be pruned."""
+
+from collections.abc import Iterator
+
+import msgspec
+
+from blocktimer.ledger.blocks import Block, Body, Header, Receipt, Summary
+from blocktimer.primitives.address import Address, TimerId
+from blocktimer.primitives.checks import MAX_HEIGHT
+from blocktimer.primitives.codec import Decoder, T, encode, u64
+from blocktimer.primitives.errors import StorageError
+from blocktimer.primitives.events import TimerEvent
+from blocktimer.state import Store, Table, prefix_end
+
+Records = dict[bytes, bytes | None]
+
+HEAD = b"!head"
+GENESIS = b"!genesis"
+# What an imported chain began with, kept so that it can be replayed.
+BASE_HEAD, BASE_STATE = b"!base", b"G"
+FILENAME = b"N"
+UNDO = b"U"
+_HEADER, _BODY, _SUMMARY = b"H", b"B", b"S"
+_BY_TIMER, _BY_ACTOR, _BY_HASH = b"T", b"A", b"X"
+
+
+class Head(msgspec.Struct, frozen=True):
+    height: int
+    """The last sealed block, which may be an empty one."""
+    header: Header
+    """That of the last block in which something happened."""
+    origin: int = 0
+    """The height of the genesis: above 0 on an imported chain."""
+    history_from: int = 0
+    """Every block above this height is stored."""
+    undo_from: int = 0
+    """The state can be rewound to this height or any later one."""
+
+
+class Undo(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    parent: Header
+    state: bytes
+
+
+_heads: Decoder[Head] = Decoder(Head)
+_undos: Decoder[Undo] = Decoder(Undo)
+_headers: Decoder[Header] = Decoder(Header)
+_bodies: Decoder[Body] = Decoder(Body)
+_summaries: Decoder[Summary] = Decoder(Summary)
+
+
+def records_of(block: Block) -> Records:
+    at = u64(block.height)
+    records: Records = dict.fromkeys(_index_keys(block.body, at), b"")
+    records.update(dict.fromkeys(_hash_keys(block), at))
+    records.update(
+        {
+            _HEADER + at: encode(block.header),
+            _BODY + at: encode(block.body),
+            _SUMMARY + at: encode(block.summary),
+        }
+    )
+    return records
+
+
+def removal_of(block: Block) -> Records:
+    at = u64(block.height)
+    return dict.fromkeys(
+        [*_index_keys(block.body, at), *_hash_keys(block), _HEADER + at, _BODY + at, _SUMMARY + at]
+    )
+
+
+def _index_keys(body: Body, at: bytes) -> list[bytes]:
+    timers, actors = set(), set()
+    for event in body.events():
+        if isinstance(event, TimerEvent):
+            timers.add(event.timer_id)
+            actors.add(event.owner)
+            actors.add(event.actor)
+        elif actor := getattr(event, "actor", None):
+            actors.update((actor, getattr(event, "sender", actor)))
+    return [_BY_TIMER + timer_id + at for timer_id in timers] + [_BY_ACTOR + actor + at for actor in actors]
+
+
+def _hash_keys(block: Block) -> list[bytes]:
+    return [_BY_HASH + block.header.digest, *(_BY_HASH + receipt.tx_hash for receipt in block.body.receipts)]
+
+
+class History:
+    """Reads the sealed blocks of a store. Ranges of heights include both ends."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def head(self, key: bytes = HEAD) -> Head | None:
+        return self._read(key, _heads)
+
+    def header(self, height: int) -> Header | None:
+        return self._read(_HEADER + u64(height), _headers)
+
+    def body(self, height: int) -> Body | None:
+        return self._read(_BODY + u64(height), _bodies)
+
+    def summary(self, height: int) -> Summary | None:
+        return self._read(_SUMMARY + u64(height), _summaries)
+
+    def undo(self, height: int) -> Undo | None:
+        return self._read(UNDO + u64(height), _undos)
+
+    def block(self, height: int) -> Block | None:
+        """None for a block that was empty, is pruned, or is not sealed yet."""
+        header, body, summary = self.header(height), self.body(height), self.summary(height)
+        return Block(header, body, summary) if header and body and summary else None
+
+    def blocks(self, first: int = 0, last: int = MAX_HEIGHT) -> Iterator[Block]:
+        return filter(None, map(self.block, self.heights(first, last)))
+
+    def heights(self, first: int = 0, last: int = MAX_HEIGHT, *, reverse: bool = False) -> Iterator[int]:
+        return self._heights(_HEADER, first, last, reverse)
+
+    def undo_heights(self) -> Iterator[int]:
+        return self._heights(UNDO, 0, MAX_HEIGHT, reverse=False)
+
+    def heights_of_timer(self, timer_id: TimerId, *, reverse: bool = False) -> Iterator[int]:
+        """The blocks that hold an event of this timer."""
+        return self._heights(_BY_TIMER + timer_id, 0, MAX_HEIGHT, reverse)
+
+    def heights_of_actor(
+        self, actor: Address, first: int = 0, last: int = MAX_HEIGHT, *, reverse: bool = False
+    ) -> Iterator[int]:
+        """The blocks that hold an event with this account as actor, owner or sender."""
+        return self._heights(_BY_ACTOR + actor, first, last, reverse)
+
+    def timer_ids(self, prefix: bytes) -> Iterator[TimerId]:
+        """The distinct ids, live or ended, that start with `prefix`."""
+        start, end = _BY_TIMER + prefix, prefix_end(_BY_TIMER + prefix)
+        while found := next(self._store.scan(Table.HISTORY, start, end), None):
+            yield found[0][1:-8]
+            start = prefix_end(found[0][:-8])
+
+    def height_of(self, digest_or_tx_hash: bytes) -> int | None:
+        at = self._store.get(Table.HISTORY, _BY_HASH + digest_or_tx_hash)
+        return None if at is None else int.from_bytes(at)
+
+    def receipt(self, tx_hash: bytes) -> Receipt | None:
+        body = None if (height := self.height_of(tx_hash)) is None else self.body(height)
+        return (
+            next((receipt for receipt in body.receipts if receipt.tx_hash == tx_hash), None) if body else None
+        )
+
+    def filename(self, actor: Address) -> str | None:
+        name = self._store.get(Table.HISTORY, FILENAME + actor)
+        return None if name is None else name.decode(errors="replace")
+
+    def _heights(self, prefix: bytes, first: int, last: int, reverse: bool) -> Iterator[int]:
+        found = self._store.scan(Table.HISTORY, prefix + u64(first), prefix + u64(last + 1), reverse=reverse)
+        return (int.from_bytes(key[-8:]) for key, _ in found)
+
+    def _read(self, key: bytes, decoder: Decoder[T]) -> T | None:
+        if (record := self._store.get(Table.HISTORY, key)) is None:
+            return None
+        try:
+            return decoder.decode(record)
+        except (msgspec.MsgspecError, ValueError, IndexError) as error:
+            raise StorageError(
+                f"a history record is damaged ({error}); restore the data folder from a backup"
+            ) from None

@@ -1,0 +1,222 @@
+"""The chain as one running actor sees it. Every check and charge of a host call is here."""
+
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from blocktimer.fees.meter import Meter
+from blocktimer.ledger import costs, governance, messages
+from blocktimer.ledger.actors import (
+    INLINE_KEY_BYTES,
+    MAX_KEY_BYTES,
+    read_storage,
+    scan_storage,
+    write_storage,
+)
+from blocktimer.primitives.address import RUNNER_ADDRESS, Address, parse_address
+from blocktimer.primitives.checks import (
+    MAX_AMOUNT,
+    MAX_HEIGHT,
+    MAX_U64,
+    byte_string,
+    name_text,
+    storage_key,
+    whole_number,
+)
+from blocktimer.primitives.codec import u64
+from blocktimer.primitives.errors import CallFailed, InvalidInput, QuotaExceeded, ReadOnly, Unsupported
+from blocktimer.primitives.events import ActorEvent
+from blocktimer.primitives.hashing import keccak256
+from blocktimer.timers import watch_index
+from blocktimer.timers.record import Timer
+from blocktimer.timers.requests import Caller, TimerRequests
+from blocktimer.vm.protocol import MAX_CALL_DEPTH, Context, Value
+
+if TYPE_CHECKING:
+    from blocktimer.ledger.runtime import Runtime
+
+MAX_EVENT_BYTES = 4_096
+MAX_SCAN_ENTRIES = 1_000
+_INITIALIZED_KEY = b"__INITIALIZED__"
+_RESERVED_KEYS = frozenset({_INITIALIZED_KEY, b"cowboy.offchain.image.v1"})
+
+
+@dataclass(slots=True)
+class Execution:
+    """What the frames of one transaction, fire, message or cron call share."""
+
+    id: bytes
+    tx_sender: Address | None = None
+    firing: Timer | None = None
+    read_only: bool = False
+    depth: int = 0
+    events_emitted: int = 0
+    watched_writes: dict[tuple[Address, bytes], bytes | None] = field(default_factory=dict)
+    """The earlier value of each key written in a watched actor."""
+
+
+def timer_request_cells(payload: object, max_payload_bytes: int) -> int:
+    """A payload that will be refused costs nothing, so that the refusal is what its sender sees."""
+    return len(payload) if type(payload) is bytes and len(payload) <= max_payload_bytes else 0
+
+
+class ActorHost:
+    __slots__ = ("_actor", "_block", "_context", "_execution", "_meter", "_runtime")
+
+    def __init__(self, runtime: "Runtime", execution: Execution, context: Context, meter: Meter) -> None:
+        self._runtime, self._execution, self._context, self._meter = runtime, execution, context, meter
+        self._block, self._actor = runtime.block, context.actor
+
+    def get_state(self, key: Value) -> bytes | None:
+        self._meter.charge(costs.READ)
+        value = read_storage(
+            self._block.state, self._actor, storage_key(key, "a storage key", most=MAX_KEY_BYTES)
+        )
+        if value is not None and len(value) >= 1024:
+            self._meter.charge(costs.READ_PER_KIB * (len(value) // 1024))
+        return value
+
+    def set_state(self, key: Value, value: Value) -> None:
+        self._write(key, byte_string(value, "a stored value", most=MAX_HEIGHT))
+
+    def delete_state(self, key: Value) -> None:
+        self._write(key, None)
+
+    def set_reserved_state(self, key: Value, value: Value) -> None:
+        self._write(key, byte_string(value, "a stored value", most=MAX_HEIGHT), reserved=True)
+
+    def delete_reserved_state(self, key: Value) -> None:
+        self._write(key, None, reserved=True)
+
+    def _write(self, raw_key: Value, value: bytes | None, *, reserved: bool = False) -> None:
+        state, key = self._block.state, storage_key(raw_key, "a storage key", most=MAX_KEY_BYTES)
+        if key != _INITIALIZED_KEY if reserved else key in _RESERVED_KEYS:
+            raise InvalidInput(
+                f"key {key!r} is {'not ' if reserved else ''}reserved for the SDK; use another"
+            )
+        self._pay_to_change(costs.WRITE, 0 if value is None else len(key) + len(value))
+        if watch_index.is_watched(state, self._actor):
+            self._execution.watched_writes.setdefault(
+                (self._actor, key), read_storage(state, self._actor, key)
+            )
+        write_storage(state, self._actor, key, value)
+
+    def scan_state_prefix(self, prefix: Value, limit: Value, after: Value = None) -> list[list[bytes]]:
+        self._meter.charge(costs.READ)
+        start = storage_key(prefix, "a scanned prefix", most=INLINE_KEY_BYTES)
+        last = None if after is None else storage_key(after, "a storage key", most=MAX_KEY_BYTES)
+        most = min(whole_number(limit, "limit", most=MAX_U64), MAX_SCAN_ENTRIES)
+        entries = []
+        for key, value in islice(scan_storage(self._block.state, self._actor, start, last), most):
+            self._meter.charge(costs.SCAN_PER_ENTRY + costs.READ_PER_KIB * (len(value) // 1024))
+            entries.append([key, value])
+        return entries
+
+    def emit_event(self, name: Value, data: Value) -> int:
+        label, content = (
+            name_text(name, "an event's name"),
+            byte_string(data, "event data", most=MAX_EVENT_BYTES),
+        )
+        self._pay_to_change(costs.EVENT, len(content))
+        self._block.events.append(ActorEvent(self._block.height, self._actor, label, content))
+        self._execution.events_emitted += 1
+        return self._execution.events_emitted
+
+    def send_message(self, target: Value, payload: Value) -> None:
+        recipient, content = parse_address(target, "the target"), self._payload(payload)
+        if recipient == RUNNER_ADDRESS:
+            raise Unsupported(
+                "off-chain runners are unsupported; send the result to the actor in a transaction"
+            )
+        self._pay_to_change(costs.SEND, len(content))
+        messages.send(self._block, messages.Message(self._actor, recipient, content))
+
+    def call_actor(self, target: Value, handler: Value, payload: Value, cycles: Value) -> bytes | None:
+        callee, name, content = (
+            parse_address(target, "the target"),
+            name_text(handler, "the handler"),
+            self._payload(payload),
+        )
+        meter, execution = self._meter, self._execution
+        meter.charge(costs.CALL, len(content))
+        if execution.depth + 1 >= MAX_CALL_DEPTH:
+            raise QuotaExceeded(
+                f"calls between actors nest {MAX_CALL_DEPTH} deep, the limit; use a message or a timer"
+            )
+        allowed = meter.cycles_left if cycles is None else whole_number(cycles, "cycles", most=MAX_U64)
+        inner = Meter(min(allowed, meter.cycles_left), meter.cells_left)
+        # A self-call keeps the outer sender, or a stranger could reach the actor's private handlers through it.
+        sender = self._context.sender if callee == self._actor else self._actor
+        mark = self._block.mark()
+        execution.depth += 1
+        outcome = self._runtime.execute(execution, callee, name, content, sender, inner)
+        execution.depth -= 1
+        # If the callee spent all that the caller had, one more unit latches the caller's meter too.
+        out_of_cells = inner.cells_left < 0
+        out_of_cycles = inner.exhausted and not out_of_cells and allowed >= meter.cycles_left
+        meter.charge(inner.cycles_used + out_of_cycles, inner.cells_used + out_of_cells)
+        if outcome.failure:
+            self._block.revert(mark)
+            raise CallFailed(outcome.failure)
+        return outcome.output or None
+
+    def balance(self, address: Value) -> int:
+        self._meter.charge(costs.READ)
+        return self._block.till.accounts.balance(self._actor if address is None else parse_address(address))
+
+    def transfer_balance(self, to: Value, amount: Value) -> None:
+        self._pay_to_change(costs.TRANSFER)
+        units = whole_number(amount, "the amount", most=MAX_AMOUNT)
+        self._block.till.accounts.transfer(self._actor, parse_address(to, "the recipient"), units)
+
+    def schedule_timer(self, height: Value, payload: Value, **options: Value) -> bytes:
+        return self._timers(payload).schedule_timer(self._caller(), height, payload, options)
+
+    def set_timeout(self, target: Value, height: Value, payload: Value, **options: Value) -> bytes:
+        return self._timers(payload).set_timeout(self._caller(), target, height, payload, options)
+
+    def set_state_watch(self, target: Value, keys: Value, payload: Value, **options: Value) -> bytes:
+        return self._timers(payload).set_state_watch(self._caller(), target, keys, payload, options)
+
+    def update_timer(self, timer_id: Value, **changes: Value) -> None:
+        self._timers(changes.get("payload")).update_timer(self._actor, timer_id, changes)
+
+    def extend_timer(self, timer_id: Value, expires_at: Value) -> None:
+        self._timers().extend_timer(self._actor, timer_id, expires_at)
+
+    def cancel_timer(self, timer_id: Value, target: Value = None) -> bool:
+        return self._timers().cancel_timer(self._actor, timer_id, target)
+
+    def remove_schedule(self, name: Value) -> None:
+        self._pay_to_change(costs.TIMER_REQUEST)
+        governance.remove_schedule(self._block, self._actor, name_text(name, "a schedule's name"))
+
+    def randomness(self, domain: Value) -> bytes:
+        """Anyone who knows the parent state can predict it."""
+        seed = self._block.state.root + u64(self._block.height) + self._execution.id + self._actor
+        return self.keccak256(seed + storage_key(domain, "the domain", most=MAX_KEY_BYTES))
+
+    def keccak256(self, data: Value) -> bytes:
+        content = byte_string(data, "the data to hash", most=MAX_HEIGHT)
+        self._meter.charge(costs.HASH + costs.HASH_PER_WORD * -(-len(content) // 32))
+        return keccak256(content)
+
+    def charge_gas(self, cycles: Value) -> None:
+        self._meter.charge(whole_number(cycles, "cycles", most=MAX_U64))
+
+    def _pay_to_change(self, cycles: int, cells: int = 0) -> None:
+        if self._execution.read_only:
+            raise ReadOnly("a query or a bid cannot change anything; send a transaction instead")
+        self._meter.charge(cycles, cells)
+
+    def _payload(self, payload: Value) -> bytes:
+        return byte_string(payload, "the payload", most=self._block.params.max_payload_bytes)
+
+    def _timers(self, payload: Value = None) -> TimerRequests:
+        self._pay_to_change(
+            costs.TIMER_REQUEST, timer_request_cells(payload, self._block.params.max_payload_bytes)
+        )
+        return self._runtime.timer_requests
+
+    def _caller(self) -> Caller:
+        return Caller(self._actor, self._execution.tx_sender, self._execution.firing)

@@ -1,0 +1,67 @@
+"""What a chain fixes at genesis. It lies in the state, so exports and state sync carry it."""
+
+import sys
+from typing import Any
+
+import msgspec
+
+from blocktimer.primitives.address import Address
+from blocktimer.primitives.codec import Decoder, encode
+from blocktimer.primitives.errors import Incompatible, StorageError
+from blocktimer.primitives.hashing import keccak256
+from blocktimer.primitives.params import PROTOCOL_VERSION, Params
+from blocktimer.state import State, keys
+from blocktimer.vm.protocol import Executor
+
+BLOCK_INTERVAL_MS = 1_000
+PYTHON_VERSION = f"{sys.version_info.major}.{sys.version_info.minor}"
+
+
+class Identity(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    chain_id: int
+    genesis_time_ms: int
+    dev: bool
+    """A dev chain has a faucet, and its blocks may hold unsigned transactions."""
+    executor: str
+    fee_recipient: Address
+    """Gets the tips of a block that names nobody else."""
+    validators: tuple[tuple[bytes, Address], ...] = ()
+    """Each validator's consensus address, with its fee address."""
+    python_version: str | None = None
+
+    def instance_id(self) -> bytes:
+        return keccak256(encode(self))
+
+    def time_at(self, height: int) -> int:
+        """The time of a block whose inputs give none."""
+        return self.genesis_time_ms + height * BLOCK_INTERVAL_MS
+
+
+_identities: Decoder[Identity] = Decoder(Identity)
+
+
+def save_identity(state: State, identity: Identity) -> None:
+    state.set(keys.IDENTITY, encode(identity))
+
+
+def load_identity(state: State) -> Identity:
+    if (record := state.get(keys.IDENTITY)) is None:
+        raise StorageError("the state holds no chain; restore it from an export or a backup")
+    return _identities.decode(record)
+
+
+def check_can_run(identity: Identity, params: Params, executor: Executor[Any]) -> None:
+    if params.protocol_version > PROTOCOL_VERSION:
+        raise Incompatible(
+            f"the chain is at protocol version {params.protocol_version}, and this release knows "
+            f"{PROTOCOL_VERSION}; upgrade blocktimer"
+        )
+    if identity.executor != executor.fingerprint:
+        raise Incompatible(
+            f"the chain runs on executor {identity.executor!r}, not {executor.fingerprint!r}; "
+            "open it with the executor that made it"
+        )
+    if identity.python_version not in (None, PYTHON_VERSION):
+        raise Incompatible(
+            f"the chain runs on Python {identity.python_version}, not {PYTHON_VERSION}; use that version"
+        )

@@ -1,0 +1,268 @@
+"""The one state machine behind the test chain, the simulator, the node and CometBFT."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from blocktimer.cron import schedules
+from blocktimer.fees import market
+from blocktimer.fees.accounts import Accounts
+from blocktimer.fees.block import OpenBlock
+from blocktimer.fees.meter import Meter
+from blocktimer.fees.settlement import Till
+from blocktimer.ledger import config, history, messages, validity
+from blocktimer.ledger.actors import Actors
+from blocktimer.ledger.archive import Archive
+from blocktimer.ledger.blocks import Block, Header, Receipt, manifest_hash
+from blocktimer.ledger.builder import BlockBuilder
+from blocktimer.ledger.history import Head, History, Records
+from blocktimer.ledger.identity import check_can_run, load_identity
+from blocktimer.ledger.runtime import Runtime
+from blocktimer.ledger.transactions import Transaction, Verifier, decode_transaction, encode_transaction
+from blocktimer.primitives.address import Address, TimerId
+from blocktimer.primitives.checks import MAX_HEIGHT, whole_number
+from blocktimer.primitives.errors import (
+    BrokenInvariant,
+    InvalidBlock,
+    InvalidTransaction,
+    StorageError,
+    invariant,
+)
+from blocktimer.primitives.execution import Outcome
+from blocktimer.state import Staged, State
+from blocktimer.timers.engine import TimerEngine
+from blocktimer.vm.protocol import Executor
+
+LAST_HEIGHT = MAX_HEIGHT - 2
+
+
+class Ledger:
+    """A block is `begin_block`, any number of `apply`, `end_block` and `commit`. `discard` drops it at any point."""
+
+    def __init__(
+        self,
+        state: State,
+        executor: Executor[Any],
+        *,
+        verifier: Verifier | None = None,
+        keep_blocks: int | None = None,
+    ) -> None:
+        head = History(state.store).head()
+        if head is None or head.header.state_root != state.root:
+            raise StorageError("the data holds no whole chain; restore it from an export or a backup")
+        self.state, self.verifier = state, verifier
+        self.identity = load_identity(state)
+        self.params = config.load_params(state)
+        """Those of the last sealed block."""
+        check_can_run(self.identity, self.params, executor)
+        self.archive = Archive(state, head, keep_blocks)
+        self.history = self.archive.history
+        self.accounts = Accounts(state)
+        self.actors = Actors(state, executor, self.history.filename)
+        self.timers = TimerEngine(state)
+        self.builder: BlockBuilder | None = None
+        """The open block."""
+        self._ended: tuple[Block | None, Staged] | None = None
+
+    @property
+    def head(self) -> Head:
+        return self.archive.head
+
+    @property
+    def height(self) -> int:
+        return self.archive.head.height
+
+    def begin_block(
+        self, height: int | None = None, *, time_ms: int | None = None, fee_recipient: Address | None = None
+    ) -> BlockBuilder:
+        """Open the next block, or a later one if `next_work` shows that those between are empty."""
+        invariant(self.builder is None, "a block is already open")
+        height = self.height + 1 if height is None else height
+        invariant(self.height < height <= LAST_HEIGHT, "a block is out of order")
+        try:
+            runtime = self._runtime(height, self.identity.time_at(height) if time_ms is None else time_ms)
+            self.builder = BlockBuilder(runtime, fee_recipient or self.identity.fee_recipient)
+            self.builder.begin()
+        except BaseException:
+            self.discard()
+            raise
+        return self.builder
+
+    def _runtime(self, height: int, time_ms: int) -> Runtime:
+        state, params = self.state, self.params
+        prices = market.prices_at(state, params, height)
+        if config.next_change_height(state) == height:
+            for changes in config.take_due_changes(state, height):
+                before, params = params, params.changed(changes)
+                prices = market.repriced(prices, before, params, changes)
+            check_can_run(self.identity, params, self.actors.executor)
+            config.save_params(state, params)
+            self.timers.reconfigure(height, self.params, params)
+        block = OpenBlock(state=state, height=height, params=params, prices=prices, till=Till(self.accounts))
+        return Runtime(block, time_ms, self.identity, self.actors, self.timers)
+
+    def apply(self, transaction: Transaction) -> Receipt:
+        """Run a transaction. `InvalidTransaction` means that it is not in the block, and nothing changed."""
+        builder = self._open()
+        # What a replay will read is what runs, and a field of the wrong type is refused here.
+        transaction = decode_transaction(encode_transaction(transaction))
+        validity.check_form(transaction, self.identity, builder.block.params)
+        validity.check_signature(transaction, self.identity, self.verifier)
+        try:
+            return builder.apply(transaction)
+        except InvalidTransaction:
+            raise
+        except BaseException:
+            # Stopped halfway, by Ctrl-C for one: put the block back as it was before this transaction.
+            self.reopen_block(builder)
+            raise
+
+    def reopen_block(self, builder: BlockBuilder) -> None:
+        self.discard()
+        fresh = self.begin_block(
+            builder.block.height, time_ms=builder.runtime.time_ms, fee_recipient=builder.fee_recipient
+        )
+        for transaction in builder.transactions:
+            fresh.apply(transaction)
+
+    def plan_timers(self) -> list[TimerId]:
+        """The open block's manifest. After this it takes no more transactions."""
+        return self._open().plan_timers()
+
+    def end_block(self, manifest: Sequence[TimerId] | None = None) -> Block | None:
+        """Run timers, cron and messages, checking a proposer's manifest if given. None if nothing happened."""
+        builder = self._open()
+        height, derived = builder.block.height, builder.plan_timers()
+        if manifest is not None and list(manifest) != derived:
+            raise InvalidBlock(
+                f"block {height} lists {len(manifest):,} timers that are not the {len(derived):,} of its window"
+            )
+        finished, block = builder.finish(), None
+        staged = self.state.stage()
+        if finished:
+            body, summary = finished
+            hashes = (body.transactions_hash(), body.receipts_hash(), staged.root, manifest_hash(derived))
+            header = Header(
+                height, self.head.header.digest, builder.runtime.time_ms, builder.fee_recipient, *hashes
+            )
+            block = Block(header, body, summary)
+        self._ended = block, staged
+        return block
+
+    def commit(self) -> None:
+        """Make the ended block durable, whole or not at all."""
+        open_block = self._open().block
+        if self._ended is None:
+            raise BrokenInvariant("a block was committed before it ended")
+        records: Records = {
+            history.FILENAME + actor: name.encode() for actor, name in self.actors.new_filenames.items()
+        }
+        self.archive.commit(open_block.height, *self._ended, records)
+        self.params = open_block.params
+        self._close_block()
+
+    def seal(self) -> Block | None:
+        """End and commit the open block. If that fails, the block is open as it was."""
+        builder = self._open()
+        try:
+            block = self.end_block()
+            self.commit()
+        except BaseException:
+            self._reload()
+            if self.height < builder.block.height and builder.transactions:
+                self.reopen_block(builder)
+            raise
+        return block
+
+    def discard(self) -> None:
+        self.state.discard()
+        self.timers.block_discarded()
+        self._close_block()
+
+    def next_work(self) -> int | None:
+        """With no block open: the first one in which something happens even without transactions."""
+        state, sealed = self.state, self.height
+        if messages.any_waiting(state):
+            return sealed + 1
+        heights = (
+            self.timers.next_work(sealed, self.params),
+            config.next_change_height(state),
+            schedules.first_due_height(state, "begin"),
+            schedules.first_due_height(state, "end"),
+        )
+        return min((max(height, sealed + 1) for height in heights if height is not None), default=None)
+
+    def advance_to(self, height: int, on_block: Callable[[Block], object] | None = None) -> None:
+        """Seal blocks up to `height`, the open one first, and skip those in which nothing happens."""
+        whole_number(height, "the height to advance to", least=self.height, most=LAST_HEIGHT)
+        while self.height < height:
+            if self.builder is None:
+                work = self.next_work()
+                if work is None or work > height:
+                    self.archive.commit(height, None, self.state.stage(), {})
+                    return
+                self.begin_block(work)
+            if (block := self.seal()) and on_block:
+                on_block(block)
+
+    def rewind(self, height: int) -> None:
+        """Go back to the end of a sealed block, dropping the open one."""
+        self.discard()
+        self.archive.rewind(height)
+        self._reload()
+
+    def query(self, actor: Address, handler: str, payload: bytes, sender: Address) -> Outcome:
+        """Run a handler read-only and free, as a transaction sent now would see the chain."""
+        runtime = self.builder.runtime if self.builder else self._between_blocks()
+        params = runtime.block.params
+        return runtime.query(actor, handler, payload, sender, Meter(params.tx_cycles, params.tx_cells))
+
+    def next_block(self) -> OpenBlock:
+        """The height, parameters and prices that a transaction sent now would meet. Only for reading."""
+        return self.builder.block if self.builder else self._between_blocks().block
+
+    def _between_blocks(self) -> Runtime:
+        mark = self.state.mark()
+        try:
+            return self._runtime(self.height + 1, self.identity.time_at(self.height + 1))
+        finally:
+            self.state.revert(mark)
+
+    def fork(
+        self,
+        *,
+        executor: Executor[Any] | None = None,
+        keep_blocks: int | None = None,
+        sealed_only: bool = False,
+    ) -> "Ledger":
+        """A throwaway copy that this ledger's later blocks do not reach. Close it when done.
+
+        With `sealed_only` it leaves the open block out, and may be taken from another thread.
+        """
+        state = State(self.state.store.fork())
+        fork = Ledger(
+            state, executor or self.actors.executor, verifier=self.verifier, keep_blocks=keep_blocks
+        )
+        if executor is None:
+            fork.actors.prepare = self.actors.prepare
+        if self.builder and not sealed_only:
+            fork.reopen_block(self.builder)
+        return fork
+
+    def close(self) -> None:
+        self.state.close()
+
+    def _open(self) -> BlockBuilder:
+        if self.builder is None:
+            raise BrokenInvariant("no block is open")
+        return self.builder
+
+    def _close_block(self) -> None:
+        self.builder = self._ended = None
+        self.actors.new_filenames.clear()
+
+    def _reload(self) -> None:
+        """Trust only the store: an interrupt may have come between its commit and our own bookkeeping."""
+        self.discard()
+        self.archive.reload()
+        self.params = config.load_params(self.state)
+        self.timers.state_rewound()

@@ -1,0 +1,91 @@
+"""Messages between actors. They wait in one queue, and run oldest first in a later block."""
+
+from collections.abc import Callable
+
+import msgspec
+
+from blocktimer.fees.block import OpenBlock
+from blocktimer.fees.meter import Meter
+from blocktimer.fees.settlement import Rate
+from blocktimer.ledger import costs
+from blocktimer.primitives.address import Address, short
+from blocktimer.primitives.codec import Decoder, encode, u64
+from blocktimer.primitives.errors import InsufficientFunds, QuotaExceeded
+from blocktimer.primitives.events import Event, MessageDelivered, MessageFailed
+from blocktimer.primitives.execution import Outcome
+from blocktimer.primitives.money import format_coins
+from blocktimer.primitives.params import BASE_CYCLES
+from blocktimer.state import State, keys, prefix_end
+
+_QUEUE_END = prefix_end(keys.MESSAGE)
+
+
+class Message(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    sender: Address
+    target: Address
+    payload: bytes
+
+
+_messages: Decoder[Message] = Decoder(Message)
+
+Deliver = Callable[[Message, bytes, Meter], Outcome]
+"""Runs a message's handler. The bytes are unique to the message."""
+
+
+def send(block: OpenBlock, message: Message) -> None:
+    if _count_waiting(block.state, message.sender, 0) >= (most := block.params.max_messages_per_actor):
+        raise QuotaExceeded(
+            f"{short(message.sender)} has {most:,} messages waiting, the limit (max_messages_per_actor); send fewer"
+        )
+    _count_waiting(block.state, message.sender, +1)
+    block.state.set(keys.MESSAGE + u64(block.height) + u64(block.take_numbers(b"message")), encode(message))
+
+
+def any_waiting(state: State) -> bool:
+    return state.first(keys.MESSAGE, _QUEUE_END) is not None
+
+
+def deliver_waiting(block: OpenBlock, deliver: Deliver) -> None:
+    budget = block.params.message_cycles_per_block
+    for key, record in block.state.scan(keys.MESSAGE, keys.MESSAGE + u64(block.height)):
+        message = _messages.decode(record)
+        block.state.delete(key)
+        _count_waiting(block.state, message.sender, -1)
+        if (budget := budget - _run(block, message, key, deliver)) <= 0:
+            return
+
+
+def _run(block: OpenBlock, message: Message, key: bytes, deliver: Deliver) -> int:
+    """Return the cycles that count against the budget."""
+    sender, target = message.sender, message.target
+    meter = Meter(block.params.fire_cap, block.params.max_cells_per_fire)
+    rate = Rate(block.prices.cycle_basefee, block.prices.cell_basefee)
+    precharge = rate.cost(meter.cycle_limit, meter.cell_limit)
+    if block.till.accounts.balance(sender) < precharge:
+        error = f"{short(sender)} needs {format_coins(precharge)} coins on hand for a message to run; fund it"
+        block.events.append(MessageFailed(block.height, target, sender, 0, 0, InsufficientFunds.code, error))
+        return costs.UNFUNDED_MESSAGE
+
+    block.till.precharge(sender, precharge)
+    meter.cycles_left -= BASE_CYCLES
+    mark, first_event = block.mark(), len(block.events)
+    failure = deliver(message, key, meter).failure
+    cycles, cells = meter.cycles_used, meter.cells_used
+    fee = rate.cost(cycles, cells)
+    event: Event = MessageDelivered(block.height, target, sender, cycles, fee)
+    if failure:
+        block.revert(mark)
+        event = MessageFailed(block.height, target, sender, cycles, fee, failure.code, str(failure))
+    block.till.settle(sender, precharge, fee=fee, tip=0, cycles=cycles, cells=cells)
+    block.events.insert(first_event, event)
+    return cycles
+
+
+def _count_waiting(state: State, sender: Address, change: int) -> int:
+    key = keys.MESSAGE_COUNT + sender
+    waiting = int.from_bytes(state.get(key) or b"") + change
+    if waiting:
+        state.set(key, u64(waiting))
+    else:
+        state.delete(key)
+    return waiting

@@ -1,0 +1,113 @@
+"""Running handlers within one block, for transactions, fires, quotes, cron and messages alike."""
+
+from blocktimer.fees.block import OpenBlock
+from blocktimer.fees.meter import Meter, OutOfGas
+from blocktimer.ledger import advice
+from blocktimer.ledger.actors import Actors, read_storage
+from blocktimer.ledger.blocks import Notice
+from blocktimer.ledger.host import ActorHost, Execution
+from blocktimer.ledger.identity import Identity
+from blocktimer.ledger.messages import Message
+from blocktimer.primitives.address import CRON_ADDRESS, Address, short
+from blocktimer.primitives.codec import u64
+from blocktimer.primitives.errors import Incompatible, TargetNotFound
+from blocktimer.primitives.execution import Outcome, Trigger
+from blocktimer.primitives.hashing import ZERO_HASH, keccak256
+from blocktimer.timers import watch_hits
+from blocktimer.timers.engine import TimerEngine
+from blocktimer.timers.record import Timer
+from blocktimer.vm.protocol import Context
+
+
+class Runtime:
+    def __init__(
+        self, block: OpenBlock, time_ms: int, identity: Identity, actors: Actors, timers: TimerEngine
+    ) -> None:
+        self.block, self.time_ms, self.identity, self.actors = block, time_ms, identity, actors
+        self._instance_id = identity.instance_id()
+        self._cron_calls = 0
+        self.notices: list[Notice] = []
+        self.phase = timers.open(block, self)
+        self.timer_requests = self.phase.requests
+
+    def is_actor(self, address: Address) -> bool:
+        return self.actors.exists(address)
+
+    def fire(self, timer: Timer, payload: bytes, trigger: Trigger, meter: Meter) -> Outcome:
+        first_event = len(self.block.events)
+        execution = Execution(trigger.deliver_id, None, timer)
+        outcome = self.execute(
+            execution, timer.target, timer.handler, payload, timer.owner, meter, trigger=trigger
+        )
+        if outcome.failure:
+            self.notices += advice.on_failed_fire(self.block, timer, outcome.failure, first_event)
+        return outcome
+
+    def quote(self, agent: Address, owner: Address, context: bytes, meter: Meter) -> Outcome:
+        return self.query(agent, "get_gas_bid", context, owner, meter)
+
+    def query(self, actor: Address, handler: str, payload: bytes, sender: Address, meter: Meter) -> Outcome:
+        return self.execute(Execution(ZERO_HASH, read_only=True), actor, handler, payload, sender, meter)
+
+    def call_from_cron(self, contract: Address, handler: str, payload: bytes, meter: Meter) -> Outcome:
+        self._cron_calls += 1
+        execution = Execution(keccak256(b"cron" + u64(self.block.height) + u64(self._cron_calls)))
+        return self.execute(execution, contract, handler, payload, CRON_ADDRESS, meter)
+
+    def deliver_message(self, message: Message, unique: bytes, meter: Meter) -> Outcome:
+        execution = Execution(keccak256(unique))
+        return self.execute(
+            execution, message.target, "handle_message", message.payload, message.sender, meter
+        )
+
+    def execute(
+        self,
+        execution: Execution,
+        actor: Address,
+        handler: str | None,
+        payload: bytes,
+        sender: Address,
+        meter: Meter,
+        *,
+        value: int = 0,
+        trigger: Trigger | None = None,
+        creating: bool = False,
+    ) -> Outcome:
+        """Run one frame. The caller rolls back a failure."""
+        if meter.cycles_left < 0:
+            return Outcome(failure=meter.failure())
+        if (found := self.actors.find(actor)) is None:
+            return Outcome(
+                failure=TargetNotFound(
+                    f"{short(actor)} is not a deployed actor; check the address"
+                ).as_failure()
+            )
+        code, deployer = found
+        executor, block = self.actors.executor, self.block
+        if code.uses_sdk and executor.sdk_version != (wanted := block.params.sdk_version):
+            raise Incompatible(
+                f"the chain runs cowboy-actor-sdk {wanted}, not {executor.sdk_version}; install that version"
+            )
+        context = Context(
+            actor, sender, deployer, block.height, self.time_ms, execution.id,
+            self.identity.chain_id, self._instance_id, value, trigger, creating,
+        )  # fmt: skip
+        outcome = executor.invoke(
+            code, handler, payload, context, ActorHost(self, execution, context, meter), meter
+        )
+        if outcome.failure:
+            return outcome
+        if outcome.output:
+            try:
+                meter.charge(0, len(outcome.output))
+            except OutOfGas:
+                return Outcome(failure=meter.failure())
+        if execution.watched_writes and not execution.depth:
+            self._report_changes(execution)
+        return outcome
+
+    def _report_changes(self, execution: Execution) -> None:
+        # Comparing at the end leaves out writes that were reverted, undone or of the same value.
+        for (actor, key), before in execution.watched_writes.items():
+            if read_storage(self.block.state, actor, key) != before:
+                watch_hits.note_change(self.block, actor, key)

@@ -1,0 +1,181 @@
+"""Transactions: the only way in which anything outside the chain changes it."""
+
+from collections.abc import Callable
+
+import msgspec
+
+from blocktimer.primitives.address import Address, TimerId
+from blocktimer.primitives.codec import Decoder, encode
+from blocktimer.primitives.errors import InvalidInput, InvalidTransaction
+from blocktimer.primitives.hashing import keccak256
+
+MAX_TRANSACTION_BYTES = 2 * 1024 * 1024
+
+
+class _Record(msgspec.Struct, frozen=True, tag=True, omit_defaults=True, forbid_unknown_fields=True):
+    """Encoded by name and without defaults, so that a new field leaves old hashes as they are."""
+
+
+class TimerOptions(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    fee_payer: Address | None = None
+    gas_limit: int | None = None
+    expires_at: int | None = None
+    max_fee_per_cycle: int | None = None
+    max_priority_fee_per_cycle: int | None = None
+    bid_fp: int | None = None
+    bid_agent: Address | None = None
+    retries: int | None = None
+    client_nonce: int | bytes | None = None
+
+
+class TimerChanges(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    payload: bytes | None = None
+    due_height: int | None = None
+    gas_limit: int | None = None
+    bid_fp: int | None = None
+    max_fee_per_cycle: int | None = None
+    max_priority_fee_per_cycle: int | None = None
+
+
+class Transfer(_Record, frozen=True):
+    to: Address
+    value: int
+
+
+class Deploy(_Record, frozen=True):
+    source: str
+    payload: bytes = b""
+    value: int = 0
+    filename: str = "actor.py"
+    """For tracebacks. It never reaches the state."""
+
+
+class Call(_Record, frozen=True):
+    actor: Address
+    handler: str
+    payload: bytes = b""
+    value: int = 0
+
+
+class SetTimeout(_Record, frozen=True):
+    target: Address
+    due_height: int
+    payload: bytes = b""
+    options: TimerOptions = TimerOptions()
+
+
+class SetStateWatch(_Record, frozen=True):
+    target: Address
+    watch_keys: tuple[tuple[Address, bytes], ...]
+    payload: bytes = b""
+    options: TimerOptions = TimerOptions()
+
+
+class UpdateTimer(_Record, frozen=True):
+    timer_id: TimerId
+    changes: TimerChanges
+
+
+class ExtendTimer(_Record, frozen=True):
+    timer_id: TimerId
+    expires_at: int
+    by_governance: bool = False
+
+
+class CancelTimer(_Record, frozen=True):
+    timer_id: TimerId
+    target: Address | None = None
+    by_governance: bool = False
+
+
+class UpdateConfig(_Record, frozen=True):
+    changes_json: str
+    """A JSON object of parameters."""
+    at_height: int | None = None
+    """None means the next block."""
+
+
+class AddSchedule(_Record, frozen=True):
+    name: str
+    period: int
+    msgs: tuple[tuple[Address, str], ...]
+    stage: str = "end"
+
+
+class UpdateSchedule(_Record, frozen=True):
+    name: str
+    period: int | None = None
+    msgs: tuple[tuple[Address, str], ...] | None = None
+    stage: str | None = None
+
+
+class RemoveSchedule(_Record, frozen=True):
+    name: str
+
+
+class Mint(_Record, frozen=True):
+    """The faucet of a dev chain. Its sender is the faucet's address, and it is free."""
+
+    to: Address
+    amount: int
+
+
+Action = (
+    Transfer
+    | Deploy
+    | Call
+    | SetTimeout
+    | SetStateWatch
+    | UpdateTimer
+    | ExtendTimer
+    | CancelTimer
+    | UpdateConfig
+    | AddSchedule
+    | UpdateSchedule
+    | RemoveSchedule
+    | Mint
+)
+
+
+class Transaction(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
+    chain_id: int
+    sender: Address
+    nonce: int
+    cycle_limit: int
+    cell_limit: int
+    action: Action
+    tip_per_cycle: int = 0
+    signature: bytes = b""
+
+    @property
+    def hash(self) -> bytes:
+        """What is signed. It leaves the signature out, so nobody can give a transaction a second name."""
+        return keccak256(encode(msgspec.structs.replace(self, signature=b"")))
+
+    @property
+    def value(self) -> int:
+        return self.action.value if isinstance(self.action, Transfer | Deploy | Call) else 0
+
+
+Verifier = Callable[[Transaction], bool]
+"""Whether a transaction's signature is its sender's."""
+
+_transactions: Decoder[Transaction] = Decoder(Transaction)
+
+
+def encode_transaction(transaction: Transaction) -> bytes:
+    try:
+        return encode(transaction)
+    except (TypeError, ValueError) as error:
+        raise InvalidTransaction(f"the transaction cannot be encoded: {error}") from None
+
+
+def decode_transaction(data: bytes) -> Transaction:
+    if len(data) > MAX_TRANSACTION_BYTES:
+        raise InvalidTransaction(
+            f"the transaction has {len(data):,} bytes, and the limit is {MAX_TRANSACTION_BYTES:,}; make it smaller"
+        )
+    try:
+        return _transactions.decode_untrusted(data, "a transaction")
+    except InvalidInput as error:
+        raise InvalidTransaction(str(error)) from None

@@ -1,0 +1,61 @@
+"""Which transactions a block may include. A mempool uses the same checks."""
+
+from blocktimer.fees.settlement import Rate
+from blocktimer.ledger.identity import Identity
+from blocktimer.ledger.transactions import Mint, Transaction, Verifier
+from blocktimer.primitives.address import FAUCET_ADDRESS, is_reserved, parse_address, short
+from blocktimer.primitives.checks import MAX_AMOUNT, MAX_U64, whole_number
+from blocktimer.primitives.errors import Incompatible, InvalidInput, InvalidTransaction
+from blocktimer.primitives.money import format_coins
+from blocktimer.primitives.params import BASE_CYCLES, Params
+
+
+class BlockFull(InvalidTransaction):
+    """The transaction would be valid in an emptier block."""
+
+
+def check_form(transaction: Transaction, identity: Identity, params: Params) -> None:
+    if transaction.chain_id != identity.chain_id:
+        raise InvalidTransaction(
+            f"the transaction is for chain {transaction.chain_id}; sign it for chain {identity.chain_id}"
+        )
+    try:
+        parse_address(transaction.sender, "the sender")
+        whole_number(transaction.nonce, "the nonce")
+        whole_number(transaction.cycle_limit, "the gas limit", least=BASE_CYCLES, most=params.block_cycles)
+        whole_number(transaction.cell_limit, "the cell limit", most=params.block_cells)
+        whole_number(transaction.tip_per_cycle, "the tip", most=MAX_U64)
+        whole_number(transaction.value, "the amount", most=MAX_AMOUNT)
+    except InvalidInput as error:
+        raise InvalidTransaction(str(error)) from None
+    if isinstance(transaction.action, Mint):
+        if not identity.dev or transaction.sender != FAUCET_ADDRESS:
+            raise InvalidTransaction(
+                "only the faucet of a dev chain can mint; transfer from a funded account"
+            )
+    elif is_reserved(transaction.sender):
+        raise InvalidTransaction(
+            f"{short(transaction.sender)} is a reserved address, and sends no transactions"
+        )
+
+
+def check_signature(transaction: Transaction, identity: Identity, verifier: Verifier | None) -> None:
+    if identity.dev and not (transaction.signature and verifier):
+        return
+    if verifier is None:
+        raise Incompatible("this chain's transactions are signed; install blocktimer[node] to check them")
+    if not verifier(transaction):
+        raise InvalidTransaction(
+            f"the signature is not that of {short(transaction.sender)}; sign with its key"
+        )
+
+
+def check_against_state(transaction: Transaction, next_nonce: int, balance: int, rate: Rate) -> None:
+    sender = short(transaction.sender)
+    if transaction.nonce != next_nonce:
+        problem = "is used up" if transaction.nonce < next_nonce else "leaves a gap"
+        raise InvalidTransaction(f"nonce {transaction.nonce} of {sender} {problem}; use {next_nonce}")
+    if balance < (least := rate.cost(BASE_CYCLES, 0)):
+        raise InvalidTransaction(
+            f"{sender} has {format_coins(balance)} coins, and a transaction costs at least {format_coins(least)}; fund it"
+        )
