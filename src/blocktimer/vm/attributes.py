@@ -1,17 +1,16 @@
 """A plain class's attributes as storage: read when first used, written back when they have changed."""
 
 from collections import deque
-from copy import deepcopy
-from types import MemberDescriptorType
-from typing import Any, NoReturn
+from copy import copy, deepcopy
+from typing import Any
 
-from blocktimer.vm.frame import Frame, charge, running
+from blocktimer.vm.frame import Frame, charge
 from blocktimer.vm.protocol import Value
 from blocktimer.vm.runtime.encoding import SCALARS, decode_cbor, encode_cbor
 from blocktimer.vm.runtime.sets import Set
 from blocktimer.vm.shim import ask
 
-_ABSENT: Any = object()
+ABSENT: Any = object()
 _MUTABLE = (list, dict, Set, bytearray, deque)
 
 
@@ -27,15 +26,18 @@ class Attributes:
         # By name: the bytes in storage, and the value with its encoding when it was last in step.
         self._known: dict[str, tuple[bytes | None, Any, bytes | None]] = {}
 
-    def load(self, name: str, default: Any = _ABSENT) -> Any:
+    def load(self, name: str, default: Any = ABSENT) -> Any:
         data = encoded = ask(self._host.get_state, name.encode())
         if data is not None:
             value = decode_cbor(data)
-        elif isinstance(default, _MUTABLE):
-            encoded, value = encode_cbor(default), deepcopy(default)
-        elif (value := default) is _ABSENT:
-            self._known[name] = (None, _ABSENT, None)
-            return _ABSENT
+            # The default's kind of container survives, such as a defaultdict or a bounded deque.
+            if isinstance(default, _MUTABLE) and type(default) is not type(value):
+                value = kept if _refill(kept := copy(default), value) else value
+        elif isinstance(default, _MUTABLE) and (encoded := _encode_if_possible(default)) is not None:
+            value = deepcopy(default)
+        elif (value := default) is ABSENT:
+            self._known[name] = (None, ABSENT, None)
+            return ABSENT
         self.live[name] = value
         self._known[name] = (data, value, encoded)
         return value
@@ -49,7 +51,7 @@ class Attributes:
             data = encoded = ask(self._host.get_state, name.encode())
         else:
             data, before, encoded = known
-            if value is before and (encoded is None or type(value) in SCALARS):
+            if type(value) is type(before) and _is_untouched(value, before, encoded):
                 charge(1)
                 return
         try:
@@ -62,7 +64,7 @@ class Attributes:
         self._known[name] = (data, value, current)
 
     def refresh(self) -> None:
-        """Take in what a re-entrant call wrote. Containers change in place, since locals may refer to them."""
+        """Take in what a re-entrant call wrote. Containers change in place, for locals that hold them."""
         for name, (data, value, _) in list(self._known.items()):
             if (current := ask(self._host.get_state, name.encode())) == data:
                 continue
@@ -87,6 +89,23 @@ class Attributes:
         self._known.pop(name, None)
 
 
+def _is_untouched(value: Any, before: Any, encoded: bytes | None) -> bool:
+    """Constants are compared by value, because which equal ones are one object differs between runs."""
+    if type(value) is float:
+        return repr(value) == repr(before)
+    if type(value) in SCALARS or (encoded is None and type(value) is tuple):
+        return bool(value == before)
+    return encoded is None and value is before
+
+
+def _encode_if_possible(default: Any) -> bytes | None:
+    """None for a constant that storage could not hold, such as a table of functions."""
+    try:
+        return encode_cbor(default)
+    except TypeError:
+        return None
+
+
 def _name_of(key: Value) -> str:
     return key.decode(errors="surrogateescape") if isinstance(key, bytes) else str(key)
 
@@ -94,68 +113,12 @@ def _name_of(key: Value) -> str:
 def _refill(container: Any, contents: Any) -> bool:
     if isinstance(container, dict | Set) and isinstance(container, type(contents)):
         container.clear()
-        container.update(contents) if isinstance(container, Set) else dict.update(container, contents)
-    elif isinstance(container, list | deque) and isinstance(contents, list):
+        container.update(contents)
+    elif isinstance(contents, bytes if isinstance(container, bytearray) else list) and hasattr(
+        container, "extend"
+    ):
         container.clear()
         container.extend(contents)
     else:
         return False
     return True
-
-
-def _attributes_of(actor: object) -> Attributes:
-    attributes = running.frame.attributes
-    if attributes is None or attributes.actor is not actor:
-        raise TypeError("an actor has one instance, which the chain creates; use self")
-    return attributes
-
-
-class _Default:
-    """A class attribute, which storage overrides."""
-
-    def __init__(self, name: str, value: Any) -> None:
-        self._name, self._value = name, value
-
-    def __get__(self, actor: object, owner: type) -> Any:
-        value = self._value if actor is None else _attributes_of(actor).load(self._name, self._value)
-        if value is _ABSENT:
-            raise AttributeError(self._name)
-        return value
-
-
-def _read(actor: Any, name: str) -> Any:
-    if not name.startswith("__") and (value := _attributes_of(actor).load(name)) is not _ABSENT:
-        return value
-    if fallback := getattr(type(actor).__base__, "__getattr__", None):
-        return fallback(actor, name)
-    raise AttributeError(f"self.{name} is not in storage; set it first, or give the class a default for it")
-
-
-def _delete(actor: object, name: str) -> None:
-    getattr(actor, name)
-    _attributes_of(actor).delete(name)
-
-
-def _refuse_change(actor: object, value: object) -> NoReturn:
-    raise AttributeError("self.address and self.deployer come from the chain; store yours under another name")
-
-
-def with_storage(actor_class: type) -> type:
-    """A subclass whose instances fall back on storage."""
-    members = {
-        name: value for base in reversed(actor_class.__mro__[:-1]) for name, value in vars(base).items()
-    }
-    namespace: dict[str, Any] = {
-        name: _Default(name, _ABSENT if isinstance(value, MemberDescriptorType) else value)
-        for name, value in members.items()
-        if not name.startswith(("__", "_abc_"))
-        and (isinstance(value, MemberDescriptorType) or not (callable(value) or hasattr(value, "__get__")))
-    }
-    namespace.update(
-        __module__=actor_class.__module__,
-        __getattr__=_read,
-        __delattr__=_delete,
-        address=property(lambda actor: running.frame.context.actor, _refuse_change),
-        deployer=property(lambda actor: running.frame.context.deployer, _refuse_change),
-    )
-    return type(actor_class.__name__, (actor_class,), namespace)

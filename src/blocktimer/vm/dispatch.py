@@ -25,7 +25,7 @@ def refusal(program: Program, handler: str, context: Context) -> Failure | None:
     if handler == "handle_timer" and context.sender != context.actor:
         style = program.layout.style
         if handler in program.handlers and style is not _SDK_CLASS and style is not _SDK_WRAPPERS:
-            why = f"only the actor itself may run handle_timer, not {short(context.sender)}; name another handler"
+            why = f"only the actor itself may run handle_timer, not {short(context.sender)}; use a timer"
             return Unauthorized(why).as_failure()
     return None
 
@@ -56,27 +56,11 @@ def _is_generated_function(instance: Instance, name: str) -> bool:
 
 
 def run_handler(frame: Frame, layout: Layout, handler: str | None, payload: bytes) -> bytes | None:
-    instance = frame.instance
     if layout.style is _PLAIN_CLASS:
-        attributes = frame.attributes = Attributes(frame, instance.actor_class)
+        frame.attributes = Attributes(frame, frame.instance.actor_class)
         if frame.context.creating:
-            _initialise(attributes.actor, payload)
-    if handler is None:
-        output = None
-    else:
-        if layout.style is _PLAIN_CLASS:
-            # Looked up on the class, so that a stored attribute cannot hide a handler.
-            function = getattr(super(instance.actor_class, attributes.actor), handler)
-        elif layout.style is _SDK_CLASS:
-            function = getattr(instance.actor_class(), handler)
-        else:
-            function = instance.globals[handler]
-        if handler == "get_gas_bid":
-            output = encode_bid(
-                function(BidContext(payload)) if layout.takes_payload.get(handler, True) else function()
-            )
-        else:
-            output = function(payload) if layout.takes_payload.get(handler, True) else function()
+            _initialise(frame.attributes.actor, payload)
+    output = None if handler is None else _call(frame, layout, handler, payload)
     if frame.attributes is not None:
         frame.attributes.save()
     if output is None or type(output) is bytes:
@@ -87,6 +71,21 @@ def run_handler(frame: Frame, layout: Layout, handler: str | None, payload: byte
     raise TypeError(
         f"{handler} returned a {kind}; return bytes or None, for example json.dumps(value).encode()"
     )
+
+
+def _call(frame: Frame, layout: Layout, handler: str, payload: bytes) -> Any:
+    instance = frame.instance
+    if frame.attributes is not None:
+        # Looked up on the class, so that a stored attribute cannot hide a handler.
+        function = getattr(super(instance.actor_class, frame.attributes.actor), handler)
+    elif layout.style is _SDK_CLASS:
+        function = getattr(instance.actor_class(), handler)
+    else:
+        function = instance.globals[handler]
+    takes_payload = layout.takes_payload.get(handler, True)
+    if handler == "get_gas_bid":
+        return encode_bid(function(BidContext(payload)) if takes_payload else function())
+    return function(payload) if takes_payload else function()
 
 
 def _initialise(actor: Any, payload: bytes) -> None:

@@ -85,6 +85,9 @@ def _run(
             raise OutOfGas
         return _NO_OUTPUT if output is None else Outcome(output)
     except BaseException as error:
+        if recorder is not None:
+            # Making the message may run the actor's code, which is free and so is not recorded.
+            instance.builtins["$recorder"] = Recorder(meter)
         return Outcome(None, describe(error, frame, program.source))
     finally:
         _release(instance)

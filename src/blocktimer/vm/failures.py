@@ -83,7 +83,8 @@ def format_traceback(error: BaseException, source: Source) -> str:
     ]
     entries = []
     for (line, function), repeats in groupby(places):
-        entry = f'  File "{source.filename}", line {line}, in {function}\n    {source.lines[line - 1].strip()[:200]}'
+        text = source.lines[line - 1].strip()[:200]
+        entry = f'  File "{source.filename}", line {line}, in {function}\n    {text}'
         more = len(list(repeats)) - 1
         entries.append(f"{entry}\n  [{more} more of the same]" if more else entry)
     if len(entries) > _MAX_ENTRIES:

@@ -6,15 +6,17 @@ from types import CodeType
 from typing import Any
 
 from blocktimer.vm import costs, sdk
-from blocktimer.vm.attributes import with_storage
 from blocktimer.vm.compiler.layout import Style
 from blocktimer.vm.frame import ACTOR_MODULE, Frame
 from blocktimer.vm.imports import DUEBOOK, duebook_names, find_module
+from blocktimer.vm.plain_class import with_storage
 from blocktimer.vm.program import Program, duebook_bytecode
 from blocktimer.vm.pvm_host import ACTOR_VIEW
 from blocktimer.vm.runtime.access import ReadOnlyModule
 from blocktimer.vm.runtime.builtins import BUILTINS
 from blocktimer.vm.snapshot import Snapshot
+
+_HIDDEN_GLOBALS = ("__builtins__", "__annotations__")
 
 
 class _Watched:
@@ -67,7 +69,12 @@ class Instance:
         if not for_reuse:
             return
         if not any(watcher.used for watcher in watchers) and not (self.program.uses_sdk and sdk.is_seeded()):
-            roots = [value for space in self._namespaces for name, value in space.items() if name not in _OWN]
+            roots = [
+                value
+                for space in self._namespaces
+                for name, value in space.items()
+                if name not in _HIDDEN_GLOBALS
+            ]
             self.snapshot = Snapshot.take(roots)
         if self.snapshot is None:
             self.program.may_be_reused = False
@@ -110,6 +117,3 @@ class Instance:
             namespace = self._execute(duebook_bytecode())
             self._duebook = ReadOnlyModule(DUEBOOK, {name: namespace[name] for name in duebook_names()})
         return self._duebook
-
-
-_OWN = frozenset({"__builtins__", "__annotations__"})

@@ -15,7 +15,8 @@ from blocktimer.vm.storage import delete_state, get_state, scan_state_prefix, se
 _UNSUPPORTED = {
     "tokens": """token_allowance token_approve token_balance_of token_burn token_create token_mint
         token_total_supply token_transfer token_transfer_from""",
-    "event subscriptions": "force_unsubscribe_event subscribe_event topup_subscription unsubscribe_event update_bid",
+    "event subscriptions": """force_unsubscribe_event subscribe_event topup_subscription unsubscribe_event
+        update_bid""",
     "off-chain runners": "offchain_image_initialize offchain_image_update submit_job",
     "intents": "intent_broadcast intent_broadcast_ex intent_deposit intent_withdraw",
     "forks and upgrades of actors": "fork_actor upgrade_self",

@@ -5,18 +5,20 @@ discards the snapshot. What remains are the containers that the module can reach
 after each call. A module that reaches anything of an unknown kind has no snapshot.
 """
 
-import dataclasses
+import enum
 from collections import namedtuple
-from collections.abc import Iterable
-from enum import Enum
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import chain
 from operator import is_
 from types import (
+    BuiltinFunctionType,
     FunctionType,
     GenericAlias,
     GetSetDescriptorType,
     MemberDescriptorType,
     MethodDescriptorType,
+    ModuleType,
     UnionType,
     WrapperDescriptorType,
 )
@@ -30,10 +32,11 @@ from blocktimer.vm.runtime.iterators import Range
 from blocktimer.vm.runtime.sets import FrozenSet, Set
 
 _STATELESS = SCALARS | {
-    *(GenericAlias, UnionType, ReadOnlyModule, Range, StorageMapping, object, type(dataclasses.MISSING)),
+    *(GenericAlias, UnionType, Range, StorageMapping, object),
     *(GetSetDescriptorType, MemberDescriptorType, MethodDescriptorType, WrapperDescriptorType),
     type(vars(namedtuple("Pair", "first"))["first"]),
 }
+_STATELESS_MODULES = ("typing", "dataclasses", "__future__")
 _SDK_VALUES = frozenset({"Address", "TokenId"})
 # The first three are hidden from actors, and the SDK reads the last only while it decorates a class.
 _BOOKKEEPING = frozenset(
@@ -46,6 +49,9 @@ class Snapshot:
     def __init__(self) -> None:
         self._containers: list[Any] = []
         self._namespaces: list[Any] = []
+        self._lengths: list[int] = []
+        self._items: list[Any] = []
+        self._copies: list[dict[str, Any]] = []
 
     @classmethod
     def take(cls, roots: Iterable[Any]) -> "Snapshot | None":
@@ -63,10 +69,6 @@ class Snapshot:
         snapshot._copies = list(map(dict, snapshot._namespaces))
         return snapshot
 
-    _lengths: list[int]
-    _items: list[Any]
-    _copies: list[dict[str, Any]]
-
     def holds(self) -> bool:
         if self._namespaces != self._copies:
             return False
@@ -80,49 +82,57 @@ class Snapshot:
         """Note what can change in a value, and return what it refers to; None if that is not known."""
         kind = type(value)
         if kind is tuple:
-            return iter(value)
+            return list(value)
         if kind in (list, set, bytearray):
             self._containers.append(value)
-            return iter(value)
+            return list(value)
         if kind is dict:
             self._containers += [value, value.values()]
             return [*value, *value.values()]
         if kind is FrozenSet:
-            return iter(value._members)
+            return list(value._members)
         if kind is Set:
             return [value._members]
         if kind is FunctionType:
             self._namespaces.append(vars(value))
-            cells = [cell.cell_contents for cell in value.__closure__ or ()]
-            return [value.__defaults__, value.__kwdefaults__, *cells, *vars(value).values()]
-        if kind is property:
+            return [value.__defaults__, value.__kwdefaults__, *_closure(value), *vars(value).values()]
+        if kind is property or kind is enum.property:
             return [value.fget, value.fset, value.fdel]
         if kind in (staticmethod, classmethod):
             return [value.__func__]
-        if isinstance(value, type):
+        if issubclass(kind, type):
             if value.__module__ != ACTOR_MODULE:
                 return []
             self._namespaces.append(vars(value))
             members = [member for name, member in vars(value).items() if name not in _BOOKKEEPING]
-            return [kind, *value.__bases__, *members]
+            return None if kind.__module__ == ACTOR_MODULE else [*value.__bases__, *members]
         return _inside_instance(value)
 
 
+def _closure(function: FunctionType) -> Iterator[Any]:
+    for cell in function.__closure__ or ():
+        with suppress(ValueError):
+            yield cell.cell_contents
+
+
 def _inside_instance(value: Any) -> Iterable[Any] | None:
+    """Asks only the type, since asking the value could run the actor's code."""
     kind = type(value)
-    if kind.__module__ == "typing" or (
-        kind.__module__ == "cowboy_sdk.types" and kind.__name__ in _SDK_VALUES
-    ):
+    if kind is BuiltinFunctionType:
+        return [] if isinstance(value.__self__, type | ModuleType) else None
+    if kind.__module__ in _STATELESS_MODULES or issubclass(kind, ReadOnlyModule):
         return []
-    if (
-        callable(value)
-        and isinstance(getattr(value, "__self__", None), type)
-        and not hasattr(value, "__func__")
+    if kind.__module__ == "cowboy_sdk.types" and kind.__name__ in _SDK_VALUES:
+        return []
+    if kind.__module__ != ACTOR_MODULE or "__getattribute__" in chain.from_iterable(
+        map(vars, _own_bases(kind))
     ):
-        return []  # A native class method, such as the `__new__` of an enum's members.
-    ordinary = all(
-        base.__module__ == ACTOR_MODULE and "__slots__" not in vars(base) for base in kind.__mro__[:-1]
+        return None
+    ordinary = [base for base in _own_bases(kind) if "__slots__" not in vars(base)]
+    return (
+        [kind, vars(value)] if len(ordinary) == len(kind.__mro__) - 1 or issubclass(kind, enum.Enum) else None
     )
-    if kind.__module__ == ACTOR_MODULE and (ordinary or isinstance(value, Enum)):
-        return [kind, vars(value)]
-    return None
+
+
+def _own_bases(kind: type) -> list[type]:
+    return [base for base in kind.__mro__ if base.__module__ == ACTOR_MODULE]

@@ -3,8 +3,10 @@
 import ast
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 from typing import Any
 
+from blocktimer.vm import costs
 from blocktimer.vm.compiler import nodes
 from blocktimer.vm.compiler.nodes import are_ints, both, guard, is_small, is_small_literal, literal, name
 
@@ -25,6 +27,7 @@ GUARDED_OPERATORS: dict[type[ast.operator], str] = {
 class ArithmeticRewriter(ast.NodeTransformer):
     def __init__(self) -> None:
         self._temporaries = 0
+        self._formulas = True
         self.inline = False
         """Whether `:=` may be used here: in a function, and outside a comprehension's iterables."""
 
@@ -44,7 +47,7 @@ class ArithmeticRewriter(ast.NodeTransformer):
         self._temporaries += 1
         return f"${self._temporaries}"
 
-    def _remember(self, value: ast.expr, *, stable: bool = True) -> tuple[ast.expr, ast.expr]:
+    def remember(self, value: ast.expr, *, stable: bool = True) -> tuple[ast.expr, ast.expr]:
         """An expression that evaluates the value, and one that gives it again."""
         if literal(value) is not ... or (stable and isinstance(value, ast.Name)):
             return value, value
@@ -52,10 +55,25 @@ class ArithmeticRewriter(ast.NodeTransformer):
         return ast.NamedExpr(ast.Name(temporary, ast.Store()), value), name(temporary)
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
+        if self._formulas and (bits := _bits_at_most(node)) and bits <= costs.MAX_INT_BITS // 2:
+            return self._formula(node)
         self.generic_visit(node)
         if type(node.op) not in GUARDED_OPERATORS:
             return node
         return self.operate(node.left, node.op, node.right)
+
+    def _formula(self, node: ast.BinOp) -> ast.expr:
+        """One test of its variables shows that no step of a short formula can be large."""
+        variables = dict.fromkeys(part.id for part in ast.walk(node) if isinstance(part, ast.Name))
+        if not variables:
+            return node
+        fast = deepcopy(node)
+        self._formulas = False
+        with self.inlining(False):
+            slow = self.visit(node)
+        self._formulas = True
+        small = [is_small(name(variable)) for variable in variables]
+        return ast.IfExp(ast.BoolOp(ast.And(), [are_ints(*map(name, variables)), *small]), fast, slow)
 
     def operate(self, left: ast.expr, operator: ast.operator, right: ast.expr, prefix: str = "") -> ast.expr:
         slow = prefix + GUARDED_OPERATORS[type(operator)]
@@ -68,15 +86,15 @@ class ArithmeticRewriter(ast.NodeTransformer):
         if not (self.inline and bounded):
             return guard(slow, left, right)
         # Evaluating the right side could rebind a name on the left.
-        first, left = self._remember(left, stable=isinstance(right, ast.Name | ast.Constant))
-        second, right = self._remember(right)
+        first, left = self.remember(left, stable=isinstance(right, ast.Name | ast.Constant))
+        second, right = self.remember(right)
         unknown = [side for side in (first, second) if not is_small_literal(side)]
         result: ast.expr = ast.BinOp(left, operator, right)
         if isinstance(operator, ast.FloorDiv | ast.Mod):
             # Dividing by a small literal takes linear time at worst.
             small = None if is_small_literal(right) else is_small(left)
         else:
-            computed, result = self._remember(result)
+            computed, result = self.remember(result)
             small = is_small(computed)
         tests = [test for test in (are_ints(*unknown) if unknown else None, small) if test]
         if not tests:
@@ -99,8 +117,25 @@ class ArithmeticRewriter(ast.NodeTransformer):
     def _compared(self, value: ast.expr) -> ast.expr:
         if not self.inline:
             return guard("compared", value)
-        first, again = self._remember(value)
+        first, again = self.remember(value)
         return ast.IfExp(are_ints(first), again, guard("compared", again))
+
+
+def _bits_at_most(node: ast.expr) -> int | None:
+    """A bound for every step of a formula of literals and variables, if those are small integers."""
+    if isinstance(node, ast.Name):
+        return costs.SMALL_INT_BITS
+    if is_small_literal(node):
+        return int(literal(node).bit_length()) + 1
+    if not isinstance(node, ast.BinOp) or not (left := _bits_at_most(node.left)):
+        return None
+    if isinstance(node.op, ast.Pow | ast.LShift):
+        if type(amount := literal(node.right)) is not int or amount < 1:
+            return None
+        return left * amount if isinstance(node.op, ast.Pow) else left + amount
+    if isinstance(node.op, ast.Div | ast.MatMult) or not (right := _bits_at_most(node.right)):
+        return None
+    return left + right if isinstance(node.op, ast.Mult) else max(left, right) + 1
 
 
 def _is_short_literal(node: ast.expr) -> bool:
@@ -108,4 +143,4 @@ def _is_short_literal(node: ast.expr) -> bool:
     if isinstance(node, ast.Tuple | ast.List):
         return all(map(_is_short_literal, node.elts))
     value = literal(node)
-    return len(value) <= 256 if isinstance(value, str | bytes) else value is not ...
+    return len(value) <= costs.SHORT_TEXT if isinstance(value, str | bytes) else value is not ...

@@ -52,6 +52,8 @@ def _problem(node: ast.AST, bindings: Bindings, uses_sdk: bool) -> str | None:
             return f"{name} is not available to actors: {_MISSING_BUILTINS[name]}"
         case ast.Attribute(attr=name) if is_hidden(name):
             return f"the attribute {name} is not available to actors; use an operator or a builtin"
+        case ast.Attribute(attr="__class__" | "__dict__" as name, ctx=ast.Store() | ast.Del()):
+            return f"an actor cannot replace {name}; make a new object"
         case ast.MatchClass(kwd_attrs=names) if any(is_hidden(name) or name == "__dict__" for name in names):
             return "this pattern reads an attribute that is not available to actors; match a public one"
         case ast.Constant(value=int(number)) if number.bit_length() > costs.MAX_INT_BITS:

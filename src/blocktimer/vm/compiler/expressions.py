@@ -20,6 +20,13 @@ class ExpressionRewriter(ArithmeticRewriter):
         self._bindings = bindings
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
+        match node:
+            case ast.Call(ast.Attribute(attr="to_bytes") as method, [ast.Constant(int(length)), *_]) if (
+                length <= 32
+            ):
+                self.generic_visit(node)
+                node.func = method
+                return node
         direct = self._needs_no_guard(node)
         self.generic_visit(node)
         if not direct:
@@ -39,7 +46,8 @@ class ExpressionRewriter(ArithmeticRewriter):
     def visit_Attribute(self, node: ast.Attribute) -> ast.expr:
         self.generic_visit(node)
         if not isinstance(node.ctx, ast.Load):
-            if not (isinstance(node.value, ast.Name) and node.value.id == "self"):
+            on_self = isinstance(node.value, ast.Name) and node.value.id == "self"
+            if not (on_self and self._bindings.self_is_an_instance):
                 node.value = guard("writable", node.value)
             return node
         if node.attr == "__dict__":
@@ -83,6 +91,10 @@ class ExpressionRewriter(ArithmeticRewriter):
 
     def visit_FormattedValue(self, node: ast.FormattedValue) -> ast.expr:
         self.generic_visit(node)
+        if self.inline and node.conversion < 0 and node.format_spec is None:
+            first, again = self.remember(node.value)
+            small = nodes.both(nodes.are_ints(first), nodes.is_small(again))
+            return ast.FormattedValue(ast.IfExp(small, again, guard("format", again)), -1)
         conversion = ast.Constant(None if node.conversion < 0 else chr(node.conversion))
         return ast.FormattedValue(
             guard("format", node.value, conversion, node.format_spec or ast.Constant("")), -1
@@ -96,7 +108,7 @@ class ExpressionRewriter(ArithmeticRewriter):
     def visit_ListComp(self, node: Comprehension) -> ast.expr:
         results = [node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt]
         following = [[later.iter] for later in node.generators[1:]] + [results]
-        clauses = []
+        clauses: list[ast.comprehension] = []
         for clause, after in zip(node.generators, following, strict=True):
             cycles = costs.ITERATION + price(clause.target, *clause.ifs, *after)
             with self.inlining(False):

@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterable, Iterator
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+_IMPLICIT_CLASS_METHODS = ("__new__", "__init_subclass__", "__class_getitem__")
 
 
 class Bindings:
@@ -12,14 +13,28 @@ class Bindings:
     def __init__(self, tree: ast.Module) -> None:
         self.functions: set[str] = set()
         self.others: set[str] = set()
+        receivers: set[ast.arg] = set()
+        self.self_is_an_instance = True
+        """Whether the name `self` is only ever the receiver of an ordinary method."""
         for node in ast.walk(tree):
+            if isinstance(node, ast.ClassDef):
+                receivers.update(_receivers(node))
             if isinstance(node, FUNCTIONS):
                 self.functions.add(node.name)
             elif name := _bound_name(node):
                 self.others.add(name)
+                self.self_is_an_instance &= name != "self" or node in receivers
 
     def __contains__(self, name: str) -> bool:
         return name in self.functions or name in self.others
+
+
+def _receivers(owner: ast.ClassDef) -> Iterator[ast.arg]:
+    for method in owner.body:
+        if not isinstance(method, FUNCTIONS) or method.name in _IMPLICIT_CLASS_METHODS:
+            continue
+        if not {"classmethod", "staticmethod"} & set(map(last_name, method.decorator_list)):
+            yield from (method.args.posonlyargs + method.args.args)[:1]
 
 
 def _bound_name(node: ast.AST) -> str | None:

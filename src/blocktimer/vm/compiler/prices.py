@@ -11,7 +11,7 @@ _PRICES: dict[type[ast.AST], int] = {
     ast.FunctionDef: costs.FUNCTION,
     ast.AsyncFunctionDef: costs.FUNCTION,
     ast.Lambda: costs.FUNCTION,
-    ast.GeneratorExp: costs.FUNCTION,
+    ast.GeneratorExp: costs.GENERATOR,
     ast.ListComp: costs.FUNCTION,
     ast.SetComp: costs.FUNCTION,
     ast.DictComp: costs.FUNCTION,

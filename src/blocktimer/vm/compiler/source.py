@@ -2,12 +2,14 @@
 
 import ast
 import hashlib
+import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from blocktimer.primitives.errors import InvalidActor
 from blocktimer.vm import costs
+from blocktimer.vm.compiler.fstrings import first_new_style_fstring
 from blocktimer.vm.protocol import MAX_SOURCE_BYTES
 
 _TOO_DEEP = "the code is nested too deeply; split it into smaller functions or expressions"
@@ -57,6 +59,9 @@ class Source:
             # The parser reports the overflow of its own stack as a MemoryError.
             raise self.refuse(1, _TOO_DEEP) from None
         self._check_nesting(tree)
+        if sys.version_info >= (3, 12) and (line := first_new_style_fstring(self.text)):
+            why = "Python 3.11 cannot read this f-string; move its inner quotes or backslashes to a variable"
+            raise self.refuse(line, why)
         return tree
 
     def _check_nesting(self, tree: ast.Module) -> None:

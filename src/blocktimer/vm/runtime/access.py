@@ -4,7 +4,8 @@ from types import FunctionType, ModuleType
 from typing import Any, NoReturn
 
 from blocktimer.primitives.errors import suggest
-from blocktimer.vm.frame import ACTOR_MODULE, running
+from blocktimer.vm import costs
+from blocktimer.vm.frame import ACTOR_MODULE, charge, running
 from blocktimer.vm.runtime.calls import metered_method
 
 _OPEN_DUNDERS = """bool bytes call cause class contains context delattr delitem dict doc enter eq exit ge
@@ -35,6 +36,10 @@ class ReadOnlyModule(ModuleType):
         vars(self).update(exports, __all__=tuple(exports))
 
     def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        if running.frame is not None:
+            charge(costs.SUGGESTION)
         raise AttributeError(
             f"{self.__name__}.{name} is not available to actors; {suggest(name, self.__all__)}"
         )
@@ -71,6 +76,8 @@ def get_attribute(owner: Any, name: Any, /, *default: Any) -> Any:
 
 
 def set_attribute(owner: Any, name: Any, value: Any, /) -> None:
+    if name == "__class__":
+        raise AttributeError("an actor cannot change the class of an object; make a new one")
     setattr(writable(owner), _visible(name), value)
 
 

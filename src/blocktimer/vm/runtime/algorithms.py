@@ -31,7 +31,7 @@ def _combinatoric(native: Callable[..., Any]) -> Callable[..., Any]:
         pool = tuple(spread(iterable))
         width = len(pool) if r is None else as_count(r)
         reserve(width, per_cycle=1)
-        return Counted(native(pool, r), costs.NESTED_ITEM + width)
+        return Counted(native(pool, r), width)
 
     return create
 
@@ -39,7 +39,7 @@ def _combinatoric(native: Callable[..., Any]) -> Callable[..., Any]:
 def _product(*iterables: Any, repeat: Any = 1) -> Counted:
     width = len(iterables) * as_count(repeat)
     reserve(width, per_cycle=1)
-    return Counted(itertools.product(*map(spread, iterables), repeat=repeat), costs.NESTED_ITEM + width)
+    return Counted(itertools.product(*map(spread, iterables), repeat=repeat), width)
 
 
 def _tee(iterable: Any, n: Any = 2, /) -> tuple[Counted, ...]:
@@ -47,10 +47,7 @@ def _tee(iterable: Any, n: Any = 2, /) -> tuple[Counted, ...]:
     return tuple(map(Counted, itertools.tee(link(iterable), n)))
 
 
-def _chain(*iterables: Any) -> Any:
-    return itertools.chain(*map(link, iterables))
-
-
+_chain = lazy(itertools.chain)
 vars(_chain)["from_iterable"] = lambda iterables: itertools.chain.from_iterable(map(link, link(iterables)))
 
 ITERTOOLS = {
@@ -68,7 +65,7 @@ ITERTOOLS = {
     "repeat": lambda *arguments, **options: Counted(itertools.repeat(*arguments, **options)),
     "tee": _tee,
     "zip_longest": lambda *iterables, fillvalue=None: Counted(
-        itertools.zip_longest(*map(link, iterables), fillvalue=fillvalue), costs.NESTED_ITEM + len(iterables)
+        itertools.zip_longest(*map(link, iterables), fillvalue=fillvalue), len(iterables)
     ),
 }
 
@@ -122,7 +119,7 @@ def _falling(n: int, k: int | None = None) -> Any:
 
 
 def _choose(n: int, k: int) -> Any:
-    if 0 < (smaller := min(k, n - k)):
+    if (smaller := min(k, n - k)) > 0:
         require_bits(smaller * ((n // smaller).bit_length() - 1))
         charge(costs.NESTED_ITEM * smaller)
     return built(math.comb(n, k))

@@ -18,8 +18,8 @@ from typing import Any
 from blocktimer.vm import costs
 from blocktimer.vm.frame import charge
 from blocktimer.vm.runtime.iterators import TEXT, Counted, spread
-from blocktimer.vm.runtime.methods import METHOD_RULES, sort_in_place
-from blocktimer.vm.runtime.sizes import as_count, built, reserve, size, weigh
+from blocktimer.vm.runtime.methods import FREE_ON_SHORT_TEXT, METHOD_RULES, sort_in_place
+from blocktimer.vm.runtime.sizes import PLAIN_TEXT, as_count, built, reserve, size, weigh
 from blocktimer.vm.runtime.text import render
 
 _CONSTRUCTED = (int, float, str, bytes, bytearray, list, tuple, dict, deque)
@@ -29,7 +29,10 @@ def metered_method(value: Any) -> Any:
     """An attribute whose name is that of a costly native method."""
     kind = type(value)
     if kind is BuiltinMethodType or kind is MethodWrapperType:
-        rule = _RULES.get(value.__name__)
+        owner, name = value.__self__, value.__name__
+        if type(owner) in PLAIN_TEXT and len(owner) <= costs.SHORT_TEXT and name in FREE_ON_SHORT_TEXT:
+            return value
+        rule = _RULES.get(name)
         return value if rule is None else MethodType(rule, value)
     if kind is MethodDescriptorType or kind is WrapperDescriptorType:
         return MethodType(_unbound, value)

@@ -25,6 +25,8 @@ STAND_INS = {
 
 
 def too_many_calls() -> NoReturn:
+    # Code that catches this and recurses again builds a chain of errors, which each `raise` walks.
+    charge(costs.TOO_MANY_CALLS)
     raise STAND_INS["RecursionError"](f"calls may nest at most {costs.MAX_FUNCTION_DEPTH} deep; use a loop")
 
 

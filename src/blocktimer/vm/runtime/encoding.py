@@ -60,7 +60,7 @@ def _encodable(value: Any, depth: int) -> Any:
         return cbor2.CBORTag(_SET_TAG, tuple(sorted(members, key=_canonical_order)))
     if (scalar := exact_scalar(value)) is None:
         raise TypeError(
-            f"a {type(value).__name__} cannot be stored; use None, numbers, text, bytes, lists, dicts and sets"
+            f"a {type(value).__name__} cannot be stored; use numbers, text, bytes, lists, dicts and sets"
         )
     return scalar
 

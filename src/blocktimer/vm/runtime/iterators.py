@@ -9,7 +9,9 @@ from blocktimer.vm import costs
 from blocktimer.vm.frame import charge
 
 TEXT = (str, bytes, bytearray, memoryview)
-COLLECTIONS = (list, tuple, dict, deque, type({}.keys()), type({}.values()), type({}.items()))
+_EMPTY: dict[Any, Any] = {}
+SET_VIEWS: tuple[type[Any], ...] = (type(_EMPTY.keys()), type(_EMPTY.items()))
+COLLECTIONS: tuple[type[Any], ...] = (list, tuple, dict, deque, type(_EMPTY.values()), *SET_VIEWS)
 _SIZED = TEXT + COLLECTIONS
 
 _RANGE_STRIDE = 64
@@ -24,13 +26,13 @@ def spread(iterable: Any) -> Any:
 
 
 class Counted:
-    """An iterator that charges for each item."""
+    """An iterator that charges for each item, and `cycles` more if its items are large."""
 
     __slots__ = ("_cycles", "_items")
 
-    def __init__(self, items: Iterable[Any], cycles: int = costs.NESTED_ITEM) -> None:
+    def __init__(self, items: Iterable[Any], cycles: int = 0) -> None:
         self._items = iter(items)
-        self._cycles = cycles
+        self._cycles = costs.LAZY_ITEM + cycles
 
     def __iter__(self) -> "Counted":
         return self
@@ -42,7 +44,10 @@ class Counted:
 
 def link(iterable: Any) -> Any:
     """An input of a lazy iterator. A long chain of purely native iterators would overflow the C stack."""
-    return Counted(iterable) if hasattr(type(iterable), "__next__") else spread(iterable)
+    if not hasattr(type(iterable), "__next__"):
+        return spread(iterable)
+    charge(costs.LAZY_ITEM)
+    return Counted(iterable)
 
 
 def lazy(native: Callable[..., Any]) -> Callable[..., Any]:
@@ -84,7 +89,9 @@ class Range(Sequence[int]):
         return bool(self._range)
 
     def __contains__(self, value: object) -> bool:
-        return int(value) in self._range if isinstance(value, int) else value in iter(self)
+        return (
+            int(value) in self._range if isinstance(value, int) else any(number == value for number in self)
+        )
 
     def __getitem__(self, index: Any) -> Any:
         found = self._range[index]

@@ -5,7 +5,7 @@ from typing import Any
 
 from blocktimer.vm import costs
 from blocktimer.vm.frame import charge
-from blocktimer.vm.runtime.iterators import TEXT, spread
+from blocktimer.vm.runtime.iterators import COLLECTIONS, TEXT, spread
 from blocktimer.vm.runtime.sizes import as_count, built, require_bits, reserve, shifted, size, weigh
 from blocktimer.vm.runtime.text import format_template, render
 
@@ -23,7 +23,7 @@ def _reads_arguments(method: Any, /, *arguments: Any, **options: Any) -> Any:
 
 def _consumes(method: Any, /, *arguments: Any, **options: Any) -> Any:
     charge(costs.NATIVE_CALL)
-    if isinstance(method.__self__, bytearray) and arguments and isinstance(arguments[0], TEXT):
+    if arguments and isinstance(arguments[0], TEXT) and not isinstance(method.__self__, (type, *COLLECTIONS)):
         charge(size(arguments[0]))
         return method(*arguments, **options)
     return method(*map(spread, arguments), **options)
@@ -132,4 +132,8 @@ _RULES: dict[Callable[..., Any], str] = {
     _format_map: "format_map",
     _shows: "__repr__ __str__",
 }
+_BOUNDED_BY_OWNER = """capitalize casefold count decode encode endswith find hex index isalnum isalpha isdigit
+    lower partition removeprefix removesuffix rpartition rsplit split startswith title upper"""
+
+FREE_ON_SHORT_TEXT = frozenset(_BOUNDED_BY_OWNER.split())
 METHOD_RULES = {name: rule for rule, names in _RULES.items() for name in names.split()}

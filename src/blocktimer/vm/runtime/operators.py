@@ -26,7 +26,8 @@ def long_arithmetic(left: int, right: int) -> int:
 
 def _linear(native: Binary) -> Binary:
     def apply(left: Any, right: Any) -> Any:
-        charge(size(left) + size(right))
+        if type(left) is not float:
+            charge(size(left) + size(right))
         return built(native(left, right))
 
     return apply
@@ -36,11 +37,9 @@ def _extending(native: Binary) -> Binary:
     def apply(left: Any, right: Any) -> Any:
         if not isinstance(left, _GROWABLE):
             return built(native(left, right))
-        if type(left) is bytearray:
-            charge(costs.GUARDED_OPERATION + size(right))
-            return native(left, right)
-        charge(costs.GUARDED_OPERATION + (size(left) if type(left) not in _GROWABLE else 0))
-        return native(left, spread(right))
+        # A subclass, such as Counter, may also walk over its own items.
+        charge(costs.GUARDED_OPERATION + size(right) + (0 if type(left) in _GROWABLE else size(left)))
+        return native(left, right if isinstance(left, bytearray) else spread(right))
 
     return apply
 

@@ -4,14 +4,16 @@ from collections.abc import Collection
 from typing import Any
 
 from blocktimer.vm import costs
-from blocktimer.vm.costs import BYTES_PER_CYCLE, MAX_INT_BITS, MAX_LENGTH
+from blocktimer.vm.costs import BYTES_PER_CYCLE, MAX_INT_BITS, MAX_LENGTH, SHORT_TEXT
 from blocktimer.vm.frame import charge
-from blocktimer.vm.runtime.iterators import COLLECTIONS, TEXT
+from blocktimer.vm.runtime.iterators import COLLECTIONS, SET_VIEWS, TEXT
 from blocktimer.vm.runtime.sets import OrderedSet, Set
 
 _ATOMS = frozenset({type(None), bool, float})
+_FLAT = (int, *TEXT)
+_HASHED: tuple[type[Any], ...] = (dict, OrderedSet, *SET_VIEWS)
 _ONLY_INTS = frozenset({int, bool})
-_ONLY_TEXT = frozenset({str, bytes})
+PLAIN_TEXT = frozenset({str, bytes})
 
 
 def size(value: Any) -> int:
@@ -42,6 +44,8 @@ def require_bits(bits: int) -> None:
 
 def built(value: Any) -> Any:
     """Pay for the result of an operation that cannot have made much more than it was given."""
+    if type(value) is float or (type(value) in PLAIN_TEXT and len(value) <= SHORT_TEXT):
+        return value
     cycles = costs.GUARDED_OPERATION
     if isinstance(value, int):
         bits = value.bit_length()
@@ -66,11 +70,11 @@ def weigh(value: Any, parents: tuple[int, ...] = ()) -> bool:
 
     The charges come during the walk, because lists that share parts can be exponentially large.
     """
-    if isinstance(value, (int, *TEXT)) or type(value) in _ATOMS:
-        charge(costs.NESTED_ITEM + size(value))
+    if isinstance(value, _FLAT) or type(value) in _ATOMS:
+        charge(costs.NATIVE_CALL + size(value))
         return not isinstance(value, memoryview)
-    charge(costs.NATIVE_CALL)
     if (parts := _parts(value)) is None or id(value) in parents:
+        charge(costs.NATIVE_CALL)
         return False
     if len(parents) >= costs.MAX_DATA_DEPTH:
         raise too_deep()
@@ -99,11 +103,11 @@ def _parts(value: Any) -> tuple[Collection[Any], ...] | None:
 
 
 def _weigh_items(items: Collection[Any], parents: tuple[int, ...]) -> bool:
-    charge(costs.NESTED_ITEM + 2 * len(items))
+    charge(costs.NESTED_CONTAINER + 2 * len(items))
     kinds = set(map(type, items))
     if kinds <= _ONLY_INTS:
         charge(sum(map(int.bit_length, items)) // 64)
-    elif kinds <= _ONLY_TEXT:
+    elif kinds <= PLAIN_TEXT:
         charge(sum(map(len, items)) // BYTES_PER_CYCLE)
     else:
         return all([weigh(item, parents) for item in items])  # noqa: C419 - every item has to be paid for
@@ -112,22 +116,19 @@ def _weigh_items(items: Collection[Any], parents: tuple[int, ...]) -> bool:
 
 def compared(value: Any) -> Any:
     """The left side of a comparison, which bounds the work."""
-    if type(value) in _ONLY_TEXT:
-        if len(value) >= 64:
+    if type(value) in PLAIN_TEXT:
+        if len(value) > SHORT_TEXT:
             charge(len(value) // BYTES_PER_CYCLE)
-    elif type(value) not in _ATOMS:
+    elif type(value) is not int and type(value) not in _ATOMS:
         weigh(value)
     return value
 
 
 def searched(container: Any) -> Any:
     """The right side of `in`."""
-    if not isinstance(container, _HASHED):
+    if type(container) is not dict and not isinstance(container, _HASHED):
         compared(container)
     return container
-
-
-_HASHED = (dict, OrderedSet, type({}.keys()), type({}.items()))
 
 
 def shifted(container: Any) -> Any:

@@ -27,21 +27,25 @@ from blocktimer.vm.runtime import algorithms, encoding
 from blocktimer.vm.runtime.access import ReadOnlyModule, shared_module, writable
 from blocktimer.vm.runtime.algorithms import pick
 from blocktimer.vm.runtime.iterators import Counted, spread
-from blocktimer.vm.runtime.sizes import built, reserve, size, weigh
+from blocktimer.vm.runtime.sizes import reserve, size, weigh
 
 _HASHES = "blake2b blake2s md5 sha1 sha224 sha256 sha384 sha3_224 sha3_256 sha3_384 sha3_512 sha512"
 _TYPING = """TYPE_CHECKING Annotated Any Callable ClassVar Collection DefaultDict Deque Dict Final FrozenSet
     Generator Generic Iterable Iterator List Literal Mapping MutableMapping MutableSequence NamedTuple Never
     NewType NoReturn NotRequired Optional ParamSpec Protocol Required Self Sequence Set Tuple Type TypeAlias
     TypeGuard TypeVar TypedDict Union cast final overload"""
-_CONTAINER_KINDS = """Callable Collection Container Generator Hashable Iterable Iterator Mapping MutableMapping
-    MutableSequence MutableSet Sequence Set Sized"""
+_CONTAINER_KINDS = """Callable Collection Container Generator Hashable Iterable Iterator Mapping
+    MutableMapping MutableSequence MutableSet Sequence Set Sized"""
 
 
 def _linear(native: Callable[..., Any]) -> Callable[..., Any]:
     def apply(*arguments: Any, **options: Any) -> Any:
-        charge(costs.ENCODING + sum(map(size, (*arguments, *options.values()))))
-        return built(native(*arguments, **options))
+        cycles = costs.ENCODING
+        for argument in (*arguments, *options.values()) if options else arguments:
+            # Enough for a result of twice the size.
+            cycles += len(argument) // 4 if type(argument) is bytes else 2 * size(argument)
+        charge(cycles)
+        return native(*arguments, **options)
 
     return apply
 
@@ -65,11 +69,7 @@ def _packing(native: Callable[..., Any]) -> Callable[..., Any]:
             raise struct.error("native sizes differ between machines; start the format with < or >")
         reserve(struct.calcsize(text), per_cycle=2)
         result = native(text, *arguments, **options)
-        return (
-            Counted(result, costs.NESTED_ITEM + struct.calcsize(text))
-            if hasattr(result, "__next__")
-            else result
-        )
+        return Counted(result, struct.calcsize(text)) if hasattr(result, "__next__") else result
 
     return apply
 

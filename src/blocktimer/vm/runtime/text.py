@@ -22,6 +22,8 @@ def without_addresses(text: Any) -> Any:
 
 
 def render(native: Callable[[Any], str], value: Any) -> Any:
+    if type(value) is int:
+        return built(native(value))
     plain = weigh(value)
     text = native(value)
     return built(text if plain else without_addresses(text))
@@ -29,12 +31,12 @@ def render(native: Callable[[Any], str], value: Any) -> Any:
 
 def format_field(value: Any, conversion: str | None = None, spec: str = "") -> Any:
     """One field of an f-string."""
+    if not (conversion or spec) and (type(value) is str or type(value) is int):
+        return built(str(value))
     if conversion:
         value = render(_CONVERSIONS[conversion], value)
     if spec:
         reserve(_widths(spec))
-    elif type(value) is int and value.bit_length() <= costs.SMALL_INT_BITS:
-        return str(value)
     return render(lambda shown: format(shown, spec), value)
 
 
@@ -47,12 +49,12 @@ def percent_format(template: Any, values: Any) -> Any:
         if key and isinstance(values, dict):
             weigh(values.get(key[1:-1] if isinstance(template, str) else key[1:-1].encode("latin-1")))
         if "*" in spec and isinstance(values, tuple):
-            reserve(sum(as_count(abs(value)) for value in spread_ints(values)))
+            reserve(sum(as_count(abs(value)) for value in _integers(values)))
     result = template % values
     return built(result if plain else without_addresses(result))
 
 
-def spread_ints(values: tuple[Any, ...]) -> list[int]:
+def _integers(values: tuple[Any, ...]) -> list[int]:
     charge(len(values))
     return [value for value in values if isinstance(value, int)]
 

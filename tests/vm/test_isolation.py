@@ -1,0 +1,137 @@
+"""Nothing but storage outlives a call, and nothing of the machine shows."""
+
+import gc
+
+import pytest
+
+from tests.vm.actors import COUNTERS
+from tests.vm.fake_host import deploy
+
+REMEMBERERS = [
+    ("n = 0", "global n; n += 1", "n"),
+    ("items = []", "items.append(1)", "items"),
+    ("table = {'a': [1]}", "table['a'][0] = True", "table"),
+    ("table = {'a': 1, 'b': 2}", "first = next(iter(table)); table[first] = table.pop(first)", "table"),
+    ("seen = {1}", "seen.add(len(seen) + 1)", "seen"),
+    ("buffer = bytearray(1)", "buffer[0] += 1", "buffer"),
+    ("class _C: n = 0", "_C.n += 1", "_C.n"),
+    ("class _C: n = 0", "setattr(_C, 'n', _C.n + 1)", "_C.n"),
+    ("class _C:\n n = 1\n @classmethod\n def f(self): self.n = True", "_C.f()", "_C.n"),
+    ("class _C: n = 0\nc = _C()", "c.n += 1", "c.n"),
+    ("class _C: __slots__ = ('n',)\nc = _C(); c.n = 0", "c.n += 1", "c.n"),
+    ("def _f(memo=[]): memo.append(1); return memo", "pass", "_f()"),
+    ("def _f(): pass\n_f.n = 0", "_f.n += 1", "_f.n"),
+    ("def _f():\n box = [0]\n return lambda: box\nbox = _f()", "box()[0] += 1", "box()"),
+    ("numbers = iter(range(9))", "pass", "next(numbers)"),
+    ("items = []; push = items.append", "push(1)", "items"),
+    ("import functools\n@functools.cache\ndef _f(): return [0]", "_f()[0] += 1", "_f()"),
+    ("", "from blocktimer.duebook import Book", "1"),
+    ("from cowboy_sdk import pvm_random as r\nr.seed(5)", "pass", "r.random()"),
+]
+
+
+@pytest.mark.parametrize(("setup", "change", "value"), REMEMBERERS)
+def test_every_call_starts_from_fresh_globals_at_the_same_price(setup, change, value):
+    body = change if change.startswith("global") else f"before = repr({value}); {change}"
+    actor = deploy(
+        f"{setup}\ndef handle_message():\n before = 0\n {body}\n return repr((before, {value})).encode()"
+    )
+    assert len({(actor.output("handle_message"), actor.cycles) for _ in range(3)}) == 1
+
+
+def test_a_module_body_that_reads_the_chain_runs_for_each_call():
+    actor = deploy("VALUE = pvm_host.get_state(b'k')\ndef read(): return VALUE")
+    actor.storage[b"k"] = b"new"
+    assert actor.output("read") == b"new"
+
+
+CONSTANTS = """
+from __future__ import annotations
+import enum, json
+from dataclasses import dataclass, field
+from typing import NamedTuple
+from blocktimer.duebook import Book
+RATES = {"a": [1, 2.5]}
+class Side(enum.IntEnum):
+    BUY = 1
+@dataclass(frozen=True)
+class Order:
+    size: int = 1
+    tags: list = field(default_factory=list)
+class Span(NamedTuple):
+    start: int
+DEFAULT = Order()
+def handle_timer(): return json.dumps([RATES, Order(Side.BUY).size]).encode()
+"""
+
+
+@pytest.mark.parametrize("source", [*COUNTERS.values(), CONSTANTS], ids=[*COUNTERS, "constants"])
+def test_a_module_that_keeps_no_state_is_loaded_once_and_priced_as_if_it_were_not(source):
+    warm, cold = deploy(source), deploy(source)
+    loaded = warm.code.idle[-1]
+    outcome = warm.fire()
+    assert warm.code.idle[-1] is loaded
+    cold.code.idle.clear()
+    assert (cold.fire(), cold.cycles) == (outcome, warm.cycles)
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "json.dumps = None",
+        "del json.dumps",
+        "json.dumps.calls = 1",
+        "json.JSONDecodeError.calls = 1",
+        "setattr(pvm_host, 'get_state', None)",
+        "pvm_host.HostError.code = 1",
+        "set.add = None",
+        "cowboy_sdk.runtime.get_sender = None",
+        "cowboy_sdk.timer.calls = 1",
+    ],
+)
+def test_imports_are_read_only(statement):
+    failure = deploy(f"import json, cowboy_sdk\ndef run(): {statement}").call("run").failure
+    assert "read-only" in failure.message
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "repr(x)",
+        "str([x])",
+        "f'{x} {run!r:40}'",
+        "'%s' % x",
+        "'{}'.format(x)",
+        "str(KeyError(x))",
+        "x.__repr__()",
+    ],
+)
+def test_no_address_shows_in_text(expression):
+    actor = deploy(f"class _C: pass\ndef run():\n x = _C()\n return ({expression}).encode()")
+    assert b"_C object>" in actor.output("run")
+    assert b"0x" not in actor.output("run")
+
+
+def test_sets_iterate_in_insertion_order():
+    actor = deploy("def run(): return ''.join({*'zebra'} - {'b'} | set('ok')).encode()")
+    assert actor.output("run") == b"zeraok"
+
+
+def test_an_abandoned_generator_runs_no_cleanup():
+    actor = deploy("""
+        def _numbers(cycle):
+            try:
+                yield 1
+            except BaseException:
+                pvm_host.balance()
+            finally:
+                pvm_host.balance()
+        def run():
+            next(_numbers(None))
+            cycle = []
+            cycle.append(_numbers(cycle))
+            next(cycle[0])
+    """)
+    actor.output("run")
+    gc.collect()
+    assert actor.calls == []

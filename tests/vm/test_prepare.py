@@ -1,0 +1,74 @@
+import pytest
+
+from blocktimer.primitives.errors import InvalidActor
+from blocktimer.vm import MAX_SOURCE_BYTES, PythonExecutor
+from tests.vm.actors import PLAIN_CLASS
+from tests.vm.fake_host import deploy
+
+
+def nested(header, levels, footer=""):
+    opening = "".join(" " * depth + header + "\n" for depth in range(levels))
+    closing = "".join(" " * depth + footer + "\n" for depth in reversed(range(levels)))
+    return opening + " " * levels + "pass\n" + closing
+
+
+REFUSED = [
+    ("x = 1\ndef f(:", "2: "),
+    ("x = 1\nreturn x", "2: 'return' outside function"),
+    ("import os", "1: an actor cannot import os"),
+    ("def f():\n    import time", "2: an actor cannot import time; use pvm_host.block_height()"),
+    ("import jsn", "did you mean 'json'?"),
+    ("from math import sin", "cannot import sin from math"),
+    ("from json import decoder", "cannot import decoder from json"),
+    ("from blocktimer import Chain", "cannot import Chain"),
+    ("from blocktimer.duebook import Bok", "did you mean 'Book'?"),
+    ("from cowboy_sdk.runtime import sys", "cannot import sys"),
+    ("import cowboy_sdk.testing", "cannot import cowboy_sdk.testing"),
+    ("from . import sibling", "no relative imports"),
+    ("x = id(1)", "id is not available"),
+    ("x = hash('a')", "hash is not available"),
+    ("open('f')", "open is not available"),
+    ("x = ().__class__.__base__", "__base__ is not available"),
+    ("class A:\n    def __del__(self): pass", "2: __del__"),
+    ("async def f(): pass", "nothing would await"),
+    ("def f(a):\n    with a: yield", "2: a generator cannot pause"),
+    ("x = 0x1" + "0" * 1024, "4,096 bits"),
+    ("class A:\n def deploy(self): pass\nclass B:\n def init(self): pass", "3: both A and B"),
+    ("type Alias = int", "1: "),
+    ("x = f'{'a'}'", "1: "),
+    ("x = 1\n\0", "2: this line has a null byte"),
+    ("x = '\ud800'", "not valid Unicode"),
+    ("#" * (MAX_SOURCE_BYTES + 1), "keep it within 200,000"),
+    ("x = " + "-" * 100_000 + "1", "nested too deeply"),
+    ("x = " + "1 + " * 40_000 + "1", "nested too deeply"),
+    (nested("for _ in ():", 16), "16: the code is nested too deeply"),
+]
+
+
+@pytest.mark.parametrize(("source", "message"), REFUSED, ids=[ascii(source[:30]) for source, _ in REFUSED])
+def test_bad_source_is_refused_with_file_line_and_remedy(source, message):
+    with pytest.raises(InvalidActor, match=r"^bad\.py:\d+: .+; .+") as refusal:
+        PythonExecutor().prepare(source, "bad.py")
+    assert message in str(refusal.value)
+
+
+ACCEPTED = [
+    nested("for _ in (1,):", 15),
+    nested("try:", 5, "finally: pass"),
+    nested("try:", 7, "except* ValueError: pass"),
+    "def f(a): return " + "a[0] + " * 95 + "1",
+    "def f(a): return " + "a * " * 95 + "1",
+    "def f(id, hash): return id + hash",
+    "x = '\\d', f'{\"a\"}\\n', f'''{'b'}'''",
+    "",
+]
+
+
+@pytest.mark.parametrize("source", ACCEPTED, ids=[ascii(source[:30]) for source in ACCEPTED])
+def test_source_at_the_limits_loads(source):
+    assert deploy(source).creation.failure is None
+
+
+def test_a_byte_order_mark_and_windows_line_ends_change_nothing():
+    clean, saved = deploy(PLAIN_CLASS), deploy("\ufeff" + PLAIN_CLASS.replace("\n", "\r\n"))
+    assert (clean.fire(), clean.cycles, clean.storage) == (saved.fire(), saved.cycles, saved.storage)

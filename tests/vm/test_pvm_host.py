@@ -1,0 +1,158 @@
+import pytest
+
+from blocktimer.primitives.errors import BrokenInvariant, StorageError
+from blocktimer.primitives.execution import Trigger
+from tests.vm.fake_host import ALICE, BOB, FakeHost, World, deploy
+
+
+def run(expression):
+    actor = deploy(f"import enum\nfrom pvm_host import *\ndef run():\n    return repr({expression}).encode()")
+    return actor, actor.call("run")
+
+
+@pytest.mark.parametrize(
+    ("expression", "call"),
+    [
+        ("schedule_timer(9, bytearray(b'p'), retries=2)", ("schedule_timer", 9, b"p", {"retries": 2})),
+        (
+            "schedule_timer_ex(9, b'', b'me', 20_000, expires_at=50)",
+            ("schedule_timer", 9, b"", {"fee_payer": b"me", "gas_limit": 20_000, "expires_at": 50}),
+        ),
+        ("set_timeout(b't', 9, b'', 5, 0)", ("set_timeout", b"t", 9, b"", {"gas_limit": 5, "bid_fp": 0})),
+        (
+            "set_state_watch(b't', (b'k', (b'a', b'p')), b'')",
+            ("set_state_watch", b"t", [b"k", [b"a", b"p"]], b"", {}),
+        ),
+        ("update_timer(b'id', payload=b'x')", ("update_timer", b"id", {"payload": b"x"})),
+        ("extend_timer(b'id', 99)", ("extend_timer", b"id", 99, {})),
+        ("cancel_timer(b'id')", ("cancel_timer", b"id", None, {})),
+        ("cancel_timer(b't', b'id')", ("cancel_timer", b"id", b"t", {})),
+        ("balance()", ("balance", None, {})),
+        ("remove_schedule('rates')", ("remove_schedule", "rates", {})),
+        ("send_message(b't', b'hi')", ("send_message", b"t", b"hi", {})),
+        ("emit_event('Paid', b'1')", ("emit_event", "Paid", b"1", {})),
+    ],
+)
+def test_calls_reach_the_host_as_plain_values(expression, call):
+    actor, outcome = run(expression)
+    assert (outcome.failure, actor.calls) == (None, [call])
+
+
+def test_subclasses_cross_as_exact_types():
+    actor, _ = run("transfer_balance(enum.StrEnum('S', 'a').a, enum.IntEnum('I', 'a').a)")
+    assert [type(value) for value in actor.calls[0][1:3]] == [str, int]
+
+
+@pytest.mark.parametrize(
+    ("expression", "code", "message"),
+    [
+        ("set_state(b'k', {})", "ERR_INVALID_PARAM", "not a dict"),
+        ("schedule_timer(9.0, b'')", "ERR_INVALID_PARAM", "not a float"),
+        ("emit_event('\\ud800', b'')", "ERR_INVALID_PARAM", "lone surrogate"),
+        ("set_timeout(b't', 9, b'', height=3)", "ERR_INVALID_PARAM", "height is not an option"),
+        ("schedule_timer_ex(9, b'', None, None, 50)", "ERR_INVALID_PARAM", "by keyword"),
+        ("schedule_timer(1, b'')", "ERR_INVALID_PARAM", "InvalidInput: the height has passed"),
+        ("token_mint(b't', b'a', 1)", "ERR_UNSUPPORTED", "no tokens"),
+        ("call_actor(b'nobody', 'f')", "ERR_TARGET_NOT_FOUND", "no actor there"),
+    ],
+)
+def test_an_uncaught_refusal_keeps_its_code(expression, code, message):
+    actor, outcome = run(expression)
+    assert (outcome.failure.code, actor.calls) == (code, [])
+    assert message in outcome.failure.message
+
+
+def test_a_refusal_can_be_caught():
+    actor = deploy("""
+        def run():
+            try:
+                pvm_host.call_actor(b"nobody", "f")
+            except pvm_host.HostError as error:
+                return f"{error.code} {error.name} {error.reason}".encode()
+    """)
+    assert actor.output("run") == b"3 not_found ERR_TARGET_NOT_FOUND"
+
+
+def test_context_and_trigger_describe_the_frame():
+    actor, outcome = run("(trigger(), [context()[name] for name in ('value', 'deployer', 'block_height')])")
+    assert outcome.output == repr((None, [5, ALICE, 7])).encode()
+    fire = Trigger("STATE_WATCH", b"id", b"delivery", 0, 6, 2, ((ALICE, b"z"), (BOB, b"a")), False)
+    seen = eval(actor.output("run", trigger=fire))[0]
+    assert (seen["matched_keys"], seen["matched_actors"]) == ([b"a", b"z"], [BOB, ALICE])
+    assert (seen["kind"], seen["fire_seq"], seen["due_height"]) == ("STATE_WATCH", 2, 6)
+
+
+def test_a_traceback_has_only_the_actors_own_lines():
+    failure = (
+        deploy("import json\ndef run():\n    _read()\ndef _read():\n    json.loads('')\n").call("run").failure
+    )
+    assert failure.message.startswith("JSONDecodeError: Expecting value")
+    assert failure.traceback.splitlines()[1:] == [
+        '  File "actor.py", line 3, in run',
+        "    _read()",
+        '  File "actor.py", line 5, in _read',
+        "    json.loads('')",
+    ]
+
+
+def test_a_callee_that_runs_out_of_its_allowance_does_not_stop_the_caller():
+    actor = deploy("""
+        def spin():
+            while True: pass
+        def run():
+            try:
+                pvm_host.call_actor(pvm_host.self_address(), "spin", b"", 500)
+            except pvm_host.HostError as error:
+                return error.reason.encode()
+    """)
+    assert actor.output("run") == b"ERR_OUT_OF_GAS"
+
+
+CATCHERS = [
+    "try: {}\n    except BaseException: return b'caught'",
+    "try: {}\n    finally: return b'caught'",
+    "try: {}\n    except* BaseException: pass",
+    "with Swallow(): {}",
+]
+SWALLOW = "class Swallow:\n    def __enter__(self): pass\n    def __exit__(self, *error): return True\n"
+
+
+@pytest.mark.parametrize("catcher", CATCHERS)
+@pytest.mark.parametrize("fault", [MemoryError, BrokenInvariant, StorageError, KeyboardInterrupt, KeyError])
+def test_a_fault_in_the_host_is_never_a_receipt(catcher, fault):
+    class Broken(FakeHost):
+        def get_state(self, key):
+            raise fault
+
+    actor = deploy(SWALLOW + "def handle_message():\n    " + catcher.format("pvm_host.get_state(b'k')"))
+    actor.host_type = Broken
+    with pytest.raises(fault):
+        actor.call("handle_message")
+
+
+@pytest.mark.parametrize("catcher", CATCHERS)
+def test_the_machine_running_out_of_memory_in_actor_code_is_never_a_receipt(catcher):
+    class Exhausting(bytes):
+        def __len__(self):
+            raise MemoryError
+
+    actor = deploy(SWALLOW + "def handle_message(payload):\n    " + catcher.format("len(payload)"))
+    with pytest.raises(MemoryError):
+        actor.call("handle_message", Exhausting())
+
+
+@pytest.mark.parametrize("catcher", CATCHERS)
+def test_out_of_gas_cannot_be_caught(catcher):
+    body = catcher.format("sum(range(10**9))") + "\n    pvm_host.balance()"
+    actor = deploy(SWALLOW + "def handle_message():\n    " + body)
+    assert actor.call("handle_message", cycles=5_000).failure.code == "ERR_OUT_OF_GAS"
+    assert (actor.cycles, actor.calls) == (5_000, [])
+
+
+@pytest.mark.parametrize("name", ["MemoryError", "KeyboardInterrupt", "SystemExit", "BaseException"])
+def test_an_actor_cannot_stop_the_node_by_raising(name):
+    assert World().deploy(f"raise {name}").creation.failure.code == "ERR_HANDLER_RAISED"
+
+
+def test_running_out_of_cells_is_reported_as_such():
+    assert run("set_state(b'k', bytes(1_000_001))")[1].failure.code == "ERR_OUT_OF_CELLS"
