@@ -1,0 +1,134 @@
+"""Options that several commands share, and how their values are read."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from decimal import Decimal
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated, Any
+
+import cbor2
+import typer
+
+from blocktimer.devchain.chain import Chain
+from blocktimer.primitives.address import hex_digits
+from blocktimer.primitives.errors import BlocktimerError, InvalidInput
+from blocktimer.primitives.jsontext import parse_json
+from blocktimer.primitives.numbers import parse_coins, parse_whole
+from blocktimer.primitives.params import Params, clean_changes
+
+__all__ = [
+    "PAYLOAD_HELP",
+    "DataOption",
+    "JsonOption",
+    "NodeOption",
+    "SettingsOption",
+    "open_reader",
+    "parse_coins",
+    "parse_payload",
+    "parse_settings",
+    "require_extra",
+]
+
+DataOption = Annotated[Path | None, typer.Option("--data", metavar="DIR", help="The chain's data folder.")]
+NodeOption = Annotated[
+    str | None, typer.Option("--node", metavar="URL", help="The address of a running node.")
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")]
+SettingsOption = Annotated[
+    list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A chain parameter. Repeat for more.")
+]
+PAYLOAD_HELP = "Text, 0x and hexadecimal digits, cbor: and JSON, or text: to take the rest as it is."
+
+_EXTRAS = {
+    "cowboy": ("cowboy_sdk",),
+    "node": ("coincurve", "fastapi", "httpx", "prometheus_client", "google.protobuf", "uvicorn"),
+    "report": ("matplotlib",),
+}
+_ADDRESS_LISTS = ("system_deployers", "deployers")
+
+
+class MissingExtra(BlocktimerError):
+    code = "ERR_MISSING_EXTRA"
+
+
+def require_extra(name: str) -> None:
+    for module in _EXTRAS[name]:
+        try:
+            found = find_spec(module) is not None
+        except ImportError:
+            found = False
+        if not found:
+            raise MissingExtra(
+                f"this needs the {name!r} extra, as {module} is not installed; "
+                f'in the blocktimer folder, run: pip install ".[{name}]"'
+            )
+
+
+def parse_payload(text: str | None) -> bytes:
+    """See `PAYLOAD_HELP`."""
+    text = text or ""
+    if text[:2] in ("0x", "0X"):
+        return parse_hex(text)
+    if text.startswith("cbor:"):
+        try:
+            return cbor2.dumps(parse_json(text[5:].encode(errors="surrogateescape")), canonical=True)
+        except ValueError as error:
+            raise InvalidInput(f"what follows cbor: in the payload must be JSON: {error}") from None
+    return text.removeprefix("text:").encode(errors="surrogateescape")
+
+
+def parse_hex(text: str) -> bytes:
+    digits = hex_digits(text)
+    if digits is None or len(digits) % 2:
+        raise InvalidInput(
+            f"{text[:80]!r} is not pairs of hexadecimal digits; correct it, or put text: before it if it is text"
+        )
+    return bytes.fromhex(digits)
+
+
+def parse_settings(settings: Iterable[str] | None) -> dict[str, Any]:
+    """Chain parameters from `name=value`. A list of addresses has commas between them."""
+    values: dict[str, object] = {}
+    for setting in settings or ():
+        name, equals, value = (part.strip() for part in setting.partition("="))
+        if not equals:
+            raise InvalidInput(f"{setting[:80]!r} has no value; write NAME=VALUE, as in lane_cycles=1000000")
+        name = name.replace("-", "_")
+        if name in values:
+            raise InvalidInput(f"{name[:80]} is set twice; keep one")
+        if value.lower() in ("none", "null"):
+            values[name] = None
+        else:
+            values[name] = value.replace(",", " ").split() if name in _ADDRESS_LISTS else value
+    return typed_settings(values)
+
+
+def typed_settings(values: Mapping[str, object]) -> dict[str, Any]:
+    """Checked parameters, with numbers that were written as text read as numbers."""
+    defaults = Params()
+    return clean_changes(
+        {
+            name: parse_whole(value, name)
+            if type(getattr(defaults, name, None)) is int and isinstance(value, str | Decimal)
+            else value
+            for name, value in values.items()
+        }
+    )
+
+
+@contextmanager
+def open_reader(data: Path | None, node: str | None) -> Iterator[Any]:
+    """A read-only `Chain`, or a node's `Client`, whose read methods are the same."""
+    if data is not None and node is not None:
+        raise InvalidInput("--data and --node name two chains; give one of them")
+    if data is not None:
+        with Chain.open(data, readonly=True) as chain:
+            yield chain
+    elif node is not None:
+        require_extra("node")
+        with closing(import_module("blocktimer.node").Client(node)) as client:
+            yield client
+    else:
+        raise InvalidInput("say which chain to read, with --data DIR or --node URL")
