@@ -22,6 +22,8 @@ def run():
     items += (2, 3)
     items *= 2
     items[1:3] += [9]
+    lazy = (len(log) * len(item) for item in ["abc"])
+    log.append(len(table) * next(lazy))
     return log, table, alias, x + (x := 10), note(1) < note(2) < note(0) < note(7)
 """,
     "text": r"""

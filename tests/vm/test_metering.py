@@ -14,7 +14,7 @@ from tests.vm.programs import PROGRAMS, as_actor
 # These are consensus data. A change to one needs a new fingerprint.
 PINNED_CYCLES = {
     "arithmetic": 1830,
-    "evaluation order": 678,
+    "evaluation order": 822,
     "text": 1670,
     "bytes": 416,
     "comprehensions": 1700,

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from blocktimer.vm.compiler.bytecode import compile_metered
 from blocktimer.vm.compiler.checks import check
 from blocktimer.vm.compiler.layout import find_layout, imports_sdk
+from blocktimer.vm.compiler.names import walk
 from blocktimer.vm.compiler.source import Source
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ class Program:
         self.constructor = self.layout.constructor
         self.handlers = frozenset(self.layout.takes_payload.keys() - {self.constructor})
         self.self_only_handlers = self.layout.self_only & self.handlers
-        self.may_be_reused = not any(isinstance(node, ast.Global | ast.Nonlocal) for node in ast.walk(tree))
+        self.may_be_reused = not any(isinstance(node, ast.Global | ast.Nonlocal) for node in walk(tree))
         self.bytecode = compile_metered(tree, self.source)
         self.idle: list[Instance] = []
         """Loaded copies of the module that are exactly as its body left them."""

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any, NoReturn
 
-from blocktimer.primitives.errors import InvalidInput, Unsupported
-from blocktimer.vm import costs
+from blocktimer.primitives.errors import Unsupported
+from blocktimer.vm import costs, timer_calls
 from blocktimer.vm.frame import charge, running
 from blocktimer.vm.mapping import StorageMapping
 from blocktimer.vm.runtime.access import shared_module
-from blocktimer.vm.shim import HostError, ask, refuse, to_options, to_value
+from blocktimer.vm.shim import HostError, ask, refuse, to_value
 from blocktimer.vm.storage import delete_state, get_state, scan_state_prefix, set_state
 
 _UNSUPPORTED = {
@@ -52,69 +52,6 @@ def trigger() -> dict[str, Any] | None:
     }
 
 
-def schedule_timer(height: Any, payload: Any = b"", **options: Any) -> bytes:
-    return ask(running.frame.host.schedule_timer, to_value(height), to_value(payload), **to_options(options))
-
-
-def schedule_timer_ex(
-    height: Any, payload: Any = b"", fee_payer: Any = None, gas_limit: Any = None, *later: Any, **options: Any
-) -> bytes:
-    if later:
-        why = "CIP-5 puts expires_at fifth and the SDK puts access_limit there"
-        refuse(InvalidInput(f"{why}; pass the arguments of schedule_timer_ex after the fourth by keyword"))
-    return schedule_timer(height, payload, **_given(fee_payer=fee_payer, gas_limit=gas_limit), **options)
-
-
-def _schedule_timer_for_sdk(
-    height: Any, payload: Any, payer: Any, gas: Any, access: Any, expiry: Any
-) -> bytes:
-    options = {"fee_payer": payer, "gas_limit": gas, "access_limit": access, "expires_at": expiry}
-    # The SDK sends empty bytes or 0 for "the default".
-    return schedule_timer(height, payload, **{name: value for name, value in options.items() if value})
-
-
-def set_timeout(
-    target: Any,
-    due_height: Any,
-    payload: Any = b"",
-    gas_limit: Any = None,
-    bid_fp: Any = None,
-    **options: Any,
-) -> bytes:
-    options = to_options(_given(gas_limit=gas_limit, bid_fp=bid_fp) | options)
-    return ask(running.frame.host.set_timeout, *map(to_value, (target, due_height, payload)), **options)
-
-
-def set_state_watch(
-    target: Any,
-    watch_keys: Any,
-    payload: Any = b"",
-    gas_limit: Any = None,
-    bid_fp: Any = None,
-    **options: Any,
-) -> bytes:
-    options = to_options(_given(gas_limit=gas_limit, bid_fp=bid_fp) | options)
-    return ask(running.frame.host.set_state_watch, *map(to_value, (target, watch_keys, payload)), **options)
-
-
-def _given(**options: Any) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}
-
-
-def update_timer(timer_id: Any, **changes: Any) -> None:
-    ask(running.frame.host.update_timer, to_value(timer_id), **to_options(changes))
-
-
-def extend_timer(timer_id: Any, new_expires_at: Any) -> None:
-    ask(running.frame.host.extend_timer, to_value(timer_id), to_value(new_expires_at))
-
-
-def cancel_timer(target: Any = None, timer_id: Any = None) -> bool:
-    if timer_id is None:
-        target, timer_id = None, target
-    return ask(running.frame.host.cancel_timer, to_value(timer_id), to_value(target))
-
-
 def emit_event(name: Any, data: Any = b"", schema: Any = None) -> dict[str, Any]:
     number = ask(running.frame.host.emit_event, to_value(name), to_value(data))
     return {"emit_id": number, "sync_outcomes": [], "deferred_subs": []}
@@ -150,14 +87,14 @@ _FUNCTIONS: dict[str, Any] = {
     "balance": lambda address=None: _forward("balance", address),
     "block_height": lambda: running.frame.context.block_height,
     "call_actor": call_actor,
-    "cancel_timer": cancel_timer,
+    "cancel_timer": timer_calls.cancel_timer,
     "charge_gas": lambda amount: _forward("charge_gas", amount),
     "context": context,
     "current_block": lambda: running.frame.context.block_height,
     "delete_reserved_state": lambda key: _forward("delete_reserved_state", key),
     "delete_state": delete_state,
     "emit_event": emit_event,
-    "extend_timer": extend_timer,
+    "extend_timer": timer_calls.extend_timer,
     "get_state": get_state,
     "keccak256": lambda data: _forward("keccak256", data),
     "mapping": StorageMapping,
@@ -165,17 +102,17 @@ _FUNCTIONS: dict[str, Any] = {
     "remove_schedule": lambda name: _forward("remove_schedule", name),
     "runtime_config": lambda: {"continuation_mode": "fsm", "compile_time_fsm": False},
     "scan_state_prefix": scan_state_prefix,
-    "schedule_timer": schedule_timer,
-    "schedule_timer_ex": schedule_timer_ex,
+    "schedule_timer": timer_calls.schedule_timer,
+    "schedule_timer_ex": timer_calls.schedule_timer_ex,
     "self_address": lambda: running.frame.context.actor,
     "send_message": lambda target, payload=b"": _forward("send_message", target, payload),
     "set_reserved_state": lambda key, value: _forward("set_reserved_state", key, value),
     "set_state": set_state,
-    "set_state_watch": set_state_watch,
-    "set_timeout": set_timeout,
+    "set_state_watch": timer_calls.set_state_watch,
+    "set_timeout": timer_calls.set_timeout,
     "transfer_balance": lambda to, amount: _forward("transfer_balance", to, amount),
     "trigger": trigger,
-    "update_timer": update_timer,
+    "update_timer": timer_calls.update_timer,
     **{
         name: _unsupported(name, feature) for feature, names in _UNSUPPORTED.items() for name in names.split()
     },
@@ -184,4 +121,4 @@ _FUNCTIONS: dict[str, Any] = {
 ACTOR_VIEW = shared_module("pvm_host", _FUNCTIONS)
 
 SDK_VIEW = ModuleType("pvm_host")
-vars(SDK_VIEW).update(_FUNCTIONS, schedule_timer_ex=_schedule_timer_for_sdk)
+vars(SDK_VIEW).update(_FUNCTIONS, schedule_timer_ex=timer_calls.schedule_timer_for_sdk)

@@ -3,7 +3,6 @@
 import ast
 from collections.abc import Iterator
 from contextlib import contextmanager
-from copy import deepcopy
 from typing import Any
 
 from blocktimer.vm import costs
@@ -27,13 +26,22 @@ GUARDED_OPERATORS: dict[type[ast.operator], str] = {
 class ArithmeticRewriter(ast.NodeTransformer):
     def __init__(self) -> None:
         self._temporaries = 0
+        self._owner = "$"
         self._formulas = True
         self.inline = False
         """Whether `:=` may be used here: in a function, and outside a comprehension's iterables."""
 
     def visit(self, node: ast.AST) -> Any:
+        owner = self._owner
+        if isinstance(node, ast.stmt):
+            # Statements share temporaries, so that a long function does not have thousands of locals.
+            self._temporaries = 0
+        elif isinstance(node, ast.GeneratorExp):
+            # This one runs later, in the middle of another statement.
+            self._owner = f"${node.lineno}:{node.col_offset}:"
         rewritten = super().visit(node)
-        if isinstance(node, ast.expr):
+        self._owner = owner
+        if isinstance(node, ast.expr) and rewritten is not node:
             nodes.locate(rewritten, node)
         return rewritten
 
@@ -45,7 +53,7 @@ class ArithmeticRewriter(ast.NodeTransformer):
 
     def temporary(self) -> str:
         self._temporaries += 1
-        return f"${self._temporaries}"
+        return f"{self._owner}{self._temporaries}"
 
     def remember(self, value: ast.expr, *, stable: bool = True) -> tuple[ast.expr, ast.expr]:
         """An expression that evaluates the value, and one that gives it again."""
@@ -67,12 +75,12 @@ class ArithmeticRewriter(ast.NodeTransformer):
         variables = dict.fromkeys(part.id for part in ast.walk(node) if isinstance(part, ast.Name))
         if not variables:
             return node
-        fast = deepcopy(node)
+        fast = _copy_formula(node)
         self._formulas = False
         with self.inlining(False):
             slow = self.visit(node)
         self._formulas = True
-        small = [is_small(name(variable)) for variable in variables]
+        small = _has_room(fast) or [is_small(name(variable)) for variable in variables]
         return ast.IfExp(ast.BoolOp(ast.And(), [are_ints(*map(name, variables)), *small]), fast, slow)
 
     def operate(self, left: ast.expr, operator: ast.operator, right: ast.expr, prefix: str = "") -> ast.expr:
@@ -119,6 +127,22 @@ class ArithmeticRewriter(ast.NodeTransformer):
             return guard("compared", value)
         first, again = self.remember(value)
         return ast.IfExp(are_ints(first), again, guard("compared", again))
+
+
+def _has_room(node: ast.expr) -> list[ast.expr]:
+    """For the commonest formula, such as `n + 1`, one comparison is quicker than counting bits."""
+    match node:
+        case ast.BinOp(ast.Name() as variable, ast.Add(), ast.Constant()):
+            return [ast.Compare(variable, [ast.Lt()], [ast.Constant(2**costs.SMALL_INT_BITS)])]
+        case ast.BinOp(ast.Name() as variable, ast.Sub(), ast.Constant()):
+            return [ast.Compare(variable, [ast.GtE()], [ast.Constant(0)])]
+    return []
+
+
+def _copy_formula(node: ast.expr) -> ast.expr:
+    if not isinstance(node, ast.BinOp):
+        return node
+    return ast.BinOp(_copy_formula(node.left), node.op, _copy_formula(node.right))
 
 
 def _bits_at_most(node: ast.expr) -> int | None:

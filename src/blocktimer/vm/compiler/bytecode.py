@@ -4,6 +4,8 @@ import ast
 from types import CodeType
 
 from blocktimer.vm.compiler.checks import permitted_hashes
+from blocktimer.vm.compiler.names import walk
+from blocktimer.vm.compiler.nodes import inherit_positions
 from blocktimer.vm.compiler.source import Source
 from blocktimer.vm.compiler.statements import Rewriter
 
@@ -16,9 +18,10 @@ def compile_metered(tree: ast.Module, source: Source, *, profiled: bool = False)
     tree = Rewriter(tree, profiled=profiled).visit(tree)
     for node, field, annotation in annotations:
         setattr(node, field, annotation)
+    inherit_positions(tree)
     with source.syntax_errors():
         # `optimize=0` keeps an actor's asserts under `python -O`.
-        return compile(ast.fix_missing_locations(tree), source.label, "exec", dont_inherit=True, optimize=0)
+        return compile(tree, source.label, "exec", dont_inherit=True, optimize=0)
 
 
 def _set_aside_postponed_annotations(tree: ast.Module) -> list[tuple[ast.AST, str, ast.expr]]:
@@ -28,7 +31,7 @@ def _set_aside_postponed_annotations(tree: ast.Module) -> list[tuple[ast.AST, st
         return []
     found = [
         (node, field, annotation)
-        for node in ast.walk(tree)
+        for node in walk(tree)
         for field in ("annotation", "returns")
         if (annotation := getattr(node, field, None)) is not None
     ]

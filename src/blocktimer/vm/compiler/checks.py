@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 
 from blocktimer.vm import costs
-from blocktimer.vm.compiler.names import Bindings, yields
+from blocktimer.vm.compiler.names import Bindings, walk, yields
 from blocktimer.vm.compiler.source import Source
 from blocktimer.vm.imports import import_problem
 from blocktimer.vm.runtime.access import is_hidden
@@ -26,7 +26,7 @@ def check(tree: ast.Module, source: Source, *, uses_sdk: bool) -> None:
     hashes = {id(node) for node in permitted_hashes(tree)}
     problems = [
         (getattr(node, "lineno", 1), problem)
-        for node in ast.walk(tree)
+        for node in walk(tree)
         if id(node) not in hashes and (problem := _problem(node, bindings, uses_sdk))
     ]
     if problems:
@@ -35,7 +35,7 @@ def check(tree: ast.Module, source: Source, *, uses_sdk: bool) -> None:
 
 def permitted_hashes(tree: ast.Module) -> Iterator[ast.Name]:
     """The `hash` of `return hash(...)` in a `__hash__` method, whose value only dicts and sets see."""
-    for method in ast.walk(tree):
+    for method in walk(tree):
         if isinstance(method, ast.FunctionDef) and method.name == "__hash__":
             match method.body[-1]:
                 case ast.Return(value=ast.Call(func=ast.Name(id="hash") as name)):

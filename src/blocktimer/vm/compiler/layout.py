@@ -5,7 +5,7 @@ from enum import Enum, auto
 
 from msgspec import Struct
 
-from blocktimer.vm.compiler.names import last_name
+from blocktimer.vm.compiler.names import last_name, walk
 from blocktimer.vm.compiler.source import Source
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -100,7 +100,7 @@ def _plain_class(
     tree: ast.Module, classes: dict[str, ast.ClassDef], has_functions: bool, source: Source
 ) -> ast.ClassDef | None:
     """The class with handlers that the file itself never uses."""
-    used = {last_name(node.func) for node in ast.walk(tree) if isinstance(node, ast.Call)}
+    used = {last_name(node.func) for node in walk(tree) if isinstance(node, ast.Call)}
     unused = [
         node
         for node in _leaves(list(classes.values()))
@@ -110,7 +110,7 @@ def _plain_class(
             last_name(base).endswith(_HELPER_BASES) for c in _lineage(node, classes) for base in c.bases
         )
     ]
-    mentioned = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+    mentioned = {node.id for node in walk(tree) if isinstance(node, ast.Name)}
     ranks = (
         [node for node in unused if _methods(node, classes).keys() & _ENTRY_POINTS],
         [node for node in unused if node.name not in mentioned and not node.decorator_list],
@@ -123,7 +123,7 @@ def _sdk_classes(tree: ast.Module, classes: dict[str, ast.ClassDef]) -> list[ast
     if not imports_sdk(tree):
         return []
     names = {"actor"} | {
-        node.asname for node in ast.walk(tree) if isinstance(node, ast.alias) and node.name == "actor"
+        node.asname for node in walk(tree) if isinstance(node, ast.alias) and node.name == "actor"
     }
     return _leaves([node for node in classes.values() if names & set(map(last_name, node.decorator_list))])
 
@@ -137,9 +137,7 @@ def _sdk_layout(
     methods = {name: method for node in actors for name, method in _methods(node, classes).items()}
     self_only = {name for name, method in methods.items() if _refuses_strangers(method)}
     names = {node.name for node in actors}
-    calls = (
-        node for function in functions.values() for node in ast.walk(function) if isinstance(node, ast.Call)
-    )
+    calls = (node for function in functions.values() for node in walk(function) if isinstance(node, ast.Call))
     if functions.keys() & methods.keys() or any(last_name(call.func) in names for call in calls):
         return _layout(Style.SDK_WRAPPERS, "", functions, self_only)
     return _layout(Style.SDK_CLASS, _only(actors, source).name, methods, self_only)
@@ -157,7 +155,7 @@ def _refuses_strangers(method: Function) -> bool:
 def imports_sdk(tree: ast.Module) -> bool:
     modules = (
         name
-        for node in ast.walk(tree)
+        for node in walk(tree)
         if isinstance(node, ast.Import | ast.ImportFrom)
         for name in (
             [alias.name for alias in node.names] if isinstance(node, ast.Import) else [node.module or ""]

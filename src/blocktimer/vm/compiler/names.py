@@ -2,9 +2,33 @@
 
 import ast
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+_BRANCHES = frozenset(
+    {ast.Pass, ast.Break, ast.Continue}
+    | {kind for kind in vars(ast).values() if isinstance(kind, type) and vars(kind).get("_fields")}
+)
 _IMPLICIT_CLASS_METHODS = ("__new__", "__init_subclass__", "__class_getitem__")
+
+
+def children(node: ast.AST) -> list[Any]:
+    """As `ast.iter_child_nodes`, without contexts and operators. Deployment spends its time here."""
+    found = []
+    for field in node._fields:
+        value = getattr(node, field, None)
+        if type(value) is list:
+            found += [item for item in value if type(item) in _BRANCHES]
+        elif type(value) in _BRANCHES:
+            found.append(value)
+    return found
+
+
+def walk(tree: ast.AST) -> list[ast.AST]:
+    found = [tree]
+    for node in found:
+        found += children(node)
+    return found
 
 
 class Bindings:
@@ -16,7 +40,7 @@ class Bindings:
         receivers: set[ast.arg] = set()
         self.self_is_an_instance = True
         """Whether the name `self` is only ever the receiver of an ordinary method."""
-        for node in ast.walk(tree):
+        for node in walk(tree):
             if isinstance(node, ast.ClassDef):
                 receivers.update(_receivers(node))
             if isinstance(node, FUNCTIONS):
@@ -66,7 +90,7 @@ def _same_scope(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
     while pending:
         yield (node := pending.pop())
         if not isinstance(node, (*FUNCTIONS, ast.Lambda)):
-            pending.extend(ast.iter_child_nodes(node))
+            pending.extend(children(node))
 
 
 def last_name(node: ast.expr) -> str:

@@ -4,10 +4,13 @@ import ast
 from typing import Any
 
 from blocktimer.vm import costs
+from blocktimer.vm.compiler.names import children
+
+LOAD = ast.Load()
 
 
 def name(identifier: str) -> ast.Name:
-    return ast.Name(identifier, ast.Load())
+    return ast.Name(identifier, LOAD)
 
 
 def guard(function: str, *arguments: ast.expr) -> ast.Call:
@@ -15,7 +18,7 @@ def guard(function: str, *arguments: ast.expr) -> ast.Call:
 
 
 def field(owner: str, attribute: str, context: ast.expr_context | None = None) -> ast.Attribute:
-    return ast.Attribute(name(f"${owner}"), attribute, context or ast.Load())
+    return ast.Attribute(name(f"${owner}"), attribute, context or LOAD)
 
 
 def assign(identifier: str, value: ast.expr) -> ast.Assign:
@@ -37,7 +40,7 @@ def are_ints(*values: ast.expr) -> ast.expr:
 
 
 def is_small(number: ast.expr) -> ast.expr:
-    bits = ast.Call(ast.Attribute(number, "bit_length", ast.Load()), [], [])
+    bits = ast.Call(ast.Attribute(number, "bit_length", LOAD), [], [])
     return ast.Compare(bits, [ast.LtE()], [ast.Constant(costs.SMALL_INT_BITS)])
 
 
@@ -60,13 +63,18 @@ def is_small_literal(node: ast.expr) -> bool:
     return type(value) is int and value.bit_length() <= costs.SMALL_INT_BITS
 
 
-def locate(tree: ast.AST, origin: ast.AST) -> None:
+def locate(node: ast.AST, origin: ast.AST) -> None:
     """Give inserted syntax the position of what it stands for."""
-    pending = [tree]
-    while pending:
-        node = pending.pop()
-        if "lineno" in node._attributes:
-            if hasattr(node, "lineno"):
-                continue
-            ast.copy_location(node, origin)
-        pending.extend(ast.iter_child_nodes(node))
+    if not hasattr(node, "lineno"):
+        ast.copy_location(node, origin)
+
+
+def inherit_positions(tree: ast.Module) -> None:
+    """As `ast.fix_missing_locations`, but quicker."""
+    pending: list[Any] = list(tree.body)
+    for parent in pending:
+        position = parent.lineno, parent.col_offset, parent.end_lineno, parent.end_col_offset
+        for child in children(parent):
+            if not hasattr(child, "lineno"):
+                child.lineno, child.col_offset, child.end_lineno, child.end_col_offset = position
+            pending.append(child)

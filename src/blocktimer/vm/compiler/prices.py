@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterator
 
 from blocktimer.vm import costs
+from blocktimer.vm.compiler.names import children
 
 _PRICES: dict[type[ast.AST], int] = {
     ast.Call: costs.CALL,
@@ -46,5 +47,4 @@ def _evaluated_with(node: ast.AST) -> Iterator[ast.AST]:
     elif isinstance(node, ast.JoinedStr):
         yield from (part for part in node.values if not isinstance(part, ast.Constant))
     else:
-        children = ast.iter_child_nodes(node)
-        yield from (child for child in children if not isinstance(child, ast.stmt | ast.ExceptHandler))
+        yield from (child for child in children(node) if not isinstance(child, ast.stmt | ast.ExceptHandler))

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from blocktimer.primitives.errors import InvalidActor
 from blocktimer.vm import costs
 from blocktimer.vm.compiler.fstrings import first_new_style_fstring
+from blocktimer.vm.compiler.names import children
 from blocktimer.vm.protocol import MAX_SOURCE_BYTES
 
 _TOO_DEEP = "the code is nested too deeply; split it into smaller functions or expressions"
@@ -73,7 +74,7 @@ class Source:
             depth += len(getattr(node, "generators", ()))
             if depth > costs.MAX_SYNTAX_DEPTH or blocks > costs.MAX_BLOCK_DEPTH:
                 raise self.refuse(line, _TOO_DEEP)
-            pending.extend((child, depth + 1, blocks, line) for child in ast.iter_child_nodes(node))
+            pending.extend((child, depth + 1, blocks, line) for child in children(node))
 
 
 def _blocks_opened(node: ast.AST) -> int:

@@ -64,9 +64,7 @@ class Rewriter(ExpressionRewriter):
         with self.inlining(True):
             body = self._block(body, checked=True)
         if counted:
-            check = ast.If(is_negative("frame", "depth_left"), [ast.Expr(guard("too_many_calls"))], [])
-            leave = adjust("frame", "depth_left", ast.Add(), 1)
-            body = [adjust("frame", "depth_left", ast.Sub(), 1), ast.Try([check, *body], [], [], [leave])]
+            body = _one_level_deeper(body)
         if self._profiled and not yields(body):
             remember = assign("$caller", nodes.field("recorder", "line"))
             body = [remember, ast.Try(body, [], [], self._mark(name("$caller")))]
@@ -182,6 +180,22 @@ def _straight_runs(body: list[ast.stmt]) -> list[list[ast.stmt]]:
         if contains([statement], _JUMPS):
             runs.append([])
     return [run for run in runs if run]
+
+
+def _one_level_deeper(body: list[ast.stmt]) -> list[ast.stmt]:
+    def set_depth(value: ast.expr) -> ast.stmt:
+        return ast.Assign([nodes.field("frame", "depth_left", ast.Store())], value)
+
+    return [
+        assign("$depth", nodes.field("frame", "depth_left")),
+        ast.If(
+            ast.Compare(name("$depth"), [ast.LtE()], [ast.Constant(0)]),
+            [ast.Expr(guard("too_many_calls"))],
+            [],
+        ),
+        set_depth(ast.BinOp(name("$depth"), ast.Sub(), ast.Constant(1))),
+        ast.Try(body, [], [], [set_depth(name("$depth"))]),
+    ]
 
 
 def _fault_handler() -> ast.ExceptHandler:
