@@ -4,6 +4,11 @@ from blocktimer.cron.schedules import Schedule
 from blocktimer.devchain.chain import Chain
 from blocktimer.devchain.sending import Reverted
 from blocktimer.devchain.snapshots import Snapshot
+from blocktimer.insight.explanation import Explanation, Loop, Wait
+from blocktimer.insight.fires import Fire
+from blocktimer.insight.forecast_record import Forecast, Shortfall
+from blocktimer.insight.profile_record import CostProfile, HandlerCost, LineCost
+from blocktimer.insight.quote_record import Quote
 from blocktimer.insight.timers import TimerInfo, TimerProof
 from blocktimer.ledger.blocks import Block, Notice, Receipt
 from blocktimer.ledger.genesis import Genesis, GenesisActor, GenesisSchedule
@@ -30,26 +35,36 @@ __all__ = [
     "Block",
     "BlocktimerError",
     "Chain",
+    "CostProfile",
     "Event",
+    "Explanation",
+    "Fire",
+    "Forecast",
     "Genesis",
     "GenesisActor",
     "GenesisSchedule",
+    "HandlerCost",
     "Incompatible",
     "InvalidBlock",
     "InvalidInput",
     "InvalidProof",
     "InvalidTransaction",
+    "LineCost",
+    "Loop",
     "NotFound",
     "Notice",
     "Params",
+    "Quote",
     "Receipt",
     "Rejected",
     "Reverted",
     "Schedule",
+    "Shortfall",
     "Snapshot",
     "StorageError",
     "TimerId",
     "TimerInfo",
     "TimerProof",
+    "Wait",
     "envelope",
 ]

@@ -8,7 +8,12 @@ from blocktimer.cron.schedules import Schedule
 from blocktimer.devchain.accounts import DEFAULT_SENDER
 from blocktimer.devchain.sending import Reverted
 from blocktimer.fees.market import Prices
-from blocktimer.insight import search, timers
+from blocktimer.insight import explain, forecast, profile, quote, search, timers
+from blocktimer.insight.ahead import ShouldStop
+from blocktimer.insight.explanation import Explanation
+from blocktimer.insight.forecast_record import Forecast
+from blocktimer.insight.profile_record import CostProfile
+from blocktimer.insight.quote_record import Quote
 from blocktimer.insight.timers import TimerInfo, TimerProof
 from blocktimer.ledger import replay
 from blocktimer.ledger.actors import MAX_KEY_BYTES, read_storage
@@ -134,6 +139,50 @@ class ChainReader:
     def warnings(self, actor: AddressLike | None = None) -> list[Notice]:
         """Every warning so far, from transactions and from fires."""
         return list(search.find_notices(self._ledger, actor=_maybe_address(actor)))
+
+    def explain(self, timer_id: bytes | str) -> Explanation:
+        """Why a live or an ended timer did what it did, and what to change. The start of its id will do."""
+        return explain.explain(self._ledger, timer_id)
+
+    def forecast(
+        self,
+        actor: AddressLike,
+        *,
+        horizon: int = forecast.DEFAULT_HORIZON,
+        max_cycles: int = forecast.DEFAULT_MAX_CYCLES,
+        should_stop: ShouldStop | None = None,
+    ) -> Forecast:
+        """An actor's next fires, their cost, and the block at which the payer runs dry."""
+        return forecast.forecast(
+            self._ledger, actor, horizon=horizon, max_cycles=max_cycles, should_stop=should_stop
+        )
+
+    def quote(
+        self, height: int, *, gas_limit: int | None = None, max_cycles: int = quote.DEFAULT_MAX_CYCLES
+    ) -> Quote:
+        """How full a height is, and the balance, the delay and the winning bid of one more timer there."""
+        return quote.quote(self._ledger, height, gas_limit=gas_limit, max_cycles=max_cycles)
+
+    def profile(
+        self,
+        actor: AddressLike,
+        handler: str | None = None,
+        payload: Payload = b"",
+        *,
+        sender: AddressLike | None = None,
+        horizon: int = profile.DEFAULT_HORIZON,
+        max_cycles: int = profile.DEFAULT_MAX_CYCLES,
+    ) -> CostProfile:
+        """Cycles by handler and line: of a call to `handler`, if given, and of the fires within `horizon`."""
+        return profile.profile(
+            self._ledger,
+            actor,
+            handler,
+            as_bytes(payload),
+            sender=sender,
+            horizon=horizon,
+            max_cycles=max_cycles,
+        )
 
     def block(self, height: int) -> Block | None:
         """None if nothing happened in it, or if it is pruned or not sealed yet."""

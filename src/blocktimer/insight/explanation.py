@@ -1,0 +1,157 @@
+"""What an explanation says."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+import msgspec
+
+from blocktimer.insight.fires import Fire
+from blocktimer.insight.wording import blocks, coins, page, section
+from blocktimer.primitives.address import Address, TimerId, short, to_hex
+from blocktimer.primitives.execution import TimerKind
+from blocktimer.primitives.params import PolicyName
+
+Status = Literal[
+    "scheduled", "waiting", "watching", "fired", "failed", "expired", "unfunded", "cancelled", "dead_lettered"
+]
+WaitCause = Literal[
+    "lane_full",
+    "priced_out",
+    "block_quota",
+    "target_quota",
+    "payer_busy",
+    "intake_limit",
+    "window_full",
+    "expired_awaiting_removal",
+    "unfunded_awaiting_removal",
+    "dead_letter_awaiting_removal",
+]
+PRINTED = 10
+
+
+class Wait(msgspec.Struct, frozen=True, kw_only=True):
+    """Blocks in a row in which a due timer waited for one cause. The numbers are those of the first."""
+
+    first_height: int
+    last_height: int
+    cause: WaitCause
+    policy: PolicyName
+    detail: str
+    ahead: int | None
+    """How many timers were ahead of it in the window. None if it was outside."""
+    fired: int
+    """How many others were dispatched."""
+    backlog: int
+    """How many due timers still waited after the block."""
+    cycles_free: int
+    """What no fire had reserved of the lane."""
+    lane_basefee: int
+    tip_per_cycle: int | None
+    max_fee_per_cycle: int | None
+    winning_tip: int | None
+    """The highest tip per cycle among those dispatched."""
+
+    def __str__(self) -> str:
+        return f"{blocks(self.first_height, self.last_height)}: {self.detail}"
+
+
+class Loop(msgspec.Struct, frozen=True, kw_only=True):
+    """A line of timers, each scheduled by the fire of the one before."""
+
+    first_timer_id: TimerId
+    last_timer_id: TimerId
+    """The one that is live, or at which the line ended."""
+    position: int
+    """How many came before the timer that is explained."""
+    length: int
+    status: Status
+    """That of the last."""
+    ended_at: int | None
+    error: str
+    """That of the fire that broke the loop, with the actor's traceback."""
+    summary: str
+
+
+class Explanation(msgspec.Struct, frozen=True, kw_only=True):
+    """A field is None where it does not apply, or where the history that held it is gone."""
+
+    timer_id: TimerId
+    height: int
+    """The last sealed block when it was asked for."""
+    status: Status
+    summary: str
+    kind: TimerKind | None
+    actor: Address
+    owner: Address
+    fee_payer: Address | None
+    handler: str | None
+    gas_limit: int | None
+    scheduled_at: int | None
+    scheduled_by: Address | None
+    """The sender of the transaction that scheduled it."""
+    parent: TimerId | None
+    """The timer whose fire scheduled it."""
+    due_height: int | None
+    """Of its latest fire."""
+    expires_at: int | None
+    ended_at: int | None
+    waits: tuple[Wait, ...]
+    fires: tuple[Fire, ...]
+    fire_count: int
+    precharge: int
+    """This and the next three are sums over `fires`."""
+    refund: int
+    burned: int
+    tip: int
+    error: str
+    """That of its latest fire, with the actor's traceback."""
+    changes: tuple[str, ...]
+    """Updates, extensions, failures of its bidding agent, and a watch's lost fires."""
+    loop: Loop | None
+    warnings: tuple[str, ...]
+    advice: tuple[str, ...]
+    notes: tuple[str, ...]
+    """What this explanation could not cover."""
+
+    def __str__(self) -> str:
+        loop = self.loop
+        broken_later = [loop.error] if loop and loop.error and loop.last_timer_id != self.timer_id else []
+        return page(
+            f"{'Watch' if self.kind == 'STATE_WATCH' else 'Timer'} {to_hex(self.timer_id)}",
+            self.summary,
+            *self._origin(),
+            *section("Changes", _latest(self.changes)),
+            *section("Waited", _latest(self.waits)),
+            *section("Fires", _latest(self.fires)),
+            *self._money(),
+            *section("Error", [self.error] if self.error else []),
+            *section("Loop", [loop.summary, *broken_later] if loop else []),
+            *section("Warnings", _latest(self.warnings)),
+            *section("What to change", self.advice),
+            *section("Notes", self.notes),
+        )
+
+    def _origin(self) -> Iterator[str]:
+        when = "" if self.scheduled_at is None else f" in block {self.scheduled_at:,}"
+        how = ""
+        if self.parent:
+            how = f", in the fire of timer {short(self.parent)}"
+        elif self.scheduled_by not in (None, self.owner):
+            how = f", in a transaction from {short(self.scheduled_by or b'')}"
+        yield f"Scheduled{when} by {short(self.owner)}{how}, to run {self.handler or 'a handler'} on {short(self.actor)}."
+        terms = {"due at": self.due_height, "expires at": self.expires_at, "gas_limit": self.gas_limit}
+        known = [f"{name} {value:,}" for name, value in terms.items() if value is not None]
+        if self.fee_payer:
+            yield f"Terms: {'; '.join([*known, f'paid by {short(self.fee_payer)}'])}."
+
+    def _money(self) -> Iterator[str]:
+        if self.fires:
+            yield (
+                f"Money: pre-charged {coins(self.precharge)}, refunded {coins(self.refund)}, "
+                f"burned {coins(self.burned)}, tipped {coins(self.tip)}."
+            )
+
+
+def _latest(items: tuple[object, ...]) -> list[object]:
+    hidden = len(items) - PRINTED
+    return [f"({hidden:,} earlier not shown)", *items[hidden:]] if hidden > 0 else list(items)

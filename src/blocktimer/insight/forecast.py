@@ -1,0 +1,137 @@
+"""What an actor's timers will do, and when the money runs out: found by running a fork ahead."""
+
+from contextlib import closing
+
+from blocktimer.insight.ahead import ASSUMPTION, Lookahead, ShouldStop
+from blocktimer.insight.fires import Fire, fire_of
+from blocktimer.insight.forecast_record import Forecast, Shortfall, StopReason
+from blocktimer.ledger.blocks import Block
+from blocktimer.ledger.machine import Ledger
+from blocktimer.primitives.address import Address, parse_address, short
+from blocktimer.primitives.checks import whole_number
+from blocktimer.primitives.errors import NotFound
+from blocktimer.primitives.events import (
+    TimerCancelledInsufficientFunds,
+    TimerDeadLettered,
+    TimerEvent,
+    TimerExpired,
+    TimerFired,
+)
+from blocktimer.timers.table import timers_of
+
+__all__ = ["DEFAULT_HORIZON", "DEFAULT_MAX_CYCLES", "Forecast", "forecast"]
+
+DEFAULT_HORIZON = 2_592_000
+"""Thirty days of one-second blocks."""
+DEFAULT_MAX_CYCLES = 500_000_000
+LISTED = 10
+# Cron or another actor may yet give an actor a timer, so having none does not end the run at once.
+IDLE_BLOCKS = 1_000
+
+
+def forecast(
+    ledger: Ledger,
+    actor: bytes | str,
+    *,
+    horizon: int = DEFAULT_HORIZON,
+    max_cycles: int = DEFAULT_MAX_CYCLES,
+    should_stop: ShouldStop | None = None,
+) -> Forecast:
+    """Follow the timers that `actor` owns or is the target of, until one is dropped for lack of funds.
+
+    `max_cycles` bounds the work, that of other actors included. `should_stop` is asked before each block.
+    """
+    address = parse_address(actor, "the actor")
+    whole_number(horizon, "the horizon", least=1)
+    if not (ledger.actors.exists(address) or ledger.accounts.exists(address)):
+        raise NotFound(f"{short(address)} is neither an actor nor an account; check the address")
+    tally, balance = _Tally(address), ledger.accounts.balance(address)
+    with closing(ledger.fork(keep_blocks=0)) as fork:
+        stopped_by = _run(fork, Lookahead(fork, max_cycles, should_stop), ledger.height + horizon, tally)
+        reached, final_balance = fork.height, fork.accounts.balance(address)
+        timers_left = sum(1 for _ in timers_of(fork.state, address))
+    goes_on = timers_left and not tally.shortfall
+    return Forecast(
+        actor=address,
+        height=ledger.height,
+        horizon=horizon,
+        reached_height=reached,
+        stopped_by=stopped_by,
+        assumption=ASSUMPTION,
+        dry_height=reached if tally.shortfall else None,
+        shortfall=tally.shortfall,
+        estimated_dry_height=tally.extrapolate(ledger.height, reached, balance, final_balance)
+        if goes_on
+        else None,
+        balance=balance,
+        final_balance=final_balance,
+        fire_count=tally.fire_count,
+        failed_count=tally.failed_count,
+        total_fees=tally.total_fees,
+        cost_per_fire=tally.total_fees // tally.fire_count if tally.fire_count else None,
+        next_fires=tuple(tally.first_fires),
+        last_fire=fire_of(tally.last_fire) if tally.last_fire else None,
+        timers_left=timers_left,
+        warnings=tuple(tally.warnings),
+    )
+
+
+def _run(fork: Ledger, ahead: Lookahead, last_height: int, tally: "_Tally") -> StopReason:
+    idle_blocks = 0
+    for block in ahead.blocks_through(last_height):
+        tally.read(block)
+        if tally.shortfall:
+            return "dry"
+        idle_blocks = 0 if next(timers_of(fork.state, tally.actor), None) else idle_blocks + 1
+        if idle_blocks >= IDLE_BLOCKS:
+            return "idle"
+    return ahead.interruption or "horizon"
+
+
+class _Tally:
+    def __init__(self, actor: Address) -> None:
+        self.actor = actor
+        self.fire_count = self.failed_count = self.total_fees = 0
+        self.first_fires: list[Fire] = []
+        self.last_fire: TimerFired | None = None
+        self.shortfall: Shortfall | None = None
+        self.warnings: list[str] = []
+
+    def read(self, block: Block) -> None:
+        for event in block.body.end_events:
+            if isinstance(event, TimerEvent) and self.actor in (event.actor, event.owner):
+                self._read_event(event)
+        for notice in block.body.notices:
+            if notice.actor == self.actor:
+                self._warn(block.height, notice.message)
+
+    def _read_event(self, event: TimerEvent) -> None:
+        if isinstance(event, TimerFired):
+            self.fire_count += 1
+            self.failed_count += not event.ok
+            self.total_fees += event.fee
+            self.last_fire = event
+            if len(self.first_fires) < LISTED:
+                self.first_fires.append(fire_of(event))
+        elif isinstance(event, TimerCancelledInsufficientFunds) and not self.shortfall:
+            self.shortfall = Shortfall(
+                timer_id=event.timer_id,
+                fee_payer=event.fee_payer,
+                required=event.required,
+                available=event.available,
+            )
+        elif isinstance(event, TimerExpired):
+            self._warn(event.height, f"timer {short(event.timer_id)} is removed as expired")
+        elif isinstance(event, TimerDeadLettered):
+            self._warn(event.height, f"timer {short(event.timer_id)} is dead-lettered ({event.cause})")
+
+    def _warn(self, height: int, message: str) -> None:
+        if len(self.warnings) < LISTED:
+            self.warnings.append(f"block {height:,}: {message}")
+
+    def extrapolate(self, start: int, reached: int, balance: int, final_balance: int) -> int | None:
+        """Where the balance falls under a pre-charge, if it goes on falling as it did."""
+        if self.last_fire is None or self.fire_count < LISTED or final_balance >= balance:
+            return None
+        spare = max(0, final_balance - self.last_fire.precharge)
+        return reached + spare * (reached - start) // (balance - final_balance) + 1

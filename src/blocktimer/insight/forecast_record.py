@@ -1,0 +1,90 @@
+"""What a forecast says."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+import msgspec
+
+from blocktimer.insight.fires import Fire
+from blocktimer.insight.wording import coins, counted, page, section
+from blocktimer.primitives.address import Address, TimerId, short
+
+StopReason = Literal["dry", "horizon", "idle", "work_limit", "cancelled"]
+
+
+class Shortfall(msgspec.Struct, frozen=True, kw_only=True):
+    """The first timer that is dropped for lack of funds."""
+
+    timer_id: TimerId
+    fee_payer: Address
+    required: int
+    available: int
+
+
+class Forecast(msgspec.Struct, frozen=True, kw_only=True):
+    actor: Address
+    height: int
+    """The last sealed block when the forecast was made."""
+    horizon: int
+    """How many blocks ahead it was asked to look."""
+    reached_height: int
+    """The last block that it covers."""
+    stopped_by: StopReason
+    assumption: str
+    dry_height: int | None
+    """The block that drops a timer for lack of funds. None if no block up to `reached_height` does."""
+    shortfall: Shortfall | None
+    estimated_dry_height: int | None
+    """From the rate of spending, when the money outlasts the run and timers are left."""
+    balance: int
+    final_balance: int
+    fire_count: int
+    failed_count: int
+    total_fees: int
+    cost_per_fire: int | None
+    """The mean fee, rounded down."""
+    next_fires: tuple[Fire, ...]
+    last_fire: Fire | None
+    timers_left: int
+    warnings: tuple[str, ...]
+    """The first of those that the coming blocks give, and the timers that they drop unfired."""
+
+    def __str__(self) -> str:
+        return page(
+            f"Forecast for {short(self.actor)} from block {self.height:,}, with a horizon of "
+            f"{counted(self.horizon, 'block')}, assuming that {self.assumption}.",
+            *self._verdict(),
+            *self._costs(),
+            *section("Next fires", self.next_fires),
+            *section("Warnings", self.warnings),
+        )
+
+    def _verdict(self) -> Iterator[str]:
+        reached = f"block {self.reached_height:,}"
+        if short_of := self.shortfall:
+            yield (
+                f"Runs dry at {reached}: timer {short(short_of.timer_id)} is dropped, as it needs "
+                f"{coins(short_of.required)} on hand and {short(short_of.fee_payer)} has "
+                f"{coins(short_of.available)}. Fund the payer before then."
+            )
+        elif self.stopped_by == "work_limit":
+            yield f"Not dry by {reached}, where the forecast met its work limit; raise max_cycles to see further."
+        elif self.stopped_by == "cancelled":
+            yield f"Not dry by {reached}, where the forecast was stopped."
+        elif not self.timers_left:
+            yield f"Not dry by {reached}, and it has no timer left then."
+        else:
+            yield f"The money outlasts the horizon, {reached}."
+        if self.estimated_dry_height is not None:
+            yield f"At this rate of spending it runs dry near block {self.estimated_dry_height:,} (an estimate)."
+
+    def _costs(self) -> Iterator[str]:
+        if self.last_fire is None or self.cost_per_fire is None:
+            yield f"No fires. Balance: {coins(self.balance)}."
+            return
+        failed = f" ({self.failed_count:,} failed)" if self.failed_count else ""
+        yield (
+            f"{counted(self.fire_count, 'fire')}{failed}, the last at block {self.last_fire.height:,}; "
+            f"{coins(self.cost_per_fire)} a fire, {coins(self.total_fees)} in all."
+        )
+        yield f"Balance: {coins(self.balance)} now, {coins(self.final_balance)} at the end."

@@ -1,0 +1,71 @@
+"""What a cost profile says."""
+
+import msgspec
+
+from blocktimer.insight.gas import HEADROOM_PERCENT
+from blocktimer.insight.wording import counted, page, section
+from blocktimer.primitives.address import Address, short
+from blocktimer.primitives.params import BASE_CYCLES
+
+PRINTED_LINES = 10
+
+
+class LineCost(msgspec.Struct, frozen=True, kw_only=True):
+    line: int
+    """0 for work outside any line: the SDK's surcharge, and saving attributes."""
+    cycles: int
+    """Over all runs."""
+    source: str
+
+
+class HandlerCost(msgspec.Struct, frozen=True, kw_only=True):
+    """Its cycles include host calls and the actors that it calls, and leave out the base cost."""
+
+    handler: str
+    runs: int
+    failed_runs: int
+    total_cycles: int
+    worst_cycles: int
+    suggested_gas_limit: int | None
+    """The worst run, the base cost and headroom. None if that run needs more than a fire may use."""
+    lines: tuple[LineCost, ...]
+    """The costliest first. They add up to `total_cycles`."""
+
+    def __str__(self) -> str:
+        failed = f" ({self.failed_runs:,} failed)" if self.failed_runs else ""
+        limit = self.suggested_gas_limit
+        rows = [
+            f"{one.cycles // self.runs:>9,} {100 * one.cycles // self.total_cycles:>4}%  "
+            + (f"{one.line:>4}  {one.source}" if one.line else "      (outside any line)")
+            for one in self.lines[:PRINTED_LINES]
+        ]
+        if len(self.lines) > PRINTED_LINES:
+            rows.append(f"and {counted(len(self.lines) - PRINTED_LINES, 'cheaper line')}")
+        title = (
+            f"{self.handler}: {counted(self.runs, 'run')}{failed}, {self.total_cycles // self.runs:,} cycles on "
+            f"average, {self.worst_cycles:,} at worst"
+        )
+        advice = f"Suggested gas_limit: {limit:,}" if limit else "Too costly for one fire; split the work"
+        return page(*section(title, [advice, "  per run share  line", *rows]))
+
+
+class CostProfile(msgspec.Struct, frozen=True, kw_only=True):
+    actor: Address
+    filename: str
+    height: int
+    """The last sealed block when it was made."""
+    reached_height: int
+    default_gas_limit: int
+    handlers: tuple[HandlerCost, ...]
+    """The costliest first."""
+    notes: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return page(
+            f"Cost profile of {self.filename} ({short(self.actor)}), from block {self.height:,} to "
+            f"{self.reached_height:,} on a fork.",
+            f"A suggestion is the worst run plus {BASE_CYCLES:,} base cycles, with {HEADROOM_PERCENT}% headroom. "
+            f"The default gas_limit is {self.default_gas_limit:,}.",
+            *(f"\n{handler}" for handler in self.handlers),
+            *section("Notes", self.notes),
+        )

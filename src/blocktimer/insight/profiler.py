@@ -1,0 +1,49 @@
+"""An executor that records where one actor's cycles go, and changes no result."""
+
+from collections import Counter
+
+from blocktimer.fees.meter import Meter
+from blocktimer.primitives.address import Address
+from blocktimer.primitives.execution import Outcome
+from blocktimer.vm import Context, Host, Profile, Program, PythonExecutor
+
+
+class Profiler(PythonExecutor):
+    def __init__(self, actor: Address) -> None:
+        super().__init__()
+        self._actor, self._depth = actor, 0
+        self.recorded = Profile()
+        self._recording = PythonExecutor(profile=self.recorded)
+        self.failures: Counter[str | None] = Counter()
+        self.overdraft = 0
+        """How far a fire may run past its limit, so that one that runs out of gas still shows what it needs."""
+
+    def clear(self) -> None:
+        self.recorded.clear()
+        self.failures.clear()
+
+    def invoke(
+        self, code: Program, handler: str | None, payload: bytes, context: Context, host: Host, limits: Meter
+    ) -> Outcome:
+        is_ours = context.actor == self._actor
+        overdraft = self.overdraft if is_ours and context.trigger and not self._depth else 0
+        _raise_limit(limits, overdraft)
+        self._depth += 1
+        try:
+            run = self._recording.invoke if is_ours else super().invoke
+            outcome = run(code, handler, payload, context, host, limits)
+        finally:
+            self._depth -= 1
+            _raise_limit(limits, -overdraft)
+        if overdraft and limits.exhausted:
+            if limits.cycles_when_cells_ran_out is not None:
+                limits.cycles_when_cells_ran_out = min(limits.cycles_when_cells_ran_out, limits.cycle_limit)
+            outcome = Outcome(failure=limits.failure())
+        if is_ours and outcome.failure:
+            self.failures[handler] += 1
+        return outcome
+
+
+def _raise_limit(meter: Meter, cycles: int) -> None:
+    meter.cycle_limit += cycles
+    meter.cycles_left += cycles

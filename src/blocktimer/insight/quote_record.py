@@ -1,0 +1,63 @@
+"""What a quote says."""
+
+from typing import Literal
+
+import msgspec
+
+from blocktimer.insight.wording import coins, counted, page, section
+from blocktimer.primitives.params import PolicyName
+
+Prospect = Literal["fires", "expires", "dead_lettered", "still_waiting"]
+
+
+class Quote(msgspec.Struct, frozen=True, kw_only=True):
+    """For one more timer with the default bid, from an owner that has no other."""
+
+    height: int
+    policy: PolicyName
+    gas_limit: int
+    timers: int
+    """How many are scheduled for that height now."""
+    cycles_reserved: int
+    """The sum of their limits."""
+    lane_cycles: int
+    backlog: int
+    """How many overdue timers wait now."""
+    balance_needed: int
+    """What the payer must hold when the timer is due. Most of it is refunded."""
+    outcome: Prospect
+    expected_delay: int | None
+    """In blocks. None unless the outcome is "fires"."""
+    bid_to_go_first: dict[str, int] | None
+    """Options for the scheduling call. None if no bid can change the order."""
+    balance_needed_to_go_first: int | None
+    method: Literal["trial", "estimate"]
+    """A trial on a fork, or, when that height is too much work to reach, an estimate from the calendar."""
+    assumption: str
+    notes: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return page(
+            f"Quote for block {self.height:,} under {self.policy}, with gas_limit {self.gas_limit:,}, "
+            f"by {self.method}, assuming that {self.assumption}.",
+            f"Load: {counted(self.timers, 'timer')}, reserving {self.cycles_reserved:,} of "
+            f"{self.lane_cycles:,} cycles ({100 * self.cycles_reserved // self.lane_cycles}%); "
+            f"{self.backlog:,} overdue now.",
+            f"Balance needed: {coins(self.balance_needed)}; what the fire does not use is refunded.",
+            f"Expected delay: {self._delay()}.",
+            f"To go first: {self._bid()}.",
+            *section("Notes", self.notes),
+        )
+
+    def _delay(self) -> str:
+        if self.expected_delay is not None:
+            return f"{counted(self.expected_delay, 'block')}, so it fires at {self.height + self.expected_delay:,}"
+        if self.outcome == "still_waiting":
+            return "unknown, as it was still waiting when the trial ended"
+        return f"it never fires, and {'expires' if self.outcome == 'expires' else 'is dead-lettered'}"
+
+    def _bid(self) -> str:
+        if self.bid_to_go_first is None or self.balance_needed_to_go_first is None:
+            return "no bid changes the order"
+        options = ", ".join(f"{name}={value:_}" for name, value in self.bid_to_go_first.items())
+        return f"{options}, with a balance of {coins(self.balance_needed_to_go_first)}"

@@ -1,0 +1,132 @@
+"""A stretch of waiting in numbers and words, and what would shorten it."""
+
+from typing import assert_never
+
+from msgspec.structs import replace
+
+from blocktimer.fees.block import OpenBlock
+from blocktimer.insight.bids import MOST_WEIGHT_RATIO
+from blocktimer.insight.explanation import Wait, WaitCause
+from blocktimer.insight.story import Story
+from blocktimer.insight.wording import coins, counted
+from blocktimer.ledger.blocks import Summary
+from blocktimer.primitives.address import short
+from blocktimer.timers.report import Verdict, window_size
+
+
+def describe_wait(story: Story, cause: WaitCause, summary: Summary, last: int) -> Wait:
+    """`summary` is that of the stretch's first block."""
+    lane = summary.lane
+    index = lane.place_of(story.timer_id)
+    tips = lane.tips or [0] * len(lane.verdicts)
+    winners = [tip for tip, verdict in zip(tips, lane.verdicts, strict=True) if verdict == Verdict.DISPATCHED]
+    wait = Wait(
+        first_height=summary.prices.height,
+        last_height=last,
+        cause=cause,
+        policy=lane.policy,
+        detail="",
+        ahead=index,
+        fired=len(winners),
+        backlog=lane.backlog,
+        cycles_free=lane.lane_cycles - lane.cycles_reserved,
+        lane_basefee=summary.prices.lane_basefee,
+        tip_per_cycle=None if index is None else tips[index],
+        max_fee_per_cycle=lane.max_fees[index] if index is not None and lane.max_fees else None,
+        winning_tip=max(winners, default=None),
+    )
+    return replace(wait, detail=_detail(wait, story, len(lane.verdicts)))
+
+
+def _detail(wait: Wait, story: Story, window: int) -> str:
+    at_first = "" if wait.first_height == wait.last_height else "at first "
+    ahead = f"{at_first}{counted(wait.ahead or 0, 'timer')} ahead of it"
+    backlog = f"{at_first}{counted(wait.backlog, 'timer')} waiting"
+    match wait.cause:
+        case "lane_full":
+            tips = f"; it tipped {wait.tip_per_cycle:,} a cycle, and the best fire {wait.winning_tip or 0:,}"
+            return (
+                f"the lane was full, with {ahead}, {wait.fired:,} fired and {wait.cycles_free:,} cycles free"
+                + ("" if wait.policy == "fifo" else tips)
+            )
+        case "priced_out":
+            return (
+                f"priced out, as its max_fee_per_cycle of {wait.max_fee_per_cycle:,} was under the lane "
+                f"basefee, {at_first}{wait.lane_basefee:,}"
+            )
+        case "block_quota":
+            return f"the block's quota of {counted(wait.fired, 'fire')} (max_fires_per_block) was used, with {ahead}"
+        case "target_quota":
+            whose = "its own" if story.owner == story.actor else "others'"
+            return (
+                f"{short(story.actor)} had used its quota of fires for {whose} timers (max_fires_per_target)"
+            )
+        case "payer_busy":
+            return "its payer's balance was held by the pre-charges of other fires in the block"
+        case "intake_limit":
+            return f"the policy had not taken it in yet (max_intake_per_block), with {backlog}"
+        case "window_full":
+            return (
+                f"the block's window ended after {counted(window, 'timer')}, before its turn, with {backlog}"
+            )
+        case "expired_awaiting_removal":
+            return "it had expired, and the block's budget for removals was spent"
+        case "unfunded_awaiting_removal":
+            return "its payer could not cover it, and the block's budget for removals was spent"
+        case "dead_letter_awaiting_removal":
+            return "it was a dead letter that could no longer fire, and the block's budget for removals was spent"
+        case _:
+            assert_never(wait.cause)
+
+
+def advise_on_wait(wait: Wait, story: Story, now: OpenBlock, precharge: int) -> list[str]:
+    """`precharge` is what one fire of the timer holds."""
+    params = now.params
+    match wait.cause:
+        case "lane_full":
+            fits = wait.cycles_free >= params.min_gas_limit
+            smaller = [f"Lower gas_limit to {wait.cycles_free:,} or less, which was free."] if fits else []
+            return [*smaller, _go_sooner(wait, now)]
+        case "block_quota":
+            return [_go_sooner(wait, now)]
+        case "window_full":
+            return [
+                f"A block judges at most {counted(window_size(params), 'timer')}. {_go_sooner(wait, now)}"
+            ]
+        case "priced_out":
+            return [
+                f"Raise max_fee_per_cycle from {wait.max_fee_per_cycle:,} to {2 * wait.lane_basefee:,}, twice that "
+                "basefee, or leave it out so that it follows the basefee."
+            ]
+        case "target_quota":
+            return [
+                f"Spread the timers of {short(story.actor)} out to at most {params.max_fires_per_target:,} a block, "
+                "or do more work in each."
+            ]
+        case "payer_busy":
+            return [f"Keep {coins(precharge)} on the payer for each of its timers that is due in one block."]
+        case "intake_limit":
+            return [
+                f"Choose a quieter height: a block takes in {counted(params.max_intake_per_block, 'timer')}, "
+                "oldest first, whatever they bid."
+            ]
+        case "unfunded_awaiting_removal" if story.live:
+            return [f"Give the payer {coins(precharge)} before the timer is removed."]
+        case _:
+            return []
+
+
+def _go_sooner(wait: Wait, now: OpenBlock) -> str:
+    quieter = f"a quieter height than {wait.first_height:,}, which left {wait.backlog:,} waiting"
+    if wait.policy == "auction":
+        tip = MOST_WEIGHT_RATIO * (wait.winning_tip or 0) + 1
+        return (
+            f"Bid max_priority_fee_per_cycle={tip:_} with max_fee_per_cycle={2 * wait.lane_basefee + tip:_}, "
+            f"which beats every fire of that block, or choose {quieter}."
+        )
+    if wait.policy == "aging" and now.params.w_bid:
+        return (
+            f"Bid bid_fp={(wait.winning_tip or 0) + 1:_} << 96, above every bid of that block (older timers also "
+            f"have their age; quote gives the bid that beats both), or choose {quieter}."
+        )
+    return f"Choose {quieter}; quote shows how full a height is."
