@@ -47,7 +47,7 @@ def test_subclasses_cross_as_exact_types():
     ("expression", "code", "message"),
     [
         ("set_state(b'k', {})", "ERR_INVALID_PARAM", "not a dict"),
-        ("schedule_timer(9.0, b'')", "ERR_INVALID_PARAM", "not a float"),
+        ("schedule_timer(9.0, b'')", "ERR_UNSUPPORTED_TIMER_TYPE", "not a float"),
         ("emit_event('\\ud800', b'')", "ERR_INVALID_PARAM", "lone surrogate"),
         ("set_timeout(b't', 9, b'', height=3)", "ERR_INVALID_PARAM", "height is not an option"),
         ("schedule_timer_ex(9, b'', None, None, 50)", "ERR_INVALID_PARAM", "by keyword"),

@@ -59,7 +59,7 @@ class Chain(ChainReader):
         readonly: bool = False,
         **params: object,
     ) -> Self:
-        """The chain in a data folder, made if it is new. A read-only one can be opened beside a running writer."""
+        """The chain in a data folder, made if it is new. A read-only one opens beside a running writer."""
         start = None if readonly else dev_genesis(genesis, params)
         ledger = open_ledger(
             Path(path),
@@ -145,7 +145,7 @@ class Chain(ChainReader):
         fund: int = ACTOR_FUNDS,
         gas_limit: int | None = None,
     ) -> Address:
-        """Deploy an actor from its text or its file, give it `fund` of the sender's units, and run its constructor."""
+        """Deploy an actor from its text or file, with `fund` of the sender's units. Its constructor runs."""
         return send(self._ledger, drafting.deploy(source, payload, fund), sender, gas_limit).output
 
     def call(
@@ -257,6 +257,6 @@ def _check_same_params(ledger: Ledger, params: Mapping[str, object], path: str |
     for name, value in clean_changes(params).items():
         if value not in (getattr(at_genesis, name), current := getattr(ledger.params, name)):
             raise InvalidInput(
-                f"{path} already holds a chain with {name} = {current!r}; leave it out, change it by governance, "
-                "or use a new folder"
+                f"{path} already holds a chain with {name} = {current!r}; leave it out, "
+                "change it by governance, or use a new folder"
             )

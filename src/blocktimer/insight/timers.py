@@ -68,7 +68,7 @@ class TimerProof(msgspec.Struct, frozen=True):
     proof: Proof
 
     def verify(self, state_root: bytes) -> bool:
-        """True if the timer is pending under this root, and False if it is gone. Else raises `InvalidProof`."""
+        """True if the timer is pending under this root, False if it is gone, or raise `InvalidProof`."""
         if self.proof.key != timer_key(self.timer_id):
             raise InvalidProof("the proof is about something other than this timer")
         return verify_proof(state_root, self.proof) is not None

@@ -70,12 +70,12 @@ def _doubts(block: OpenBlock, actors: Actors, timer: Timer, load: calendar.Load)
         if handler not in code.handlers:
             yield (
                 "no_such_handler",
-                f"names handler {handler!r}, which {short(timer.target)} lacks; {suggest(handler, code.handlers)}",
+                f"names handler {handler!r}, which its actor lacks; {suggest(handler, code.handlers)}",
             )
         elif timer.owner != timer.target and handler in code.self_only_handlers:
             yield (
                 "handler_is_private",
-                f"names handler {handler!r}, which only the actor's own timers reach; route it to a public one",
+                f"names handler {handler!r}, which only the actor's own timers reach; name a public one",
             )
 
     needed = expected_rate(block, timer).cost(min(timer.gas_limit, cap), params.max_cells_per_fire)
@@ -99,7 +99,7 @@ def _doubts(block: OpenBlock, actors: Actors, timer: Timer, load: calendar.Load)
         yield (
             "height_full",
             (
-                f"is due at height {timer.height}, which is already full ({load.timers:,} timers), so it may fire late; "
-                "choose another height or a lower gas_limit"
+                f"is due at height {timer.height}, which is already full ({load.timers:,} timers), "
+                "so it may fire late; choose another height or a lower gas_limit"
             ),
         )

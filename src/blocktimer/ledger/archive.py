@@ -6,7 +6,7 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from blocktimer.ledger import history
+from blocktimer.ledger import history, history_index
 from blocktimer.ledger.blocks import Block, Header
 from blocktimer.ledger.history import Head, History, Records, Undo
 from blocktimer.primitives.codec import encode, u64
@@ -38,6 +38,11 @@ class Archive:
         head = replace(self.head, height=height, header=block.header if block else self.head.header)
         recorded = block is not None and self._keep_blocks != 0
         if block and recorded:
+            head = replace(
+                head, unfiled_blocks=(head.unfiled_blocks + 1) % history_index.BLOCKS_FILED_TOGETHER
+            )
+            if not head.unfiled_blocks:
+                records |= history_index.filing(self._state.store)
             records |= history.records_of(block)
             records[history.UNDO + u64(height)] = encode(Undo(self.head.header, staged.undo))
         head = self._forget_old(head, records)

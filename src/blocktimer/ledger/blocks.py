@@ -30,7 +30,7 @@ class Receipt(msgspec.Struct, frozen=True, kw_only=True):
     tx_hash: bytes
     height: int
     output: bytes = b""
-    """What the handler returned, the new actor's address or timer's id, or b"\\x01" if a cancel removed a timer."""
+    """What the handler returned, the new address or timer id, or the byte 1 if a cancel removed a timer."""
     cycles_used: int = 0
     cells_used: int = 0
     fee: int = 0
@@ -98,7 +98,7 @@ class Body(msgspec.Struct, frozen=True, array_like=True):
 
 
 class Summary(msgspec.Struct, frozen=True, array_like=True, gc=False):
-    """A block's prices, its use, and what its lane decided. Small enough to read for every block of a wait."""
+    """A block's prices, use and lane decisions: small enough to read for every block of a wait."""
 
     prices: Prices
     lane: LaneReport

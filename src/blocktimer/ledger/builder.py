@@ -1,5 +1,9 @@
 """One block, from its first cron stage to its last message."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+
+from blocktimer.cron.schedules import Stage
 from blocktimer.cron.stage import run_stage
 from blocktimer.fees import market
 from blocktimer.fees.meter import Meter, OutOfGas
@@ -16,20 +20,23 @@ from blocktimer.primitives.execution import Outcome
 from blocktimer.primitives.money import format_coins
 from blocktimer.primitives.params import BASE_CYCLES
 
+Observer = Callable[[], AbstractContextManager[object]]
+
 
 class BlockBuilder:
-    def __init__(self, runtime: Runtime, fee_recipient: Address) -> None:
+    def __init__(self, runtime: Runtime, fee_recipient: Address, around_cron: Observer) -> None:
+        self._around_cron = around_cron
         self.runtime, self.block, self.fee_recipient = runtime, runtime.block, fee_recipient
         self.transactions: list[Transaction] = []
         self.receipts: list[Receipt] = []
         self._begin_events: list[Event] = []
 
     def begin(self) -> None:
-        run_stage(self.block, "begin", self.runtime.call_from_cron)
+        self._run_cron("begin")
         self._begin_events = self._take_events()
 
     def apply(self, transaction: Transaction) -> Receipt:
-        """Run a transaction whose form and signature are checked. Raises `InvalidTransaction`, or includes it."""
+        """Include a transaction whose form and signature are checked, or raise `InvalidTransaction`."""
         block, sender, tx_hash = self.block, transaction.sender, transaction.hash
         accounts, till = block.till.accounts, block.till
         invariant(not block.timer_phase_begun, "a transaction came after the timers")
@@ -105,7 +112,7 @@ class BlockBuilder:
         """Run the rest of the block. None if nothing happened in it, and so nothing changed."""
         block, runtime, till = self.block, self.runtime, self.block.till
         runtime.phase.deliver()
-        run_stage(block, "end", runtime.call_from_cron)
+        self._run_cron("end")
         if messages.any_waiting(block.state):
             messages.deliver_waiting(block, runtime.deliver_message)
         runtime.phase.close()
@@ -130,6 +137,10 @@ class BlockBuilder:
     def open_body(self) -> Body:
         """What the block holds so far."""
         return Body(self.transactions, self.receipts, self._begin_events, [], self.runtime.notices)
+
+    def _run_cron(self, stage: Stage) -> None:
+        with self._around_cron():
+            run_stage(self.block, stage, self.runtime.call_from_cron)
 
     def _rate(self, transaction: Transaction) -> Rate:
         if isinstance(transaction.action, Mint):

@@ -69,7 +69,7 @@ def export_lines(ledger: Ledger, *, with_filenames: bool = True) -> Iterator[byt
 
 
 def import_file(state: State, file: BinaryIO, where: str = "the export") -> None:
-    """Fill an empty state from an export. After an error the state is partly filled, and has no head: drop it."""
+    """Fill an empty state from an export. After an error it is partly filled and has no head: drop it."""
     try:
         description, header = _read_description(file.readline(_MAX_FIRST_LINE_BYTES))
         load_entries(state, _read_entries(file), keep_for_replay=True)
@@ -108,7 +108,7 @@ def _read_description(line: bytes) -> tuple[_Description, Header]:
         fields: Any = msgspec.json.decode(line.removeprefix(b"\xef\xbb\xbf"))
         if fields["kind"] == "blocktimer export" and fields["format"] > FORMAT_VERSION:
             raise StorageError(
-                f"the export has format {fields['format']}, and this release reads {FORMAT_VERSION}; upgrade blocktimer"
+                f"the export has format {fields['format']}, newer than {FORMAT_VERSION}; upgrade blocktimer"
             )
         description = msgspec.convert(fields, _Description)
         header = _headers.decode_untrusted(bytes.fromhex(description.parent_header), "a header")
@@ -140,7 +140,7 @@ def _read_entries(file: BinaryIO) -> Iterator[Entry]:
 
 
 def _check_records(state: State) -> None:
-    """A matching root shows only that the file is whole. What a transaction would refuse, an import refuses too."""
+    """A matching root shows only that the file is whole. Refuse what a transaction would refuse."""
     if None in (state.get(keys.IDENTITY), state.get(keys.MARKET)):
         raise InvalidInput("it holds no chain; export it again")
     stored = msgspec.structs.asdict(config.load_params(state))

@@ -26,7 +26,7 @@ def open_ledger(
     verifier: Verifier | None = None,
     keep_blocks: int | None = None,
 ) -> Ledger:
-    """Open the chain in a folder, or in memory if `path` is None. `genesis` is used only if there is none yet."""
+    """Open the chain in a folder, or in memory if `path` is None. `genesis` starts one if there is none."""
     if path is not None and genesis is not None and not path.exists():
         write_genesis(
             State(MemoryStore()), genesis, executor

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import msgspec
 
+from blocktimer.ledger import history_index as index
 from blocktimer.ledger.blocks import Block, Body, Header, Receipt, Summary
 from blocktimer.primitives.address import Address, TimerId
 from blocktimer.primitives.checks import MAX_HEIGHT
 from blocktimer.primitives.codec import Decoder, T, encode, u64
 from blocktimer.primitives.errors import StorageError
-from blocktimer.primitives.events import TimerEvent
-from blocktimer.state import Store, Table, prefix_end
+from blocktimer.state import Store, Table
 
 Records = dict[bytes, bytes | None]
 
@@ -21,7 +21,7 @@ BASE_HEAD, BASE_STATE = b"!base", b"G"
 FILENAME = b"N"
 UNDO = b"U"
 _HEADER, _BODY, _SUMMARY = b"H", b"B", b"S"
-_BY_TIMER, _BY_ACTOR, _BY_HASH = b"T", b"A", b"X"
+_BY_HASH = b"X"
 
 
 class Head(msgspec.Struct, frozen=True):
@@ -35,6 +35,8 @@ class Head(msgspec.Struct, frozen=True):
     """Every block above this height is stored."""
     undo_from: int = 0
     """The state can be rewound to this height or any later one."""
+    unfiled_blocks: int = 0
+    """How many blocks were stored since the index was last filed."""
 
 
 class Undo(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -51,35 +53,19 @@ _summaries: Decoder[Summary] = Decoder(Summary)
 
 def records_of(block: Block) -> Records:
     at = u64(block.height)
-    records: Records = dict.fromkeys(_index_keys(block.body, at), b"")
-    records.update(dict.fromkeys(_hash_keys(block), at))
-    records.update(
-        {
-            _HEADER + at: encode(block.header),
-            _BODY + at: encode(block.body),
-            _SUMMARY + at: encode(block.summary),
-        }
-    )
-    return records
+    return {
+        _HEADER + at: encode(block.header),
+        _BODY + at: encode(block.body),
+        _SUMMARY + at: encode(block.summary),
+        **dict.fromkeys(_hash_keys(block), at),
+        **index.unfiled_record(block.height, block.body),
+    }
 
 
 def removal_of(block: Block) -> Records:
     at = u64(block.height)
-    return dict.fromkeys(
-        [*_index_keys(block.body, at), *_hash_keys(block), _HEADER + at, _BODY + at, _SUMMARY + at]
-    )
-
-
-def _index_keys(body: Body, at: bytes) -> list[bytes]:
-    timers, actors = set(), set()
-    for event in body.events():
-        if isinstance(event, TimerEvent):
-            timers.add(event.timer_id)
-            actors.add(event.owner)
-            actors.add(event.actor)
-        elif actor := getattr(event, "actor", None):
-            actors.update((actor, getattr(event, "sender", actor)))
-    return [_BY_TIMER + timer_id + at for timer_id in timers] + [_BY_ACTOR + actor + at for actor in actors]
+    indexed = [*index.keys_of(block.height, block.body), *_hash_keys(block)]
+    return dict.fromkeys([*indexed, _HEADER + at, _BODY + at, _SUMMARY + at])
 
 
 def _hash_keys(block: Block) -> list[bytes]:
@@ -123,20 +109,17 @@ class History:
 
     def heights_of_timer(self, timer_id: TimerId, *, reverse: bool = False) -> Iterator[int]:
         """The blocks that hold an event of this timer."""
-        return self._heights(_BY_TIMER + timer_id, 0, MAX_HEIGHT, reverse)
+        return index.heights(self._store, index.BY_TIMER + timer_id, 0, MAX_HEIGHT, reverse=reverse)
 
     def heights_of_actor(
         self, actor: Address, first: int = 0, last: int = MAX_HEIGHT, *, reverse: bool = False
     ) -> Iterator[int]:
         """The blocks that hold an event with this account as actor, owner or sender."""
-        return self._heights(_BY_ACTOR + actor, first, last, reverse)
+        return index.heights(self._store, index.BY_ACTOR + actor, first, last, reverse=reverse)
 
     def timer_ids(self, prefix: bytes) -> Iterator[TimerId]:
         """The distinct ids, live or ended, that start with `prefix`."""
-        start, end = _BY_TIMER + prefix, prefix_end(_BY_TIMER + prefix)
-        while found := next(self._store.scan(Table.HISTORY, start, end), None):
-            yield found[0][1:-8]
-            start = prefix_end(found[0][:-8])
+        return (name[1:] for name in index.names_starting(self._store, index.BY_TIMER + prefix))
 
     def height_of(self, digest_or_tx_hash: bytes) -> int | None:
         at = self._store.get(Table.HISTORY, _BY_HASH + digest_or_tx_hash)

@@ -145,7 +145,7 @@ class ActorHost:
             )
         allowed = meter.cycles_left if cycles is None else whole_number(cycles, "cycles", most=MAX_U64)
         inner = Meter(min(allowed, meter.cycles_left), meter.cells_left)
-        # A self-call keeps the outer sender, or a stranger could reach the actor's private handlers through it.
+        # A self-call keeps the outer sender, or a stranger could reach private handlers through it.
         sender = self._context.sender if callee == self._actor else self._actor
         mark = self._block.mark()
         execution.depth += 1

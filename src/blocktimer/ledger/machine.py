@@ -1,6 +1,7 @@
 """The one state machine behind the test chain, the simulator, the node and CometBFT."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 from blocktimer.cron import schedules
@@ -13,7 +14,7 @@ from blocktimer.ledger import config, history, messages, validity
 from blocktimer.ledger.actors import Actors
 from blocktimer.ledger.archive import Archive
 from blocktimer.ledger.blocks import Block, Header, Receipt, manifest_hash
-from blocktimer.ledger.builder import BlockBuilder
+from blocktimer.ledger.builder import BlockBuilder, Observer
 from blocktimer.ledger.history import Head, History, Records
 from blocktimer.ledger.identity import check_can_run, load_identity
 from blocktimer.ledger.runtime import Runtime
@@ -36,7 +37,7 @@ LAST_HEIGHT = MAX_HEIGHT - 2
 
 
 class Ledger:
-    """A block is `begin_block`, any number of `apply`, `end_block` and `commit`. `discard` drops it at any point."""
+    """A block is `begin_block`, any number of `apply`, `end_block` and `commit`, or else `discard`."""
 
     def __init__(
         self,
@@ -59,6 +60,8 @@ class Ledger:
         self.accounts = Accounts(state)
         self.actors = Actors(state, executor, self.history.filename)
         self.timers = TimerEngine(state)
+        self.around_cron: Observer = nullcontext
+        """Wraps each cron stage, so that a node can time what has no clock of its own."""
         self.builder: BlockBuilder | None = None
         """The open block."""
         self._ended: tuple[Block | None, Staged] | None = None
@@ -80,7 +83,9 @@ class Ledger:
         invariant(self.height < height <= LAST_HEIGHT, "a block is out of order")
         try:
             runtime = self._runtime(height, self.identity.time_at(height) if time_ms is None else time_ms)
-            self.builder = BlockBuilder(runtime, fee_recipient or self.identity.fee_recipient)
+            self.builder = BlockBuilder(
+                runtime, fee_recipient or self.identity.fee_recipient, self.around_cron
+            )
             self.builder.begin()
         except BaseException:
             self.discard()
@@ -129,12 +134,12 @@ class Ledger:
         return self._open().plan_timers()
 
     def end_block(self, manifest: Sequence[TimerId] | None = None) -> Block | None:
-        """Run timers, cron and messages, checking a proposer's manifest if given. None if nothing happened."""
+        """Run timers, cron and messages, checking any manifest given. None if nothing happened."""
         builder = self._open()
         height, derived = builder.block.height, builder.plan_timers()
         if manifest is not None and list(manifest) != derived:
             raise InvalidBlock(
-                f"block {height} lists {len(manifest):,} timers that are not the {len(derived):,} of its window"
+                f"block {height} has a manifest of {len(manifest):,} timers that is not its window"
             )
         finished, block = builder.finish(), None
         staged = self.state.stage()

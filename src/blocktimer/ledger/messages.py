@@ -35,7 +35,7 @@ Deliver = Callable[[Message, bytes, Meter], Outcome]
 def send(block: OpenBlock, message: Message) -> None:
     if _count_waiting(block.state, message.sender, 0) >= (most := block.params.max_messages_per_actor):
         raise QuotaExceeded(
-            f"{short(message.sender)} has {most:,} messages waiting, the limit (max_messages_per_actor); send fewer"
+            f"{short(message.sender)} has {most:,} messages waiting (max_messages_per_actor); send fewer"
         )
     _count_waiting(block.state, message.sender, +1)
     block.state.set(keys.MESSAGE + u64(block.height) + u64(block.take_numbers(b"message")), encode(message))

@@ -173,7 +173,7 @@ def encode_transaction(transaction: Transaction) -> bytes:
 def decode_transaction(data: bytes) -> Transaction:
     if len(data) > MAX_TRANSACTION_BYTES:
         raise InvalidTransaction(
-            f"the transaction has {len(data):,} bytes, and the limit is {MAX_TRANSACTION_BYTES:,}; make it smaller"
+            f"the transaction has {len(data):,} bytes, over the limit of {MAX_TRANSACTION_BYTES:,}; shrink it"
         )
     try:
         return _transactions.decode_untrusted(data, "a transaction")

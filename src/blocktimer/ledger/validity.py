@@ -57,5 +57,5 @@ def check_against_state(transaction: Transaction, next_nonce: int, balance: int,
         raise InvalidTransaction(f"nonce {transaction.nonce} of {sender} {problem}; use {next_nonce}")
     if balance < (least := rate.cost(BASE_CYCLES, 0)):
         raise InvalidTransaction(
-            f"{sender} has {format_coins(balance)} coins, and a transaction costs at least {format_coins(least)}; fund it"
+            f"{sender} has {format_coins(balance)} coins, and the least fee is {format_coins(least)}; fund it"
         )

@@ -4,6 +4,8 @@ A record is MessagePack. MessagePack's integers stop at 64 bits and money has 12
 that holds a wider one is JSON behind a marker byte instead. The form depends only on the value.
 """
 
+import struct
+from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 import msgspec
@@ -47,6 +49,5 @@ class Decoder(Generic[T]):
         return record
 
 
-def u64(number: int) -> bytes:
-    """Big-endian, so that keys sort as their numbers do."""
-    return number.to_bytes(8)
+u64: Callable[[int], bytes] = struct.Struct(">Q").pack
+"""Big-endian, so that keys sort as their numbers do."""

@@ -191,7 +191,7 @@ class ActorDeployed(BaseEvent, frozen=True):
 
 
 class ActorEvent(BaseEvent, frozen=True):
-    """From `pvm_host.emit_event`. It is never named after its label, so it cannot pass for a protocol event."""
+    """From `pvm_host.emit_event`. Its label is not its name, so it cannot pass for a protocol event."""
 
     actor: Address
     label: str

@@ -20,7 +20,8 @@ def to_plain(value: object) -> Any:
     if isinstance(value, BaseEvent):
         return to_plain(value.as_dict())
     if isinstance(value, msgspec.Struct):
-        return to_plain(msgspec.structs.asdict(value))
+        tag = value.__struct_config__.tag
+        return to_plain(({"type": tag} if tag else {}) | msgspec.structs.asdict(value))
     if dataclasses.is_dataclass(value):
         return {field.name: to_plain(getattr(value, field.name)) for field in dataclasses.fields(value)}
     if isinstance(value, Mapping):

@@ -31,7 +31,7 @@ class LmdbStore(ForkableStore):
         super().__init__()
         self.path = Path(path).absolute()
         self.readonly = readonly
-        self._cache: dict[bytes, bytes | None] = {}  # State values read since the last commit.
+        self._cache: dict[bytes, bytes | None] = {}  # State values of the last commit, or read since.
         try:
             with ExitStack() as resources:
                 self._open(resources, create=create and not readonly)
@@ -116,7 +116,7 @@ class LmdbStore(ForkableStore):
     def _write(self, batch: Batch) -> None:
         if self.readonly:
             raise StorageError(f"the data folder {self.path} is open read-only; open it for writing")
-        self._cache.clear()
+        self._cache = {}
         try:
             self._snapshot.abort()
             try:
@@ -126,6 +126,9 @@ class LmdbStore(ForkableStore):
                 self._read_from(self._environment.begin())
         except (lmdb.Error, OSError) as error:
             raise self._explain(error) from None
+        # What one block wrote, the next is likely to read.
+        written = islice(batch.get(_STATE, {}).items(), CACHED_KEYS // 2)
+        self._cache = {key: value for key, value in written if value and len(value) <= MAX_CACHED_VALUE_BYTES}
 
     def _commit(self, batch: Batch) -> bool:
         """False, with nothing written, if the map is too small."""

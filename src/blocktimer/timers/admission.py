@@ -4,17 +4,17 @@ from itertools import islice
 from typing import NamedTuple
 
 from blocktimer.fees.settlement import FIXED_POINT_BITS, Rate
-from blocktimer.primitives.address import Address, TimerId
+from blocktimer.primitives.address import Address
 from blocktimer.primitives.events import TimerCancelledInsufficientFunds
 from blocktimer.timers.collector import Collector
 from blocktimer.timers.policies import Offer, Policy
+from blocktimer.timers.record import Timer
 from blocktimer.timers.report import LaneReport, Verdict, window_size
 from blocktimer.timers.table import TimerTable
 
 
 class Dispatch(NamedTuple):
-    timer_id: TimerId
-    fee_payer: Address
+    timer: Timer
     cycle_limit: int
     rate: Rate
     precharge: int
@@ -74,5 +74,5 @@ class Admission:
         self._lane_left -= limit
         self._table.dispatch(timer)
         self._policy.note_dispatch(timer)
-        self.dispatches.append(Dispatch(timer.id, payer, limit, rate, max_cost))
+        self.dispatches.append(Dispatch(timer, limit, rate, max_cost))
         return Verdict.DISPATCHED

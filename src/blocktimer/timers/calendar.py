@@ -1,12 +1,11 @@
 """One bucket of timers per due height. A timer stays in its bucket until it ends, however long it waits."""
 
 from collections.abc import Iterator
-
-import msgspec
+from typing import NamedTuple
 
 from blocktimer.fees.block import OpenBlock
 from blocktimer.primitives.address import TimerId
-from blocktimer.primitives.codec import Decoder, encode, u64
+from blocktimer.primitives.codec import u64
 from blocktimer.state import State, keys
 from blocktimer.timers.record import Timer
 
@@ -14,7 +13,7 @@ LAST_SEQUENCE = 2**64 - 1
 _BACKLOG = keys.COUNTER + b"backlog"
 
 
-class Load(msgspec.Struct, array_like=True, gc=False):
+class Load(NamedTuple):
     """How full one height is."""
 
     timers: int = 0
@@ -24,19 +23,29 @@ class Load(msgspec.Struct, array_like=True, gc=False):
     """The first sequence added after the previous block's window was fixed."""
 
 
-_loads: Decoder[Load] = Decoder(Load)
+# A load is stored as one number, so that changing it is one addition: late_from, cycles, timers.
+_CYCLES_SHIFT, _LATE_SHIFT, _LOAD_BYTES = 64, 192, 32
+_NO_LOAD = (LAST_SEQUENCE << _LATE_SHIFT).to_bytes(_LOAD_BYTES)
+_NO_TIMERS = bytes(8)
+
+
+def _decode_load(record: bytes) -> Load:
+    return Load(int.from_bytes(record[24:]), int.from_bytes(record[8:24]), int.from_bytes(record[:8]))
 
 
 def load_at(state: State, height: int) -> Load:
-    record = state.get(keys.CALENDAR_LOAD + u64(height))
-    return Load() if record is None else _loads.decode(record)
+    return _decode_load(state.get(keys.CALENDAR_LOAD + u64(height)) or _NO_LOAD)
+
+
+def is_occupied(state: State, height: int) -> bool:
+    return state.get(keys.CALENDAR_LOAD + u64(height)) is not None
 
 
 def loads(state: State, first_height: int, last_height: int) -> Iterator[tuple[int, Load]]:
     """The occupied heights in a range, ascending."""
     start, end = keys.CALENDAR_LOAD + u64(first_height), keys.CALENDAR_LOAD + u64(last_height + 1)
     for key, record in state.scan(start, end):
-        yield int.from_bytes(key[1:]), _loads.decode(record)
+        yield int.from_bytes(key[1:]), _decode_load(record)
 
 
 def position(height: int, sequence: int = 0) -> bytes:
@@ -55,32 +64,29 @@ def backlog(state: State) -> int:
 
 def add(block: OpenBlock, timer: Timer) -> bool:
     """File a timer under its height and sequence. True if that height was empty."""
-    state = block.state
-    load = load_at(state, timer.height)
-    load.timers += 1
-    load.cycles += timer.gas_limit
+    state, at = block.state, u64(timer.height)
+    state.set(keys.CALENDAR + at + u64(timer.sequence), timer.id)
+    before = state.get(keys.CALENDAR_LOAD + at)
+    load = (int.from_bytes(before or _NO_LOAD) + (timer.gas_limit << _CYCLES_SHIFT) + 1).to_bytes(_LOAD_BYTES)
     if block.timer_phase_begun and timer.height <= block.height + 1:
-        load.late_from = min(load.late_from, timer.sequence)
-    state.set(keys.CALENDAR_LOAD + u64(timer.height), encode(load))
-    state.set(position(timer.height, timer.sequence), timer.id)
-    return load.timers == 1
+        load = min(load, u64(timer.sequence) + load[8:])
+    state.set(keys.CALENDAR_LOAD + at, load)
+    return before is None
 
 
 def remove(block: OpenBlock, timer: Timer) -> None:
-    block.state.delete(position(timer.height, timer.sequence))
+    block.state.set(keys.CALENDAR + u64(timer.height) + u64(timer.sequence), None)
     change_load(block.state, timer.height, timers=-1, cycles=-timer.gas_limit)
     if timer.height < block.height:
         _change_backlog(block.state, -1)
 
 
 def change_load(state: State, height: int, *, timers: int, cycles: int) -> None:
-    load = load_at(state, height)
-    load.timers += timers
-    load.cycles += cycles
-    if load.timers:
-        state.set(keys.CALENDAR_LOAD + u64(height), encode(load))
-    else:
-        state.delete(keys.CALENDAR_LOAD + u64(height))
+    key = keys.CALENDAR_LOAD + u64(height)
+    load = (int.from_bytes(state.get(key) or _NO_LOAD) + (cycles << _CYCLES_SHIFT) + timers).to_bytes(
+        _LOAD_BYTES
+    )
+    state.set(key, None if load.endswith(_NO_TIMERS) else load)
 
 
 def close_height(block: OpenBlock) -> None:

@@ -1,4 +1,4 @@
-"""Removing timers that will never run. It has its own budget, so a storm of them cannot crowd out live fires."""
+"""Removing timers that will never run, on a budget of its own, so that they cannot crowd out live fires."""
 
 from itertools import islice
 

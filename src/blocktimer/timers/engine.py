@@ -95,7 +95,7 @@ class TimerPhase:
 
     def _anything_waits(self) -> bool:
         state = self._block.state
-        return bool(calendar.load_at(state, self._block.height).timers or calendar.backlog(state))
+        return calendar.is_occupied(state, self._block.height) or calendar.backlog(state) > 0
 
     def _run_fires(self) -> None:
         first_seq = self._block.take_numbers(b"deliver", len(self._dispatches))

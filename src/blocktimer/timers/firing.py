@@ -16,9 +16,9 @@ from blocktimer.timers.table import TimerTable
 def run_fire(table: TimerTable, runner: Runner, dispatch: Dispatch, deliver_seq: int) -> TimerFired | None:
     """None if an earlier handler of this block cancelled the timer."""
     block, state = table.block, table.state
-    timer = find_timer(state, dispatch.timer_id)
+    timer = find_timer(state, dispatch.timer.id) if dispatch.timer.id in table.revised else dispatch.timer
     if timer is None:
-        block.till.settle(dispatch.fee_payer, dispatch.precharge, fee=0, tip=0, cycles=0, cells=0)
+        block.till.settle(dispatch.timer.fee_payer, dispatch.precharge, fee=0, tip=0, cycles=0, cells=0)
         return None
 
     deliver_id = keccak256(u64(block.height) + state.root + timer.id + u64(timer.fire_seq))
@@ -53,7 +53,7 @@ def run_fire(table: TimerTable, runner: Runner, dispatch: Dispatch, deliver_seq:
 
     cycles, cells = meter.cycles_used, meter.cells_used
     fee, tip = dispatch.rate.cost(cycles, cells), dispatch.rate.tip(cycles)
-    block.till.settle(dispatch.fee_payer, dispatch.precharge, fee=fee, tip=tip, cycles=cycles, cells=cells)
+    block.till.settle(timer.fee_payer, dispatch.precharge, fee=fee, tip=tip, cycles=cycles, cells=cells)
     fired = TimerFired(
         height=block.height,
         timer_id=timer.id,
@@ -63,7 +63,7 @@ def run_fire(table: TimerTable, runner: Runner, dispatch: Dispatch, deliver_seq:
         final=not timer.is_watch and not (failure and timer.retries),
         due_height=trigger.due_height,
         handler=timer.handler,
-        fee_payer=dispatch.fee_payer,
+        fee_payer=timer.fee_payer,
         gas_limit=dispatch.cycle_limit,
         cycles_used=cycles,
         cells_used=cells,

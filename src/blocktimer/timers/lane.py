@@ -10,7 +10,7 @@ from blocktimer.timers import calendar
 
 class Lane(msgspec.Struct, array_like=True, gc=False):
     era: int = 0
-    """How often the policy has changed. Index entries of an earlier era are ignored, and go with their timers."""
+    """How often the policy has changed. An earlier era's index entries are ignored until they go."""
     since: int = 0
     """The height at which the policy came into force."""
     first_sequence: int = 0

@@ -80,7 +80,7 @@ def apply_prices(block: OpenBlock, timer: Timer, options: Options) -> None:
         timer.max_fee_per_cycle = whole_number(max_fee, "max_fee_per_cycle", most=MAX_AMOUNT)
         if params.policy == "auction" and timer.max_fee_per_cycle < (basefee := block.prices.lane_basefee):
             raise TimerRejectedBelowBasefee(
-                f"max_fee_per_cycle {timer.max_fee_per_cycle:,} is under the lane basefee; bid {basefee:,} or more"
+                f"max_fee_per_cycle {max_fee:,} is under the lane basefee; bid {basefee:,} or more"
             )
 
 

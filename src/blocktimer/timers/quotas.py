@@ -70,5 +70,5 @@ def _shared_quotas(timer: Timer) -> Iterator[_Quota]:
 
 def _full(what: str, parameter: str, params: Params) -> QuotaExceeded:
     return QuotaExceeded(
-        f"{what} {getattr(params, parameter):,} live timers, the limit ({parameter}); cancel one or let one end"
+        f"{what} {getattr(params, parameter):,} live timers, the limit ({parameter}); cancel one first"
     )

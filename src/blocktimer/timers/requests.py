@@ -62,7 +62,7 @@ class TimerRequests:
         options: Options,
     ) -> TimerId:
         block, state, owner = self._block, self._state, caller.address
-        options = checked.stated(options, checked.SCHEDULE_OPTIONS)
+        options = options and checked.stated(options, checked.SCHEDULE_OPTIONS)
         nonce = checked.client_nonce(options["client_nonce"]) if "client_nonce" in options else None
         if nonce is not None and (existing := state.get(client_nonce_key(owner, target, nonce))):
             return existing
@@ -91,7 +91,8 @@ class TimerRequests:
         )
         if options:
             checked.apply_prices(block, timer, options)
-            checked.apply_terms(block, self._runner, timer, options, caller.tx_sender)
+            if not checked.PRICE_OPTIONS.issuperset(options):
+                checked.apply_terms(block, self._runner, timer, options, caller.tx_sender)
         quotas.check(state, block.params, timer)
 
         timer.serial = block.take_numbers(b"sequence")
@@ -175,6 +176,7 @@ class TimerRequests:
         timer.expires_at = min(wanted, checked.latest_expiry(block))
         if timer.is_watch:
             self._state.set(watch_index.expiry_key(timer), timer.id)
+        self._table.revised.add(timer.id)
         save_timer(self._state, timer)
         block.events.append(
             TimerExtended(block.height, timer.id, timer.target, timer.owner, timer.expires_at, by_governance)
@@ -192,6 +194,7 @@ class TimerRequests:
             raise _not_owner(timer, caller, "cancel")
         if timer.id in self._table.dispatched and not self._policy.can_recall_dispatched:
             return False
+        self._table.revised.add(timer.id)
         self._table.remove(timer)
         self._block.events.append(
             TimerCancelled(self._block.height, timer.id, timer.target, timer.owner, caller, by_governance)

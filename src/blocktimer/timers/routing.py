@@ -16,6 +16,8 @@ _CBOR_BYTES = 0x40
 
 def route(payload: bytes) -> tuple[str, bytes]:
     """The handler, and what it receives."""
+    if not payload:
+        return DEFAULT_HANDLER, payload
     routed = _from_cbor(payload) if payload.startswith(_CBOR_START) else _from_json(payload)
     return routed or (DEFAULT_HANDLER, payload)
 

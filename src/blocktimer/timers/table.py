@@ -1,4 +1,4 @@
-"""Every write to a timer and its indexes. `remove` undoes all of `insert`, so no ending leaves a key behind."""
+"""Every write to a timer and its indexes. `remove` undoes all of `insert`, so no key is left behind."""
 
 from collections.abc import Callable, Iterator
 
@@ -19,6 +19,8 @@ class TimerTable:
         self._entry_key = entry_key
         self.dispatched: set[TimerId] = set()
         """Pre-charged in this block and not yet run."""
+        self.revised: set[TimerId] = set()
+        """Those that a request may have cancelled or extended since, and that must be read again."""
 
     def insert(self, timer: Timer, payload: bytes, *, due_height: int, is_new: bool) -> None:
         """Store a timer. A watch has the due height 0."""
@@ -42,11 +44,11 @@ class TimerTable:
         if timer.watch_keys or timer.id not in self.dispatched:
             quotas.count(state, timer, -1)
         for key in _index_keys(timer):
-            state.delete(key)
+            state.set(key, None)
         if timer.payload_size:
             state.delete(keys.TIMER_PAYLOAD + timer.id)
         self.dequeue(timer)
-        state.delete(keys.TIMER + timer.id)
+        state.set(keys.TIMER + timer.id, None)
 
     def enqueue(self, timer: Timer, due_height: int, sequence: int | None = None) -> None:
         """Give a timer a waiting fire, last in its height's bucket, and save it."""
@@ -66,7 +68,8 @@ class TimerTable:
         """Take away the waiting fire, if there is one. The caller saves or deletes the record."""
         if timer.height:
             calendar.remove(self.block, timer)
-            set_rank(self.state, timer, b"")
+            if timer.rank_key:
+                set_rank(self.state, timer, b"")
             timer.height = timer.sequence = timer.ranked_bid_fp = 0
 
     def rest(self, watch: Timer) -> None:

@@ -51,7 +51,7 @@ class Tiers:
         return next((due for due, _ in calendar.loads(self._state, self._horizon, MAX_HEIGHT)), None)
 
     def _is_occupied(self, height: int) -> bool:
-        return calendar.load_at(self._state, height).timers > 0
+        return calendar.is_occupied(self._state, height)
 
     def _slide(self, height: int, sizes: tuple[int, int]) -> None:
         if sizes != self._sizes or not self._base <= height < self._horizon:

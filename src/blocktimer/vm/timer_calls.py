@@ -2,13 +2,14 @@
 
 from typing import Any
 
-from blocktimer.primitives.errors import InvalidInput
+from blocktimer.primitives.errors import InvalidInput, UnsupportedTimerType
 from blocktimer.vm.frame import running
+from blocktimer.vm.protocol import Value
 from blocktimer.vm.shim import ask, refuse, to_options, to_value
 
 
 def schedule_timer(height: Any, payload: Any = b"", **options: Any) -> bytes:
-    return ask(running.frame.host.schedule_timer, to_value(height), to_value(payload), **to_options(options))
+    return ask(running.frame.host.schedule_timer, _height(height), to_value(payload), **to_options(options))
 
 
 def schedule_timer_ex(
@@ -37,7 +38,9 @@ def set_timeout(
     **options: Any,
 ) -> bytes:
     options = to_options(_given(gas_limit=gas_limit, bid_fp=bid_fp) | options)
-    return ask(running.frame.host.set_timeout, *map(to_value, (target, due_height, payload)), **options)
+    return ask(
+        running.frame.host.set_timeout, *map(to_value, (target, _height(due_height), payload)), **options
+    )
 
 
 def set_state_watch(
@@ -50,6 +53,14 @@ def set_state_watch(
 ) -> bytes:
     options = to_options(_given(gas_limit=gas_limit, bid_fp=bid_fp) | options)
     return ask(running.frame.host.set_state_watch, *map(to_value, (target, watch_keys, payload)), **options)
+
+
+def _height(height: Any) -> Value:
+    if isinstance(height, float):
+        refuse(
+            UnsupportedTimerType("timers run by block height, not by time; give a whole number, not a float")
+        )
+    return to_value(height)
 
 
 def _given(**options: Any) -> dict[str, Any]:
