@@ -60,7 +60,9 @@ class Archive:
         if self.pinned_height is not None and keep != 0:
             oldest = min(oldest, self.pinned_height)
         history_from = head.history_from
-        if keep is not None and oldest > history_from:
+        if keep == 0 and not self._state.store.durable:
+            history_from = oldest  # A throwaway fork would spend its time deleting its parent's history.
+        elif keep is not None and oldest > history_from:
             pruned = list(islice(self.history.blocks(history_from, oldest), _MAX_PRUNED_PER_COMMIT))
             for block in pruned:
                 records |= history.removal_of(block)

@@ -43,7 +43,7 @@ def check_signature(transaction: Transaction, identity: Identity, verifier: Veri
     if identity.dev and not (transaction.signature and verifier):
         return
     if verifier is None:
-        raise Incompatible("this chain's transactions are signed; install blocktimer[node] to check them")
+        raise Incompatible("this chain's transactions are signed; install the node extra to check them")
     if not verifier(transaction):
         raise InvalidTransaction(
             f"the signature is not that of {short(transaction.sender)}; sign with its key"

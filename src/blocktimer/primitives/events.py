@@ -46,6 +46,12 @@ class TimerScheduled(TimerEvent, frozen=True):
     expires_at: int
     parent: TimerId | None
     """The timer whose fire scheduled this one."""
+    generation: int = 0
+    """How many fires in a row, each scheduling the next, led to it."""
+    loop_id: TimerId | None = None
+    """The first timer of that row."""
+    sequence: int = 0
+    """Its place among the timers due at the same height."""
 
 
 class WatchHit(TimerEvent, frozen=True):
@@ -53,12 +59,14 @@ class WatchHit(TimerEvent, frozen=True):
 
     key_actor: Address
     key: bytes
+    sequence: int = 0
 
 
 class TimerUpdated(TimerEvent, frozen=True):
     changed: tuple[str, ...]
     due_height: int
     gas_limit: int
+    sequence: int = 0
 
 
 class TimerExtended(TimerEvent, frozen=True):

@@ -2,8 +2,8 @@
 
 from itertools import islice
 
-from blocktimer.primitives.events import Event, TimerDeadLettered, TimerExpired
-from blocktimer.timers import calendar, watch_index
+from blocktimer.primitives.events import Event, TimerExpired
+from blocktimer.timers import announce, calendar, watch_index
 from blocktimer.timers.lane import Lane, save_lane
 from blocktimer.timers.record import Timer, load_timer
 from blocktimer.timers.table import TimerTable
@@ -45,8 +45,8 @@ class Collector:
             self.expire(load_timer(self._state, watch_id))
 
     def _dead_letter(self, timer: Timer) -> None:
-        event = dead_letter(
-            timer, self._block.height, "carry_forward", timer.blocks_skipped(self._block.height)
+        event = announce.dead_lettered(
+            self._block.height, timer, "carry_forward", timer.blocks_skipped(self._block.height)
         )
         if timer.is_watch:
             self._removals_left -= 1
@@ -54,16 +54,3 @@ class Collector:
             self._block.events.append(event)
         else:
             self.remove(timer, event)
-
-
-def dead_letter(timer: Timer, height: int, cause: str, skip_count: int) -> TimerDeadLettered:
-    return TimerDeadLettered(
-        height,
-        timer.id,
-        timer.target,
-        timer.owner,
-        cause,
-        skip_count,
-        timer.retry_count,
-        final=not timer.is_watch,
-    )

@@ -6,8 +6,8 @@ from blocktimer.primitives.events import TimerFired
 from blocktimer.primitives.execution import Trigger
 from blocktimer.primitives.hashing import keccak256
 from blocktimer.primitives.params import BASE_CYCLES
+from blocktimer.timers import announce
 from blocktimer.timers.admission import Dispatch
-from blocktimer.timers.collector import dead_letter
 from blocktimer.timers.record import Timer, find_timer, load_payload
 from blocktimer.timers.runner import Runner
 from blocktimer.timers.table import TimerTable
@@ -83,7 +83,9 @@ def run_fire(table: TimerTable, runner: Runner, dispatch: Dispatch, deliver_seq:
 def _retry_or_give_up(table: TimerTable, timer: Timer, payload: bytes, trigger: Trigger) -> None:
     height = table.block.height
     if timer.retry_count == timer.retries:
-        table.block.events.append(dead_letter(timer, height, "retries", height - trigger.due_height))
+        table.block.events.append(
+            announce.dead_lettered(height, timer, "retries", height - trigger.due_height)
+        )
         return
     timer.retry_count += 1
     if timer.is_watch:

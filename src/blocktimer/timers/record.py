@@ -31,6 +31,8 @@ class Timer(msgspec.Struct, array_like=True, gc=False):
     """Its place among all timers ever scheduled."""
     generation: int = 0
     """How many fires in a row, each scheduling the next, led to this timer."""
+    loop_id: TimerId | None = None
+    """The first timer of that row."""
     height: int = 0
     """When the waiting fire is due. 0 for a watch that has none."""
     sequence: int = 0

@@ -8,10 +8,10 @@ from blocktimer.primitives.address import Address, TimerId, parse_address, parse
 from blocktimer.primitives.checks import byte_string, whole_number
 from blocktimer.primitives.codec import u64
 from blocktimer.primitives.errors import InvalidInput, TimerNotFound, Unauthorized
-from blocktimer.primitives.events import TimerCancelled, TimerExtended, TimerScheduled, TimerUpdated
+from blocktimer.primitives.events import TimerCancelled, TimerExtended
 from blocktimer.primitives.hashing import keccak256
 from blocktimer.state import keys
-from blocktimer.timers import calendar, quotas, watch_index
+from blocktimer.timers import announce, calendar, quotas, watch_index
 from blocktimer.timers import options as checked
 from blocktimer.timers.options import Options
 from blocktimer.timers.policies import Policy
@@ -85,10 +85,11 @@ class TimerRequests:
             scheduled_at=block.height,
             expires_at=checked.latest_expiry(block),
             serial=0,
-            generation=caller.parent.generation + 1 if caller.parent else 0,
             client_nonce=nonce,
             watch_keys=watched,
         )
+        if parent := caller.parent:
+            timer.generation, timer.loop_id = parent.generation + 1, parent.loop_id or parent.id
         if options:
             checked.apply_prices(block, timer, options)
             if not checked.PRICE_OPTIONS.issuperset(options):
@@ -97,15 +98,7 @@ class TimerRequests:
 
         timer.serial = block.take_numbers(b"sequence")
         self._table.insert(timer, inner_payload, due_height=due_height, is_new=True)
-        terms = (
-            timer.fee_payer,
-            timer.gas_limit,
-            timer.expires_at,
-            caller.parent.id if caller.parent else None,
-        )
-        block.events.append(
-            TimerScheduled(block.height, timer.id, target, owner, timer.kind, due_height, handler, *terms)
-        )
+        block.events.append(announce.scheduled(block.height, timer, parent))
         return timer.id
 
     def update_timer(self, caller: Address, timer_id: object, changes: Options) -> None:
@@ -139,10 +132,7 @@ class TimerRequests:
         else:
             self._table.dequeue(new)
             self._table.enqueue(new, due_height)
-        changed = tuple(sorted(changes))
-        block.events.append(
-            TimerUpdated(block.height, new.id, new.target, new.owner, changed, new.height, new.gas_limit)
-        )
+        block.events.append(announce.updated(block.height, new, changes))
 
     def _updatable(self, caller: Address, timer_id: TimerId) -> Timer:
         timer = find_timer(self._state, timer_id)

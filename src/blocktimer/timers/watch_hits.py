@@ -73,4 +73,6 @@ def _hit(table: TimerTable, watch: Timer, change: _Change) -> None:
         return
     height = table.block.height
     table.enqueue(watch, height)
-    table.block.events.append(WatchHit(height, watch.id, watch.target, watch.owner, change.actor, change.key))
+    table.block.events.append(
+        WatchHit(height, watch.id, watch.target, watch.owner, change.actor, change.key, watch.sequence)
+    )
