@@ -1,0 +1,1 @@
+"""The state machine served over HTTP, and its client."""

@@ -1,0 +1,41 @@
+"""The routes, put together."""
+
+from collections.abc import Iterable
+
+from fastapi import APIRouter, FastAPI
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from blocktimer.node.admission import Submitter
+from blocktimer.node.api import actors, chain, events, pages, schema, sending, timers
+from blocktimer.node.api.common import Services
+from blocktimer.node.api.guard import Guard, answer_error
+from blocktimer.node.core import Core
+from blocktimer.primitives.errors import BlocktimerError
+
+_DESCRIPTION = (
+    "Bytes are 0x hexadecimal. Amounts are whole units, 10^9 to a coin, written as exact JSON integers of up "
+    "to 128 bits: read them without going through floating point. A request may give an integer as a string."
+)
+
+
+class _Api(FastAPI):
+    def openapi(self) -> schema.Schema:
+        document = super().openapi()
+        document.setdefault("components", {}).setdefault("schemas", {}).update(schema.COMPONENTS)
+        return document
+
+
+def create_app(core: Core, submitter: Submitter, *, more_routes: Iterable[APIRouter] = ()) -> FastAPI:
+    app = _Api(
+        title="blocktimer", version=chain.VERSION, description=_DESCRIPTION, docs_url=None, redoc_url=None
+    )
+    app.state.services = Services(core, submitter)
+    for routes in (chain, sending, actors, timers, events, pages):
+        app.include_router(routes.router)
+    for router in more_routes:
+        app.include_router(router)
+    for kind in (BlocktimerError, RequestValidationError, HTTPException, Exception):
+        app.add_exception_handler(kind, answer_error)
+    app.add_middleware(Guard, core=core)
+    return app

@@ -1,0 +1,144 @@
+"""Routes for the chain as a whole: its health, its blocks and its accounts."""
+
+from importlib.metadata import version
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+from prometheus_client import CONTENT_TYPE_LATEST
+
+from blocktimer.fees.market import Prices
+from blocktimer.ledger.blocks import Block, Summary
+from blocktimer.node.api.common import Limit, Node, PageCursor, cursor_bytes, parse_hash, reply, reply_page
+from blocktimer.node.api.schema import described
+from blocktimer.node.records import Account, Balance, BlockStats, ChainInfo, Health, Height, Page
+from blocktimer.primitives.address import parse_address
+from blocktimer.primitives.checks import MAX_HEIGHT, whole_number
+from blocktimer.primitives.codec import u64
+from blocktimer.primitives.errors import NotFound
+from blocktimer.primitives.plain import to_plain
+from blocktimer.state import keys, prefix_end
+from blocktimer.timers import calendar
+from blocktimer.timers.report import Verdict
+
+VERSION = version("blocktimer")
+
+router = APIRouter(tags=["chain"])
+
+
+@router.get("/health", **described(Health))
+async def health(node: Node) -> Response:
+    """200 while the node has a chain and makes or follows blocks, else 503."""
+    core, ledger = node.core, node.core.ledger
+    if core.stopping.is_set():
+        status = "stopping" if core.failure is None else "failed"
+    else:
+        status = "starting" if ledger is None else "ok"
+    return reply(Health(status, ledger.height if ledger else None), 200 if status == "ok" else 503)
+
+
+@router.get("/metrics", response_class=Response)
+def metrics(node: Node) -> Response:
+    """Metrics in Prometheus's text format."""
+    with node.view() as ledger:
+        return Response(node.core.metrics.render(ledger), media_type=CONTENT_TYPE_LATEST)
+
+
+@router.get("/height", **described(Height))
+async def height(node: Node) -> Response:
+    """The last sealed block."""
+    return reply(Height(node.core.require_ledger().height))
+
+
+@router.get("/chain-info", **described(ChainInfo))
+def chain_info(node: Node) -> Response:
+    """The chain's identity, head, supply, parameters and prices."""
+    with node.view() as ledger:
+        identity, coming = ledger.identity, ledger.next_block()
+        return reply(
+            ChainInfo(
+                chain_id=identity.chain_id,
+                dev=identity.dev,
+                version=VERSION,
+                height=ledger.height,
+                state_root=ledger.state.root,
+                app_hash=ledger.head.header.digest,
+                history_from=ledger.head.history_from,
+                fee_recipient=identity.fee_recipient,
+                minted=ledger.accounts.minted,
+                burned=ledger.accounts.burned,
+                backlog=calendar.backlog(ledger.state),
+                params=coming.params,
+                prices=coming.prices,
+            )
+        )
+
+
+@router.get("/basefee", **described(Prices))
+def basefee(node: Node) -> Response:
+    """What the next block charges."""
+    with node.view() as ledger:
+        return reply(ledger.next_block().prices)
+
+
+@router.get("/block/{id}", **described(Block))
+def block(node: Node, id: str) -> Response:
+    """A block by height or digest, or the `latest` stored one. Empty blocks are not stored."""
+    with node.view() as ledger:
+        if id == "latest":
+            at: int | None = ledger.head.header.height
+        elif id.isdecimal() and len(id) < 64:
+            at = whole_number(int(id), "the height")
+        else:
+            at = ledger.history.height_of(parse_hash(id, "a block's digest"))
+        if at is None or (found := ledger.history.block(at)) is None:
+            raise NotFound(f"block {id} is empty, pruned or not sealed yet; /blocks lists the stored ones")
+        return reply({"digest": found.header.digest, **to_plain(found)})
+
+
+@router.get("/blocks", **described(Page[BlockStats]))
+def blocks(
+    node: Node,
+    from_height: Annotated[int, Query(ge=0, le=MAX_HEIGHT)] = 0,
+    limit: Limit = 100,
+    cursor: PageCursor = None,
+) -> Response:
+    """Backlog, lane use and basefees of each block in which something happened, newest first."""
+    last = int.from_bytes(cursor_bytes(cursor, most=8)) - 1 if cursor else MAX_HEIGHT
+    with node.view() as ledger:
+        heights = ledger.history.heights(from_height, min(last, MAX_HEIGHT), reverse=True)
+        return reply_page(((u64(at), _stats(at, ledger.history.summary(at))) for at in heights), limit)
+
+
+def _stats(height: int, summary: Summary | None) -> BlockStats | None:
+    if summary is None:
+        return None
+    lane, prices = summary.lane, summary.prices
+    return BlockStats(
+        height=height,
+        cycles_used=summary.cycles_used,
+        dispatched=lane.verdicts.count(Verdict.DISPATCHED),
+        backlog=lane.backlog,
+        lane_cycles=lane.lane_cycles,
+        lane_cycles_used=lane.cycles_used,
+        cycle_basefee=prices.cycle_basefee,
+        cell_basefee=prices.cell_basefee,
+        lane_basefee=prices.lane_basefee,
+    )
+
+
+@router.get("/account/{address}", **described(Account))
+def account(node: Node, address: str) -> Response:
+    """A balance, in units, and the nonce to use next."""
+    who = parse_address(address)
+    with node.view() as ledger:
+        accounts = ledger.accounts
+        return reply(Account(who, accounts.balance(who), accounts.nonce(who), node.submitter.next_nonce(who)))
+
+
+@router.get("/accounts", **described(Page[Balance]))
+def accounts(node: Node, limit: Limit = 100, cursor: PageCursor = None) -> Response:
+    """Every balance, by address."""
+    with node.view() as ledger:
+        found = ledger.state.scan(keys.ACCOUNT + cursor_bytes(cursor) + b"\0", prefix_end(keys.ACCOUNT))
+        addresses = (key.removeprefix(keys.ACCOUNT) for key, _ in found)
+        return reply_page(((who, Balance(who, ledger.accounts.balance(who))) for who in addresses), limit)

@@ -1,0 +1,119 @@
+"""What the routes share: the node behind them, their parameters, and how they answer."""
+
+import json
+import re
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any
+
+from fastapi import Depends, Query, Request, Response
+
+from blocktimer.node.admission import Submitter
+from blocktimer.node.core import Core
+from blocktimer.node.errors import Busy
+from blocktimer.node.wire import from_plain, parse_hex
+from blocktimer.primitives.checks import MAX_HEIGHT
+from blocktimer.primitives.codec import T
+from blocktimer.primitives.errors import InvalidInput
+from blocktimer.primitives.jsontext import parse_json
+from blocktimer.primitives.plain import to_plain
+
+MAX_PAGE_ITEMS = 1_000
+MAX_PAGE_BYTES = 4 << 20
+MAX_PAGE_STEPS = 5_000
+MAX_SIMULATIONS = 2
+MAX_STREAMS = 256
+
+
+class Slots:
+    """Room for so many requests at a time. The next is refused, not queued."""
+
+    def __init__(self, room: int, what: str) -> None:
+        self._free = threading.BoundedSemaphore(room)
+        self._refusal = f"the node already runs {room} {what}; try again shortly"
+
+    @contextmanager
+    def taken(self) -> Iterator[None]:
+        if not self._free.acquire(blocking=False):
+            raise Busy(self._refusal)
+        try:
+            yield
+        finally:
+            self._free.release()
+
+
+class Services:
+    def __init__(self, core: Core, submitter: Submitter) -> None:
+        self.core, self.submitter, self.view = core, submitter, core.view
+        self.simulations = Slots(MAX_SIMULATIONS, "forecasts, estimates or past proofs")
+        self.streams = Slots(MAX_STREAMS, "event streams")
+
+
+async def _services(request: Request) -> Services:
+    services: Services = request.app.state.services
+    return services
+
+
+async def _body(request: Request) -> bytes:
+    return await request.body()
+
+
+Node = Annotated[Services, Depends(_services)]
+RawBody = Annotated[bytes, Depends(_body)]
+Limit = Annotated[int, Query(ge=1, le=MAX_PAGE_ITEMS, description="The most items in the page.")]
+PageCursor = Annotated[str | None, Query(description="The `next` of the page before.")]
+HeightQuery = Annotated[int, Query(ge=0, le=MAX_HEIGHT)]
+
+
+def read_body(kind: type[T], body: bytes) -> T:
+    """The body is JSON whatever its Content-Type says, so that a bare `curl -d` works."""
+    record: T = from_plain(
+        kind, parse_json(body.removeprefix(b"\xef\xbb\xbf") or b"{}"), "the body", strict=True
+    )
+    return record
+
+
+def parse_hash(text: str, what: str) -> bytes:
+    if len(digest := parse_hex(text, what)) != 32:
+        raise InvalidInput(f"{what} must have 64 hexadecimal digits, not {2 * len(digest)}")
+    return digest
+
+
+def cursor_bytes(cursor: str | None, *, most: int = 32) -> bytes:
+    if not re.fullmatch(f"(?:[0-9a-f]{{2}}){{0,{most}}}", cursor or ""):
+        raise InvalidInput("this is not a cursor of this list; pass the `next` of its last page")
+    return bytes.fromhex(cursor or "")
+
+
+def compact(record: object) -> str:
+    return json.dumps(to_plain(record), separators=(",", ":"))
+
+
+def reply(record: object, status: int = 200) -> Response:
+    return Response(compact(record), status, media_type="application/json")
+
+
+def reply_with_text(record: object) -> Response:
+    return reply({**to_plain(record), "text": str(record)})
+
+
+def fill(steps: Iterable[tuple[T, Any]], limit: int) -> tuple[list[tuple[T, str]], T | None]:
+    """Encode a page of items, and say where to go on. A step is (the place past it, an item or None)."""
+    items: list[tuple[T, str]] = []
+    size, passed = 0, None
+    for number, (place, item) in enumerate(steps):
+        if number >= MAX_PAGE_STEPS or (item is not None and (len(items) >= limit or size >= MAX_PAGE_BYTES)):
+            return items, passed
+        if item is not None:
+            items.append((place, text := compact(item)))
+            size += len(text)
+        passed = place
+    return items, None
+
+
+def reply_page(steps: Iterable[tuple[object, Any]], limit: int) -> Response:
+    items, place = fill(steps, limit)
+    following = place.hex() if isinstance(place, bytes) else None if place is None else str(place)
+    listed = ",".join(text for _, text in items)
+    return Response(f'{{"items":[{listed}],"next":{json.dumps(following)}}}', media_type="application/json")

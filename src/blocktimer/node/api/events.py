@@ -1,0 +1,161 @@
+"""Routes for events: as pages, and as a stream that a client can resume."""
+
+from collections.abc import AsyncIterator
+from typing import Annotated, Literal, NamedTuple
+
+from fastapi import APIRouter, Depends, Header, Query, Response
+from fastapi.responses import StreamingResponse
+from starlette.concurrency import run_in_threadpool
+from starlette.types import Receive, Scope, Send
+
+from blocktimer.ledger.blocks import Notice
+from blocktimer.ledger.machine import Ledger
+from blocktimer.node import feed
+from blocktimer.node.api.common import (
+    MAX_PAGE_ITEMS,
+    HeightQuery,
+    Limit,
+    Node,
+    PageCursor,
+    Services,
+    compact,
+    fill,
+    reply_page,
+)
+from blocktimer.node.api.schema import described
+from blocktimer.node.feed import Cursor, Selection
+from blocktimer.node.records import Height, Page, Problem, Rewound
+from blocktimer.primitives.address import parse_address, parse_timer_id
+from blocktimer.primitives.checks import MAX_HEIGHT
+from blocktimer.primitives.errors import BlocktimerError
+from blocktimer.primitives.events import Event
+
+HEARTBEAT_SECONDS = 10
+
+router = APIRouter(tags=["events"])
+
+
+async def _selection(
+    name: Annotated[
+        str | None, Query(max_length=256, description="A name, a topic or an actor's label.")
+    ] = None,
+    actor: str | None = None,
+    owner: str | None = None,
+    timer_id: str | None = None,
+) -> Selection:
+    return Selection(
+        name,
+        None if actor is None else parse_address(actor, "actor"),
+        None if owner is None else parse_address(owner, "owner"),
+        None if timer_id is None else parse_timer_id(timer_id),
+    )
+
+
+Selected = Annotated[Selection, Depends(_selection)]
+Order = Literal["oldest", "newest"]
+
+
+@router.get("/events", **described(Page[Event]))
+def events(
+    node: Node,
+    selection: Selected,
+    from_height: HeightQuery = 0,
+    to_height: HeightQuery = MAX_HEIGHT,
+    order: Order = "oldest",
+    limit: Limit = 100,
+    cursor: PageCursor = None,
+) -> Response:
+    """Events of the stored blocks, oldest or newest first."""
+    selection = selection._replace(first=from_height, last=to_height)
+    with node.view() as ledger:
+        steps = feed.walk(ledger, selection, _checked(ledger, cursor), reverse=order == "newest")
+        return reply_page(steps, limit)
+
+
+@router.get("/actor/{address}/logs", **described(Page[Event]))
+def logs(
+    node: Node, address: str, order: Order = "oldest", limit: Limit = 100, cursor: PageCursor = None
+) -> Response:
+    """The events that an actor emitted."""
+    selection = Selection("ActorEvent", parse_address(address))
+    return events(node, selection, order=order, limit=limit, cursor=cursor)
+
+
+@router.get("/warnings", **described(Page[Notice]))
+def warnings(node: Node, actor: str | None = None, limit: Limit = 100, cursor: PageCursor = None) -> Response:
+    """Warnings about timers, oldest first."""
+    selection = Selection(actor=None if actor is None else parse_address(actor, "actor"))
+    with node.view() as ledger:
+        return reply_page(feed.walk(ledger, selection, _checked(ledger, cursor), notices=True), limit)
+
+
+def _checked(ledger: Ledger, text: str | None) -> Cursor | None:
+    cursor = Cursor.parse(text) if text else None
+    if cursor and not feed.is_on_chain(ledger, cursor):
+        raise feed.lost(cursor)
+    return cursor
+
+
+class _Batch(NamedTuple):
+    text: str
+    cursor: Cursor
+    caught_up: bool
+
+
+@router.get("/events/stream", response_class=StreamingResponse)
+def stream(
+    node: Node,
+    selection: Selected,
+    from_height: Annotated[int | None, Query(ge=0, le=MAX_HEIGHT)] = None,
+    cursor: Annotated[str | None, Query(description="The `id` of the last message that was read.")] = None,
+    last_event_id: Annotated[str | None, Header()] = None,
+) -> Response:
+    """Server-sent events, from now on, from `from_height`, or past a `cursor`."""
+    node.core.require_running()
+    with node.view() as ledger:
+        resumed = last_event_id or cursor
+        start = Cursor.parse(resumed) if resumed else feed.start(ledger, from_height)
+        feed.rejoin(ledger, start, node.core.undone)
+    return _Stream(node, _messages(node, selection._replace(first=from_height or 0), start))
+
+
+class _Stream(StreamingResponse):
+    def __init__(self, node: Services, messages: AsyncIterator[str]) -> None:
+        super().__init__(messages, media_type="text/event-stream", headers={"x-accel-buffering": "no"})
+        self._slots = node.streams
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        with self._slots.taken():
+            await super().__call__(scope, receive, send)
+
+
+async def _messages(node: Services, selection: Selection, cursor: Cursor) -> AsyncIterator[str]:
+    """Nothing is queued for a slow reader: its next batch is read from history when it is ready for one."""
+    core = node.core
+    while not core.stopping.is_set():
+        version = core.version
+        try:
+            text, cursor, caught_up = await run_in_threadpool(_next_batch, node, selection, cursor)
+        except BlocktimerError as error:
+            yield f"event: problem\ndata: {compact(Problem(error.code, str(error)))}\n\n"
+            return
+        yield text
+        if caught_up:
+            await core.changed_since(version, HEARTBEAT_SECONDS)
+
+
+def _next_batch(node: Services, selection: Selection, cursor: Cursor) -> _Batch:
+    with node.view() as ledger:
+        start = feed.rejoin(ledger, cursor, node.core.undone)
+        messages = [] if start == cursor else [_message("revert", start, compact(Rewound(start.height)))]
+        items, place = fill(feed.walk(ledger, selection, start), MAX_PAGE_ITEMS)
+        messages += [_message("event", past, text) for past, text in items]
+        if place is not None:
+            return _Batch("".join(messages) or ": searching\n\n", place, caught_up=False)
+        end = Cursor.after(ledger.head.header)
+        messages.append(_message("block", end, compact(Height(ledger.height))))
+        return _Batch("".join(messages), end, caught_up=True)
+
+
+def _message(kind: str, cursor: Cursor, data: str) -> str:
+    return f"event: {kind}\nid: {cursor}\ndata: {data}\n\n"

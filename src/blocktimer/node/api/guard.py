@@ -1,0 +1,114 @@
+"""Checks that come before any route, and the form of every refusal."""
+
+from urllib.parse import urlsplit
+
+from fastapi import Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from blocktimer.ledger.transactions import MAX_TRANSACTION_BYTES
+from blocktimer.node.api.common import reply
+from blocktimer.node.core import Core
+from blocktimer.node.errors import Busy, CursorLost, StillPending, TooLarge, Unavailable
+from blocktimer.node.records import Problem
+from blocktimer.node.server import is_loopback
+from blocktimer.primitives.errors import BlocktimerError, InvalidInput, NotFound, Rejected, Unauthorized
+
+MAX_BODY_BYTES = 2 * MAX_TRANSACTION_BYTES + 1_024  # Hexadecimal doubles the largest transaction.
+
+_STATUS: dict[type[Exception], int] = {
+    Unauthorized: 403,
+    NotFound: 404,
+    CursorLost: 410,
+    TooLarge: 413,
+    Busy: 429,
+    Unavailable: 503,
+    StillPending: 504,
+    Rejected: 400,
+}
+_HEADERS = {
+    "content-security-policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; font-src 'self'; "
+        "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+    ),
+    "x-content-type-options": "nosniff",
+    "cross-origin-resource-policy": "same-origin",
+    "referrer-policy": "no-referrer",
+    "cache-control": "no-cache",
+}
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, core: Core) -> None:
+        self._app, self._core = app, core
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        headers, ledger = Headers(scope=scope), self._core.ledger
+        try:
+            if ledger is not None and ledger.identity.dev:
+                _check_local(headers)
+            unread = [await _read_body(headers, receive)]
+        except BlocktimerError as error:
+            return await refusal(error)(scope, receive, send_with_headers)
+
+        async def receive_again() -> Message:
+            return unread.pop() if unread else await receive()
+
+        if unread[0]["type"] == "http.request":
+            await self._app(scope, receive_again, send_with_headers)
+        return None
+
+
+def _check_local(headers: Headers) -> None:
+    """A web page must not reach a dev node, directly or through a name that it points at loopback."""
+    host = headers.get("host", "")
+    try:
+        local = "@" not in host and is_loopback(urlsplit(f"//{host}").hostname or "")
+    except ValueError:
+        local = False
+    if not local:
+        raise Unauthorized("a dev node answers only as localhost or a loopback address; use one in the URL")
+    if headers.get("origin", f"http://{host}").lower() != f"http://{host}".lower():
+        raise Unauthorized("a dev node refuses requests from other web origins; call it from a program")
+
+
+async def _read_body(headers: Headers, receive: Receive) -> Message:
+    """The whole body as one message, or the client's disconnection."""
+    too_large = TooLarge(f"the request's body is over the limit of {MAX_BODY_BYTES:,} bytes; send less")
+    if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
+        raise too_large
+    body = bytearray()
+    while (message := await receive())["type"] == "http.request":
+        body += message.get("body", b"")
+        if len(body) > MAX_BODY_BYTES:
+            raise too_large
+        if not message.get("more_body"):
+            return {"type": "http.request", "body": bytes(body)}
+    return message
+
+
+def refusal(error: BlocktimerError) -> Response:
+    status = next((status for kind, status in _STATUS.items() if isinstance(error, kind)), 500)
+    return reply(Problem(error.code, str(error)), status)
+
+
+async def answer_error(request: Request, error: Exception) -> Response:
+    if isinstance(error, BlocktimerError):
+        return refusal(error)
+    if isinstance(error, RequestValidationError):
+        first = error.errors()[0]
+        return refusal(InvalidInput(f"{first['loc'][-1]}: {first['msg']}"))
+    if isinstance(error, HTTPException):
+        message = f"there is no route {request.method} {request.scope['path'][:80]}; /docs lists them"
+        return reply(Problem(NotFound.code, message), error.status_code)
+    return refusal(BlocktimerError("the node failed to answer; see its output for the cause"))

@@ -1,0 +1,41 @@
+"""The failures that only a node has."""
+
+from blocktimer.primitives.errors import BlocktimerError
+
+
+class Unavailable(BlocktimerError):
+    """The node has no chain yet, is stopping, or has stopped making blocks."""
+
+    code = "ERR_UNAVAILABLE"
+
+
+class Busy(BlocktimerError):
+    """A bound on the node's work or memory is reached. The same request may pass later."""
+
+    code = "ERR_BUSY"
+
+
+class TooLarge(BlocktimerError):
+    code = "ERR_TOO_LARGE"
+
+
+class CursorLost(BlocktimerError):
+    """Going on from this place would skip or repeat events."""
+
+    code = "ERR_CURSOR_LOST"
+
+
+class StillPending(BlocktimerError):
+    """The transaction was accepted, and may yet run: do not send it again under a new nonce."""
+
+    code = "ERR_STILL_PENDING"
+
+
+class NodeUnreachable(BlocktimerError):
+    """No node answered."""
+
+    code = "ERR_NODE_UNREACHABLE"
+
+
+class CannotListen(BlocktimerError):
+    code = "ERR_CANNOT_LISTEN"

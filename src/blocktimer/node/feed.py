@@ -1,0 +1,131 @@
+"""Events by cursor. A cursor names its block by digest, so it cannot quietly point into another history."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple, Self
+
+from blocktimer.insight.search import is_named
+from blocktimer.ledger.blocks import Header, Notice
+from blocktimer.ledger.machine import Ledger
+from blocktimer.node.errors import CursorLost
+from blocktimer.primitives.address import Address, TimerId
+from blocktimer.primitives.checks import MAX_HEIGHT
+from blocktimer.primitives.errors import InvalidInput
+from blocktimer.primitives.events import Event
+
+WHOLE_BLOCK = 999_999_999
+_CURSOR = re.compile(r"([0-9]{1,19})-([0-9]{1,9})-([0-9a-f]{64})")
+
+
+class Cursor(NamedTuple):
+    """A place between two events: after the first `offset` of a block."""
+
+    height: int
+    offset: int
+    digest: bytes
+
+    def __str__(self) -> str:
+        return f"{self.height}-{self.offset}-{self.digest.hex()}"
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        if not (match := _CURSOR.fullmatch(text)) or int(match[1]) >= MAX_HEIGHT:
+            raise InvalidInput("this is not a cursor of events; pass one as the node gave it")
+        return cls(int(match[1]), int(match[2]), bytes.fromhex(match[3]))
+
+    @classmethod
+    def after(cls, header: Header) -> Self:
+        return cls(header.height, WHOLE_BLOCK, header.digest)
+
+
+class Selection(NamedTuple):
+    name: str | None = None
+    actor: Address | None = None
+    owner: Address | None = None
+    timer_id: TimerId | None = None
+    first: int = 0
+    last: int = MAX_HEIGHT
+
+    def holds(self, event: Event | Notice) -> bool:
+        wanted = (("actor", self.actor), ("owner", self.owner), ("timer_id", self.timer_id))
+        return (isinstance(event, Notice) or is_named(event, self.name)) and all(
+            value is None or getattr(event, field, None) == value for field, value in wanted
+        )
+
+    def heights(self, ledger: Ledger, *, reverse: bool = False) -> Iterator[int]:
+        """The blocks that can hold a selected event."""
+        if self.timer_id is not None:
+            heights = ledger.history.heights_of_timer(self.timer_id, reverse=reverse)
+            return (height for height in heights if self.first <= height <= self.last)
+        if account := self.actor or self.owner:
+            return ledger.history.heights_of_actor(account, self.first, self.last, reverse=reverse)
+        return ledger.history.heights(self.first, self.last, reverse=reverse)
+
+
+def walk(
+    ledger: Ledger,
+    selection: Selection,
+    cursor: Cursor | None,
+    *,
+    reverse: bool = False,
+    notices: bool = False,
+) -> Iterator[tuple[Cursor, Event | Notice | None]]:
+    """Each event with the cursor past it, and None past each block, so that a fruitless search can pause."""
+    if cursor and reverse:
+        selection = selection._replace(last=min(selection.last, cursor.height))
+    elif cursor:
+        selection = selection._replace(first=max(selection.first, cursor.height))
+    for height in selection.heights(ledger, reverse=reverse):
+        resumes = cursor is not None and cursor.height == height
+        offset = cursor.offset if cursor and resumes else WHOLE_BLOCK if reverse else 0
+        if offset == (0 if reverse else WHOLE_BLOCK):
+            continue
+        header, body = ledger.history.header(height), ledger.history.body(height)
+        if header is None or body is None:
+            continue
+        found: Iterable[Event | Notice] = body.notices if notices else body.events()
+        digest, numbered = header.digest, list(enumerate(found))
+        for index, event in numbered[:offset][::-1] if reverse else numbered[offset:]:
+            if selection.holds(event):
+                yield Cursor(height, index if reverse else index + 1, digest), event
+        yield Cursor(height, 0 if reverse else WHOLE_BLOCK, digest), None
+
+
+def start(ledger: Ledger, from_height: int | None) -> Cursor:
+    """Just before a height, or at the head."""
+    if from_height is not None:
+        if (kept_above := ledger.head.history_from) and from_height <= kept_above:
+            raise CursorLost(
+                f"this node has no blocks up to {kept_above:,}; start at {kept_above + 1:,} or later"
+            )
+        if first := next(map(ledger.history.header, ledger.history.heights(from_height)), None):
+            return Cursor(first.height, 0, first.digest)
+    return Cursor.after(ledger.head.header)
+
+
+def is_on_chain(ledger: Ledger, cursor: Cursor) -> bool:
+    """Whether this chain stores everything that follows the cursor."""
+    history = ledger.history
+    if header := history.header(cursor.height):
+        return header.digest == cursor.digest
+    # Its own block is not stored, as after state sync, which loses nothing if that block was read whole.
+    following = next(map(history.header, history.heights(cursor.height + 1)), None)
+    parent = following.parent if following else ledger.head.header.digest
+    return cursor.offset == WHOLE_BLOCK and parent == cursor.digest
+
+
+def rejoin(ledger: Ledger, cursor: Cursor, undone: Mapping[bytes, bytes]) -> Cursor:
+    """The cursor itself or, if a revert undid its block, the end of the last block that is left."""
+    if is_on_chain(ledger, cursor):
+        return cursor
+    digest = cursor.digest
+    while parent := undone.get(digest):
+        if (height := ledger.history.height_of(digest := parent)) is not None:
+            return Cursor(height, WHOLE_BLOCK, digest)
+    raise lost(cursor)
+
+
+def lost(cursor: Cursor) -> CursorLost:
+    return CursorLost(
+        f"the cursor's block {cursor.height:,} is pruned, undone or foreign; start again from a height"
+    )

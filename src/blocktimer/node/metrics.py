@@ -1,0 +1,109 @@
+"""Prometheus metrics. Counters follow the blocks; gauges are read from the chain when it is scraped."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from time import perf_counter
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
+
+from blocktimer.cron.schedules import all_schedules
+from blocktimer.ledger.blocks import Block
+from blocktimer.ledger.machine import Ledger
+from blocktimer.primitives import events
+from blocktimer.primitives.text import printable
+from blocktimer.timers import calendar
+
+MAX_SCHEDULE_LABELS = 100
+OTHER_SCHEDULES = ""  # No schedule can have this name.
+
+_SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10)
+_BLOCKS = (0, 1, 2, 4, 8, 16, 32, 64, 128, 256, 1_024)
+_ENDINGS: dict[type, str] = {
+    events.TimerExpired: "expired",
+    events.TimerCancelledInsufficientFunds: "unfunded",
+    events.TimerDeadLettered: "dead_lettered",
+    events.TimerCancelled: "cancelled",
+}
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self._registry = CollectorRegistry()
+        self._height = self._gauge("height", "The last sealed block")
+        self._backlog = self._gauge("timer_backlog", "Timers that are due and still wait")
+        self._lane_used = self._gauge("lane_cycles_used", "Cycles that the last block's fires used")
+        self._lane_size = self._gauge("lane_cycles", "Cycles that a block's fires may use")
+        self._basefee = self._gauge("basefee", "The next block's basefees, in units", "meter")
+        self._schedules = self._gauge("cron_schedule_count", "Active schedules")
+        self.pending_transactions = self._gauge("mempool_transactions", "Transactions that wait for a block")
+        self.pending_bytes = self._gauge("mempool_bytes", "Size of the transactions that wait")
+        self._lane_total = self._counter("fire_cycles", "Cycles that fires have used")
+        self._transactions = self._counter("transactions", "Transactions in blocks", "outcome")
+        self._fires = self._counter("timer_fires", "Fires", "outcome")
+        self._removals = self._counter("timer_removals", "Timers and fires removed without a run", "reason")
+        self._runs = self._counter("cron_schedule_executions_count", "Schedule runs", "schedule", "success")
+        self._lateness = self._histogram("timer_lateness_blocks", "Blocks from due to fired", _BLOCKS)
+        self._block_time = self._histogram("block_seconds", "Time to run and commit a block", _SECONDS)
+        self._cron_time = self._histogram(
+            "cron_execute_ready_schedules_seconds", "Time in cron, for blocks that ran a schedule", _SECONDS
+        )
+        for outcome in ("ok", "failed"):
+            self._fires.labels(outcome)
+            self._transactions.labels(outcome)
+        for reason in _ENDINGS.values():
+            self._removals.labels(reason)
+        self._schedule_labels: set[str] = set()
+        self._cron_seconds = 0.0
+
+    @contextmanager
+    def timing_cron(self) -> Iterator[None]:
+        started = perf_counter()
+        yield
+        self._cron_seconds += perf_counter() - started
+
+    def record(self, block: Block | None, seconds: float) -> None:
+        cron_seconds, self._cron_seconds = self._cron_seconds, 0.0
+        self._block_time.observe(seconds)
+        if block is None:
+            return
+        self._lane_total.inc(block.summary.lane.cycles_used)
+        for receipt in block.body.receipts:
+            self._transactions.labels("ok" if receipt.ok else "failed").inc()
+        cron_ran = False
+        for event in block.body.events():
+            if isinstance(event, events.TimerFired):
+                self._fires.labels("ok" if event.ok else "failed").inc()
+                self._lateness.observe(event.height - event.due_height)
+            elif isinstance(event, events.ScheduleExecuted):
+                cron_ran = True
+                self._runs.labels(self._label(event.schedule), str(event.ok).lower()).inc()
+            elif reason := _ENDINGS.get(type(event)):
+                self._removals.labels(reason).inc()
+        if cron_ran:
+            self._cron_time.observe(cron_seconds)
+
+    def render(self, ledger: Ledger) -> bytes:
+        prices, summary = ledger.next_block().prices, ledger.history.summary(ledger.height)
+        self._height.set(ledger.height)
+        self._backlog.set(calendar.backlog(ledger.state))
+        self._lane_used.set(summary.lane.cycles_used if summary else 0)
+        self._lane_size.set(ledger.params.lane_cycles)
+        self._schedules.set(sum(1 for _ in all_schedules(ledger.state)))
+        for meter in ("cycle", "cell", "lane"):
+            self._basefee.labels(meter).set(getattr(prices, f"{meter}_basefee"))
+        return generate_latest(self._registry)
+
+    def _label(self, schedule: str) -> str:
+        """Users name schedules, and Prometheus keeps a series for every label that it ever sees."""
+        if len(self._schedule_labels) < MAX_SCHEDULE_LABELS:
+            self._schedule_labels.add(schedule)
+        return printable(schedule) if schedule in self._schedule_labels else OTHER_SCHEDULES
+
+    def _gauge(self, name: str, meaning: str, *labels: str) -> Gauge:
+        return Gauge(name, meaning, labels, namespace="blocktimer", registry=self._registry)
+
+    def _counter(self, name: str, meaning: str, *labels: str) -> Counter:
+        return Counter(name, meaning, labels, namespace="blocktimer", registry=self._registry)
+
+    def _histogram(self, name: str, meaning: str, buckets: tuple[float, ...]) -> Histogram:
+        return Histogram(name, meaning, namespace="blocktimer", registry=self._registry, buckets=buckets)

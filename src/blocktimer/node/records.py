@@ -1,0 +1,165 @@
+"""What the API takes and gives, beyond the engine's own records. The server and the client share these."""
+
+from typing import Generic
+
+import msgspec
+
+from blocktimer.fees.market import Prices
+from blocktimer.insight.timers import TimerProof
+from blocktimer.ledger.blocks import Header, Receipt
+from blocktimer.ledger.transactions import Transaction
+from blocktimer.primitives.address import Address
+from blocktimer.primitives.codec import T
+from blocktimer.primitives.errors import InvalidProof
+from blocktimer.primitives.params import Params
+
+
+class _Record(msgspec.Struct, frozen=True):
+    pass
+
+
+class Page(msgspec.Struct, Generic[T], frozen=True):
+    items: list[T]
+    next: str | None
+    """The `cursor` for the next page, or None at the end. A page may be short, or empty, before the end."""
+
+
+class Problem(_Record, frozen=True):
+    code: str
+    message: str
+
+
+class Health(_Record, frozen=True):
+    status: str
+    """One of "ok", "starting", "stopping" and "failed"."""
+    height: int | None
+
+
+class Height(_Record, frozen=True):
+    height: int
+
+
+class ChainInfo(_Record, frozen=True):
+    chain_id: int
+    dev: bool
+    version: str
+    height: int
+    state_root: bytes
+    app_hash: bytes
+    """The digest of the last block in which something happened."""
+    history_from: int
+    """Every block above this height is stored."""
+    fee_recipient: Address
+    minted: int
+    burned: int
+    backlog: int
+    params: Params
+    prices: Prices
+    """Like `params`, those of the next block."""
+
+
+class Account(_Record, frozen=True):
+    address: Address
+    balance: int
+    nonce: int
+    next_nonce: int
+    """Counts the transactions that wait for a block."""
+
+
+class Balance(_Record, frozen=True):
+    address: Address
+    balance: int
+
+
+class ActorInfo(_Record, frozen=True):
+    address: Address
+    filename: str
+    balance: int
+
+
+class ActorSource(ActorInfo, frozen=True):
+    source: str
+
+
+class StorageEntry(_Record, frozen=True):
+    key: bytes
+    value: bytes
+
+
+class DueHeight(_Record, frozen=True):
+    height: int
+    timers: int
+    cycles: int
+    """The sum of their gas limits."""
+
+
+class BlockStats(_Record, frozen=True):
+    height: int
+    cycles_used: int
+    dispatched: int
+    """How many timers were given a fire."""
+    backlog: int
+    lane_cycles: int
+    lane_cycles_used: int
+    cycle_basefee: int
+    cell_basefee: int
+    lane_basefee: int
+
+
+class Included(_Record, frozen=True):
+    transaction: Transaction
+    receipt: Receipt
+
+
+class AnchoredProof(TimerProof, frozen=True):
+    """A timer's proof, with the header that ties its state root to an app hash."""
+
+    header: Header
+
+    def verify_app_hash(self, app_hash: bytes) -> bool:
+        """Like `verify`, against an app hash: True if pending, False if gone, else `InvalidProof`."""
+        if self.header.digest != app_hash:
+            raise InvalidProof("the proof's header does not give this app hash; is it from another block?")
+        return self.verify(self.header.state_root)
+
+
+class Submission(_Record, frozen=True):
+    transaction: bytes
+    """Signed and encoded."""
+
+
+class Accepted(_Record, frozen=True):
+    tx_hash: bytes
+
+
+class Query(_Record, frozen=True):
+    actor: Address
+    handler: str
+    payload: bytes = b""
+    sender: Address | None = None
+
+
+class Grant(_Record, frozen=True):
+    to: Address
+    amount: int
+
+
+class Mining(_Record, frozen=True):
+    blocks: int = 1
+
+
+class Mark(_Record, frozen=True):
+    id: str
+    height: int = 0
+
+
+class DevAccount(_Record, frozen=True):
+    name: str
+    address: Address
+    private_key: bytes
+
+
+class Rewound(_Record, frozen=True):
+    """In a stream: a dev chain went back, so forget the events above `height`."""
+
+    height: int

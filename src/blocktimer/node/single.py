@@ -1,0 +1,99 @@
+"""A node that makes its own blocks."""
+
+import socket
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from fastapi import FastAPI
+
+from blocktimer.ledger import history
+from blocktimer.ledger.folder import is_blank, open_ledger
+from blocktimer.ledger.genesis import Genesis, parse_genesis
+from blocktimer.ledger.identity import load_identity
+from blocktimer.ledger.signing import is_signed_by_sender
+from blocktimer.node.api.app import create_app
+from blocktimer.node.api.dev import dev_routes
+from blocktimer.node.core import Core
+from blocktimer.node.dev import DevControls, with_dev_accounts
+from blocktimer.node.mempool import Bounds, Mempool
+from blocktimer.node.producer import Producer
+from blocktimer.node.server import is_loopback, listen, serving
+from blocktimer.primitives.errors import InvalidInput
+from blocktimer.state import LmdbStore, State, Table
+from blocktimer.state.folder import holds_store
+from blocktimer.vm import PythonExecutor
+
+
+class SingleNode(NamedTuple):
+    app: FastAPI
+    core: Core
+    listener: socket.socket
+    adopted: bool
+    """Whether the well-known accounts were just added to a dev chain that had none."""
+
+
+@contextmanager
+def open_node(
+    data: Path | None = None,
+    genesis: Genesis | None = None,
+    *,
+    host: str = "127.0.0.1",
+    port: int = 0,
+    block_seconds: float = 1,
+    keep_blocks: int | None = None,
+    bounds: Bounds | None = None,
+) -> Iterator[SingleNode]:
+    """A node that makes blocks and is ready for `serve`. With no genesis, a new chain is a dev chain."""
+    start = genesis or Genesis(dev=True)
+    start = with_dev_accounts(start) if start.dev else start
+    dev = start.dev if data is None else _holds_dev_chain(data, start, stated=genesis)
+    if dev and not is_loopback(host):
+        raise InvalidInput(
+            "a dev node has well-known keys, so it stays on loopback; for --host, give a --genesis"
+        )
+    if not dev and not block_seconds:
+        raise InvalidInput("only a dev node can wait to be told to mine; give a block time above 0")
+    with (
+        listen(host, port) as listener,
+        closing(
+            open_ledger(
+                data, PythonExecutor(), genesis=start, verifier=is_signed_by_sender, keep_blocks=keep_blocks
+            )
+        ) as ledger,
+    ):
+        core = Core(ledger)
+        mempool = Mempool(core, bounds)
+        producer = Producer(core, mempool)
+        controls = DevControls(core, mempool, producer) if dev else None
+        adopted = controls is not None and controls.adopt_chain()
+        app = create_app(core, mempool, more_routes=[dev_routes(controls)] if controls else [])
+        with producer.running(block_seconds):
+            yield SingleNode(app, core, listener, adopted)
+
+
+@contextmanager
+def running(node: SingleNode) -> Iterator[str]:
+    """Serve a node from a thread, and give its URL."""
+    with serving(node.app, node.core, node.listener) as url:
+        yield url
+
+
+def _holds_dev_chain(data: Path, start: Genesis, stated: Genesis | None) -> bool:
+    """Whether the folder's chain, or else the new one, is for dev. A stated genesis must be the folder's."""
+    if not (data.is_dir() and holds_store(data)):
+        return start.dev
+    with closing(State(LmdbStore(data, create=False))) as state:
+        if is_blank(state):
+            return start.dev
+        identity, first = load_identity(state), state.store.get(Table.HISTORY, history.GENESIS)
+    if stated is not None:
+        known = [parse_genesis(genesis.to_json()) for genesis in (stated, start)]
+        # An imported chain has no genesis to compare.
+        same = parse_genesis(first) in known if first else stated.chain_id == identity.chain_id
+        if not same:
+            raise InvalidInput(
+                f"{data} holds a chain with another genesis; leave --genesis out, or use a new folder"
+            )
+    return identity.dev
