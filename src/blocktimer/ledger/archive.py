@@ -30,6 +30,7 @@ class Archive:
         return list(self.history.undo_heights())
 
     def reload(self) -> None:
+        self._state.reread_root()
         self.head = self.history.head() or self.head
         self._undo_heights = list(self.history.undo_heights())
 

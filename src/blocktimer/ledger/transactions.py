@@ -13,7 +13,11 @@ MAX_TRANSACTION_BYTES = 2 * 1024 * 1024
 
 
 class _Record(msgspec.Struct, frozen=True, tag=True, omit_defaults=True, forbid_unknown_fields=True):
-    """Encoded by name and without defaults, so that a new field leaves old hashes as they are."""
+    """Encoded by name and without defaults, so that a new field leaves old hashes as they are.
+
+    msgspec knows a default by identity. One that is not a singleton therefore comes from a factory,
+    and is always encoded: else equal transactions could have two hashes.
+    """
 
 
 class TimerOptions(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -46,7 +50,7 @@ class Deploy(_Record, frozen=True):
     source: str
     payload: bytes = b""
     value: int = 0
-    filename: str = "actor.py"
+    filename: str = msgspec.field(default_factory=lambda: "actor.py")
     """For tracebacks. It never reaches the state."""
 
 
@@ -61,14 +65,14 @@ class SetTimeout(_Record, frozen=True):
     target: Address
     due_height: int
     payload: bytes = b""
-    options: TimerOptions = TimerOptions()
+    options: TimerOptions = msgspec.field(default_factory=TimerOptions)
 
 
 class SetStateWatch(_Record, frozen=True):
     target: Address
     watch_keys: tuple[tuple[Address, bytes], ...]
     payload: bytes = b""
-    options: TimerOptions = TimerOptions()
+    options: TimerOptions = msgspec.field(default_factory=TimerOptions)
 
 
 class UpdateTimer(_Record, frozen=True):
@@ -99,7 +103,7 @@ class AddSchedule(_Record, frozen=True):
     name: str
     period: int
     msgs: tuple[tuple[Address, str], ...]
-    stage: str = "end"
+    stage: str = msgspec.field(default_factory=lambda: "end")
 
 
 class UpdateSchedule(_Record, frozen=True):

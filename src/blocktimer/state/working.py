@@ -34,7 +34,7 @@ class Staged(Struct, frozen=True):
 class State:
     def __init__(self, store: Store) -> None:
         self.store = store
-        self.root = sha256(store.get(Table.TRIE, ROOT_SLOT) or EMPTY_BUCKET).digest()
+        self.reread_root()
         self._read = store.reader(Table.STATE)
         self._read_node = store.reader(Table.TRIE)
         self._overlay = Overlay(Table.STATE, store.first)
@@ -45,6 +45,9 @@ class State:
         # The journal is two lists, because a tuple for each write would keep the collector busy.
         self._journal_keys: list[bytes] = []
         self._journal_values: list[bytes | Literal[False] | None] = []
+
+    def reread_root(self) -> None:
+        self.root = sha256(self.store.get(Table.TRIE, ROOT_SLOT) or EMPTY_BUCKET).digest()
 
     def get(self, key: bytes) -> bytes | None:
         value = self._pending.get(key, _UNWRITTEN)

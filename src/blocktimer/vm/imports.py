@@ -39,7 +39,7 @@ def duebook_names() -> list[str]:
 def import_problem(name: str, members: Sequence[str], uses_sdk: bool) -> str | None:
     """Why this import is refused, if it is."""
     if name.partition(".")[0] == "cowboy_sdk" and sdk.version() is None:
-        return "the Cowboy actor SDK is not installed; run: pip install 'blocktimer[cowboy]'"
+        return "the Cowboy actor SDK is not installed; run: pip install cowboy-actor-sdk==0.1.6"
     if name == DUEBOOK:
         available = duebook_names()
     elif name == "blocktimer" and members:
