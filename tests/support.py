@@ -69,7 +69,7 @@ def handle_message(payload):
 class _Steps:
     """`do.set_state(b"k", b"v")` is the step that makes the puppet call `pvm_host.set_state(b"k", b"v")`.
 
-    There are four more: `fail()`, `spin()`, `attempt(step)` to catch a refusal, and `tell(step)` to emit a result.
+    There are also `fail()`, `spin()`, `attempt(step)` to catch a refusal, and `tell(step)` to emit a result.
     """
 
     def __getattr__(self, name):

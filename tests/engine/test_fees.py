@@ -149,7 +149,8 @@ def test_the_cell_basefee_follows_use_and_empty_blocks_lower_it(chain, puppet):
     for _ in range(6):
         chain.set_timeout(puppet.address, 10**6, bytes(1_000_000))
     chain.advance()
-    assert chain.prices.cell_basefee == (expected := 96_500)
+    expected = 96_500
+    assert chain.prices.cell_basefee == expected
     for _ in range(30):
         expected -= expected // 96
     chain.advance(30)

@@ -2,7 +2,6 @@
 
 import pytest
 
-
 from blocktimer import COIN, Chain
 from blocktimer.primitives.hashing import keccak256
 from tests.support import Puppet, assert_all_ended, do, fired, heights, lane_for, reverts, script, story
