@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from blocktimer.ledger.genesis import Genesis
 from blocktimer.primitives.address import ADDRESS_BYTES, Address, to_hex
 from blocktimer.primitives.checks import name_text
+from blocktimer.primitives.errors import InvalidInput
 from blocktimer.primitives.hashing import keccak256
 from blocktimer.primitives.money import COIN
 
@@ -28,7 +29,8 @@ GOVERNOR = keccak256(b"blocktimer governor")[-ADDRESS_BYTES:]
 
 def dev_genesis(base: Genesis | None, params: Mapping[str, object]) -> Genesis:
     """`base` as a dev chain, with `params` over its own, a default sender and a governor."""
-    base = base or Genesis()
+    if not isinstance(base := Genesis() if base is None else base, Genesis):
+        raise InvalidInput(f"genesis must be a blocktimer.Genesis, not {type(base).__name__}")
     return replace(
         base,
         dev=True,

@@ -39,6 +39,10 @@ class Snapshots:
         ledger = self._ledger
         if not isinstance(mark, Snapshot) or mark not in self._alive:
             raise InvalidInput("this is not a snapshot of this chain; pass what its snapshot() returned")
+        if mark.height < ledger.head.undo_from:
+            raise InvalidInput(
+                "the blocks since this snapshot are pruned; snapshots need keep_blocks above 0"
+            )
         if mark.height > ledger.height or ledger.archive.header_at(mark.height).digest != mark._digest:
             raise InvalidInput(
                 f"the chain has since gone back past the snapshot at height {mark.height}; take a new one"

@@ -7,13 +7,13 @@ from typing import Any
 import msgspec
 
 from blocktimer.fees.block import OpenBlock
-from blocktimer.primitives.address import to_hex
 from blocktimer.primitives.checks import whole_number
 from blocktimer.primitives.codec import u64
 from blocktimer.primitives.errors import InvalidInput, QuotaExceeded
 from blocktimer.primitives.events import ConfigUpdated
 from blocktimer.primitives.jsontext import parse_json
 from blocktimer.primitives.params import Params, clean_changes
+from blocktimer.primitives.plain import to_plain
 from blocktimer.state import State, keys, prefix_end
 
 MAX_PENDING_CHANGES = 256
@@ -35,17 +35,9 @@ def save_params(state: State, params: Params) -> None:
 
 def changes_to_json(changes: Mapping[str, object]) -> str:
     try:
-        return json.dumps(changes, sort_keys=True, separators=(",", ":"), default=_as_json)
+        return json.dumps(to_plain(changes), sort_keys=True, separators=(",", ":"))
     except (TypeError, ValueError) as error:
         raise InvalidInput(f"parameters are numbers, text or addresses: {error}") from None
-
-
-def _as_json(value: object) -> object:
-    if isinstance(value, bytes):
-        return to_hex(value)
-    if isinstance(value, set | frozenset):
-        return sorted(value)
-    raise TypeError(f"{type(value).__name__} is none of them")
 
 
 def pending_changes(state: State) -> Iterator[tuple[int, dict[str, Any]]]:

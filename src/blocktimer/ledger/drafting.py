@@ -8,6 +8,7 @@ import msgspec
 
 from blocktimer.ledger import transactions as tx
 from blocktimer.primitives.address import Address, parse_address, parse_timer_id
+from blocktimer.primitives.codec import T
 from blocktimer.primitives.errors import InvalidInput
 from blocktimer.primitives.text import normalise, read_text
 from blocktimer.timers.options import block_height, stated
@@ -51,7 +52,10 @@ def set_state_watch(
     target: AddressLike, keys: WatchKeys, payload: Payload, options: Mapping[str, object]
 ) -> tx.SetStateWatch:
     actor = parse_address(target, "the target")
-    watched = tuple(_watch_key(actor, key) for key in ([keys] if isinstance(keys, bytes | str) else keys))
+    watched = tuple(
+        _watch_key(actor, key)
+        for key in ([keys] if isinstance(keys, bytes | str) else _listed(keys, "watch_keys"))
+    )
     return tx.SetStateWatch(actor, watched, as_bytes(payload), _options(options))
 
 
@@ -64,7 +68,7 @@ def update_timer(timer_id: bytes | str, changes: Mapping[str, object]) -> tx.Upd
 
 def cron_messages(msgs: Messages) -> tuple[tuple[Address, str], ...]:
     drafted = []
-    for pair in msgs:
+    for pair in _listed(msgs, "msgs"):
         if not isinstance(pair, tuple | list) or len(pair) != 2:
             raise InvalidInput("msgs must be a list of (contract, msg) pairs")
         text = msgspec.json.encode(pair[1]) if isinstance(pair[1], Mapping) else as_bytes(pair[1], "a msg")
@@ -72,6 +76,12 @@ def cron_messages(msgs: Messages) -> tuple[tuple[Address, str], ...]:
             (parse_address(pair[0], "a schedule's contract"), text.decode(errors="surrogateescape"))
         )
     return tuple(drafted)
+
+
+def _listed(items: Iterable[T], what: str) -> list[T]:
+    if not isinstance(items, Iterable):
+        raise InvalidInput(f"{what} must be a list, not {type(items).__name__}")
+    return list(items)
 
 
 def _options(options: Mapping[str, object]) -> tx.TimerOptions:

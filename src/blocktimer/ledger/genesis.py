@@ -28,6 +28,7 @@ from blocktimer.primitives.errors import InvalidInput, suggest
 from blocktimer.primitives.hashing import ZERO_HASH
 from blocktimer.primitives.jsontext import parse_json
 from blocktimer.primitives.params import Params
+from blocktimer.primitives.plain import to_plain
 from blocktimer.primitives.text import normalise, read_text
 from blocktimer.state import State
 from blocktimer.timers.engine import TimerEngine
@@ -79,9 +80,7 @@ class Genesis(_Part, frozen=True, kw_only=True):
     """Such as "3.11". A replicated chain states it."""
 
     def to_json(self) -> bytes:
-        return msgspec.json.format(
-            config.changes_to_json(msgspec.to_builtins(self, builtin_types=[bytes])).encode()
-        )
+        return msgspec.json.format(config.changes_to_json(to_plain(self)).encode()) + b"\n"
 
 
 def parse_genesis(data: bytes, where: str = "the genesis") -> Genesis:
@@ -101,6 +100,7 @@ def read_genesis(path: Path) -> Genesis:
 
 def write_genesis(state: State, genesis: Genesis, executor: Executor[Any]) -> None:
     """Commit block 0 to an empty state. A genesis that is refused writes nothing."""
+    genesis = parse_genesis(genesis.to_json())  # What a replay will read is what runs.
     try:
         block, actors = _run(state, genesis, executor)
         body = Body([], [], [], block.events, advice.on_scheduling(block, actors, block.events))

@@ -79,6 +79,8 @@ class Ledger:
     ) -> BlockBuilder:
         """Open the next block, or a later one if `next_work` shows that those between are empty."""
         invariant(self.builder is None, "a block is already open")
+        if self.state.store.readonly:
+            raise StorageError("this chain is open read-only; open it for writing, or try things on a fork()")
         height = self.height + 1 if height is None else height
         invariant(self.height < height <= LAST_HEIGHT, "a block is out of order")
         try:

@@ -110,6 +110,7 @@ _RANGES = {
     "w_bid": (0, MAX_HEIGHT),
     "ring_blocks": (1, 65_536),
     "epoch_blocks": (1, 65_536),
+    "min_gas_limit": (BASE_CYCLES, MAX_HEIGHT),
     "tx_cycles": (BASE_CYCLES, MAX_HEIGHT),
     "max_cycles_per_fire": (BASE_CYCLES, MAX_HEIGHT),
     "auction_max_cycles_per_fire": (BASE_CYCLES, MAX_HEIGHT),

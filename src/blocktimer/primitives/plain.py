@@ -26,6 +26,8 @@ def to_plain(value: object) -> Any:
         return {field.name: to_plain(getattr(value, field.name)) for field in dataclasses.fields(value)}
     if isinstance(value, Mapping):
         return {to_plain(key): to_plain(item) for key, item in value.items()}
+    if isinstance(value, set | frozenset):
+        return sorted(map(to_plain, value))
     if isinstance(value, list | tuple):
         return [to_plain(item) for item in value]
     return value

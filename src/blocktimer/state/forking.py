@@ -24,6 +24,7 @@ class ForkableStore(ABC):
     """Subclasses supply the underscored methods, which run with the lock held."""
 
     durable = False
+    readonly = False
 
     def __init__(self, parent: "ForkableStore | None" = None) -> None:
         self._lock: RLock = parent._lock if parent else RLock()

@@ -23,6 +23,7 @@ class Store(Protocol):
     """Keys are not empty, values may be, and a range holds its start but not its end."""
 
     durable: bool
+    readonly: bool
 
     def get(self, table: Table, key: bytes) -> bytes | None: ...
 
