@@ -8,7 +8,7 @@ from blocktimer.cron.schedules import Schedule
 from blocktimer.devchain.accounts import DEFAULT_SENDER
 from blocktimer.devchain.sending import Reverted
 from blocktimer.fees.market import Prices
-from blocktimer.insight import explain, forecast, profile, quote, search, timers
+from blocktimer.insight import explain, forecast, profile, quote, review, search, timers
 from blocktimer.insight.ahead import ShouldStop
 from blocktimer.insight.explanation import Explanation
 from blocktimer.insight.forecast_record import Forecast
@@ -183,6 +183,10 @@ class ChainReader:
             horizon=horizon,
             max_cycles=max_cycles,
         )
+
+    def review(self) -> str:
+        """Recent warnings and failures, and explanations of the timers most likely to be at fault."""
+        return review.review(self._ledger)
 
     def block(self, height: int) -> Block | None:
         """None if nothing happened in it, or if it is pruned or not sealed yet."""

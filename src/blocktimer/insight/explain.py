@@ -6,6 +6,7 @@ from blocktimer.insight.endings import advise_on_ending, outcome_of, precharge_o
 from blocktimer.insight.explanation import Explanation, Wait
 from blocktimer.insight.fires import fire_of
 from blocktimer.insight.lookup import history_gap, resolve_timer
+from blocktimer.insight.loops import Followed, follow_loop
 from blocktimer.insight.story import Story
 from blocktimer.insight.wait_wording import advise_on_wait
 from blocktimer.insight.waits import find_waits
@@ -22,6 +23,7 @@ def explain(ledger: Ledger, timer_id_or_prefix: bytes | str) -> Explanation:
     story = Story(ledger, resolve_timer(ledger, timer_id_or_prefix))
     waits, unread_waiting = find_waits(ledger, story)
     fires, scheduled = tuple(map(fire_of, story.fires)), story.scheduled
+    followed = follow_loop(ledger, story)
     fire_count = story.fires[-1].fire_seq + 1 if story.fires else 0
     return Explanation(
         timer_id=story.timer_id,
@@ -49,12 +51,12 @@ def explain(ledger: Ledger, timer_id_or_prefix: bytes | str) -> Explanation:
         tip=sum(fire.tip for fire in fires),
         error=story.error,
         changes=tuple(_changes(story)),
-        loop=None,
+        loop=followed.loop if followed else None,
         warnings=tuple(
             n.message for body in story.bodies for n in body.notices if n.timer_id == story.timer_id
         ),
-        advice=tuple(dict.fromkeys(_advice(ledger, story, waits))),
-        notes=tuple(_notes(ledger, story, unread_waiting)),
+        advice=tuple(dict.fromkeys(_advice(ledger, story, waits, followed))),
+        notes=(*_notes(ledger, story, unread_waiting), *(followed.notes if followed else ())),
     )
 
 
@@ -75,8 +77,11 @@ def _changes(story: Story) -> Iterator[str]:
         yield f"block {event.height:,}: {change}"
 
 
-def _advice(ledger: Ledger, story: Story, waits: list[Wait]) -> Iterator[str]:
+def _advice(ledger: Ledger, story: Story, waits: list[Wait], followed: Followed | None) -> Iterator[str]:
     now = ledger.next_block()
+    if followed and followed.loop.ended_at is not None and followed.loop.status != "fired":
+        yield from advise_on_ending(followed.last, now)
+        yield f"Nothing restarts the loop by itself: schedule {followed.last.latest('handler')} again."
     yield from advise_on_ending(story, now)
     for wait in {wait.cause: wait for wait in waits}.values():
         yield from advise_on_wait(wait, story, now, precharge_of(story, now))

@@ -9,25 +9,22 @@ from blocktimer.fees.market import Prices
 from blocktimer.fees.settlement import FIXED_POINT_BITS, Rate
 from blocktimer.insight.ahead import ASSUMPTION, Lookahead, ShouldStop
 from blocktimer.insight.bids import WinningBid, outbid_scores, outbid_tips
+from blocktimer.insight.probe import PROBE_ID, place_probe
 from blocktimer.insight.quote_record import Prospect, Quote
 from blocktimer.ledger.advice import expected_rate
 from blocktimer.ledger.builder import BlockBuilder
 from blocktimer.ledger.machine import LAST_HEIGHT, Ledger
-from blocktimer.primitives.address import ADDRESS_BYTES, TimerId
-from blocktimer.primitives.checks import MAX_AMOUNT, whole_number
+from blocktimer.primitives.checks import whole_number
 from blocktimer.primitives.events import TimerEvent, TimerExpired, TimerFired
-from blocktimer.primitives.hashing import keccak256
 from blocktimer.primitives.params import Params
 from blocktimer.timers import calendar
 from blocktimer.timers.options import latest_expiry
 from blocktimer.timers.record import Timer, find_timer, load_timer
 from blocktimer.timers.report import MAX_WINDOW
-from blocktimer.timers.requests import Caller
 
 __all__ = ["DEFAULT_MAX_CYCLES", "Quote", "quote"]
 
 DEFAULT_MAX_CYCLES = 100_000_000
-_PROBE_OWNER = keccak256(b"blocktimer quote")[-ADDRESS_BYTES:]
 
 
 class _Finding(NamedTuple):
@@ -66,6 +63,10 @@ def quote(
     found = tried or _estimate(now, height, limit)
     params, load = found.params, calendar.load_at(ledger.state, height)
     limit = min(limit, params.fire_cap)
+    if params.policy == "aging" and load.timers >= params.max_fires_per_target:
+        notes.append(
+            f"It may wait longer if its target has others due: {params.max_fires_per_target:,} fire a block."
+        )
     # Prices that the fork sees falling stay up if transactions keep coming, so today's count too.
     prices = [now.prices, *found.prices]
     return Quote(
@@ -97,20 +98,17 @@ def _precharge(prices: Prices, params: Params, limit: int, bid: WinningBid | Non
 
 def _trial(fork: Ledger, ahead: Lookahead, height: int, limit: int) -> _Finding | None:
     """None if the budget does not reach `height`."""
-    # No transaction is sent, as a chain may ask for a signature, and the probe needs no actor to hold a place.
-    requests = (fork.builder or fork.begin_block()).runtime.timer_requests
-    probe = requests.schedule_timer(Caller(_PROBE_OWNER), height, b"", {"gas_limit": limit})
-    fork.accounts.adjust(_PROBE_OWNER, MAX_AMOUNT // 2 - fork.accounts.balance(_PROBE_OWNER))
+    place_probe(fork, height, limit)
     for _ in ahead.blocks_through(height - 1):
         pass
     if ahead.interruption:
         return None
     builder = fork.begin_block(height)
-    bid, params, prices = _bid_to_beat(builder, probe), builder.block.params, []
+    bid, params, prices = _bid_to_beat(builder), builder.block.params, []
     for block in ahead.blocks_through(LAST_HEIGHT):
         prices.append(block.summary.prices)
         for event in block.body.end_events:
-            if isinstance(event, TimerEvent) and event.timer_id == probe:
+            if isinstance(event, TimerEvent) and event.timer_id == PROBE_ID:
                 if isinstance(event, TimerFired):
                     return _Finding("fires", block.height - height, bid, params, prices)
                 outcome: Prospect = "expires" if isinstance(event, TimerExpired) else "dead_lettered"
@@ -118,15 +116,15 @@ def _trial(fork: Ledger, ahead: Lookahead, height: int, limit: int) -> _Finding 
     return _Finding("still_waiting", None, bid, params, prices)
 
 
-def _bid_to_beat(builder: BlockBuilder, probe: TimerId) -> WinningBid | None:
+def _bid_to_beat(builder: BlockBuilder) -> WinningBid | None:
     block, window = builder.block, builder.plan_timers()
     tips = builder.runtime.phase.report.tips or [0] * len(window)
     rivals = [
         (timer, tip)
         for timer_id, tip in zip(window, tips, strict=True)
-        if timer_id != probe and (timer := find_timer(block.state, timer_id))
+        if timer_id != PROBE_ID and (timer := find_timer(block.state, timer_id))
     ]
-    if (own := find_timer(block.state, probe)) and not own.rank_key:
+    if (own := find_timer(block.state, PROBE_ID)) and not own.rank_key:
         return None  # Fifo ranks nothing, and a bid does not help a timer that the intake has not reached.
     return _outbid(block, block.height, rivals)
 

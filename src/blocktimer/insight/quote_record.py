@@ -11,7 +11,7 @@ Prospect = Literal["fires", "expires", "dead_lettered", "still_waiting"]
 
 
 class Quote(msgspec.Struct, frozen=True, kw_only=True):
-    """For one more timer with the default bid, from an owner that has no other."""
+    """For one more timer with the default bid that loses every tie, from an owner that has no other."""
 
     height: int
     policy: PolicyName

@@ -65,8 +65,7 @@ def _times_due(story: Story) -> Iterator[tuple[_Place, int]]:
                 continue
             if place and isinstance(event, TimerUpdated):
                 yield place, last
-            sequence = getattr(event, "sequence", None)
-            place = _Place(due_height, sequence, event.height) if due_height else None
+            place = _Place(due_height, event.sequence, event.height) if due_height else None
         elif event.closes and place:
             yield place, last
     if (live := story.live) and live.height:

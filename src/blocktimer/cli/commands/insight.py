@@ -1,0 +1,121 @@
+"""explain, forecast, quote and profile. None of them changes a chain."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from blocktimer.cli.options import (
+    PAYLOAD_HELP,
+    DataOption,
+    JsonOption,
+    NodeOption,
+    SettingsOption,
+    open_reader,
+    parse_payload,
+    parse_settings,
+)
+from blocktimer.cli.output import show
+from blocktimer.devchain.chain import Chain
+from blocktimer.insight import forecast as forecasts
+from blocktimer.insight import profile as profiles
+from blocktimer.primitives.address import hex_digits
+from blocktimer.primitives.errors import InvalidInput
+from blocktimer.primitives.numbers import parse_whole
+
+MaxCyclesOption = Annotated[
+    str | None, typer.Option(metavar="CYCLES", help="The most work to spend on running ahead.")
+]
+
+
+def register(app: typer.Typer) -> None:
+    for command in (explain, forecast, quote, profile):
+        app.command()(command)
+
+
+def explain(
+    timer_id: Annotated[str, typer.Argument(help="The timer's id, or its first digits.")],
+    data: DataOption = None,
+    node: NodeOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Say why a timer fired when it did, or why it did not."""
+    with open_reader(data, node) as chain:
+        show(chain.explain(timer_id), as_json)
+
+
+def forecast(
+    actor: Annotated[str, typer.Argument(help="The actor's address.")],
+    horizon: Annotated[
+        str | None,
+        typer.Option(metavar="BLOCKS", help=f"How far to look; {forecasts.DEFAULT_HORIZON:,} by default."),
+    ] = None,
+    max_cycles: MaxCyclesOption = None,
+    data: DataOption = None,
+    node: NodeOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show an actor's next fires, their cost, and when its money runs out."""
+    limits = _numbers(horizon=horizon, max_cycles=max_cycles)
+    with open_reader(data, node) as chain:
+        show(chain.forecast(actor, **limits), as_json)
+
+
+def quote(
+    height: Annotated[str, typer.Argument(help="The due height, or +N for N blocks from now.")],
+    gas_limit: Annotated[
+        str | None, typer.Option(metavar="CYCLES", help="The timer's limit; the cap by default.")
+    ] = None,
+    max_cycles: MaxCyclesOption = None,
+    data: DataOption = None,
+    node: NodeOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show how full a height is, and what one more timer there would need."""
+    number = parse_whole(height.removeprefix("+"), "the height")
+    limits = _numbers(gas_limit=gas_limit, max_cycles=max_cycles)
+    with open_reader(data, node) as chain:
+        show(chain.quote(number + (chain.height if height.startswith("+") else 0), **limits), as_json)
+
+
+def profile(
+    actor: Annotated[str, typer.Argument(help="An actor's file, or its address with --data or --node.")],
+    handler: Annotated[str | None, typer.Argument(help="A handler to call first.")] = None,
+    payload: Annotated[str | None, typer.Option(help=f"For the handler. {PAYLOAD_HELP}")] = None,
+    init: Annotated[
+        str | None, typer.Option(metavar="PAYLOAD", help="For the constructor of an actor's file.")
+    ] = None,
+    horizon: Annotated[
+        str | None,
+        typer.Option(metavar="BLOCKS", help=f"How far to run; {profiles.DEFAULT_HORIZON:,} by default."),
+    ] = None,
+    max_cycles: MaxCyclesOption = None,
+    settings: SettingsOption = None,
+    data: DataOption = None,
+    node: NodeOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show an actor's cycles by handler and line, and suggest a gas_limit."""
+    if payload is not None and handler is None:
+        raise InvalidInput("--payload is for a handler; name one after the actor, or use --init")
+    call = (handler, parse_payload(payload))
+    limits = _numbers(horizon=horizon, max_cycles=max_cycles)
+    if data is None and node is None and (Path(actor).is_file() or hex_digits(actor) is None):
+        chain = Chain(**parse_settings(settings))
+        show(chain.profile(chain.deploy(Path(actor), parse_payload(init)), *call, **limits), as_json)
+        return
+    if init is not None or settings or actor.endswith(".py"):
+        raise InvalidInput(
+            "a file, --init and --set are for a new chain; leave out --data and --node, or give only an address"
+        )
+    with open_reader(data, node) as reader:
+        show(reader.profile(actor, *call, **limits), as_json)
+
+
+def _numbers(**options: str | None) -> dict[str, Any]:
+    """Those that were given, so that a node applies its own defaults to the rest."""
+    return {
+        name: parse_whole(text, f"--{name.replace('_', '-')}")
+        for name, text in options.items()
+        if text is not None
+    }

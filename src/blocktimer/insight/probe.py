@@ -1,0 +1,37 @@
+"""The timer that a quote tries out on its fork."""
+
+from blocktimer.ledger.machine import Ledger
+from blocktimer.primitives.address import ADDRESS_BYTES, TIMER_ID_BYTES
+from blocktimer.primitives.checks import MAX_AMOUNT
+from blocktimer.timers.options import latest_expiry
+from blocktimer.timers.policies import POLICY_TYPES
+from blocktimer.timers.record import CODEC_VERSION, Timer
+from blocktimer.timers.routing import DEFAULT_HANDLER
+from blocktimer.timers.table import TimerTable
+
+# Ties go by target and by id. The probe loses them all, so no real timer waits longer through bad luck.
+PROBE_ID = b"\xff" * TIMER_ID_BYTES
+_OWNER = b"\xff" * ADDRESS_BYTES
+
+
+def place_probe(fork: Ledger, height: int, gas_limit: int) -> None:
+    """No transaction is sent, as the chain may ask for a signature. A timer needs no actor to hold a place."""
+    builder = fork.builder or fork.begin_block()
+    block = builder.block
+    policy = POLICY_TYPES[block.params.policy](block, builder.runtime, fork.timers.tally)
+    probe = Timer(
+        version=CODEC_VERSION,
+        id=PROBE_ID,
+        kind="HEIGHT",
+        owner=_OWNER,
+        target=_OWNER,
+        fee_payer=_OWNER,
+        handler=DEFAULT_HANDLER,
+        payload_size=0,
+        gas_limit=gas_limit,
+        scheduled_at=block.height,
+        expires_at=latest_expiry(block),
+        serial=block.take_numbers(b"sequence"),
+    )
+    TimerTable(block, fork.timers.tiers, policy.entry_key).insert(probe, b"", due_height=height, is_new=True)
+    fork.accounts.adjust(_OWNER, MAX_AMOUNT // 2 - fork.accounts.balance(_OWNER))

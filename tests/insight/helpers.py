@@ -1,0 +1,43 @@
+import json
+
+import msgspec
+
+from blocktimer.primitives.plain import to_json
+
+LOOP = """
+def init(payload):
+    pvm_host.set_state(b"plan", payload)
+    _arm(0)
+
+def handle_timer(payload):
+    beat = int(payload)
+    period, last, how = pvm_host.get_state(b"plan").split()
+    if beat == int(last) and how == b"stop":
+        return
+    _arm(beat + 1)
+    if beat == int(last):
+        raise ValueError("beat " + str(beat))
+
+def _arm(beat):
+    period = int(pvm_host.get_state(b"plan").split()[0])
+    pvm_host.schedule_timer(pvm_host.block_height() + period, str(beat).encode())
+"""
+
+
+def deploy_loop(chain, *, period=10, last=-1, how="raise", **deployment):
+    """Beats count from 0, and beat n is due at 1 + (n + 1) * period on a new chain."""
+    return chain.deploy(LOOP, f"{period} {last} {how}", **deployment)
+
+
+def stretches(explanation):
+    return [(wait.first_height, wait.last_height, wait.cause) for wait in explanation.waits]
+
+
+def advice(explanation):
+    return "\n".join(explanation.advice)
+
+
+def as_json(record):
+    plain = json.loads(to_json(record))
+    assert list(plain) == list(msgspec.structs.asdict(record))
+    return plain

@@ -1,0 +1,65 @@
+import json
+import sys
+
+import pytest
+
+from blocktimer import COIN, Chain
+from blocktimer.cli import main
+from blocktimer.primitives.plain import to_plain
+from tests.insight.helpers import LOOP, deploy_loop
+
+
+@pytest.fixture
+def run(monkeypatch, capsys):
+    def run(*arguments, status=0):
+        monkeypatch.setattr(sys, "argv", ["blocktimer", *map(str, arguments)])
+        with pytest.raises(SystemExit) as exit_:
+            main()
+        printed = capsys.readouterr()
+        assert exit_.value.code == status, printed.err
+        return printed.err if status else printed.out
+
+    return run
+
+
+def test_each_command_prints_what_its_method_returns(run, tmp_path):
+    data = tmp_path / "data"
+    with Chain.open(data) as chain:
+        actor = deploy_loop(chain, fund=13 * COIN).hex()
+        start = chain.timers()[0].id.hex()[:6]
+        chain.advance(25)
+        answers = {
+            ("explain", start): chain.explain(start),
+            ("forecast", actor, "--horizon", "1,000"): chain.forecast(actor, horizon=1_000),
+            ("quote", "+6", "--gas-limit", "20_000"): chain.quote(31, gas_limit=20_000),
+            ("quote", "31"): chain.quote(31),
+            ("profile", actor, "handle_timer", "--payload", "7"): chain.profile(actor, "handle_timer", "7"),
+        }
+    for arguments, answer in answers.items():
+        assert run(*arguments, "--data", data) == f"{answer}\n"
+        assert json.loads(run(*arguments, "--data", data, "--json")) == to_plain(answer)
+
+
+def test_a_file_is_profiled_on_a_new_chain(run, tmp_path):
+    (file := tmp_path / "my loop.py").write_text(LOOP)
+    printed = run("profile", file, "--init", "10 -1 raise", "--horizon", 35, "--set", "policy=auction")
+    assert "Cost profile of my loop.py" in printed
+    assert "handle_timer: 3 runs" in printed
+    assert "default gas_limit is 250,000" in printed
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["explain", "ab"], "--data DIR or --node URL"),
+        (["quote", "soon"], "the height must be a whole number"),
+        (["forecast", "ab", "--horizon", "1.5"], "--horizon must be a whole number"),
+        (["profile", "nowhere.py"], "no such file"),
+        (["profile", "a.py", "--payload", "x"], "--payload is for a handler"),
+        (["profile", "a.py", "--data", "d"], "for a new chain"),
+        (["profile", "ab" * 20], "--data DIR or --node URL"),
+    ],
+)
+def test_bad_input_gets_one_line(run, arguments, message):
+    (line,) = run(*arguments, status=1).splitlines()
+    assert message in line
