@@ -1,6 +1,6 @@
 """The test chain."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,19 +9,19 @@ from blocktimer.devchain.governance import Governance
 from blocktimer.devchain.reading import ChainReader
 from blocktimer.devchain.sending import send
 from blocktimer.devchain.snapshots import Snapshot, Snapshots
-from blocktimer.ledger import drafting, history
+from blocktimer.ledger import drafting
 from blocktimer.ledger import transactions as tx
 from blocktimer.ledger.blocks import Block, Receipt
 from blocktimer.ledger.drafting import AddressLike, Payload, WatchKeys, as_bytes
-from blocktimer.ledger.folder import create_folder, import_from, open_ledger
-from blocktimer.ledger.genesis import Genesis, parse_genesis
+from blocktimer.ledger.folder import check_same_params, create_folder, import_from, open_ledger
+from blocktimer.ledger.genesis import Genesis
 from blocktimer.ledger.machine import Ledger
 from blocktimer.ledger.signing import installed_verifier
 from blocktimer.primitives.address import FAUCET_ADDRESS, Address, TimerId, parse_address, parse_timer_id
 from blocktimer.primitives.checks import whole_number
 from blocktimer.primitives.errors import InvalidInput
-from blocktimer.primitives.params import BASE_CYCLES, Params, clean_changes
-from blocktimer.state import MemoryStore, State, Table
+from blocktimer.primitives.params import BASE_CYCLES
+from blocktimer.state import MemoryStore, State
 from blocktimer.vm import Executor, PythonExecutor
 
 OnBlock = Callable[[Block], object]
@@ -69,7 +69,7 @@ class Chain(ChainReader):
             **_options(keep_blocks),
         )
         try:
-            _check_same_params(ledger, params, path)
+            check_same_params(ledger, params, path)
         except InvalidInput:
             ledger.close()
             raise
@@ -246,17 +246,3 @@ class Chain(ChainReader):
 def _options(keep_blocks: int | None) -> dict[str, Any]:
     kept = None if keep_blocks is None else whole_number(keep_blocks, "keep_blocks")
     return {"keep_blocks": kept, "verifier": installed_verifier()}
-
-
-def _check_same_params(ledger: Ledger, params: Mapping[str, object], path: str | Path) -> None:
-    """The line that made a chain can open it again, but cannot quietly fail to change it."""
-    if not params:
-        return
-    first = parse_genesis(ledger.state.store.get(Table.HISTORY, history.GENESIS) or b"{}").params
-    at_genesis = Params().changed(first) if first else ledger.params
-    for name, value in clean_changes(params).items():
-        if value not in (getattr(at_genesis, name), current := getattr(ledger.params, name)):
-            raise InvalidInput(
-                f"{path} already holds a chain with {name} = {current!r}; leave it out, "
-                "change it by governance, or use a new folder"
-            )

@@ -3,17 +3,19 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from blocktimer.ledger import history
 from blocktimer.ledger.export import export_lines, import_file
-from blocktimer.ledger.genesis import Genesis, write_genesis
+from blocktimer.ledger.genesis import Genesis, parse_genesis, write_genesis
 from blocktimer.ledger.history import History
 from blocktimer.ledger.machine import Ledger
 from blocktimer.ledger.transactions import Verifier
 from blocktimer.primitives.errors import InvalidInput, StorageError
-from blocktimer.state import EMPTY_ROOT, LmdbStore, MemoryStore, State
+from blocktimer.primitives.params import Params, clean_changes
+from blocktimer.state import EMPTY_ROOT, LmdbStore, MemoryStore, State, Table
 from blocktimer.vm.protocol import Executor
 
 
@@ -45,6 +47,20 @@ def open_ledger(
 
 def is_blank(state: State) -> bool:
     return state.root == EMPTY_ROOT and History(state.store).head() is None
+
+
+def check_same_params(ledger: Ledger, params: Mapping[str, object], path: str | Path) -> None:
+    """The line that made a chain can open it again, but cannot quietly fail to change it."""
+    if not params:
+        return
+    first = parse_genesis(ledger.state.store.get(Table.HISTORY, history.GENESIS) or b"{}").params
+    at_genesis = Params().changed(first) if first else ledger.params
+    for name, value in clean_changes(params).items():
+        if value not in (getattr(at_genesis, name), current := getattr(ledger.params, name)):
+            raise InvalidInput(
+                f"{path} already holds a chain with {name} = {current!r}; leave it out, "
+                "change it by governance, or use a new folder"
+            )
 
 
 def export_to(ledger: Ledger, path: Path) -> None:
