@@ -1,26 +1,94 @@
-"""The command tree. Each module of `commands` registers its own commands, and imports extras only when run."""
+"""The command tree. Each module of `commands` registers its own, and imports extras only when one runs."""
 
 import importlib
+import io
+import os
 import pkgutil
 import sys
+from typing import Annotated, NoReturn
 
 import typer
 
 from blocktimer.cli import commands
+from blocktimer.cli.output import INTERRUPTED
 from blocktimer.primitives.errors import BlocktimerError
 from blocktimer.primitives.text import printable
 
+# Help lists the commands in this order, and any that is not here comes last.
+_PANELS = {
+    "Run": ("run", "simulate"),
+    "Ask": ("explain", "forecast", "quote", "profile", "timers", "schedules", "events"),
+    "Keep a data folder": ("verify", "export", "import", "rollback"),
+}
+_LAST_PANEL = "Run and use a node"
+
 
 def build_app() -> typer.Typer:
-    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app = typer.Typer(
+        name="blocktimer",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback()(_root)
     for module in pkgutil.iter_modules(commands.__path__):
         importlib.import_module(f"{commands.__name__}.{module.name}").register(app)
+    _arrange(app)
     return app
 
 
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"blocktimer {version('blocktimer')}")
+        raise typer.Exit
+
+
+def _root(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """A deterministic timer and scheduling engine for chains.
+
+    Start with: blocktimer run ACTOR.py --blocks 200
+    """
+
+
+def _arrange(app: typer.Typer) -> None:
+    panel_of = {name: panel for panel, names in _PANELS.items() for name in names}
+    rank = {name: index for index, name in enumerate(panel_of)}
+    for command in app.registered_commands:
+        command.name = command.name or getattr(command.callback, "__name__", "").replace("_", "-")
+        command.rich_help_panel = panel_of.get(command.name, _LAST_PANEL)
+    for group in app.registered_groups:
+        group.rich_help_panel = _LAST_PANEL
+    app.registered_commands.sort(key=lambda command: rank.get(command.name or "", len(rank)))
+
+
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A name that the terminal's encoding lacks must not end the run.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        build_app()()
+        try:
+            build_app()(prog_name="blocktimer")
+        finally:
+            sys.stdout.flush()
     except BlocktimerError as error:
-        print(f"error: {printable(str(error), keep_newlines=True)}", file=sys.stderr)
-        sys.exit(1)
+        _fail(str(error))
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
+    except OSError as error:
+        # Python flushes once more on its way out, and would complain again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            sys.exit(1)
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error.strerror or error))
+
+
+def _fail(message: str) -> NoReturn:
+    print(f"error: {printable(message, keep_newlines=True)}", file=sys.stderr)
+    sys.exit(1)

@@ -46,7 +46,7 @@ _EXTRAS = {
     "node": ("coincurve", "fastapi", "httpx", "prometheus_client", "google.protobuf", "uvicorn"),
     "report": ("matplotlib",),
 }
-_ADDRESS_LISTS = ("system_deployers", "deployers")
+ADDRESS_LISTS = ("system_deployers", "deployers")
 
 
 class MissingExtra(BlocktimerError):
@@ -70,7 +70,7 @@ def parse_payload(text: str | None) -> bytes:
     """See `PAYLOAD_HELP`."""
     text = text or ""
     if text[:2] in ("0x", "0X"):
-        return parse_hex(text)
+        return parse_hex(text, "put text: before it")
     if text.startswith("cbor:"):
         try:
             return cbor2.dumps(parse_json(text[5:].encode(errors="surrogateescape")), canonical=True)
@@ -79,11 +79,11 @@ def parse_payload(text: str | None) -> bytes:
     return text.removeprefix("text:").encode(errors="surrogateescape")
 
 
-def parse_hex(text: str) -> bytes:
+def parse_hex(text: str, if_text: str) -> bytes:
     digits = hex_digits(text)
     if digits is None or len(digits) % 2:
         raise InvalidInput(
-            f"{text[:80]!r} is not pairs of hexadecimal digits; correct it, or put text: before it if it is text"
+            f"{text[:80]!r} is not pairs of hexadecimal digits; correct it or, if it is text, {if_text}"
         )
     return bytes.fromhex(digits)
 
@@ -101,7 +101,7 @@ def parse_settings(settings: Iterable[str] | None) -> dict[str, Any]:
         if value.lower() in ("none", "null"):
             values[name] = None
         else:
-            values[name] = value.replace(",", " ").split() if name in _ADDRESS_LISTS else value
+            values[name] = value.replace(",", " ").split() if name in ADDRESS_LISTS else value
     return typed_settings(values)
 
 

@@ -6,8 +6,13 @@ from contextlib import contextmanager
 
 from rich.cells import cell_len
 
+from blocktimer.ledger.blocks import Block
 from blocktimer.primitives.plain import to_json
 from blocktimer.primitives.text import printable
+
+INTERRUPTED = 130
+"""The exit status after Ctrl-C."""
+LONG_RUN_BLOCKS = 1_000
 
 
 def say(text: str = "") -> None:
@@ -52,3 +57,19 @@ def progress(total: int, description: str) -> Iterator[Callable[..., None]]:
     with Progress(console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
         task = bar.add_task(escape(printable(description)), total=total)
         yield lambda steps=1: bar.advance(task, steps)
+
+
+@contextmanager
+def height_bar(start: int, end: int, description: str) -> Iterator[Callable[[Block], None]]:
+    """A function to call with each block. Short runs get no bar."""
+    if end - start < LONG_RUN_BLOCKS:
+        yield lambda _: None
+        return
+    with progress(end - start, description) as advance:
+
+        def on_block(block: Block) -> None:
+            nonlocal start
+            advance(block.height - start)
+            start = block.height
+
+        yield on_block

@@ -33,7 +33,7 @@ class _Mistake(Exception):
 
 
 def read_toml(path: Path, kind: type[T]) -> T:
-    """Whole numbers may be written "1,000" too. A fraction in a field of type `Any` arrives as a `Decimal`."""
+    """Whole numbers may be written "1,000" too. A fraction in a field of type `Any` is a `Decimal`."""
     text = read_text(path, max_bytes=MAX_TOML_BYTES)
     try:
         fields = _tidy(tomllib.loads(text, parse_float=Decimal), inspect.type_info(kind), ())
@@ -60,6 +60,7 @@ def _tidy(value: Any, kind: inspect.Type, at: Location) -> Any:
             choices = [one for one in kind.types if not isinstance(one, inspect.NoneType)]
             if isinstance(value, dict):
                 choices = [one for one in choices if isinstance(one, inspect.StructType | inspect.DictType)]
+                choices = _by_tag(value, choices, at)
             elif isinstance(value, list):
                 choices = [one for one in choices if isinstance(one, inspect.CollectionType)]
             return _tidy(value, choices[0], at) if len(choices) == 1 else value
@@ -98,6 +99,18 @@ def _tidy_table(table: Mapping[str, Any], kind: inspect.StructType, at: Location
         key: _tidy(item, fields[key].type, (*at, key)) if key in fields else item
         for key, item in table.items()
     }
+
+
+def _by_tag(table: Mapping[str, Any], choices: list[inspect.Type], at: Location) -> list[inspect.Type]:
+    tagged = {str(one.tag): one for one in choices if isinstance(one, inspect.StructType) and one.tag_field}
+    if len(tagged) < 2:
+        return choices
+    key = str(next(iter(tagged.values())).tag_field)
+    if key not in table:
+        raise _Mistake(at, f"{_name(at)} lacks the key {key!r}; choose from {', '.join(tagged)}")
+    if (tag := str(table[key])) not in tagged:
+        raise _Mistake((*at, key), f"unknown {_name(at)} {tag[:80]!r}; {suggest(tag, tagged)}")
+    return [tagged[tag]]
 
 
 def _name(location: Location) -> str:

@@ -1,0 +1,89 @@
+"""Playing a plan. All the steps of one height go into one block, which is stored whole or not at all.
+
+So a chain's height alone tells which steps are done, however its last run ended.
+"""
+
+from collections.abc import Callable
+from itertools import groupby
+from typing import Protocol
+
+import msgspec
+
+from blocktimer.cli.describe import preview
+from blocktimer.cli.scenario.format import Call, Query, Step
+from blocktimer.cli.scenario.names import Names
+from blocktimer.cli.scenario.payloads import payload_bytes
+from blocktimer.cli.scenario.plan import Plan
+from blocktimer.cli.scenario.steps import bind
+from blocktimer.devchain.chain import Chain
+from blocktimer.devchain.sending import Reverted
+from blocktimer.ledger.blocks import Block
+from blocktimer.primitives.errors import InvalidInput, Rejected
+
+
+class StepResult(msgspec.Struct, frozen=True):
+    height: int
+    sender: str | None
+    action: str
+    included: bool
+    """Whether it is a transaction of the block: a query and a refused transaction are not."""
+    output: bytes = b""
+    code: str = ""
+    """That of a failure which the scenario expects."""
+    error: str = ""
+
+
+class Audience(Protocol):
+    def on_step(self, result: StepResult) -> None: ...
+    def on_block(self, block: Block) -> None: ...
+
+
+class BlocksOnly:
+    def __init__(self, on_block: Callable[[Block], None]) -> None:
+        self._on_block = on_block
+
+    def on_step(self, result: StepResult) -> None:
+        pass
+
+    def on_block(self, block: Block) -> None:
+        self._on_block(block)
+
+
+def last_step_height(plan: Plan, *, until: int) -> int:
+    return max((step.at for step, _ in plan.steps if step.at <= until), default=0)
+
+
+def play(plan: Plan, chain: Chain, names: Names, until: int, audience: Audience) -> None:
+    """Go from the chain's height to `until`, and add to `names` what the steps create."""
+    pending = [planned for planned in plan.steps if chain.height < planned.step.at <= until]
+    for height, group in groupby(pending, key=lambda planned: planned.step.at):
+        chain.advance_to(height - 1, on_block=audience.on_block)
+        for step, location in group:
+            with plan.blame(*location):
+                result = _perform(step, chain, names)
+                if chain.height == height:
+                    raise InvalidInput(f"block {height:,} is full before this step; move it to a later one")
+            audience.on_step(result)
+        chain.advance(1, on_block=audience.on_block)
+    chain.advance_to(until, on_block=audience.on_block)
+
+
+def _perform(step: Step, chain: Chain, names: Names) -> StepResult:
+    text, run = bind(step, names)
+    what, is_transaction = f"{text} in block {step.at:,}", not isinstance(step, Query)
+    try:
+        returned = run(chain, names.maybe_address(step.sender))
+    except (Reverted, Rejected) as error:
+        if not step.fails:
+            raise InvalidInput(f"{what} failed: {error}") from None
+        if isinstance(step.fails, str) and step.fails != error.code and step.fails not in str(error):
+            raise InvalidInput(f"{what} should fail with {step.fails!r}, but failed with: {error}") from None
+        included = is_transaction and isinstance(error, Reverted)
+        return StepResult(step.at, step.sender, text, included, code=error.code, error=str(error))
+    if step.fails:
+        raise InvalidInput(f"{what} should fail, but succeeded; correct it, or remove its fails")
+    output = returned if isinstance(returned, bytes) else b""
+    expected = step.returns if isinstance(step, Call | Query) else None
+    if expected is not None and output != (wanted := payload_bytes(expected, names)):
+        raise InvalidInput(f"{what} should return {preview(wanted)!r}, but returned {preview(output)!r}")
+    return StepResult(step.at, step.sender, text, is_transaction, output)

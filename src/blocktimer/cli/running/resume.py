@@ -1,0 +1,71 @@
+"""Finding a plan's actors and timers again in a data folder, which holds the chain and nothing about runs."""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from blocktimer.cli.running.player import BlocksOnly, last_step_height, play
+from blocktimer.cli.scenario.format import Deploy
+from blocktimer.cli.scenario.names import Names
+from blocktimer.cli.scenario.plan import Plan
+from blocktimer.devchain.chain import Chain
+from blocktimer.ledger import transactions as tx
+from blocktimer.ledger.blocks import Block
+from blocktimer.primitives.address import Address
+from blocktimer.primitives.errors import InvalidInput
+from blocktimer.primitives.userfile import where
+
+_START_AFRESH = "undo the change, or use a new folder"
+
+
+def source_of(chain: Chain, actor: Address) -> str | None:
+    return chain._ledger.actors.source(actor)
+
+
+def recover_names(plan: Plan, chain: Chain, data: Path, watch: BlocksOnly) -> Names:
+    """Replay in memory the steps that are done, and refuse if they are not the ones in the stored blocks."""
+    names, twin = plan.names.copy(), Chain(genesis=plan.genesis, keep_blocks=1, **plan.params)
+    first, stored_first = twin.block(0), chain.block(0)
+    if first and stored_first and first.header != stored_first.header:
+        raise InvalidInput(
+            f"{data} began with other parameters, accounts or placed actors than {plan.path} has; "
+            + _START_AFRESH
+        )
+
+    def compare(block: Block) -> None:
+        watch.on_block(block)
+        if block.body.transactions and block.height > chain._ledger.head.history_from:
+            _check_same_steps(plan, block, chain.block(block.height), data)
+
+    play(plan, twin, names, last_step_height(plan, until=chain.height), BlocksOnly(compare))
+    for name, address in names.actors.items():
+        if source_of(chain, address) != source_of(twin, address):
+            raise InvalidInput(
+                f"{data} does not hold actor {name} with the source that it has now; {_START_AFRESH}"
+            )
+    return names
+
+
+def _check_same_steps(plan: Plan, block: Block, stored: Block | None, data: Path) -> None:
+    planned, done = _intents(block), _intents(stored) if stored else []
+    if planned == done:
+        return
+    for (_, action), (_, old) in zip(planned, done, strict=False):
+        if isinstance(action, tx.Deploy) and isinstance(old, tx.Deploy) and action.source != old.source:
+            deploys = [
+                step for step, _ in plan.steps if isinstance(step, Deploy) and step.source == action.source
+            ]
+            raise InvalidInput(f"{data} holds another source for actor {deploys[0].name}; {_START_AFRESH}")
+    location = next(location for step, location in plan.steps if step.at == block.height)
+    raise InvalidInput(
+        f"{where(plan.path, location)}: {data} has already sealed block {block.height:,} with other steps; "
+        "put new steps after its last block, or use a new folder"
+    )
+
+
+def _intents(block: Block) -> list[tuple[Address, tx.Action]]:
+    """Who did what. A renamed file is the same actor."""
+    return [
+        (one.sender, replace(one.action, filename="") if isinstance(one.action, tx.Deploy) else one.action)
+        for one in block.body.transactions
+    ]

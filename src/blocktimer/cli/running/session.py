@@ -1,0 +1,125 @@
+"""One run from start to end: the rehearsal that protects a data folder, the real thing, and Ctrl-C."""
+
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from msgspec.structs import asdict
+
+from blocktimer.cli.output import height_bar, show
+from blocktimer.cli.running.player import BlocksOnly, StepResult, last_step_height, play
+from blocktimer.cli.running.tally import Holder, Outcome, Summary
+from blocktimer.cli.running.timeline import Timeline
+from blocktimer.cli.scenario.names import Names
+from blocktimer.cli.scenario.plan import Plan
+from blocktimer.devchain.chain import Chain
+from blocktimer.ledger.blocks import Block, Notice
+from blocktimer.primitives.events import Event
+
+LISTED_IN_JSON = 100
+
+
+class _Stopped(Exception):
+    pass
+
+
+def rehearse(plan: Plan, twin: Chain, names: Names, until: int) -> None:
+    """Try this run's steps on a throwaway chain, so that one which fails has changed nothing."""
+    if (last := last_step_height(plan, until=until)) > twin.height:
+        with height_bar(twin.height, last, "Trying the steps") as on_block:
+            play(plan, twin, names.copy(), last, BlocksOnly(on_block))
+
+
+class Session:
+    def __init__(self, chain: Chain, names: Names, until: int, *, as_json: bool, full: bool) -> None:
+        self._chain, self._names, self._until, self._full = chain, names, until, full
+        self._timeline = None if as_json else Timeline(names, until, full=full)
+        self._summary = Summary()
+        self._steps: list[StepResult] = []
+        self._warnings: list[Notice] = []
+        self._failures: list[Event] = []
+        self._events: list[Event] = []
+        self._move_bar: Callable[[Block], None] = lambda _: None
+        self.interrupted = False
+
+    def run(self, plan: Plan) -> None:
+        chain, start = self._chain, self._chain.height
+        if start == 0 and (genesis := chain.block(0)):
+            self.on_block(genesis)
+        try:
+            with height_bar(start, self._until, "Running") as self._move_bar, self._stop_between_blocks():
+                play(plan, chain, self._names, self._until, self)
+        except BaseException:
+            # Closing a chain seals its open block, and this one may hold only some of its steps.
+            chain.rollback(0)
+            raise
+        finally:
+            if self._timeline:
+                self._timeline.close()
+        self._report(start)
+
+    def on_step(self, result: StepResult) -> None:
+        self._steps.append(result)
+        if self._timeline:
+            self._timeline.on_step(result)
+
+    def on_block(self, block: Block) -> None:
+        for event in block.body.events():
+            self._summary.count(event)
+            if getattr(event, "code", "") and self._has_room(self._failures):
+                self._failures.append(event)
+        for notice in block.body.notices:
+            self._summary.warnings[notice.code] += 1
+            if self._has_room(self._warnings):
+                self._warnings.append(notice)
+        if self._timeline:
+            self._timeline.on_block(block)
+        elif self._full:
+            self._events.extend(block.body.events())
+        self._move_bar(block)
+        if self.interrupted:
+            raise _Stopped
+
+    def _has_room(self, listed: list[Notice] | list[Event]) -> bool:
+        return not self._timeline and (self._full or len(listed) < LISTED_IN_JSON)
+
+    @contextmanager
+    def _stop_between_blocks(self) -> Iterator[None]:
+        """A first Ctrl-C lets the block finish, so that the summary is whole. A second does not wait."""
+
+        def on_interrupt(*_: object) -> None:
+            self.interrupted = True
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+
+        if threading.current_thread() is not threading.main_thread():
+            yield
+            return
+        before = signal.signal(signal.SIGINT, on_interrupt)
+        try:
+            with suppress(_Stopped):
+                yield
+        finally:
+            signal.signal(signal.SIGINT, before)
+
+    def _report(self, start: int) -> None:
+        chain = self._chain
+        self._summary.live = len(chain.timers())
+        outcome = Outcome(
+            start_height=start,
+            height=chain.height,
+            state_root=chain.state_root,
+            policy=chain.params.policy,
+            interrupted=self.interrupted,
+            actors=self._holders(self._names.actors),
+            accounts=self._holders(self._names.accounts),
+            summary=self._summary,
+        )
+        if self._timeline:
+            show(outcome, as_json=False)
+            return
+        lists = {"steps": self._steps, "warnings": self._warnings, "failures": self._failures}
+        show(asdict(outcome) | lists | ({"events": self._events} if self._full else {}), as_json=True)
+
+    def _holders(self, addresses: dict[str, bytes]) -> dict[str, Holder]:
+        return {name: Holder(address, self._chain.balance(address)) for name, address in addresses.items()}

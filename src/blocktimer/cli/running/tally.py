@@ -1,0 +1,119 @@
+"""What a run adds up to."""
+
+from collections import Counter
+
+import msgspec
+
+from blocktimer.cli.output import table
+from blocktimer.primitives import events as kinds
+from blocktimer.primitives.events import Event
+from blocktimer.primitives.money import format_coins
+
+_ENDINGS = {
+    "fired": "fired",
+    "failed": "failed",
+    "cancelled": "cancelled",
+    "expired": "expired",
+    "unfunded": "ran out of funds",
+    "dead_lettered": "dead-lettered",
+}
+_ENDING_OF = {
+    kinds.TimerCancelled: "cancelled",
+    kinds.TimerExpired: "expired",
+    kinds.TimerCancelledInsufficientFunds: "unfunded",
+    kinds.TimerDeadLettered: "dead_lettered",
+}
+
+
+class Summary(msgspec.Struct):
+    """Of the blocks of one run. Amounts are in units."""
+
+    fires: int = 0
+    failed_fires: int = 0
+    late_fires: int = 0
+    cycles_used: int = 0
+    fees: int = 0
+    """What the fires cost, tips included."""
+    tips: int = 0
+    scheduled: int = 0
+    ended: dict[str, int] = msgspec.field(default_factory=lambda: dict.fromkeys(_ENDINGS, 0))
+    live: int = 0
+    cron_runs: int = 0
+    failed_cron_runs: int = 0
+    messages: int = 0
+    failed_messages: int = 0
+    warnings: dict[str, int] = msgspec.field(default_factory=Counter)
+
+    def count(self, event: Event) -> None:
+        match event:
+            case kinds.TimerFired():
+                self.fires += 1
+                self.failed_fires += not event.ok
+                self.late_fires += event.height > event.due_height
+                self.cycles_used += event.cycles_used
+                self.fees += event.fee
+                self.tips += event.tip
+                self.ended["fired" if event.ok else "failed"] += event.closes
+            case kinds.TimerScheduled():
+                self.scheduled += 1
+            case kinds.TimerEvent() if event.closes:
+                self.ended[_ENDING_OF[type(event)]] += 1
+            case kinds.ScheduleExecuted():
+                self.cron_runs += 1
+                self.failed_cron_runs += not event.ok
+            case kinds.MessageDelivered() | kinds.MessageFailed():
+                self.messages += 1
+                self.failed_messages += isinstance(event, kinds.MessageFailed)
+
+    def rows(self) -> list[tuple[str, str]]:
+        tips = f", of which {format_coins(self.tips)} in tips" if self.tips else ""
+        endings = [(self.ended[ending], words) for ending, words in _ENDINGS.items()]
+        rows = [
+            ("fires", _with_parts(self.fires, (self.failed_fires, "failed"), (self.late_fires, "late"))),
+            ("fees", f"{format_coins(self.fees)} coins{tips}"),
+            ("timers", f"{self.scheduled:,} scheduled, {self.live:,} still live"),
+            ("ended", _with_parts(sum(self.ended.values()), *endings)),
+        ]
+        if self.cron_runs:
+            rows.append(("cron runs", _with_parts(self.cron_runs, (self.failed_cron_runs, "failed"))))
+        if self.messages:
+            rows.append(("messages", _with_parts(self.messages, (self.failed_messages, "failed"))))
+        if self.warnings:
+            parts = [(number, code) for code, number in self.warnings.items()]
+            rows.append(("warnings", _with_parts(sum(self.warnings.values()), *parts)))
+        return rows
+
+
+class Holder(msgspec.Struct, frozen=True):
+    address: bytes
+    balance: int
+
+
+class Outcome(msgspec.Struct, frozen=True, kw_only=True):
+    start_height: int
+    height: int
+    state_root: bytes
+    policy: str
+    interrupted: bool
+    actors: dict[str, Holder]
+    accounts: dict[str, Holder]
+    summary: Summary
+
+    def __str__(self) -> str:
+        holders = (*self.actors.items(), *self.accounts.items())
+        rows = [
+            *self.summary.rows(),
+            *[
+                ("" if index else "balances", f"{name} has {format_coins(holder.balance)} coins")
+                for index, (name, holder) in enumerate(holders)
+            ],
+            ("state root", f"0x{self.state_root.hex()}"),
+        ]
+        if self.height == self.start_height:
+            return table(("blocks", f"none run; the chain is at {self.height:,}"), rows)
+        return table(("blocks", f"{self.start_height + 1:,} to {self.height:,}, policy {self.policy}"), rows)
+
+
+def _with_parts(total: int, *parts: tuple[int, str]) -> str:
+    listed = ", ".join(f"{number:,} {words}" for number, words in parts if number)
+    return f"{total:,} ({listed})" if listed else f"{total:,}"

@@ -1,0 +1,117 @@
+"""A run as lines, printed while it goes. Lines of one kind soon stop, so that rare ones stand out."""
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+
+from blocktimer.cli.describe import describe, preview, subject
+from blocktimer.cli.output import say
+from blocktimer.cli.running.player import StepResult
+from blocktimer.cli.scenario.names import Names
+from blocktimer.ledger.blocks import Block
+from blocktimer.primitives import events as kinds
+from blocktimer.primitives.events import Event
+from blocktimer.primitives.text import printable
+
+LINES_OF_A_KIND = 20
+WARNINGS_OF_A_KIND = 3
+LINES_OF_ALL_KINDS = 500
+"""After so many, names that actors make up (handlers, labels, errors) no longer tell kinds apart."""
+
+_SAID_BY_THEIR_STEP = (kinds.ScheduleChanged,)
+
+
+class Timeline:
+    def __init__(self, names: Names, last_height: int, *, full: bool) -> None:
+        self._names, self._full = names, full
+        self._height_width = max(len("block"), len(f"{last_height:,}"))
+        self._who_width = max(map(len, ["governance", *names.expected, *names.actors, *names.accounts]))
+        self._steps: list[StepResult] = []
+        self._seen: Counter[Hashable] = Counter()
+        self._printed = self._left_out = 0
+
+    def on_step(self, result: StepResult) -> None:
+        self._steps.append(result)
+
+    def on_block(self, block: Block) -> None:
+        self._flush_steps(before=block.height)
+        self._events(block.body.begin_events)
+        receipts = iter(block.body.receipts)
+        for step in self._steps:
+            self._step(step)
+            if step.included:
+                self._events([e for e in next(receipts).events if not isinstance(e, _SAID_BY_THEIR_STEP)])
+        self._steps.clear()
+        self._events(block.body.end_events)
+        for notice in block.body.notices:
+            who = self._names.label(notice.actor)
+            if self._admits((notice.code, notice.actor), WARNINGS_OF_A_KIND, notice.height, who):
+                self._line(notice.height, who, f"warning: {self._names.put_into(notice.message)}")
+
+    def close(self) -> None:
+        self._flush_steps(before=None)
+        if self._left_out:
+            say(f"{self._left_out:,} lines like those above are left out; --full shows them")
+        if self._printed:
+            say()
+
+    def _flush_steps(self, before: int | None) -> None:
+        """Queries alone make no block."""
+        while self._steps and (before is None or self._steps[0].height < before):
+            self._step(self._steps.pop(0))
+
+    def _step(self, step: StepResult) -> None:
+        returned = f" -> {preview(step.output)}" if step.output else ""
+        failed = ": fails as expected" if step.code else ""
+        self._line(step.height, step.sender or "", f"> {step.action}{returned}{failed}")
+        if step.code:
+            self._line(None, "", "  " + self._names.put_into(step.error.partition("\n")[0]))
+
+    def _events(self, events: Sequence[Event]) -> None:
+        # A loop's fire and the one timer that it re-arms make one line.
+        children: dict[bytes | None, list[kinds.TimerScheduled]] = {}
+        for event in events:
+            if isinstance(event, kinds.TimerScheduled) and event.parent:
+                children.setdefault(event.parent, []).append(event)
+        merged = set()
+        for event in events:
+            suffix = ""
+            if isinstance(event, kinds.TimerFired) and len(born := children.get(event.timer_id, [])) == 1:
+                if born[0].due_height and (born[0].actor, born[0].handler) == (event.actor, event.handler):
+                    merged.add(born[0].timer_id)
+                    suffix = f"; next at {born[0].due_height:,}"
+            elif isinstance(event, kinds.TimerScheduled) and event.timer_id in merged:
+                continue
+            self._event(event, suffix)
+
+    def _event(self, event: Event, suffix: str) -> None:
+        error = getattr(event, "error", "")
+        kind: tuple[object, ...] = (event.name, getattr(event, "actor", None), getattr(event, "code", ""))
+        if self._printed < LINES_OF_ALL_KINDS:
+            kind += (*(getattr(event, key, "") for key in ("handler", "label", "schedule")), _place(error))
+        who = subject(event, self._names.label)
+        if self._admits(kind, LINES_OF_A_KIND, event.height, who):
+            self._line(event.height, who, describe(event, self._names.label) + suffix)
+            details = error.split("\n") if error else []
+            for detail in details if self._full or self._seen[kind] == 1 else details[:1]:
+                self._line(None, "", f"  {detail}")
+
+    def _admits(self, kind: Hashable, limit: int, height: int, who: str) -> bool:
+        self._seen[kind] += 1
+        if self._full or self._seen[kind] <= limit:
+            return True
+        if self._seen[kind] == limit + 1:
+            self._line(height, who, "... and so on")
+        self._left_out += 1
+        return False
+
+    def _line(self, height: int | None, who: str, text: str) -> None:
+        if not self._printed:
+            say(f"{'block':>{self._height_width}}  {'who':<{self._who_width}}  what")
+        self._printed += 1
+        block = "" if height is None else f"{height:,}"
+        say(printable(f"{block:>{self._height_width}}  {who:<{self._who_width}}  {text}"))
+
+
+def _place(error: str) -> tuple[str, ...]:
+    """A failure's frames without its message, which may differ in each fire."""
+    return tuple(line for line in error.split("\n") if line.lstrip().startswith("File "))

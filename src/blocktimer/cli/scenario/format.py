@@ -1,0 +1,172 @@
+"""What a scenario file may say. Keys and kinds of step are named after the methods of `Chain`."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from blocktimer.cli.scenario.payloads import Payload
+from blocktimer.cron.schedules import Stage
+from blocktimer.devchain.accounts import ACTOR_FUNDS
+from blocktimer.primitives.userfile import Coins
+
+
+class _Table(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    pass
+
+
+class Actor(_Table, frozen=True, kw_only=True):
+    source: str
+    fund: Coins = Coins(ACTOR_FUNDS)
+    payload: Payload = ""
+    sender: str | None = None
+    at: int | None = None
+    gas_limit: int | None = None
+    address: str | None = None
+    """With one, genesis places the actor there."""
+
+
+class Step(_Table, frozen=True, kw_only=True, tag_field="do"):
+    at: int
+    sender: str | None = None
+    fails: bool | str = False
+    """True, or the code or a part of the message that the step must fail with."""
+
+
+class Deploy(Step, frozen=True, kw_only=True):
+    """Not written as a step: each actor that genesis does not place becomes one."""
+
+    name: str
+    source: str
+    filename: str
+    fund: int
+    payload: Payload
+    gas_limit: int | None = None
+
+
+class _Invocation(Step, frozen=True, kw_only=True):
+    actor: str
+    handler: str
+    payload: Payload = ""
+    returns: Payload | None = None
+
+
+class Call(_Invocation, frozen=True, kw_only=True, tag="call"):
+    value: Coins = Coins(0)
+    gas_limit: int | None = None
+    name: str | None = None
+    """For the first timer that the call schedules."""
+
+
+class Query(_Invocation, frozen=True, kw_only=True, tag="query"):
+    pass
+
+
+class Transfer(Step, frozen=True, kw_only=True, tag="transfer"):
+    to: str
+    amount: Coins
+
+
+class Faucet(Step, frozen=True, kw_only=True, tag="faucet"):
+    to: str
+    amount: Coins
+
+
+class Priced(Step, frozen=True, kw_only=True):
+    gas_limit: int | None = None
+    bid_fp: int | None = None
+    max_fee_per_cycle: int | None = None
+    max_priority_fee_per_cycle: int | None = None
+
+
+class NewTimer(Priced, frozen=True, kw_only=True):
+    actor: str
+    handler: str | None = None
+    payload: Payload = ""
+    name: str | None = None
+    expires_at: int | None = None
+    retries: int | None = None
+    client_nonce: int | None = None
+    fee_payer: str | None = None
+    bid_agent: str | None = None
+
+
+class SetTimeout(NewTimer, frozen=True, kw_only=True, tag="set_timeout"):
+    due_height: int
+
+
+class WatchKey(_Table, frozen=True, kw_only=True):
+    prefix: Payload
+    actor: str | None = None
+
+
+class SetStateWatch(NewTimer, frozen=True, kw_only=True, tag="set_state_watch"):
+    keys: list[str | WatchKey]
+
+
+class UpdateTimer(Priced, frozen=True, kw_only=True, tag="update_timer"):
+    timer: str
+    due_height: int | None = None
+    handler: str | None = None
+    payload: Payload | None = None
+
+
+class ExtendTimer(Step, frozen=True, kw_only=True, tag="extend_timer"):
+    timer: str
+    expires_at: int
+    by_governance: bool = False
+
+
+class CancelTimer(Step, frozen=True, kw_only=True, tag="cancel_timer"):
+    timer: str
+    by_governance: bool = False
+
+
+class UpdateConfig(Step, frozen=True, kw_only=True, tag="update_config"):
+    params: dict[str, Any]
+    at_height: int | None = None
+
+
+class Message(_Table, frozen=True, kw_only=True):
+    actor: str
+    handler: str
+    arguments: Any = {}
+
+
+class AddSchedule(Step, frozen=True, kw_only=True, tag="add_schedule"):
+    schedule: str
+    period: int
+    msgs: list[Message]
+    stage: Stage = "end"
+
+
+class UpdateSchedule(Step, frozen=True, kw_only=True, tag="update_schedule"):
+    schedule: str
+    period: int | None = None
+    msgs: list[Message] | None = None
+    stage: Stage | None = None
+
+
+class RemoveSchedule(Step, frozen=True, kw_only=True, tag="remove_schedule"):
+    schedule: str
+
+
+class Scenario(_Table, frozen=True, kw_only=True):
+    blocks: int | None = None
+    params: dict[str, Any] = {}
+    accounts: dict[str, Coins] = {}
+    actors: dict[str, Actor] = {}
+    step: list[
+        Call
+        | Query
+        | Transfer
+        | Faucet
+        | SetTimeout
+        | SetStateWatch
+        | UpdateTimer
+        | ExtendTimer
+        | CancelTimer
+        | UpdateConfig
+        | AddSchedule
+        | UpdateSchedule
+        | RemoveSchedule
+    ] = []

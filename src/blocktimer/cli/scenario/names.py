@@ -1,0 +1,88 @@
+"""The names that a scenario gives to accounts, actors and timers."""
+
+import re
+from collections.abc import Iterable
+
+from blocktimer.devchain.accounts import DEFAULT_SENDER, GOVERNOR
+from blocktimer.primitives.address import (
+    ADDRESS_BYTES,
+    CRON_ADDRESS,
+    TIMER_ID_BYTES,
+    Address,
+    TimerId,
+    hex_digits,
+    parse_address,
+    short,
+)
+from blocktimer.primitives.errors import InvalidInput, suggest
+
+_NAME = re.compile(r"[^\W\d][\w-]{0,38}")
+_SHORT = re.compile(r"\b0x[0-9a-f]+\b")
+BUILT_IN = {"default": DEFAULT_SENDER, "governor": GOVERNOR, "cron": CRON_ADDRESS}
+
+
+def check_name(name: str, taken: Iterable[str]) -> None:
+    """A name starts with a letter and is shorter than an address, so it is never mistaken for one."""
+    if not _NAME.fullmatch(name):
+        raise InvalidInput(
+            f"{name[:80]!r} cannot be a name; use a letter, then up to 38 letters, digits, _ or -"
+        )
+    if name in taken:
+        raise InvalidInput(f"the name {name!r} is {'built in' if name in BUILT_IN else 'taken'}; use another")
+
+
+def read_address(text: str, what: str = "an address") -> Address:
+    """As `parse_address`, and a system address may be as short as 0x08."""
+    digits = hex_digits(text)
+    if digits and len(digits) <= 2 and text.strip()[:2].lower() == "0x":
+        return int(digits, 16).to_bytes(ADDRESS_BYTES)
+    return parse_address(text, what)
+
+
+class Names:
+    def __init__(self) -> None:
+        self.accounts: dict[str, Address] = {}
+        self.actors: dict[str, Address] = {}
+        self.timers: dict[str, TimerId] = {}
+        self.expected: set[str] = set()
+        """The actors that the scenario deploys at some point."""
+
+    def address(self, text: str) -> Address:
+        for known in (self.actors, self.accounts, BUILT_IN):
+            if text in known:
+                return known[text]
+        if text in self.expected:
+            raise InvalidInput(f"actor {text!r} is not deployed yet; list it earlier, or use it later")
+        if text.strip()[:1].isdigit() or len(hex_digits(text) or "") == 2 * ADDRESS_BYTES:
+            return read_address(text)
+        hint = suggest(text, {*self.accounts, *self.actors, *self.expected, *BUILT_IN})
+        raise InvalidInput(f"no account or actor is named {text[:80]!r}; {hint}")
+
+    def maybe_address(self, text: str | None) -> Address | None:
+        return None if text is None else self.address(text)
+
+    def timer(self, text: str) -> TimerId:
+        if text in self.timers:
+            return self.timers[text]
+        if len(digits := hex_digits(text) or "") == 2 * TIMER_ID_BYTES:
+            return bytes.fromhex(digits)
+        hint = suggest(text, {*self.timers, *self.actors})
+        raise InvalidInput(f"no earlier step names a timer or an actor {text[:80]!r}; {hint}")
+
+    def label(self, raw: bytes) -> str:
+        """The name of an address or a timer, or else its first digits."""
+        for known in (self.actors, self.accounts, self.timers, BUILT_IN):
+            for name, value in known.items():
+                if value == raw:
+                    return name
+        return short(raw)
+
+    def put_into(self, message: str) -> str:
+        """A message of the engine's, with names in place of first digits."""
+        names = {short(raw): name for name, raw in (self.timers | self.accounts | self.actors).items()}
+        return _SHORT.sub(lambda match: names.get(match[0], match[0]), message)
+
+    def copy(self) -> "Names":
+        twin = Names()
+        vars(twin).update({field: value.copy() for field, value in vars(self).items()})
+        return twin
