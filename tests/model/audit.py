@@ -1,0 +1,103 @@
+"""What must hold after each block."""
+
+from collections import Counter, defaultdict
+from itertools import zip_longest
+from operator import attrgetter
+
+from blocktimer.state import keys
+from blocktimer.timers import calendar, quotas
+
+record_of = attrgetter(
+    "owner", "fee_payer", "payload", "gas_limit", "expires_at", "bid_fp", "max_fee_per_cycle",
+    "max_priority_fee_per_cycle", "bid_agent", "retry_count", "fire_seq", "matched_keys", "watch_keys",
+)  # fmt: skip
+
+ENTRIES_PER_TIMER = {
+    "TIMER_PAYLOAD": lambda timer: bool(timer.payload),
+    "CALENDAR": lambda timer: bool(timer.due),
+    "TIMER_BY_ACTOR": lambda timer: len({timer.owner, timer.target}),
+    "TIMER_BY_CLIENT_NONCE": lambda timer: timer.client_nonce is not None,
+    "WATCHER": lambda timer: len(timer.watch_keys),
+    "WATCH_EXPIRY": lambda timer: bool(timer.watch_keys),
+}
+LASTING_RECORDS = (
+    "ACCOUNT", "SUPPLY", "COUNTER", "FAIRNESS_LOG", "LANE", "TIMER_OWNER", "MARKET", "ACTOR_STORAGE",
+    "ACTOR", "CODE", "IDENTITY", "PARAMS",
+)  # fmt: skip
+
+
+class Disagreement(AssertionError):
+    pass
+
+
+def agrees(found, expected):
+    return found in expected if isinstance(expected, frozenset) else found == expected
+
+
+def same(what, found, expected):
+    if not agrees(found, expected):
+        raise Disagreement(f"{what}\n  engine: {found}\n  model:  {expected}")
+
+
+def check_block(block, world, manifest, endings):
+    """`block` is None if the engine skipped it. `endings` holds the height of each closing event so far."""
+    for event, expected in zip_longest(block.body.events() if block else (), world.events):
+        if not (event and expected and all(agrees(getattr(event, k, None), v) for k, v in expected.items())):
+            raise Disagreement(f"an event of block {world.height}\n  engine: {event}\n  model:  {expected}")
+        if getattr(event, "closes", False):
+            same("the height of an earlier ending", endings.get(event.timer_id), None)
+            endings[event.timer_id] = world.height
+    same(f"the manifest of block {world.height}", block.manifest if block else [], manifest)
+    same("timers that have ended", len(endings), sum(world.ever_scheduled.values()) - len(world.timers))
+
+
+def check_state(chain, world):
+    balances = {account: units for account, units in chain.balances().items() if units}
+    same("balances", balances, {account: units for account, units in world.balances.items() if units})
+    same("burned and minted", (chain.burned, chain.minted), (world.burned, world.minted))
+    same("balances plus burned", sum(balances.values()) + chain.burned, chain.minted)
+    live = {timer.id: (timer.height, record_of(timer)) for timer in chain.timers()}
+    same("live timers", live.keys(), world.timers.keys())
+    for timer in world.timers.values():
+        same("a timer's record", live[timer.id], (timer.due, record_of(timer)))
+    check_indexes(chain._ledger.state, world)
+
+
+def entries_by_kind(state):
+    entries = defaultdict(list)
+    for key, value in state.scan(b"\x00", b"\xff"):
+        entries[key[:1]].append(key + value)
+    return entries
+
+
+def check_indexes(state, world):
+    entries, timers = entries_by_kind(state), world.timers.values()
+    for index, entries_for in ENTRIES_PER_TIMER.items():
+        found, expected = entries[getattr(keys, index)], [entries_for(timer) for timer in timers]
+        same(f"entries in {index}", mentions(found, timers), (expected, 0))
+    counts, strays = mentions(entries[keys.GLOBALBOX] + entries[keys.TIMER_BY_TIP], timers)
+    surplus = sum(count > bool(timer.due) for count, timer in zip(counts, timers, strict=True))
+    same("stray entries in the policies' indexes", strays + surplus, 0)
+
+    loads = {height: (load.timers, load.cycles) for height, load in calendar.loads(state, 0, 2**62)}
+    limits = {due: [t.gas_limit for t in timers if t.due == due] for due in {t.due for t in timers} - {0}}
+    same("the calendar's loads", loads, {due: (len(each), sum(each)) for due, each in limits.items()})
+    same("the backlog", calendar.backlog(state), sum(0 < timer.due <= world.height for timer in timers))
+    held = Counter({owner: quotas.live_timers(state, owner) for owner in world.ever_scheduled})
+    same("timers held by each owner", held, Counter(timer.owner for timer in timers))
+    queues = {"WATCH_HIT": world.hits, "MESSAGE": world.messages, "CRON_DUE": world.schedules}
+    for index, expected in (queues | {"ACTOR_STORAGE": world.storage}).items():
+        same(f"entries in {index}", len(entries[getattr(keys, index)]), len(expected))
+
+
+def mentions(entries, timers):
+    """How many entries name each live timer, and how many name none."""
+    joined = b"".join(entries)
+    counts = [joined.count(timer.id) for timer in timers]
+    return counts, len(entries) - sum(counts)
+
+
+def check_drained(chain):
+    same("timers left after the load stopped", chain.timers(), [])
+    left = entries_by_kind(chain._ledger.state).keys() - {getattr(keys, name) for name in LASTING_RECORDS}
+    same("kinds of key left behind", left, set())

@@ -1,0 +1,73 @@
+"""Bids, agents and fairness weights."""
+
+import json
+from collections import Counter
+
+from tests.model.naive import lists
+from tests.model.naive.host import run_handler
+from tests.model.naive.world import Failed, Meter, lower_median
+
+
+def rank(world):
+    """The due timers, best first, and each one's tip per cycle: below 0 if it is priced out."""
+    lists.take_in(world)
+    due = [timer for timer in lists.due_timers(world) if timer.taken_in or timer.updated]
+    quotes = ask_agents(world, due)
+    tips = {
+        t.id: tip_of(world, t, *quotes.get(t.id, (t.max_fee_per_cycle, t.max_priority_fee_per_cycle)))
+        for t in due
+    }
+    first = world.height - world.params.fairness_window_blocks
+    fires = Counter(owner for height, owner in world.fires if first <= height < world.height)
+    median = max(1, lower_median(fires.values()))
+
+    def place(timer):
+        weight = max(10**6, 2 * 10**6 - fires[timer.owner] * 10**6 // median)
+        return -tips[timer.id] * weight, -weight, timer.due, timer.id
+
+    return [timer.id for timer in sorted(due, key=place)], tips
+
+
+def tip_of(world, timer, max_fee, priority_fee):
+    basefee = world.lane_basefee
+    max_fee = 2 * basefee if max_fee is None else max_fee
+    tip = min(world.last_median_tip if priority_fee is None else priority_fee, max_fee - basefee)
+    return min(tip, basefee) if timer.sponsored else tip
+
+
+def ask_agents(world, due):
+    asking = sorted((timer for timer in due if timer.bid_agent), key=lambda t: (t.due, t.id))
+    turns = {t.id: [other for other in asking if other.owner == t.owner].index(t) for t in asking}
+    quotes, budget = {}, world.params.bid_cycles_per_block
+    for timer in sorted(asking, key=lambda t: turns[t.id]):
+        quotes[timer.id] = (None, None)
+        if budget <= 0:
+            continue
+        meter = Meter(world.params.bid_cycles_per_quote, world.params.max_cells_per_fire)
+        try:
+            quotes[timer.id] = quote(world, timer, meter)
+        except Failed:
+            world.emit("BidAgentFailed", timer, agent=timer.bid_agent)
+        budget -= 1_000 + meter.cycles
+    return quotes
+
+
+def quote(world, timer, meter):
+    context = {
+        "trigger_block_height": timer.due,
+        "current_block_height": world.height,
+        "basefee_cycle": world.cycle_basefee,
+        "basefee_cell": world.cell_basefee,
+        "last_block_cycle_usage": world.last_cycles,
+        "owner_actor_balance": world.balance(timer.owner),
+        "basefee_lane_timer": world.lane_basefee,
+        "previous_block_p50_priority_tip_per_cycle": world.last_median_tip,
+    }
+    asked = json.dumps(context).encode()
+    answer = json.loads(
+        run_handler(world, timer.bid_agent, "get_gas_bid", asked, timer.owner, meter, read_only=True)
+    )
+    bid = answer.get("max_fee_per_cycle"), answer.get("tip_per_cycle")
+    if not all(type(number) is int and number >= 0 for number in bid):
+        raise Failed
+    return bid

@@ -1,0 +1,120 @@
+"""A block from start to end. The model runs every block, empty or not."""
+
+import json
+
+from tests.model.naive import lists
+from tests.model.naive.host import run_handler
+from tests.model.naive.lane import Lane
+from tests.model.naive.world import BASE_CYCLES, CRON, FEE_RECIPIENT, Failed, Meter, lower_median
+
+
+def open_block(world):
+    if world.is_open:
+        return
+    world.height, world.is_open, world.carried, world.events = world.height + 1, True, False, []
+    world.cycles = world.cells = world.lane_cycles = world.tips = 0
+    world.tip_rates = []
+    first_counted = world.height - world.params.fairness_window_blocks
+    world.fires = [fire for fire in world.fires if fire[0] >= first_counted]
+    apply_changes(world)
+    lists.doom_the_overdue(world, world.height - 1)
+    run_cron(world, "begin")
+
+
+def seal_block(world):
+    """Returns the manifest."""
+    open_block(world)
+    manifest = Lane(world).run()
+    run_cron(world, "end")
+    deliver_messages(world)
+    lists.doom_the_overdue(world, world.height)
+    world.credit(FEE_RECIPIENT, world.tips)
+    params = world.params
+    world.cycle_basefee = moved(world, world.cycle_basefee, world.cycles, 20_000_000, 96, 96)
+    world.cell_basefee = moved(world, world.cell_basefee, world.cells, 4_000_000, 96, 96)
+    world.lane_basefee = moved(world, world.lane_basefee, world.lane_cycles, params.lane_cycles // 2, 1, 8)
+    world.last_cycles, world.last_median_tip = world.cycles, lower_median(world.tip_rates)
+    world.is_open = False
+    return manifest
+
+
+def moved(world, basefee, used, target, damping, largest_part):
+    step = min(basefee * abs(used - target) // target // damping, basefee // largest_part)
+    basefee += max(step, 1) if used > target else -step
+    return min(max(basefee, world.params.min_basefee), 10**24)
+
+
+def apply_changes(world):
+    params = world.params
+    before = params.policy, params.carry_order
+    for changes in [changes for height, changes in world.changes if height == world.height]:
+        lane_goes_on = params.policy == "auction" and "cycle_basefee" not in changes
+        vars(params).update(changes)
+        world.cycle_basefee = max(changes.get("cycle_basefee", world.cycle_basefee), params.min_basefee)
+        world.cell_basefee = max(changes.get("cell_basefee", world.cell_basefee), params.min_basefee)
+        world.lane_basefee = max(
+            world.lane_basefee if lane_goes_on else world.cycle_basefee, params.min_basefee
+        )
+    world.changes = [change for change in world.changes if change[0] > world.height]
+    if params.policy != before[0]:
+        lists.switch_policy(world)
+    if params.policy == "fifo" and (params.policy, params.carry_order) != before:
+        lists.rebuild_buckets(world)
+
+
+def run_cron(world, stage):
+    params = world.params
+    due = sorted(
+        (s["last"] + s["period"] if params.cron_order == "most_overdue" else 0, name.encode())
+        for name, s in world.schedules.items()
+        if s["stage"] == stage and s["last"] + s["period"] <= world.height
+    )
+    for name in [name.decode() for _, name in due[: params.cron_limit]]:
+        if name not in world.schedules:
+            continue
+        world.schedules[name]["last"] = world.height
+        position = len(world.events)
+        meter, codes = Meter(params.cron_cycles_per_schedule, params.max_cells_per_fire), ""
+        try:
+            with world.all_or_nothing():
+                for contract, msg in world.schedules[name]["msgs"]:
+                    [(handler, arguments)] = json.loads(msg).items()
+                    run_handler(
+                        world,
+                        contract,
+                        handler,
+                        json.dumps(arguments, separators=(",", ":"), sort_keys=True).encode(),
+                        CRON,
+                        meter,
+                    )
+        except Failed as failure:
+            codes = failure.codes
+        world.emit(
+            "ScheduleExecuted", schedule=name, stage=stage, ok=not codes, code=codes, cycles_used=meter.cycles
+        )
+        world.events.insert(position, world.events.pop())
+
+
+def deliver_messages(world):
+    budget, cell_limit = world.params.message_cycles_per_block, world.params.max_cells_per_fire
+    while budget > 0 and world.messages and world.messages[0][0] < world.height:
+        _, sender, target, payload = world.messages.pop(0)
+        parties = {"actor": target, "sender": sender}
+        precharge = world.fire_cap * world.cycle_basefee + cell_limit * world.cell_basefee
+        if world.balance(sender) < precharge:
+            world.emit("MessageFailed", **parties, fee=0, code="ERR_INSUFFICIENT_FUNDS")
+            budget -= 1_000
+            continue
+        world.credit(sender, -precharge)
+        position = len(world.events)
+        meter, ending = Meter(world.fire_cap, cell_limit, BASE_CYCLES), {"name": "MessageDelivered"}
+        try:
+            with world.all_or_nothing():
+                run_handler(world, target, "handle_message", payload, sender, meter)
+        except Failed as failure:
+            ending = {"name": "MessageFailed", "code": failure.codes}
+        fee = world.account_for(meter, world.cycle_basefee)
+        world.credit(sender, precharge - fee)
+        world.emit(**ending, **parties, fee=fee, cycles_used=meter.cycles)
+        world.events.insert(position, world.events.pop())
+        budget -= meter.cycles

@@ -1,0 +1,113 @@
+"""What a script can ask of the model, and what each request costs."""
+
+from tests.model import scripts
+from tests.model.naive import requests, watches
+from tests.model.naive.world import Failed, Refused, refuse_if
+
+
+def run_handler(world, actor, handler, payload, sender, meter, *, trigger=None, signer=None, read_only=False):
+    """The caller rolls back a failure."""
+    refuse_if((actor not in world.actors, "ERR_TARGET_NOT_FOUND"))
+    host = Host(world, actor, meter, signer, trigger and trigger.timer_id, read_only)
+    try:
+        output = scripts.run(handler, payload, host, scripts.Frame(world.height, sender, trigger, Refused))
+    except scripts.Raised:
+        raise Failed("ERR_HANDLER_RAISED") from None
+    meter.charge(0, len(output))
+    for key, before in host.watched_values.items():
+        if world.storage.get((actor, key)) != before:
+            watches.note_change(world, actor, key)
+    return output
+
+
+def charge_for_request(world, meter, payload=b""):
+    meter.charge(200, len(payload) if len(payload) <= world.params.max_payload_bytes else 0)
+
+
+class Host:
+    def __init__(self, world, actor, meter, signer, firing, read_only):
+        self.world, self.actor, self.meter, self.read_only = world, actor, meter, read_only
+        self.origin = {"signer": signer, "parent": firing}
+        self.watched_values = {}
+
+    def charge_gas(self, cycles):
+        self.meter.charge(cycles)
+
+    def get_state(self, key):
+        self.meter.charge(40)
+        return self.world.storage.get((self.actor, key))
+
+    def set_state(self, key, value):
+        refuse_if((self.read_only, "ERR_READ_ONLY"))
+        self.meter.charge(80, len(key) + len(value))
+        self.remember(key)
+        self.world.storage[self.actor, key] = value
+
+    def delete_state(self, key):
+        self.meter.charge(80)
+        self.remember(key)
+        self.world.storage.pop((self.actor, key), None)
+
+    def remember(self, key):
+        if any(actor == self.actor for t in self.world.timers.values() for actor, _ in t.watch_keys):
+            self.watched_values.setdefault(key, self.world.storage.get((self.actor, key)))
+
+    def emit_event(self, label, data):
+        self.meter.charge(40, len(data))
+        self.world.emit("ActorEvent", actor=self.actor, label=label, data=data)
+
+    def balance(self, _):
+        self.meter.charge(40)
+        return self.world.balance(self.actor)
+
+    def transfer_balance(self, to, amount):
+        self.meter.charge(100)
+        refuse_if((amount > self.world.balance(self.actor), "ERR_INSUFFICIENT_FUNDS"))
+        self.world.credit(self.actor, -amount)
+        self.world.credit(to, amount)
+
+    def send_message(self, target, payload):
+        world = self.world
+        refuse_if((len(payload) > world.params.max_payload_bytes, requests.INVALID))
+        self.meter.charge(80, len(payload))
+        waiting = [message for message in world.messages if message[1] == self.actor]
+        refuse_if((len(waiting) >= world.params.max_messages_per_actor, requests.QUOTA))
+        world.messages.append((world.height, self.actor, target, payload))
+
+    def schedule_timer(self, due, payload, **options):
+        charge_for_request(self.world, self.meter, payload)
+        return requests.schedule(self.world, self.actor, self.actor, due, payload, options, **self.origin)
+
+    def set_timeout(self, target, due, payload, **options):
+        charge_for_request(self.world, self.meter, payload)
+        due = max(due, self.world.height + 1)
+        return requests.schedule(self.world, self.actor, target, due, payload, options, **self.origin)
+
+    def set_state_watch(self, target, keys, payload, **options):
+        charge_for_request(self.world, self.meter, payload)
+        pairs = [tuple(key) for key in keys]
+        return requests.schedule(
+            self.world, self.actor, target, 0, payload, options, keys=pairs, **self.origin
+        )
+
+    def update_timer(self, timer_id, **changes):
+        charge_for_request(self.world, self.meter, changes.get("payload", b""))
+        requests.update(self.world, self.actor, timer_id, changes)
+
+    def extend_timer(self, timer_id, expires_at):
+        charge_for_request(self.world, self.meter)
+        requests.extend(self.world, self.actor, timer_id, expires_at)
+
+    def cancel_timer(self, timer_id):
+        charge_for_request(self.world, self.meter)
+        return requests.cancel(self.world, self.actor, timer_id)
+
+    def remove_schedule(self, name):
+        self.meter.charge(200)
+        refuse_if((f"0x{self.actor.hex()}" != self.world.params.security_address, requests.UNAUTHORIZED))
+        remove_schedule(self.world, name)
+
+
+def remove_schedule(world, name):
+    if world.schedules.pop(name, None):
+        world.emit("ScheduleChanged", schedule=name, change="removed")

@@ -1,0 +1,101 @@
+"""Transactions, under the names that `Chain` gives them. Senders can always afford the fee."""
+
+from tests.model.naive import host, requests
+from tests.model.naive.blocks import open_block
+from tests.model.naive.requests import INVALID
+from tests.model.naive.world import BASE_CYCLES, Failed, Meter, refuse_if
+
+
+def send(world, method, sender, arguments):
+    """Returns the failure's codes, or "" on success."""
+    open_block(world)
+    meter, codes = Meter(world.params.tx_cycles, world.params.tx_cells, BASE_CYCLES), ""
+    try:
+        with world.all_or_nothing():
+            getattr(Actions(world, sender, meter), method.replace(".", "_"))(**arguments)
+    except Failed as failure:
+        codes = failure.codes
+    world.credit(sender, -world.account_for(meter, world.cycle_basefee))
+    return codes
+
+
+class Actions:
+    def __init__(self, world, sender, meter):
+        self.world, self.sender, self.meter = world, sender, meter
+
+    def call(self, actor, handler, payload):
+        refuse_if((len(payload) > self.world.params.max_payload_bytes, INVALID))
+        self.meter.charge(0, len(payload))
+        host.run_handler(self.world, actor, handler, payload, self.sender, self.meter, signer=self.sender)
+
+    def transfer(self, to, amount):
+        self.world.credit(self.sender, -amount)
+        self.world.credit(to, amount)
+
+    def set_timeout(self, target, due_height, payload, **options):
+        host.charge_for_request(self.world, self.meter, payload)
+        due = max(due_height, self.world.height + 1)
+        requests.schedule(self.world, self.sender, target, due, payload, options, signer=self.sender)
+
+    def set_state_watch(self, target, watch_keys, payload, **options):
+        host.charge_for_request(self.world, self.meter, payload)
+        requests.schedule(
+            self.world, self.sender, target, 0, payload, options, keys=watch_keys, signer=self.sender
+        )
+
+    def update_timer(self, timer_id, **changes):
+        host.charge_for_request(self.world, self.meter, changes.get("payload", b""))
+        requests.update(self.world, self.sender, timer_id, changes)
+
+    def extend_timer(self, timer_id, expires_at, by_governance=False):
+        host.charge_for_request(self.world, self.meter)
+        requests.extend(self.world, self.sender, timer_id, expires_at, by_governance=by_governance)
+
+    def cancel_timer(self, timer_id, by_governance=False):
+        host.charge_for_request(self.world, self.meter)
+        requests.cancel(self.world, self.sender, timer_id, by_governance=by_governance)
+
+    def governance_extend_timer(self, timer_id, expires_at):
+        self.extend_timer(timer_id, expires_at, by_governance=True)
+
+    def governance_cancel_timer(self, timer_id):
+        self.cancel_timer(timer_id, by_governance=True)
+
+    def governance_update_config(self, at_height=None, **changes):
+        world = self.world
+        at_height = world.height + 1 if at_height is None else at_height
+        refuse_if((at_height <= world.height, INVALID))
+        pending = sorted([*world.changes, (at_height, changes)], key=lambda change: change[0])
+        params = dict(vars(world.params))
+        for _, change in pending:
+            params |= change
+            refuse_if(
+                (params["max_cycles_per_fire"] > params["lane_cycles"], INVALID),
+                (params["gc_cost_per_removal"] > params["gc_cycles_per_block"], INVALID),
+                *(
+                    (change[name] < params["min_basefee"], INVALID)
+                    for name in change.keys() & {"cycle_basefee", "cell_basefee"}
+                ),
+            )
+        world.changes = pending
+        world.emit("ConfigUpdated", effective_height=at_height, changes=changes)
+
+    def governance_add_schedule(self, name, period, msgs, stage):
+        self.meter.charge(0, sum(len(msg) for _, msg in msgs))
+        refuse_if((name in self.world.schedules or not name or not period or not msgs, INVALID))
+        self.world.schedules[name] = {
+            "period": period,
+            "msgs": msgs,
+            "stage": stage,
+            "last": self.world.height,
+        }
+        self.world.emit("ScheduleChanged", schedule=name, change="added")
+
+    def governance_update_schedule(self, name, **changes):
+        self.meter.charge(0, sum(len(msg) for _, msg in changes.get("msgs", ())))
+        refuse_if((name not in self.world.schedules, "ERR_NOT_FOUND"), (not all(changes.values()), INVALID))
+        self.world.schedules[name] |= changes
+        self.world.emit("ScheduleChanged", schedule=name, change="updated")
+
+    def governance_remove_schedule(self, name):
+        host.remove_schedule(self.world, name)

@@ -1,0 +1,139 @@
+"""The actors of the comparison. A payload is a JSON list of steps, so every cycle is known in advance.
+
+The same interpreter talks to the engine's host and to the model's. It holds none of the chain's rules.
+"""
+
+import json
+from collections import namedtuple
+from zlib import crc32
+
+Frame = namedtuple("Frame", "height sender trigger refusal")
+SLOTS = 4
+
+
+class Raised(Exception):
+    pass
+
+
+def address(number):
+    return bytes([number]) * 20
+
+
+def encode(steps):
+    return json.dumps(steps, separators=(",", ":")).encode()
+
+
+def resolve(options, height, sender):
+    """A script's options hold heights as offsets, addresses as numbers and payloads as steps."""
+    resolved = dict(options)
+    for name, value in options.items():
+        if name in ("expires_at", "due_height"):
+            resolved[name] = max(0, height + value)
+        elif name in ("fee_payer", "bid_agent"):
+            resolved[name] = sender if value == "sender" else address(value)
+        elif name == "payload":
+            resolved[name] = encode(value)
+    return resolved
+
+
+def run(handler, payload, host, frame):
+    if handler == "get_gas_bid":
+        return bid(json.loads(payload), host)
+    host.emit_event("sender", frame.sender[:1])
+    if trigger := frame.trigger:
+        matched = [(actor[0], key) for actor, key in trigger.matched_keys]
+        host.emit_event(
+            "trigger", b"%d %d %d %a" % (trigger.due_height, trigger.fire_seq, trigger.deliver_seq, matched)
+        )
+    script = Script(host, frame, json.loads(payload))
+    for name, *arguments in script.steps:
+        try:
+            getattr(script, name.rstrip("!"))(*arguments)
+        except frame.refusal:
+            if name.endswith("!"):
+                raise
+            host.emit_event("refused", name.encode())
+    return b""
+
+
+def bid(context, host):
+    """An answer that depends on every field of the context."""
+    noise = crc32(repr(sorted(context.items())).encode())
+    host.charge_gas(noise % 2_500)
+    max_fee = context["basefee_lane_timer"] * (noise % 23) // 5
+    if noise % 17 == 0:
+        raise Raised
+    if noise % 17 == 1:
+        host.set_state(b"a", b"an agent may not write")
+    return encode({"max_fee_per_cycle": max_fee, "tip_per_cycle": -1 if noise % 17 == 2 else noise % 301})
+
+
+class Script:
+    """One method for each kind of step. A step whose name ends in "!" does not catch a refusal."""
+
+    def __init__(self, host, frame, steps):
+        self.host, self.frame, self.steps = host, frame, steps
+
+    def burn(self, cycles):
+        self.host.charge_gas(cycles)
+
+    def fail(self, period):
+        if self.frame.height % period != 1:
+            raise Raised
+
+    def write(self, key, value):
+        if value is None:
+            self.host.delete_state(key.encode())
+        else:
+            self.host.set_state(key.encode(), b"%d" % (self.frame.height if value == "height" else value))
+
+    def fill(self, size):
+        self.host.set_state(b"b", bytes(size))
+
+    def spend(self, to, percent):
+        self.host.transfer_balance(address(to), self.host.balance(None) * percent // 100)
+
+    def send(self, target, steps):
+        self.host.send_message(address(target), encode(steps))
+
+    def own(self, slot, delay, steps, options):
+        self._keep(
+            slot, self.host.schedule_timer(self.frame.height + delay, encode(steps), **self._resolve(options))
+        )
+
+    def again(self, slot, delay, options):
+        self.own(slot, delay, self.steps, options)
+
+    def timeout(self, slot, target, delay, steps, options):
+        due = max(0, self.frame.height + delay)
+        self._keep(slot, self.host.set_timeout(address(target), due, encode(steps), **self._resolve(options)))
+
+    def watch(self, slot, target, keys, steps, options):
+        pairs = [[address(actor), prefix.encode()] for actor, prefix in keys]
+        self._keep(
+            slot, self.host.set_state_watch(address(target), pairs, encode(steps), **self._resolve(options))
+        )
+
+    def cancel(self, slot):
+        self.host.emit_event("cancelled", bytes([self.host.cancel_timer(self._timer(slot))]))
+
+    def update(self, slot, changes):
+        self.host.update_timer(self._timer(slot), **self._resolve(changes))
+
+    def extend(self, slot, blocks):
+        self.host.extend_timer(self._timer(slot), self.frame.height + blocks)
+
+    def unschedule(self, name):
+        self.host.remove_schedule(name)
+
+    def _resolve(self, options):
+        return resolve(options, self.frame.height, self.frame.sender)
+
+    def _keep(self, slot, timer_id):
+        self.host.set_state(b"id%d" % slot, timer_id)
+
+    def _timer(self, slot):
+        """The id kept in a slot, or that of the running timer."""
+        if slot == "running":
+            return self.frame.trigger.timer_id if self.frame.trigger else bytes(32)
+        return self.host.get_state(b"id%d" % slot) or bytes(32)

@@ -1,0 +1,63 @@
+"""The engine agrees with the naive model after every block."""
+
+from collections import Counter
+from contextlib import ExitStack
+
+import pytest
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
+
+from blocktimer.primitives.events import EVENT_NAMES
+from blocktimer.timers.report import Verdict
+from tests.model.runs import compare, opened_pair, operations, shrunk
+from tests.model.workload import KINDS
+
+seeds = st.integers(0, 2**32)
+
+
+def test_seeded_runs_agree_and_reach_every_event_and_verdict():
+    seen = sum((compare(seed, operations(seed, 300)) for seed in range(50)), Counter())
+    wanted = {*EVENT_NAMES, *Verdict.__members__} - {"ActorDeployed"}
+    wanted |= {"late under fifo", "late under aging", "late under auction", "skipped blocks"}
+    assert wanted - seen.keys() == set()
+
+
+@pytest.mark.parametrize("seed", range(100, 105))
+def test_a_durable_chain_agrees_however_often_it_is_reopened(seed):
+    planned = operations(seed, 200)
+    for position in range(190, 0, -15):
+        planned.insert(position, ("reopen", 0))
+    assert compare(seed, planned, durable=True)["TimerFired"] > 0
+
+
+class BothSides(RuleBasedStateMachine):
+    def __init__(self):
+        super().__init__()
+        self.cleanup, self.agreed = ExitStack(), False
+
+    @initialize(seed=seeds, durable=st.booleans())
+    def start(self, seed, durable):
+        self.pair = self.cleanup.enter_context(opened_pair(seed, durable=durable))
+
+    @rule(
+        kind=st.sampled_from([kind for kind, weight in KINDS.items() for _ in range(int(weight) + 1)]),
+        seed=seeds,
+    )
+    def operate(self, kind, seed):
+        self.agreed = False
+        self.pair.operate(kind, seed)
+        self.agreed = True
+
+    def teardown(self):
+        with self.cleanup:
+            if self.agreed:
+                self.pair.drain()
+
+
+TestBothSides = BothSides.TestCase
+TestBothSides.settings = settings(max_examples=settings().max_examples // 4, stateful_step_count=120)
+
+
+def test_shrinking_keeps_only_the_operations_that_a_failure_needs():
+    assert shrunk(list(range(100)), lambda planned: {7, 63} <= set(planned)) == [7, 63]
