@@ -1,0 +1,80 @@
+"""`blocktimer simulate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from blocktimer.cli.options import JsonOption, require_extra
+from blocktimer.cli.output import progress, show
+
+
+def simulate(
+    workload: Annotated[
+        str,
+        typer.Argument(
+            metavar="WORKLOAD",
+            help="A TOML workload, a CSV trace, or one of: steady, rush, spam, expiry-storm, split-owner.",
+        ),
+    ],
+    policy: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="fifo, aging or auction. Repeat it, or use commas. Default: all."),
+    ] = None,
+    sweep: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=A,B,C",
+            help="Values of a chain parameter, of seed or blocks, or of CLASS.FIELD. Repeat it for a grid.",
+        ),
+    ] = None,
+    seed: Annotated[int | None, typer.Option(metavar="N", help="Replaces the workload's seed.")] = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write an HTML report with plots.")
+    ] = None,
+    csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the figures as CSV.")] = None,
+    jobs: Annotated[
+        int | None, typer.Option(metavar="N", help="Runs at a time. Default: one a core.")
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Compare the policies on one seeded workload, with the real engine."""
+    from blocktimer.simulate import loading, outputs, running, tables
+    from blocktimer.simulate.sweep import parse_sweeps
+
+    if report:
+        require_extra("report")
+    source = loading.load(workload)
+    outputs.check_outputs([path for path in (report, csv) if path], source.files)
+    with progress(1, f"Simulating {source.name}") as advance:
+        shown = 0.0
+
+        def move_bar(fraction: float) -> None:
+            nonlocal shown
+            advance(fraction - shown)
+            shown = fraction
+
+        simulation = running.simulate(
+            source,
+            policies=[name for option in policy or () for name in option.split(",")],
+            sweep=parse_sweeps(sweep or ()),
+            seed=seed,
+            jobs=jobs,
+            on_progress=move_bar,
+        )
+    try:
+        if csv:
+            # The byte order mark makes Excel read names as UTF-8. Plain ASCII is better off without it.
+            text = tables.to_csv(simulation)
+            outputs.write_output(csv, text.encode("ascii" if text.isascii() else "utf-8-sig"))
+        if report:
+            from blocktimer.simulate.report.page import to_html
+
+            outputs.write_output(report, to_html(simulation, source.workload).encode())
+    finally:
+        # Last, so that a closed pipe loses no file, and always, so that a full disk loses no result.
+        show(simulation if as_json else tables.to_text(simulation), as_json)
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(simulate)

@@ -1,0 +1,68 @@
+"""Finding and reading a workload: a bundled one by name, a TOML file, or a CSV trace by itself."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from blocktimer.primitives.errors import InvalidInput, suggest
+from blocktimer.primitives.numbers import parse_whole
+from blocktimer.primitives.params import Params
+from blocktimer.primitives.userfile import read_toml
+from blocktimer.simulate.arrivals import Demand
+from blocktimer.simulate.trace import read_trace
+from blocktimer.simulate.workload import Workload, check_workload
+
+_BUNDLED_FOLDER = Path(__file__).parent / "workloads"
+_TRACE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods")
+
+BUNDLED = ("steady", "rush", "spam", "expiry-storm", "split-owner")
+
+
+class Source(NamedTuple):
+    name: str
+    workload: Workload
+    trace: Demand | None
+    notes: list[str]
+    files: list[Path]
+    """What was read, so that no output replaces it."""
+
+
+def load(name_or_path: str | Path) -> Source:
+    """A bundled name wins over a file of that name, which `./steady` still reaches."""
+    if name_or_path in BUNDLED:
+        return _load_toml(_BUNDLED_FOLDER / f"{name_or_path}.toml")
+    path = Path(name_or_path)
+    if path.suffix.lower() in _TRACE_SUFFIXES:
+        trace, notes = read_trace(path)
+        return Source(path.stem, Workload(trace=path.name), trace, notes, [path])
+    if not path.suffix and len(path.parts) <= 1 and len(path.name) < 100 and not path.is_file():
+        raise InvalidInput(
+            f"{str(name_or_path)!r} is neither a file nor a bundled workload; {suggest(path.name, BUNDLED)}"
+        )
+    return _load_toml(path)
+
+
+def _load_toml(path: Path) -> Source:
+    workload = read_toml(path, Workload)
+    try:
+        workload = replace(workload, params=typed_params(workload.params))
+        Params().changed(workload.params)
+        check_workload(workload)
+    except InvalidInput as error:
+        raise InvalidInput(f"{path}: {error}") from None
+    if workload.trace is None:
+        return Source(path.stem, workload, None, [], [path])
+    trace, notes = read_trace(trace_path := path.parent / workload.trace.replace("\\", "/"))
+    if shared := sorted(set(trace.groups) & {group.name for group in workload.classes}):
+        raise InvalidInput(f"{path}: class {shared[0]!r} is in the trace too; rename one")
+    return Source(path.stem, workload, trace, notes, [path, trace_path])
+
+
+def typed_params(values: Mapping[str, object]) -> dict[str, object]:
+    defaults = Params()
+    return {
+        name: parse_whole(value, name) if type(getattr(defaults, name, None)) is int else value
+        for name, value in values.items()
+    }

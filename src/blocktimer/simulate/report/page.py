@@ -1,0 +1,170 @@
+"""One HTML file that needs nothing else: no script, no font and no network."""
+
+from pathlib import Path
+
+from blocktimer.primitives.money import format_coins
+from blocktimer.simulate import tables
+from blocktimer.simulate.report import markup, plots
+from blocktimer.simulate.report.drawing import house_style
+from blocktimer.simulate.report.markup import tag
+from blocktimer.simulate.results import Run, Simulation
+from blocktimer.simulate.workload import ActorClass, Spread, Workload, ends_of
+
+MAX_PLOTTED_SETTINGS = 12
+
+_CONTENT_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+_METHOD = (
+    "Every run meets the same timers, and runs them on the real engine with metered actors and real fees. "
+    "Scheduling is free and takes no block space, so basefees and balances feel only the fires.",
+    "A timer is on time if it fires in its due block. Lateness counts only the timers that fired, so "
+    "read it beside the number that never did.",
+    "Reserved and used are shares of the lane, over the blocks in which timers fall due. After those the "
+    "chain drains, and what is left then is still waiting.",
+    "Jain's index is taken over the share of each owner's timers that fired, or that were on time. It is 1 when "
+    "all owners fare alike, and 1/n when one of n gets everything.",
+)
+
+
+def to_html(simulation: Simulation, workload: Workload) -> str:
+    groups = simulation.by_settings()
+    with house_style():
+        results = _sweep(simulation) if len(groups) > 1 else _single(groups[0])
+    policies = ", ".join(run.policy for run in groups[0])
+    seed = "" if "seed" in groups[0][0].settings else f" · seed {simulation.seed}"
+    style = (Path(__file__).parent / "page.css").read_text(encoding="utf-8")
+    return "\n".join(
+        [
+            '<!doctype html><html lang="en"><head><meta charset="utf-8">',
+            '<meta name="viewport" content="width=device-width, initial-scale=1">',
+            f'<meta http-equiv="Content-Security-Policy" content="{_CONTENT_POLICY}">',
+            tag("title", f"{simulation.workload} · blocktimer simulation"),
+            f"<style>\n{style}</style></head><body><main><header>",
+            tag("p", f"blocktimer simulation · {policies}{seed}", "eyebrow"),
+            tag("h1", simulation.workload),
+            tag("p", simulation.description, "lead"),
+            *(tag("p", note, "note") for note in simulation.notes),
+            "</header>",
+            results,
+            _section("Workload", "As the file gives it, before any sweep.", *_workload(workload)),
+            _section("Method", "", *(tag("p", paragraph) for paragraph in _METHOD)),
+            "</main></body></html>\n",
+        ]
+    )
+
+
+def _section(title: str, hint: str, *parts: str) -> str:
+    return f"<section>{tag('h2', title)}{tag('p', hint, 'hint') if hint else ''}{''.join(parts)}</section>"
+
+
+def _single(runs: list[Run]) -> str:
+    settings = tag("p", tables.settings_label(runs[0]), "lead") if runs[0].settings else ""
+    return settings + _comparison(runs, with_plots=True)
+
+
+def _comparison(runs: list[Run], *, with_plots: bool) -> str:
+    notes = [tag("p", note, "note") for note in tables.notes_of(runs)]
+    parts = [markup.cards(runs), _section("What became of the timers", "", markup.outcome_bars(runs), *notes)]
+    if with_plots:
+        hint = "A line that stops short of 100% has timers that never fired."
+        if len(runs[0].classes) > plots.MAX_PLOTTED_CLASSES:
+            hint += f" These are the {plots.MAX_PLOTTED_CLASSES} largest classes."
+        parts += [
+            _section("How late they fired", hint, markup.image(plots.lateness(runs), "Lateness by class")),
+            _section(
+                "The lane",
+                _lane_hint(runs),
+                markup.image(plots.lane(runs), "Backlog, lane use and basefee by block"),
+                markup.table(tables.overall_table(runs)),
+            ),
+        ]
+    hint = "Median, p99 and worst are blocks late. Fees include tips, and both are in coins."
+    return "".join([*parts, _section("By class", hint, markup.table(tables.class_table(runs)))])
+
+
+def _lane_hint(runs: list[Run]) -> str:
+    hint, step = "A fire reserves its gas limit, and pays for what it uses.", runs[0].timeline.step
+    if any(run.last_block > run.last_due_block + step for run in runs):
+        hint += " After the dotted line no new timer falls due."
+    return hint + (f" Each point covers {step:,} blocks." if step > 1 else "")
+
+
+def _sweep(simulation: Simulation) -> str:
+    runs, groups = simulation.runs, simulation.by_settings()
+    swept = max(runs[0].settings, key=lambda name: len({run.settings[name] for run in runs}))
+    slices: dict[str, list[Run]] = {}
+    for run in runs:
+        slices.setdefault(tables.settings_label(run, without=swept), []).append(run)
+    figures = [
+        (tag("h3", others) if others else "")
+        + markup.image(plots.sweep(members, swept), f"Results by {swept}")
+        for others, members in list(slices.items())[:MAX_PLOTTED_SETTINGS]
+    ]
+    details = [
+        f"<details>{tag('summary', tables.settings_label(group[0]))}"
+        f"{_comparison(group, with_plots=place < MAX_PLOTTED_SETTINGS)}</details>"
+        for place, group in enumerate(groups)
+    ]
+    cut = (
+        f"Only the first {MAX_PLOTTED_SETTINGS} settings have plots."
+        if len(groups) > MAX_PLOTTED_SETTINGS
+        else ""
+    )
+    return "".join(
+        [
+            _section(f"Sweep of {swept}", "The largest classes, under each policy.", *figures),
+            _section("All runs", "", markup.table(tables.overall_table(runs))),
+            _section("Each setting in full", cut, *details),
+        ]
+    )
+
+
+def _workload(workload: Workload) -> list[str]:
+    facts = [f"Timers from the trace {workload.trace}."] if workload.trace else []
+    facts += [f"Classes run for {workload.blocks:,} blocks."] if workload.classes else []
+    facts.append(f"The chain drains for at most {workload.drain_blocks:,} blocks.")
+    changed = ", ".join(f"{name} = {tables.setting(value)}" for name, value in workload.params.items())
+    facts.append(
+        f"Parameters: {changed}; the rest are defaults." if changed else "All parameters are defaults."
+    )
+    header = [
+        "class",
+        "arrivals",
+        "actors",
+        "lead",
+        "ttl",
+        "gas limit",
+        "gas used",
+        "bid",
+        "max fee",
+        "funds",
+    ]
+    rows = [
+        [
+            group.name,
+            _arrivals(group, workload.blocks),
+            *map(_spread, (group.count, group.lead, group.ttl, group.gas_limit, group.gas_used, group.bid)),
+            _spread(group.max_fee),
+            format_coins(group.funds),
+        ]
+        for group in workload.classes
+    ]
+    return [markup.table(tables.Table(header, rows, 2)) if rows else "", tag("p", " ".join(facts))]
+
+
+def _arrivals(group: ActorClass, blocks: int) -> str:
+    if group.arrivals == "burst" and group.period is None:
+        return f"{group.size:,} at block {group.start:,}"
+    last = group.last_block(blocks)
+    span = "" if (group.start, last) == (1, blocks) else f", blocks {group.start:,} to {last:,}"
+    if group.arrivals == "random":
+        return f"{group.rate:g} a block at random{span}"
+    return (
+        f"{'one an actor' if group.size is None else f'{group.size:,}'} every {group.period:,} blocks{span}"
+    )
+
+
+def _spread(value: Spread) -> str:
+    if value is None:
+        return "-"
+    low, high = ends_of(value, "a value")
+    return f"{low:,}" if low == high else f"{low:,} to {high:,}"

@@ -1,0 +1,107 @@
+"""The grid of runs: each policy under each combination of swept values. All are checked first."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import product
+from math import prod
+
+from msgspec.structs import replace
+
+from blocktimer.primitives.errors import InvalidInput, suggest
+from blocktimer.primitives.money import COIN
+from blocktimer.primitives.numbers import parse_coins, parse_whole
+from blocktimer.primitives.params import POLICIES, Params
+from blocktimer.simulate.driver import Plan
+from blocktimer.simulate.loading import Source, typed_params
+from blocktimer.simulate.results import Setting
+from blocktimer.simulate.workload import ActorClass, Workload, check_size, check_workload
+
+MAX_RUNS = 256
+
+Sweep = Mapping[str, Sequence[Setting]]
+
+_WORKLOAD_FIELDS = ("blocks", "drain_blocks", "seed")
+_CLASS_FIELDS = tuple(sorted(set(ActorClass.__struct_fields__) - {"name", "arrivals", "one_owner"}))
+
+
+def parse_sweeps(options: Iterable[str]) -> dict[str, list[Setting]]:
+    """From `name=a,b,c`, as on the command line."""
+    sweep: dict[str, list[Setting]] = {}
+    for option in options:
+        name, equals, listed = (part.strip() for part in option.rpartition("="))
+        values = [value.strip() for value in listed.split(",") if value.strip()]
+        if not (equals and name and values):
+            raise InvalidInput(
+                f"{option[:80]!r} is not a sweep; write NAME=A,B,C, as in max_carry_forward=16,256"
+            )
+        if any(re.fullmatch(r"0\d\d", value) for value in values):
+            raise InvalidInput(
+                f"commas part the values of {name[:80]}; write 1000000 or 1_000_000, not 1,000,000"
+            )
+        if name in sweep:
+            raise InvalidInput(f"{name[:80]} is swept twice; list all its values in one place")
+        sweep[name] = [*values]
+    return sweep
+
+
+def plan_runs(
+    source: Source, policies: Sequence[str] = (), sweep: Sweep | None = None, seed: int | None = None
+) -> list[Plan]:
+    sweep, base = dict(sweep or {}), source.workload
+    if seed is not None:
+        if "seed" in sweep:
+            raise InvalidInput("the seed is both given and swept; keep one")
+        base = replace(base, seed=seed)
+    named = [str(policy).strip().lower() for policy in (*policies, *sweep.pop("policy", ()))]
+    chosen = list(dict.fromkeys(named or ([base.params["policy"]] if "policy" in base.params else POLICIES)))
+    axes = {name: list(dict.fromkeys(_typed(base, name, value) for value in sweep[name])) for name in sweep}
+    if empty := [name for name, values in axes.items() if not values]:
+        raise InvalidInput(f"the sweep of {empty[0][:80]} has no values; give at least one")
+    check_size(len(chosen) * prod(map(len, axes.values())), MAX_RUNS, "runs")
+    plans = []
+    for values in product(*axes.values()):
+        workload, settings = base, dict(zip(axes, values, strict=True))
+        for name, value in settings.items():
+            workload = _with(workload, name, value)
+        check_workload(workload)
+        for policy in chosen:
+            Params().changed(params := {**workload.params, "policy": policy})
+            plans.append(Plan(replace(workload, params=params), source.trace, settings))
+    return plans
+
+
+def _typed(workload: Workload, name: str, value: Setting) -> Setting:
+    group, _, field = name.rpartition(".")
+    if name in Params.__struct_fields__:
+        typed = typed_params({name: value})[name]
+        return typed if isinstance(typed, int) else value
+    if name in _WORKLOAD_FIELDS:
+        return parse_whole(value, name)
+    classes = [one.name for one in workload.classes]
+    if group not in classes or field not in _CLASS_FIELDS:
+        fields = (f"{one}.{field}" for one in classes for field in _CLASS_FIELDS)
+        known = fields if group and classes else (*Params.__struct_fields__, *_WORKLOAD_FIELDS, *fields)
+        raise InvalidInput(f"cannot sweep {name[:80]!r}; {suggest(name, known)}")
+    if field in ("rate", "funds"):
+        whole, billionths = divmod(units := _billionths(value, name), COIN)
+        return units / COIN if billionths else whole
+    return parse_whole(value, name)
+
+
+def _billionths(value: Setting, name: str) -> int:
+    try:
+        return parse_coins(value, name)
+    except InvalidInput:
+        raise InvalidInput(f"{name} must be a number such as 12 or 0.5, not {value!r:.80}") from None
+
+
+def _with(workload: Workload, name: str, value: Setting) -> Workload:
+    if name in Params.__struct_fields__:
+        return replace(workload, params={**workload.params, name: value})
+    if name in _WORKLOAD_FIELDS:
+        return replace(workload, **{name: value})
+    group, _, field = name.rpartition(".")
+    change = {field: parse_coins(value) if field == "funds" else value}
+    return replace(
+        workload, classes=[replace(one, **change) if one.name == group else one for one in workload.classes]
+    )
