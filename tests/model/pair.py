@@ -88,6 +88,7 @@ class Pair:
 
     def tally(self, block):
         policy = self.world.params.policy
+        self.seen["blocks"] += 1
         for event in self.world.events:
             self.seen[event["name"]] += 1
             if event["name"] == "TimerFired" and event["due_height"] < event["height"]:

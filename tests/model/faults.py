@@ -1,0 +1,127 @@
+"""Does the comparison bite? `python -m tests.model.faults` plants each fault in a copy of the source."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+ROOT = Path(__file__).parents[2]
+
+
+class Fault(NamedTuple):
+    name: str
+    file: str
+    right: str
+    wrong: str
+
+
+FAULTS = (
+    Fault(
+        "a timer expires at expires_at, not after it",
+        "timers/admission.py",
+        "height > timer.expires_at",
+        "height >= timer.expires_at",
+    ),
+    Fault(
+        "a payer's earlier pre-charges destroy its next timer",
+        "timers/admission.py",
+        "if balance < max_cost:",
+        "if balance - self._held.get(payer, 0) < max_cost:",
+    ),
+    Fault(
+        "fifo carries waiting timers ahead of the next height's own",
+        "timers/policies/fifo.py",
+        "in reversed(loads)]",
+        "in loads]",
+    ),
+    Fault(
+        "under aging, lowering a queued bid keeps its place for less",
+        "timers/policies/aging.py",
+        "max(timer.bid_fp, timer.ranked_bid_fp)",
+        "timer.bid_fp",
+    ),
+    Fault(
+        "a rollback leaves undone fires in the fairness tally",
+        "timers/engine.py",
+        "self.tiers.forget()\n        self.tally.forget()",
+        "self.tiers.forget()",
+    ),
+    Fault(
+        "carry-forward ignores a switch of policy",
+        "timers/lane.py",
+        " or overdue < self.since",
+        "",
+    ),
+    Fault(
+        "a watch sees writes from the block that made it",
+        "timers/watch_hits.py",
+        "scheduled_at < change.written_at",
+        "scheduled_at <= change.written_at",
+    ),
+    Fault(
+        "an ended timer leaves its payload behind",
+        "timers/table.py",
+        "if timer.payload_size:",
+        "if timer.payload_size and not timer.watch_keys:",
+    ),
+    Fault(
+        "skipping ahead misses hits that are still queued",
+        "timers/engine.py",
+        "calendar.backlog(self.state) or watch_hits.has_queued_changes(self.state)",
+        "calendar.backlog(self.state)",
+    ),
+    Fault(
+        "a failed schedule keeps what its first message did",
+        "cron/stage.py",
+        "            block.revert(mark)\n",
+        "",
+    ),
+)
+
+
+def planted(fault):
+    source = (ROOT / "src/blocktimer" / fault.file).read_text()
+    if (found := source.count(fault.right)) != 1:
+        sys.exit(f"{fault.file} holds {fault.right!r} {found} times, not once; update the fault {fault.name!r}")
+    return source.replace(fault.right, fault.wrong)
+
+
+def first_failure(changed_files):
+    """What the model's tests say about a copy of the source with these files changed. None if they pass."""
+    with TemporaryDirectory() as scratch:
+        package = shutil.copytree(ROOT / "src/blocktimer", Path(scratch, "blocktimer"))
+        for file, source in changed_files.items():
+            (package / file).write_text(source)
+        script = (
+            f"import blocktimer, pytest; assert blocktimer.__file__.startswith({scratch!r}); "
+            "raise SystemExit(pytest.main(['tests/model', '-xq', '--tb=short', '-p', 'no:cacheprovider']))"
+        )
+        environment = os.environ | {"PYTHONPATH": scratch}
+        run = subprocess.run([sys.executable, "-c", script], cwd=ROOT, env=environment, capture_output=True, text=True)
+    if run.returncode == 0:
+        return None
+    # A fault that merely breaks an import or a name would show nothing about the model.
+    if not (verdict := re.search(r"^E +\S*(?:Disagreement|BrokenInvariant): (.*)", run.stdout, re.MULTILINE)):
+        sys.exit(f"The tests of {list(changed_files)} broke without a verdict:\n{run.stdout}{run.stderr}")
+    return verdict[1]
+
+
+def main():
+    sources = {fault: planted(fault) for fault in FAULTS}
+    if failure := first_failure({}):
+        sys.exit(f"The tests fail with no fault planted: {failure}")
+    caught = 0
+    for fault, source in sources.items():
+        failure = first_failure({fault.file: source})
+        caught += failure is not None
+        print(f"caught  {fault.name} ({failure})" if failure else f"MISSED  {fault.name}", flush=True)
+    print(f"Caught {caught} of {len(FAULTS)}.")
+    sys.exit(caught < len(FAULTS))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,48 @@
+"""A chain with real actors whose every block is a function of its height, so that a run can resume anywhere."""
+
+from random import Random
+
+from blocktimer import COIN, Genesis, GenesisActor, GenesisSchedule, envelope
+
+WORKER = bytes([1]) * 20
+SOURCE = """
+def init(payload):
+    pvm_host.set_state_watch(pvm_host.self_address(), [b"note"], b'{"_handler": "count"}')
+    handle_timer(b"")
+
+def handle_timer(payload):
+    count(b"")
+    pvm_host.schedule_timer(pvm_host.block_height() + 1, b"", gas_limit=30_000)
+
+def count(payload):
+    runs = int(pvm_host.get_state(b"runs") or b"0")
+    pvm_host.set_state(b"runs", b"%d" % (runs + 1))
+
+def note(payload):
+    pvm_host.set_state(b"note" + payload[:1], payload)
+    pvm_host.send_message(pvm_host.self_address(), b"")
+
+def handle_message(payload):
+    count(b"")
+"""
+GENESIS = Genesis(
+    params={"lane_cycles": 1_200_000},
+    actors=[GenesisActor(address=WORKER.hex(), source=SOURCE, balance=10**9 * COIN)],
+    schedules=[GenesisSchedule(name="count", period=3, msgs=[(WORKER.hex(), '{"count": {}}')])],
+)
+
+
+def run_block(chain):
+    random = Random(chain.height)
+    for _ in range(random.randrange(4)):
+        payload = envelope("note", random.randbytes(random.choice((10, 10_000))))
+        chain.set_timeout(WORKER, chain.height + random.randrange(2, 6), payload)
+    if chain.height % 7 == 6:
+        chain.governance.update_config(policy=random.choice(("fifo", "aging", "auction")))
+    chain.advance()
+
+
+def run_to(chain, height):
+    while chain.height < height:
+        run_block(chain)
+    return chain
