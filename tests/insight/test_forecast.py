@@ -92,6 +92,15 @@ def test_a_payer_other_than_the_actor_is_named(chain):
         assert (told.dry_height, told.shortfall.fee_payer) == (7, poor)
 
 
+def test_a_strangers_empty_purse_does_not_hide_the_actors_own_dry_block(chain):
+    actor = deploy_loop(chain, fund=12 * COIN)
+    dry = chain.forecast(actor).dry_height
+    chain.set_timeout(actor, 7, sender=chain.account("poor", 2 * COIN))
+    told = chain.forecast(actor)
+    assert (told.dry_height, told.shortfall.fee_payer) == (dry, actor)
+    assert any(warning.startswith("block 7:") and "cannot pay" in warning for warning in told.warnings)
+
+
 def test_bad_input_is_refused(chain):
     actor = deploy_loop(chain)
     with pytest.raises(NotFound, match="check the address"):

@@ -60,7 +60,9 @@ def test_misspelt(chain): ...
 def test_positional(chain): ...
 """)
     result.assert_outcomes(errors=2)
-    result.stdout.fnmatch_lines(["pytest.mark.chain: *did you mean 'policy'?", "pytest.mark.chain: *keywords*"])
+    result.stdout.fnmatch_lines(
+        ["pytest.mark.chain: *did you mean 'policy'?", "pytest.mark.chain: *keywords*"]
+    )
     result.stdout.no_fnmatch_line("*params.py*")
 
 

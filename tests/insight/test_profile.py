@@ -32,7 +32,8 @@ def test_lines_add_up_and_the_costliest_is_first(chain):
     told = chain.profile(chain.deploy(SUMS), "work", "1000")
     (cost,) = told.handlers
     assert sum(line.cycles for line in cost.lines) == cost.total_cycles
-    assert (cost.lines[0].line, cost.lines[0].source) == (4, "total += number * number")
+    assert {line.line for line in cost.lines[:2]} == {3, 4}
+    assert [line.cycles for line in cost.lines] == sorted((line.cycles for line in cost.lines), reverse=True)
     assert "4  total += number * number" in str(told)
     assert as_json(told)["handlers"][0]["suggested_gas_limit"] == cost.suggested_gas_limit
 

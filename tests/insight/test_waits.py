@@ -120,6 +120,25 @@ def test_after_a_switch_to_the_auction_older_timers_wait_for_the_intake(chain):
     assert stretches(chain.explain(ids[2])) == [(10, 11, "intake_limit")]
 
 
+@pytest.mark.chain(policy="auction", max_intake_per_block=1)
+def test_timers_of_an_earlier_auction_wait_for_the_intake_too(chain):
+    ids = Puppet(chain).schedule_many(3, 10)
+    chain.governance.update_config(policy="fifo", at_height=3)
+    chain.governance.update_config(policy="auction", at_height=5)
+    chain.advance(20)
+    assert stretches(chain.explain(ids[2])) == [(10, 11, "intake_limit")]
+
+
+@pytest.mark.chain(policy="aging", max_intake_per_block=2, max_fires_per_target=1)
+def test_a_window_that_ends_among_timers_at_their_quota_is_told_apart(chain):
+    Puppet(chain).schedule_many(10, 10)
+    timer_id = Puppet(chain).schedule(10)
+    chain.advance(30)
+    told = chain.explain(timer_id)
+    assert stretches(told) == [(10, 14, "intake_limit"), (15, 16, "window_full")]
+    assert "passing over 2 timers" in advice(told)
+
+
 @pytest.mark.parametrize("policy", ["fifo", "aging", "auction"])
 def test_a_timer_beyond_the_window_is_told_its_size(policy):
     chain = Chain(policy=policy, **lane_for(1), **ONE_REMOVAL)
@@ -187,7 +206,10 @@ def test_a_change_of_policy_starts_a_new_stretch(chain):
     chain.governance.update_config(policy="aging", at_height=12)
     chain.advance(20)
     told = chain.explain(fired(chain)[-1])
-    assert [(w.first_height, w.last_height, w.policy) for w in told.waits] == [(10, 11, "fifo"), (12, 13, "aging")]
+    assert [(w.first_height, w.last_height, w.policy) for w in told.waits] == [
+        (10, 11, "fifo"),
+        (12, 13, "aging"),
+    ]
 
 
 @pytest.mark.chain(**lane_for(1))

@@ -193,7 +193,7 @@ class ChainReader:
         return self._ledger.history.block(whole_number(height, "the height"))
 
     def verify(self, on_block: Callable[[Block], object] | None = None) -> Verification:
-        """Replay the sealed blocks and compare every header. Raises `InvalidBlock` at the first difference."""
+        """Replay the sealed blocks and compare every header. A difference raises `InvalidBlock`."""
         return replay.verify(self._ledger, on_block)
 
     def export(self, path: str | Path) -> None:

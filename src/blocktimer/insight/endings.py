@@ -67,12 +67,12 @@ def advise_on_ending(story: Story, now: OpenBlock) -> list[str]:
             due = story.due_height if story.latest("kind") == "HEIGHT" else None
             earliest = due if due and due > end.expires_at else end.height
             advice.append(
-                f"Set expires_at to {earliest:,} or later, with room for waiting, or extend the timer in time."
+                f"Set expires_at to {earliest:,} or later, with room for waiting, or extend it in time."
             )
         case TimerCancelledInsufficientFunds():
             advice.append(
-                f"Give {short(end.fee_payer)} at least {coins(end.required - end.available)} more, then schedule "
-                "the timer again. A fire holds its worst case, so a lower gas_limit needs less."
+                f"Give {short(end.fee_payer)} at least {coins(end.required - end.available)} more, and "
+                "schedule it again. A fire holds its worst case, so a lower gas_limit needs less."
             )
         case TimerDeadLettered(cause="carry_forward"):
             advice.append(
@@ -89,19 +89,19 @@ def _on_fire(fire: TimerFired, now: OpenBlock) -> str:
         if enough is None or 2 * enough > fire.gas_limit:
             return ""
         return (
-            f"It used {fire.cycles_used:,} of {fire.gas_limit:,} cycles; gas_limit={enough:_} would cover such a "
-            "fire, with a smaller pre-charge and an easier fit in the lane."
+            f"It used {fire.cycles_used:,} of {fire.gas_limit:,} cycles; gas_limit={enough:_} would cover "
+            "such a fire, with a smaller pre-charge and an easier fit in the lane."
         )
     if fire.code == errors.OUT_OF_GAS:
         if fire.gas_limit >= params.fire_cap:
             return f"Split the work over several fires: one may use at most {params.fire_cap:,} cycles."
-        return f"Raise gas_limit above {fire.gas_limit:,}, to at most {params.fire_cap:,}; profile suggests a value."
+        return f"Raise gas_limit above {fire.gas_limit:,}, to at most {params.fire_cap:,}; see profile."
     if fire.code == errors.OUT_OF_CELLS:
         return f"Write at most {params.max_cells_per_fire:,} bytes in one fire."
     if fire.code == errors.NO_SUCH_HANDLER:
         return f"Give the actor a handler {fire.handler!r}, or route the timer to one that it has."
     if fire.code == errors.Unauthorized.code and fire.owner != fire.actor:
-        return f"The handler's sender is the owner, {short(fire.owner)}; route the timer to a handler that it may call."
+        return f"The sender is the owner, {short(fire.owner)}; route the timer to a handler that it may call."
     return (
         f"Fix or catch the error in {fire.handler}. If it passes by itself, schedule with retries, "
         f"up to {params.max_retries:,}."
@@ -119,7 +119,7 @@ def _on_live(story: Story, now: OpenBlock) -> list[str]:
     needed, balance = precharge_of(story, now), now.till.accounts.balance(live.fee_payer)
     if balance < needed:
         advice.append(
-            f"Give {short(live.fee_payer)} at least {coins(needed - balance)} more: a fire needs {coins(needed)} "
-            "on hand at today's prices."
+            f"Give {short(live.fee_payer)} at least {coins(needed - balance)} more: a fire needs "
+            f"{coins(needed)} on hand at today's prices."
         )
     return advice

@@ -91,6 +91,6 @@ def _notes(ledger: Ledger, story: Story, unread_waiting: int) -> Iterator[str]:
     if story.scheduled is None and (gap := history_gap(ledger)):
         yield gap
     if story.read_from:
-        yield f"Its fires, waits and money are given from block {story.read_from:,} on; events lists them all."
+        yield f"Its fires, waits and money are given from block {story.read_from:,} on; events has all."
     if unread_waiting:
         yield f"The first {counted(unread_waiting, 'block')} of its waiting are left out."

@@ -39,6 +39,8 @@ class Wait(msgspec.Struct, frozen=True, kw_only=True):
     detail: str
     ahead: int | None
     """How many timers were ahead of it in the window. None if it was outside."""
+    window: int
+    """How many timers the block judged."""
     fired: int
     """How many others were dispatched."""
     backlog: int
@@ -138,7 +140,8 @@ class Explanation(msgspec.Struct, frozen=True, kw_only=True):
             how = f", in the fire of timer {short(self.parent)}"
         elif self.scheduled_by not in (None, self.owner):
             how = f", in a transaction from {short(self.scheduled_by or b'')}"
-        yield f"Scheduled{when} by {short(self.owner)}{how}, to run {self.handler or 'a handler'} on {short(self.actor)}."
+        what = f"{self.handler or 'a handler'} on {short(self.actor)}"
+        yield f"Scheduled{when} by {short(self.owner)}{how}, to run {what}."
         terms = {"due at": self.due_height, "expires at": self.expires_at, "gas_limit": self.gas_limit}
         known = [f"{name} {value:,}" for name, value in terms.items() if value is not None]
         if self.fee_payer:

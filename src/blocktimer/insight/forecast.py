@@ -3,20 +3,13 @@
 from contextlib import closing
 
 from blocktimer.insight.ahead import ASSUMPTION, Lookahead, ShouldStop
-from blocktimer.insight.fires import Fire, fire_of
-from blocktimer.insight.forecast_record import Forecast, Shortfall, StopReason
-from blocktimer.ledger.blocks import Block
+from blocktimer.insight.fires import fire_of
+from blocktimer.insight.forecast_record import Forecast, StopReason
+from blocktimer.insight.tally import Tally
 from blocktimer.ledger.machine import Ledger
-from blocktimer.primitives.address import Address, parse_address, short
+from blocktimer.primitives.address import parse_address, short
 from blocktimer.primitives.checks import whole_number
 from blocktimer.primitives.errors import NotFound
-from blocktimer.primitives.events import (
-    TimerCancelledInsufficientFunds,
-    TimerDeadLettered,
-    TimerEvent,
-    TimerExpired,
-    TimerFired,
-)
 from blocktimer.timers.table import timers_of
 
 __all__ = ["DEFAULT_HORIZON", "DEFAULT_MAX_CYCLES", "Forecast", "forecast"]
@@ -24,7 +17,6 @@ __all__ = ["DEFAULT_HORIZON", "DEFAULT_MAX_CYCLES", "Forecast", "forecast"]
 DEFAULT_HORIZON = 2_592_000
 """Thirty days of one-second blocks."""
 DEFAULT_MAX_CYCLES = 500_000_000
-LISTED = 10
 # Cron or another actor may yet give an actor a timer, so having none does not end the run at once.
 IDLE_BLOCKS = 1_000
 
@@ -45,7 +37,7 @@ def forecast(
     whole_number(horizon, "the horizon", least=1)
     if not (ledger.actors.exists(address) or ledger.accounts.exists(address)):
         raise NotFound(f"{short(address)} is neither an actor nor an account; check the address")
-    tally, balance = _Tally(address), ledger.accounts.balance(address)
+    tally, balance = Tally(address), ledger.accounts.balance(address)
     with closing(ledger.fork(keep_blocks=0)) as fork:
         stopped_by = _run(fork, Lookahead(fork, max_cycles, should_stop), ledger.height + horizon, tally)
         reached, final_balance = fork.height, fork.accounts.balance(address)
@@ -76,62 +68,13 @@ def forecast(
     )
 
 
-def _run(fork: Ledger, ahead: Lookahead, last_height: int, tally: "_Tally") -> StopReason:
+def _run(fork: Ledger, ahead: Lookahead, last_height: int, tally: Tally) -> StopReason:
     idle_blocks = 0
     for block in ahead.blocks_through(last_height):
-        tally.read(block)
-        if tally.shortfall:
+        dropped = tally.read(block)
+        if tally.find_shortfall(dropped, fork):
             return "dry"
         idle_blocks = 0 if next(timers_of(fork.state, tally.actor), None) else idle_blocks + 1
         if idle_blocks >= IDLE_BLOCKS:
             return "idle"
     return ahead.interruption or "horizon"
-
-
-class _Tally:
-    def __init__(self, actor: Address) -> None:
-        self.actor = actor
-        self.fire_count = self.failed_count = self.total_fees = 0
-        self.first_fires: list[Fire] = []
-        self.last_fire: TimerFired | None = None
-        self.shortfall: Shortfall | None = None
-        self.warnings: list[str] = []
-
-    def read(self, block: Block) -> None:
-        for event in block.body.end_events:
-            if isinstance(event, TimerEvent) and self.actor in (event.actor, event.owner):
-                self._read_event(event)
-        for notice in block.body.notices:
-            if notice.actor == self.actor:
-                self._warn(block.height, notice.message)
-
-    def _read_event(self, event: TimerEvent) -> None:
-        if isinstance(event, TimerFired):
-            self.fire_count += 1
-            self.failed_count += not event.ok
-            self.total_fees += event.fee
-            self.last_fire = event
-            if len(self.first_fires) < LISTED:
-                self.first_fires.append(fire_of(event))
-        elif isinstance(event, TimerCancelledInsufficientFunds) and not self.shortfall:
-            self.shortfall = Shortfall(
-                timer_id=event.timer_id,
-                fee_payer=event.fee_payer,
-                required=event.required,
-                available=event.available,
-            )
-        elif isinstance(event, TimerExpired):
-            self._warn(event.height, f"timer {short(event.timer_id)} is removed as expired")
-        elif isinstance(event, TimerDeadLettered):
-            self._warn(event.height, f"timer {short(event.timer_id)} is dead-lettered ({event.cause})")
-
-    def _warn(self, height: int, message: str) -> None:
-        if len(self.warnings) < LISTED:
-            self.warnings.append(f"block {height:,}: {message}")
-
-    def extrapolate(self, start: int, reached: int, balance: int, final_balance: int) -> int | None:
-        """Where the balance falls under a pre-charge, if it goes on falling as it did."""
-        if self.last_fire is None or self.fire_count < LISTED or final_balance >= balance:
-            return None
-        spare = max(0, final_balance - self.last_fire.precharge)
-        return reached + spare * (reached - start) // (balance - final_balance) + 1

@@ -68,7 +68,7 @@ class Forecast(msgspec.Struct, frozen=True, kw_only=True):
                 f"{coins(short_of.available)}. Fund the payer before then."
             )
         elif self.stopped_by == "work_limit":
-            yield f"Not dry by {reached}, where the forecast met its work limit; raise max_cycles to see further."
+            yield f"Not dry by {reached}, where it met its work limit; raise max_cycles to see further."
         elif self.stopped_by == "cancelled":
             yield f"Not dry by {reached}, where the forecast was stopped."
         elif not self.timers_left:
@@ -76,7 +76,7 @@ class Forecast(msgspec.Struct, frozen=True, kw_only=True):
         else:
             yield f"The money outlasts the horizon, {reached}."
         if self.estimated_dry_height is not None:
-            yield f"At this rate of spending it runs dry near block {self.estimated_dry_height:,} (an estimate)."
+            yield f"At this rate it runs dry near block {self.estimated_dry_height:,} (an estimate)."
 
     def _costs(self) -> Iterator[str]:
         if self.last_fire is None or self.cost_per_fire is None:

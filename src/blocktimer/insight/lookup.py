@@ -44,7 +44,7 @@ def _digits(value: object) -> str:
         digits = hex_digits(value)
     if not digits or len(digits) > 2 * TIMER_ID_BYTES:
         raise InvalidInput(
-            f"a timer id, or the start of one, is 1 to {2 * TIMER_ID_BYTES} hexadecimal digits, not {value!r:.80}"
+            f"a timer id or its start is 1 to {2 * TIMER_ID_BYTES} hexadecimal digits, not {value!r:.80}"
         )
     return digits
 

@@ -15,7 +15,7 @@ _OWNER = b"\xff" * ADDRESS_BYTES
 
 
 def place_probe(fork: Ledger, height: int, gas_limit: int) -> None:
-    """No transaction is sent, as the chain may ask for a signature. A timer needs no actor to hold a place."""
+    """It sends no transaction, as the chain may ask for a signature, and needs no actor to hold a place."""
     builder = fork.builder or fork.begin_block()
     block = builder.block
     policy = POLICY_TYPES[block.params.policy](block, builder.runtime, fork.timers.tally)

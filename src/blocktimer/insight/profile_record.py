@@ -42,8 +42,8 @@ class HandlerCost(msgspec.Struct, frozen=True, kw_only=True):
         if len(self.lines) > PRINTED_LINES:
             rows.append(f"and {counted(len(self.lines) - PRINTED_LINES, 'cheaper line')}")
         title = (
-            f"{self.handler}: {counted(self.runs, 'run')}{failed}, {self.total_cycles // self.runs:,} cycles on "
-            f"average, {self.worst_cycles:,} at worst"
+            f"{self.handler}: {counted(self.runs, 'run')}{failed}, {self.total_cycles // self.runs:,} "
+            f"cycles on average, {self.worst_cycles:,} at worst"
         )
         advice = f"Suggested gas_limit: {limit:,}" if limit else "Too costly for one fire; split the work"
         return page(*section(title, [advice, "  per run share  line", *rows]))
@@ -64,8 +64,8 @@ class CostProfile(msgspec.Struct, frozen=True, kw_only=True):
         return page(
             f"Cost profile of {self.filename} ({short(self.actor)}), from block {self.height:,} to "
             f"{self.reached_height:,} on a fork.",
-            f"A suggestion is the worst run plus {BASE_CYCLES:,} base cycles, with {HEADROOM_PERCENT}% headroom. "
-            f"The default gas_limit is {self.default_gas_limit:,}.",
+            f"A suggestion is the worst run plus {BASE_CYCLES:,} base cycles, with {HEADROOM_PERCENT}% "
+            f"headroom. The default gas_limit is {self.default_gas_limit:,}.",
             *(f"\n{handler}" for handler in self.handlers),
             *section("Notes", self.notes),
         )

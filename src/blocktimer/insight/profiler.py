@@ -7,6 +7,9 @@ from blocktimer.primitives.address import Address
 from blocktimer.primitives.execution import Outcome
 from blocktimer.vm import Context, Host, Profile, Program, PythonExecutor
 
+MOST_OVERDRAFTS = 3
+"""For each handler. No budget counts these cycles."""
+
 
 class Profiler(PythonExecutor):
     def __init__(self, actor: Address) -> None:
@@ -16,7 +19,8 @@ class Profiler(PythonExecutor):
         self._recording = PythonExecutor(profile=self.recorded)
         self.failures: Counter[str | None] = Counter()
         self.overdraft = 0
-        """How far a fire may run past its limit, so that one that runs out of gas still shows what it needs."""
+        """How far a fire may run past its limit. It still fails, but shows what it needs."""
+        self._overdrawn: Counter[str | None] = Counter()
 
     def clear(self) -> None:
         self.recorded.clear()
@@ -26,7 +30,8 @@ class Profiler(PythonExecutor):
         self, code: Program, handler: str | None, payload: bytes, context: Context, host: Host, limits: Meter
     ) -> Outcome:
         is_ours = context.actor == self._actor
-        overdraft = self.overdraft if is_ours and context.trigger and not self._depth else 0
+        is_fire = is_ours and context.trigger is not None and not self._depth
+        overdraft = self.overdraft if is_fire and self._overdrawn[handler] < MOST_OVERDRAFTS else 0
         _raise_limit(limits, overdraft)
         self._depth += 1
         try:
@@ -36,6 +41,7 @@ class Profiler(PythonExecutor):
             self._depth -= 1
             _raise_limit(limits, -overdraft)
         if overdraft and limits.exhausted:
+            self._overdrawn[handler] += 1
             if limits.cycles_when_cells_ran_out is not None:
                 limits.cycles_when_cells_ran_out = min(limits.cycles_when_cells_ran_out, limits.cycle_limit)
             outcome = Outcome(failure=limits.failure())

@@ -51,7 +51,8 @@ class Quote(msgspec.Struct, frozen=True, kw_only=True):
 
     def _delay(self) -> str:
         if self.expected_delay is not None:
-            return f"{counted(self.expected_delay, 'block')}, so it fires at {self.height + self.expected_delay:,}"
+            fires_at = self.height + self.expected_delay
+            return f"{counted(self.expected_delay, 'block')}, so it fires at {fires_at:,}"
         if self.outcome == "still_waiting":
             return "unknown, as it was still waiting when the trial ended"
         return f"it never fires, and {'expires' if self.outcome == 'expires' else 'is dead-lettered'}"

@@ -54,7 +54,7 @@ def _recent_bodies(ledger: Ledger) -> Iterator[Body]:
 
 
 def _suspects(ledger: Ledger, events: list[Event]) -> Iterator[TimerId]:
-    """Those that came to grief, the latest first; then the overdue, the late, and the cancelled or pending."""
+    """Those that went wrong, the latest first; then the overdue, the late, the cancelled and the rest."""
     latest_first = events[::-1]
     for event in latest_first:
         if isinstance(event, _MISHAPS) or (isinstance(event, TimerFired) and not event.ok):

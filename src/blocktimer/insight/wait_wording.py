@@ -27,6 +27,7 @@ def describe_wait(story: Story, cause: WaitCause, summary: Summary, last: int) -
         policy=lane.policy,
         detail="",
         ahead=index,
+        window=len(lane.verdicts),
         fired=len(winners),
         backlog=lane.backlog,
         cycles_free=lane.lane_cycles - lane.cycles_reserved,
@@ -35,10 +36,10 @@ def describe_wait(story: Story, cause: WaitCause, summary: Summary, last: int) -
         max_fee_per_cycle=lane.max_fees[index] if index is not None and lane.max_fees else None,
         winning_tip=max(winners, default=None),
     )
-    return replace(wait, detail=_detail(wait, story, len(lane.verdicts)))
+    return replace(wait, detail=_detail(wait, story))
 
 
-def _detail(wait: Wait, story: Story, window: int) -> str:
+def _detail(wait: Wait, story: Story) -> str:
     at_first = "" if wait.first_height == wait.last_height else "at first "
     ahead = f"{at_first}{counted(wait.ahead or 0, 'timer')} ahead of it"
     backlog = f"{at_first}{counted(wait.backlog, 'timer')} waiting"
@@ -55,7 +56,7 @@ def _detail(wait: Wait, story: Story, window: int) -> str:
                 f"basefee, {at_first}{wait.lane_basefee:,}"
             )
         case "block_quota":
-            return f"the block's quota of {counted(wait.fired, 'fire')} (max_fires_per_block) was used, with {ahead}"
+            return f"the quota of {counted(wait.fired, 'fire')} (max_fires_per_block) was used, with {ahead}"
         case "target_quota":
             whose = "its own" if story.owner == story.actor else "others'"
             return (
@@ -66,15 +67,13 @@ def _detail(wait: Wait, story: Story, window: int) -> str:
         case "intake_limit":
             return f"the policy had not taken it in yet (max_intake_per_block), with {backlog}"
         case "window_full":
-            return (
-                f"the block's window ended after {counted(window, 'timer')}, before its turn, with {backlog}"
-            )
+            return f"the window ended after {counted(wait.window, 'timer')}, before its turn, with {backlog}"
         case "expired_awaiting_removal":
             return "it had expired, and the block's budget for removals was spent"
         case "unfunded_awaiting_removal":
             return "its payer could not cover it, and the block's budget for removals was spent"
         case "dead_letter_awaiting_removal":
-            return "it was a dead letter that could no longer fire, and the block's budget for removals was spent"
+            return "it was a dead letter, and the block's budget for removals was spent"
         case _:
             assert_never(wait.cause)
 
@@ -89,19 +88,22 @@ def advise_on_wait(wait: Wait, story: Story, now: OpenBlock, precharge: int) -> 
             return [*smaller, _go_sooner(wait, now)]
         case "block_quota":
             return [_go_sooner(wait, now)]
+        case "window_full" if wait.policy == "aging" and wait.window < window_size(params):
+            passed = counted(params.max_intake_per_block, "timer")
+            return [f"A window ends after passing over {passed} at their quota. {_go_sooner(wait, now)}"]
         case "window_full":
             return [
                 f"A block judges at most {counted(window_size(params), 'timer')}. {_go_sooner(wait, now)}"
             ]
         case "priced_out":
             return [
-                f"Raise max_fee_per_cycle from {wait.max_fee_per_cycle:,} to {2 * wait.lane_basefee:,}, twice that "
-                "basefee, or leave it out so that it follows the basefee."
+                f"Raise max_fee_per_cycle from {wait.max_fee_per_cycle:,} to {2 * wait.lane_basefee:,}, "
+                "twice that basefee, or leave it out so that it follows the basefee."
             ]
         case "target_quota":
             return [
-                f"Spread the timers of {short(story.actor)} out to at most {params.max_fires_per_target:,} a block, "
-                "or do more work in each."
+                f"Spread the timers of {short(story.actor)} out to at most {params.max_fires_per_target:,} "
+                "a block, or do more work in each."
             ]
         case "payer_busy":
             return [f"Keep {coins(precharge)} on the payer for each of its timers that is due in one block."]
@@ -112,6 +114,8 @@ def advise_on_wait(wait: Wait, story: Story, now: OpenBlock, precharge: int) -> 
             ]
         case "unfunded_awaiting_removal" if story.live:
             return [f"Give the payer {coins(precharge)} before the timer is removed."]
+        case "dead_letter_awaiting_removal" if story.live and not story.live.is_watch:
+            return ["Schedule a new timer: this one can no longer fire."]
         case _:
             return []
 
@@ -126,7 +130,7 @@ def _go_sooner(wait: Wait, now: OpenBlock) -> str:
         )
     if wait.policy == "aging" and now.params.w_bid:
         return (
-            f"Bid bid_fp={(wait.winning_tip or 0) + 1:_} << 96, above every bid of that block (older timers also "
-            f"have their age; quote gives the bid that beats both), or choose {quieter}."
+            f"Bid bid_fp={(wait.winning_tip or 0) + 1:_} << 96, above every bid of that block (older "
+            f"timers also have their age; quote gives the bid that beats both), or choose {quieter}."
         )
     return f"Choose {quieter}; quote shows how full a height is."

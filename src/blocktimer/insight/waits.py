@@ -10,6 +10,7 @@ from blocktimer.ledger.blocks import Summary
 from blocktimer.ledger.machine import Ledger
 from blocktimer.primitives.events import TimerDeadLettered, TimerFired, TimerScheduled, TimerUpdated, WatchHit
 from blocktimer.timers import calendar
+from blocktimer.timers.lane import load_lane
 from blocktimer.timers.report import LaneReport, Verdict
 
 MAX_BLOCKS = 5_000
@@ -77,12 +78,15 @@ def _at(due_height: int, known: _Place | None) -> _Place:
 
 
 def _stretches(ledger: Ledger, story: Story, place: _Place, heights: range) -> Iterator[Wait]:
-    filed = ledger.history.summary(place.filed_at)
+    filed, era = ledger.history.summary(place.filed_at), load_lane(ledger.state)
     filed_in_auction = filed is not None and filed.lane.policy == "auction"
     first_block: Summary | None = None
     stretch: tuple[WaitCause | None, str] = (None, "")
     for summary in filter(None, map(ledger.history.summary, heights)):
-        cause = _cause(summary.lane, story, place, filed_in_auction)
+        # The auction files its own timers at once, and takes in only those of an earlier policy.
+        in_this_era = summary.prices.height >= era.since
+        is_older = place.filed_at < era.since if in_this_era else not filed_in_auction
+        cause = _cause(summary.lane, story, place, is_older)
         if (cause, summary.lane.policy) != stretch:
             if first_block and stretch[0]:
                 yield describe_wait(story, stretch[0], first_block, summary.prices.height - 1)
@@ -91,13 +95,13 @@ def _stretches(ledger: Ledger, story: Story, place: _Place, heights: range) -> I
         yield describe_wait(story, stretch[0], first_block, heights[-1])
 
 
-def _cause(lane: LaneReport, story: Story, place: _Place, filed_in_auction: bool) -> WaitCause | None:
+def _cause(lane: LaneReport, story: Story, place: _Place, is_older: bool) -> WaitCause | None:
     """None if the block dispatched or removed the timer."""
     if (index := lane.place_of(story.timer_id)) is not None:
         return _CAUSES.get(lane.verdicts[index])
     if place.due_height < lane.first_live_height:
         return "dead_letter_awaiting_removal"
-    needs_intake = lane.policy == "aging" or (lane.policy == "auction" and not filed_in_auction)
+    needs_intake = lane.policy == "aging" or (lane.policy == "auction" and is_older)
     # A retry's sequence is in no event. It was added late, so it counts as the last of its height.
     sequence = calendar.LAST_SEQUENCE if place.sequence is None else place.sequence
     at_quota = (story.actor, story.owner != story.actor) in lane.targets_at_quota

@@ -106,7 +106,7 @@ def profile(
         return
     if init is not None or settings or actor.endswith(".py"):
         raise InvalidInput(
-            "a file, --init and --set are for a new chain; leave out --data and --node, or give only an address"
+            "a file, --init and --set are for a new chain; with --data or --node, give only an address"
         )
     with open_reader(data, node) as reader:
         show(reader.profile(actor, *call, **limits), as_json)
