@@ -53,6 +53,11 @@ class Key:
             raise InvalidInput(f"{path}: not a key file, which holds 64 hexadecimal digits and nothing else")
         return cls(bytes.fromhex(digits))
 
+    @classmethod
+    def named(cls, name: str) -> Self:
+        """A key file or, if there is none of that name, a well-known dev account."""
+        return cls.dev(name) if name in DEV_ACCOUNTS and not os.path.lexists(name) else cls.load(name)
+
     def save(self, path: str | Path) -> None:
         """To a new file that only its owner can read. An existing file is never replaced."""
         target, created = _key_path(path), False

@@ -5,6 +5,7 @@ from typing import Generic
 import msgspec
 
 from blocktimer.fees.market import Prices
+from blocktimer.insight import profile
 from blocktimer.insight.timers import TimerProof
 from blocktimer.ledger.blocks import Header, Receipt
 from blocktimer.ledger.transactions import Transaction
@@ -137,6 +138,15 @@ class Query(_Record, frozen=True):
     handler: str
     payload: bytes = b""
     sender: Address | None = None
+
+
+class Profiling(_Record, frozen=True):
+    actor: Address
+    handler: str | None = None
+    payload: bytes = b""
+    sender: Address | None = None
+    horizon: int = profile.DEFAULT_HORIZON
+    max_cycles: int = profile.DEFAULT_MAX_CYCLES
 
 
 class Grant(_Record, frozen=True):

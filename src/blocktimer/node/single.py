@@ -1,7 +1,7 @@
 """A node that makes its own blocks."""
 
 import socket
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from typing import NamedTuple
 from fastapi import FastAPI
 
 from blocktimer.ledger import history
-from blocktimer.ledger.folder import is_blank, open_ledger
+from blocktimer.ledger.folder import check_same_params, is_blank, open_ledger
 from blocktimer.ledger.genesis import Genesis, parse_genesis
 from blocktimer.ledger.identity import load_identity
 from blocktimer.ledger.signing import is_signed_by_sender
@@ -17,9 +17,10 @@ from blocktimer.node.api.app import create_app
 from blocktimer.node.api.dev import dev_routes
 from blocktimer.node.core import Core
 from blocktimer.node.dev import DevControls, with_dev_accounts
+from blocktimer.node.hosts import DEFAULT_HOST, is_loopback
 from blocktimer.node.mempool import Bounds, Mempool
 from blocktimer.node.producer import Producer
-from blocktimer.node.server import is_loopback, listen, serving
+from blocktimer.node.server import listen
 from blocktimer.primitives.errors import InvalidInput
 from blocktimer.state import LmdbStore, State, Table
 from blocktimer.state.folder import holds_store
@@ -39,14 +40,17 @@ def open_node(
     data: Path | None = None,
     genesis: Genesis | None = None,
     *,
-    host: str = "127.0.0.1",
+    params: Mapping[str, object] | None = None,
+    host: str = DEFAULT_HOST,
     port: int = 0,
     block_seconds: float = 1,
     keep_blocks: int | None = None,
     bounds: Bounds | None = None,
 ) -> Iterator[SingleNode]:
     """A node that makes blocks and is ready for `serve`. With no genesis, a new chain is a dev chain."""
-    start = genesis or Genesis(dev=True)
+    if genesis and params:
+        raise InvalidInput("a genesis states its own parameters; put them there, and leave out --set")
+    start = genesis or Genesis(dev=True, params=dict(params or {}))
     start = with_dev_accounts(start) if start.dev else start
     dev = start.dev if data is None else _holds_dev_chain(data, start, stated=genesis)
     if dev and not is_loopback(host):
@@ -63,6 +67,7 @@ def open_node(
             )
         ) as ledger,
     ):
+        check_same_params(ledger, params or {}, data or "")
         core = Core(ledger)
         mempool = Mempool(core, bounds)
         producer = Producer(core, mempool)
@@ -71,13 +76,6 @@ def open_node(
         app = create_app(core, mempool, more_routes=[dev_routes(controls)] if controls else [])
         with producer.running(block_seconds):
             yield SingleNode(app, core, listener, adopted)
-
-
-@contextmanager
-def running(node: SingleNode) -> Iterator[str]:
-    """Serve a node from a thread, and give its URL."""
-    with serving(node.app, node.core, node.listener) as url:
-        yield url
 
 
 def _holds_dev_chain(data: Path, start: Genesis, stated: Genesis | None) -> bool:

@@ -46,7 +46,7 @@ class Slots:
 class Services:
     def __init__(self, core: Core, submitter: Submitter) -> None:
         self.core, self.submitter, self.view = core, submitter, core.view
-        self.simulations = Slots(MAX_SIMULATIONS, "forecasts, estimates or past proofs")
+        self.simulations = Slots(MAX_SIMULATIONS, "requests that run blocks on a copy")
         self.streams = Slots(MAX_STREAMS, "event streams")
 
 

@@ -8,6 +8,7 @@ from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
 from starlette.types import Receive, Scope, Send
 
+from blocktimer.insight.search import find_events
 from blocktimer.ledger.blocks import Notice
 from blocktimer.ledger.machine import Ledger
 from blocktimer.node import feed
@@ -31,6 +32,7 @@ from blocktimer.primitives.errors import BlocktimerError
 from blocktimer.primitives.events import Event
 
 HEARTBEAT_SECONDS = 10
+EMPTY_LIST = reply_page((), 1).body
 
 router = APIRouter(tags=["events"])
 
@@ -69,7 +71,11 @@ def events(
     selection = selection._replace(first=from_height, last=to_height)
     with node.view() as ledger:
         steps = feed.walk(ledger, selection, _checked(ledger, cursor), reverse=order == "newest")
-        return reply_page(steps, limit)
+        page = reply_page(steps, limit)
+        if page.body == EMPTY_LIST and not cursor:
+            # A search of no blocks, for its one check: a misspelt name must not pass for "it never happened".
+            next(find_events(ledger, selection.name, first=1, last=0), None)
+        return page
 
 
 @router.get("/actor/{address}/logs", **described(Page[Event]))
@@ -132,6 +138,7 @@ class _Stream(StreamingResponse):
 async def _messages(node: Services, selection: Selection, cursor: Cursor) -> AsyncIterator[str]:
     """Nothing is queued for a slow reader: its next batch is read from history when it is ready for one."""
     core = node.core
+    yield _message("start", cursor, compact(Height(cursor.height)))
     while not core.stopping.is_set():
         version = core.version
         try:

@@ -12,8 +12,8 @@ from blocktimer.ledger.transactions import MAX_TRANSACTION_BYTES
 from blocktimer.node.api.common import reply
 from blocktimer.node.core import Core
 from blocktimer.node.errors import Busy, CursorLost, StillPending, TooLarge, Unavailable
+from blocktimer.node.hosts import is_loopback
 from blocktimer.node.records import Problem
-from blocktimer.node.server import is_loopback
 from blocktimer.primitives.errors import BlocktimerError, InvalidInput, NotFound, Rejected, Unauthorized
 
 MAX_BODY_BYTES = 2 * MAX_TRANSACTION_BYTES + 1_024  # Hexadecimal doubles the largest transaction.

@@ -1,0 +1,116 @@
+"""node: run a chain as a service. keys: make and read key files."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from blocktimer.cli.options import DataOption, JsonOption, SettingsOption, parse_settings, require_extra
+from blocktimer.cli.output import say, show, table
+from blocktimer.ledger.genesis import read_genesis
+from blocktimer.ledger.machine import Ledger
+from blocktimer.node.hosts import DEFAULT_HOST, DEFAULT_PORT
+from blocktimer.node.keys import DEV_ACCOUNTS, Key
+from blocktimer.primitives.address import to_hex
+from blocktimer.primitives.errors import InvalidInput
+from blocktimer.primitives.money import format_coins
+
+_SECONDS = {"ms": 0.001, "s": 1, "": 1, "m": 60}
+_LONGEST_BLOCK_SECONDS = 3_600
+
+KeyFile = Annotated[str, typer.Argument(metavar="FILE")]
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(node)
+    keys = typer.Typer(no_args_is_help=True, help="Make and read key files.")
+    keys.command("new")(new_key)
+    keys.command("show")(show_key)
+    app.add_typer(keys, name="keys")
+
+
+def node(
+    data: DataOption = None,
+    genesis: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The chain to start. Without it, a dev chain.")
+    ] = None,
+    block_time: Annotated[
+        str, typer.Option(metavar="TIME", help="As in 1s or 250ms. With 0, a block for each transaction.")
+    ] = "1s",
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = DEFAULT_HOST,
+    port: Annotated[int, typer.Option(help="0 takes a free one.")] = DEFAULT_PORT,
+    keep_blocks: Annotated[
+        int | None, typer.Option(min=1, metavar="BLOCKS", help="Forget the history before so many blocks.")
+    ] = None,
+    settings: SettingsOption = None,
+) -> None:
+    """Run a node: the HTTP API, the dashboard and metrics. Without --data, the chain lives in memory."""
+    require_extra("node")
+    from blocktimer.node.server import serve
+    from blocktimer.node.single import open_node
+
+    with open_node(
+        data,
+        read_genesis(genesis) if genesis else None,
+        params=parse_settings(settings),
+        host=host,
+        port=port,
+        block_seconds=parse_block_time(block_time),
+        keep_blocks=keep_blocks,
+    ) as opened:
+
+        def announce(url: str) -> None:
+            with opened.core.view() as ledger:
+                say(_banner(url, ledger, data, adopted=opened.adopted))
+            print(flush=True)
+
+        serve(opened.app, opened.core, opened.listener, announce)
+
+
+def parse_block_time(text: str) -> float:
+    match = re.fullmatch(r"([0-9]+\.?[0-9]*|\.[0-9]+) ?(ms|s|m|)", text.strip().lower())
+    seconds = float(match[1]) * _SECONDS[match[2]] if match else -1
+    if seconds and not 0.001 <= seconds <= _LONGEST_BLOCK_SECONDS:
+        raise InvalidInput(f"--block-time must be 0, or 1ms to 60m, as in 1s or 250ms; not {text[:40]!r}")
+    return seconds
+
+
+def _banner(url: str, ledger: Ledger, data: Path | None, *, adopted: bool) -> str:
+    kind = "Dev chain" if ledger.identity.dev else "Chain"
+    place = f"in {data}" if data else "in memory (--data DIR keeps it)"
+    lines = [
+        f"Listening on {url} (dashboard at /, routes at /docs)",
+        f"{kind} {ledger.identity.chain_id} at height {ledger.height:,}, {place}",
+    ]
+    if adopted:
+        lines.append(f"Block {ledger.head.header.height:,} added the dev accounts to this chain.")
+    if ledger.identity.dev:
+        rows = []
+        for name in DEV_ACCOUNTS:
+            address = Key.dev(name).address
+            role = "governs" if to_hex(address) in ledger.params.system_deployers else ""
+            rows.append((name, to_hex(address), format_coins(ledger.accounts.balance(address)), role))
+        lines += ["", table(("account", "address", "coins", ""), rows), ""]
+        lines.append(
+            f"Anyone knows these keys. Commands sign as {DEV_ACCOUNTS[0]}, or as --key {DEV_ACCOUNTS[1]}."
+        )
+    return "\n".join(lines)
+
+
+def new_key(file: KeyFile, as_json: JsonOption = False) -> None:
+    """Write a new private key to a file that only you can read, and print its address."""
+    require_extra("node")
+    key = Key.generate()
+    key.save(file)
+    _show_address(key, as_json)
+
+
+def show_key(file: KeyFile, as_json: JsonOption = False) -> None:
+    """Print the address of a key file, or of a dev account such as dev0."""
+    require_extra("node")
+    _show_address(Key.named(file), as_json)
+
+
+def _show_address(key: Key, as_json: bool) -> None:
+    show({"address": key.address} if as_json else to_hex(key.address), as_json)

@@ -1,0 +1,82 @@
+"""Routes that explain the past and look ahead. Each answer is a record, with its readable form as `text`."""
+
+from time import monotonic
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+
+from blocktimer.insight import explain, forecast, profile, quote
+from blocktimer.insight.ahead import ShouldStop
+from blocktimer.insight.profile_record import CostProfile
+from blocktimer.node.api.common import Node, RawBody, read_body, reply_with_text
+from blocktimer.node.api.schema import described
+from blocktimer.node.core import Core
+from blocktimer.node.records import Profiling
+from blocktimer.primitives.checks import whole_number
+
+MAX_CYCLES = 10 * forecast.DEFAULT_MAX_CYCLES
+MAX_SECONDS = 20
+
+router = APIRouter(tags=["insight"])
+
+Work = Annotated[int, Query(ge=1, le=MAX_CYCLES, description="The most work to spend on running ahead.")]
+
+
+@router.get("/timer/{id}/explain", **described(explain.Explanation))
+def explanation(node: Node, id: str) -> Response:
+    """Why a live or an ended timer did what it did. The start of its id will do."""
+    with node.view() as ledger:
+        return reply_with_text(explain.explain(ledger, id))
+
+
+@router.get("/actor/{address}/forecast", **described(forecast.Forecast))
+def actor_forecast(
+    node: Node,
+    address: str,
+    horizon: int = forecast.DEFAULT_HORIZON,
+    max_cycles: Work = forecast.DEFAULT_MAX_CYCLES,
+) -> Response:
+    """An actor's next fires, their cost, and the block at which the payer runs dry."""
+    with node.simulations.taken(), node.view() as ledger:
+        pace = _giving_way(node.core)
+        return reply_with_text(
+            forecast.forecast(ledger, address, horizon=horizon, max_cycles=max_cycles, should_stop=pace)
+        )
+
+
+@router.get("/quote/{height}", **described(quote.Quote))
+def height_quote(
+    node: Node, height: int, gas_limit: int | None = None, max_cycles: Work = quote.DEFAULT_MAX_CYCLES
+) -> Response:
+    """How full a height is, and the balance, the delay and the winning bid of one more timer there."""
+    with node.simulations.taken(), node.view() as ledger:
+        pace = _giving_way(node.core)
+        return reply_with_text(
+            quote.quote(ledger, height, gas_limit=gas_limit, max_cycles=max_cycles, should_stop=pace)
+        )
+
+
+@router.post("/actor/profile", **described(CostProfile, takes=Profiling))
+def actor_profile(node: Node, body: RawBody) -> Response:
+    """Cycles by handler and line: of a call, if one is given, and of the coming fires."""
+    asked = read_body(Profiling, body)
+    work = whole_number(asked.max_cycles, "max_cycles", least=1, most=MAX_CYCLES)
+    with node.simulations.taken(), node.view() as ledger:
+        call, pace = (asked.actor, asked.handler, asked.payload), _giving_way(node.core)
+        return reply_with_text(
+            profile.profile(
+                ledger, *call, sender=asked.sender, horizon=asked.horizon, max_cycles=work, should_stop=pace
+            )
+        )
+
+
+def _giving_way(core: Core) -> ShouldStop:
+    """Asked between the blocks of a run ahead. It pauses while a real block is made, as both need the GIL."""
+    deadline = monotonic() + MAX_SECONDS
+
+    def should_stop() -> bool:
+        if core.lock.acquire(timeout=1):
+            core.lock.release()
+        return core.stopping.is_set() or monotonic() > deadline
+
+    return should_stop

@@ -1,0 +1,211 @@
+"""The half of `Client` that changes nothing. Its methods are those of `Chain`, and read the sealed block."""
+
+from blocktimer.cron.schedules import Schedule
+from blocktimer.devchain.sending import Reverted
+from blocktimer.fees.market import Prices
+from blocktimer.insight.explanation import Explanation
+from blocktimer.insight.forecast_record import Forecast
+from blocktimer.insight.profile_record import CostProfile
+from blocktimer.insight.quote_record import Quote
+from blocktimer.insight.timers import TimerInfo
+from blocktimer.ledger.actors import MAX_KEY_BYTES
+from blocktimer.ledger.blocks import Block, Notice, Receipt
+from blocktimer.ledger.drafting import AddressLike, Payload, as_bytes
+from blocktimer.node import records
+from blocktimer.node.client.stream import EventStream
+from blocktimer.node.client.transport import Transport
+from blocktimer.node.keys import Key
+from blocktimer.node.records import AnchoredProof, ChainInfo
+from blocktimer.primitives.address import Address, hex_digits, parse_address, parse_timer_id, to_hex
+from blocktimer.primitives.checks import storage_key, whole_number
+from blocktimer.primitives.codec import T
+from blocktimer.primitives.errors import InvalidInput, InvalidProof, NotFound
+from blocktimer.primitives.events import Event
+from blocktimer.primitives.params import Params
+from blocktimer.primitives.plain import to_plain
+
+
+class ClientReader:
+    _node: Transport
+
+    def info(self) -> ChainInfo:
+        """The head, the supply, the parameters and the prices, all of one block."""
+        return self._node.get(ChainInfo, "/chain-info")
+
+    @property
+    def height(self) -> int:
+        return self._node.get(records.Height, "/height").height
+
+    @property
+    def state_root(self) -> bytes:
+        return self.info().state_root
+
+    @property
+    def params(self) -> Params:
+        return self.info().params
+
+    @property
+    def prices(self) -> Prices:
+        return self.info().prices
+
+    @property
+    def fee_recipient(self) -> Address:
+        return self.info().fee_recipient
+
+    @property
+    def minted(self) -> int:
+        return self.info().minted
+
+    @property
+    def burned(self) -> int:
+        return self.info().burned
+
+    def balance(self, address: AddressLike) -> int:
+        return self._account(address).balance
+
+    def next_nonce(self, address: AddressLike) -> int:
+        """Counts the transactions that wait for a block."""
+        return self._account(address).next_nonce
+
+    def balances(self) -> dict[Address, int]:
+        return {one.address: one.balance for one in self._node.every(records.Balance, "/accounts")}
+
+    def actors(self) -> list[Address]:
+        return [one.address for one in self._node.every(records.ActorInfo, "/actors")]
+
+    def storage(self, actor: AddressLike, key: Payload) -> bytes | None:
+        wanted = storage_key(key, "a storage key", most=MAX_KEY_BYTES)
+        entries = self._node.every(records.StorageEntry, f"/actors/{_hex(actor)}/storage", key=wanted)
+        return next((entry.value for entry in entries), None)
+
+    def query(
+        self,
+        actor: AddressLike,
+        handler: str,
+        payload: Payload = b"",
+        *,
+        sender: AddressLike | Key | None = None,
+    ) -> bytes:
+        """Run a handler read-only and free of charge. Raises `Reverted` if it fails or tries to write."""
+        query = records.Query(parse_address(actor), handler, as_bytes(payload), _address(sender))
+        return succeeded(self._node.post(Receipt, "/actor/read", query)).output
+
+    def timers(self, actor: AddressLike | None = None) -> list[TimerInfo]:
+        path = "/timers" if actor is None else f"/actor/{_hex(actor)}/timers"
+        # A timer that moves between two pages is on both.
+        return list({timer.id: timer for timer in self._node.every(TimerInfo, path)}.values())
+
+    def timer(self, timer_id: bytes | str) -> TimerInfo | None:
+        return self._maybe(TimerInfo, f"/timer/{to_hex(parse_timer_id(timer_id))}")
+
+    def prove(self, timer_id: bytes | str, *, app_hash: bytes | None = None) -> AnchoredProof:
+        """A proof at the node's last block, or at a recent `app_hash`. It is not yet checked."""
+        wanted = parse_timer_id(timer_id)
+        proof = self._node.get(AnchoredProof, f"/timer/{to_hex(wanted)}/proof", app_hash=app_hash)
+        if proof.timer_id != wanted:
+            raise InvalidProof("the node's proof is about another timer")
+        return proof
+
+    def verify_timer(self, timer_id: bytes | str, *, app_hash: bytes) -> bool:
+        """Whether the timer was pending at an app hash that you trust. A lie raises `InvalidProof`."""
+        return self.prove(timer_id, app_hash=app_hash).verify_app_hash(app_hash)
+
+    def schedules(self) -> list[Schedule]:
+        return list(self._node.every(Schedule, "/schedules"))
+
+    def schedule(self, name: str) -> Schedule | None:
+        return self._maybe(Schedule, "/schedule", name=name)
+
+    def events(
+        self,
+        name: str | None = None,
+        actor: AddressLike | None = None,
+        *,
+        owner: AddressLike | None = None,
+        timer_id: bytes | str | None = None,
+        from_height: int = 0,
+        to_height: int | None = None,
+    ) -> list[Event]:
+        query = {"name": name, "actor": actor, "owner": owner, "timer_id": timer_id}
+        return list(self._node.every(Event, "/events", **query, from_height=from_height, to_height=to_height))
+
+    def stream(
+        self,
+        name: str | None = None,
+        actor: AddressLike | None = None,
+        *,
+        owner: AddressLike | None = None,
+        timer_id: bytes | str | None = None,
+        from_height: int | None = None,
+        to_height: int | None = None,
+        cursor: str | None = None,
+        retry_seconds: float = 30,
+    ) -> EventStream:
+        """Events from now on, from a height or past a cursor, until `to_height` or for ever."""
+        query: dict[str, object] = {"name": name, "actor": actor, "owner": owner, "timer_id": timer_id}
+        query["from_height"] = from_height
+        return EventStream(self._node, query, cursor=cursor, to_height=to_height, retry_seconds=retry_seconds)
+
+    def warnings(self, actor: AddressLike | None = None) -> list[Notice]:
+        return list(self._node.every(Notice, "/warnings", actor=actor))
+
+    def block(self, height: int) -> Block | None:
+        return self._maybe(Block, f"/block/{whole_number(height, 'the height')}")
+
+    def explain(self, timer_id: bytes | str) -> Explanation:
+        if not (digits := hex_digits(str(to_plain(timer_id)))):
+            raise InvalidInput(
+                f"a timer id, or the start of one, is hexadecimal digits, not {timer_id!r:.80}"
+            )
+        return self._node.get(Explanation, f"/timer/{digits}/explain")
+
+    def forecast(
+        self, actor: AddressLike, *, horizon: int | None = None, max_cycles: int | None = None
+    ) -> Forecast:
+        return self._node.get(
+            Forecast, f"/actor/{_hex(actor)}/forecast", horizon=horizon, max_cycles=max_cycles
+        )
+
+    def quote(self, height: int, *, gas_limit: int | None = None, max_cycles: int | None = None) -> Quote:
+        path = f"/quote/{whole_number(height, 'the height')}"
+        return self._node.get(Quote, path, gas_limit=gas_limit, max_cycles=max_cycles)
+
+    def profile(
+        self,
+        actor: AddressLike,
+        handler: str | None = None,
+        payload: Payload = b"",
+        *,
+        sender: AddressLike | Key | None = None,
+        **limits: int,
+    ) -> CostProfile:
+        """`limits` are `horizon` and `max_cycles`."""
+        asked = records.Profiling(
+            parse_address(actor), handler, as_bytes(payload), _address(sender), **limits
+        )
+        return self._node.post(CostProfile, "/actor/profile", asked)
+
+    def _account(self, address: AddressLike) -> records.Account:
+        return self._node.get(records.Account, f"/account/{_hex(address)}")
+
+    def _maybe(self, kind: type[T], path: str, **query: object) -> T | None:
+        try:
+            return self._node.get(kind, path, **query)
+        except NotFound:
+            return None
+
+
+def succeeded(receipt: Receipt) -> Receipt:
+    if not receipt.ok:
+        raise Reverted(receipt)
+    return receipt
+
+
+def _hex(address: AddressLike) -> str:
+    return to_hex(parse_address(address))
+
+
+def _address(sender: AddressLike | Key | None) -> Address | None:
+    if isinstance(sender, Key):
+        return sender.address
+    return None if sender is None else parse_address(sender, "sender")
