@@ -1,0 +1,1 @@
+"""The ledger as a CometBFT application, and a validator network on one machine. Needs the `node` extra."""

@@ -1,0 +1,163 @@
+"""The ABCI 2.0 application: a method for each call, which returns the fields of its response."""
+
+import logging
+import time
+from collections.abc import Callable
+from importlib.metadata import version
+
+from blocktimer.abci import results
+from blocktimer.abci.folder import ReplicaFolder
+from blocktimer.abci.framing import ProtocolError
+from blocktimer.abci.mempool import Waiting
+from blocktimer.abci.proposals import Proposal, Proposals
+from blocktimer.abci.queries import answer_query
+from blocktimer.abci.restore import Joiner
+from blocktimer.abci.schema import Answer, Message, Status
+from blocktimer.abci.snapshots import FORMAT, Snapshots
+from blocktimer.abci.start import check_consensus_settings, check_same_genesis, parse_app_state
+from blocktimer.ledger.blocks import Block
+from blocktimer.ledger.genesis import write_genesis
+from blocktimer.ledger.machine import Ledger
+from blocktimer.node.core import Core
+from blocktimer.node.errors import Busy, Unavailable
+from blocktimer.primitives.errors import Incompatible, InvalidBlock, Rejected, StorageError
+
+# These read a fork or a file, so they need not wait for a block that is running.
+_BESIDE_CONSENSUS = frozenset({"echo", "flush", "query", "check_tx", "list_snapshots", "load_snapshot_chunk"})
+_log = logging.getLogger(__name__)
+
+
+class Application:
+    """The app hash is the last header's digest, which covers the state, the receipts and the manifest."""
+
+    def __init__(self, core: Core, folder: ReplicaFolder, snapshots: Snapshots) -> None:
+        self.core, self.waiting = core, Waiting(core)
+        self._folder, self._snapshots, self._joiner = folder, snapshots, Joiner(folder, self._adopt_draft)
+        self._proposals: Proposals | None = None
+        self._finalized: tuple[Block | None, float] | None = None
+        self._use(folder.open_chain())
+
+    def answer(self, call: str, request: Message) -> Answer:
+        method: Callable[[Message], Answer] = getattr(self, call)
+        if call in _BESIDE_CONSENSUS:
+            return method(request)
+        with self.core.lock:
+            return method(request)
+
+    def close(self) -> None:
+        with self.core.lock:
+            self._snapshots.close()
+            self._use(None)
+
+    def echo(self, request: Message) -> Answer:
+        return {"message": request.message}
+
+    def flush(self, request: Message) -> Answer:
+        return {}
+
+    def info(self, request: Message) -> Answer:
+        answer: Answer = {"data": "blocktimer", "version": version("blocktimer")}
+        if (ledger := self.core.ledger) and ledger.height:
+            answer |= {"last_block_height": ledger.height, "last_block_app_hash": ledger.head.header.digest}
+        return answer
+
+    def init_chain(self, request: Message) -> Answer:
+        """CometBFT repeats this at every start until a block is committed."""
+        check_consensus_settings(request)
+        genesis, folder = parse_app_state(request.app_state_bytes), self._folder
+        if self.core.ledger:
+            check_same_genesis(self.core.ledger, genesis, folder.path)
+        else:
+            folder.draft_chain(lambda state: write_genesis(state, genesis, folder.executor))
+            self._adopt_draft()
+        return {"app_hash": self.core.require_ledger().head.header.digest}
+
+    def query(self, request: Message) -> Answer:
+        try:
+            with self.core.view() as sealed:
+                return answer_query(sealed, request)
+        except (Rejected, Unavailable) as refusal:
+            return results.refusal(refusal)
+
+    def check_tx(self, request: Message) -> Answer:
+        try:
+            self.waiting.check(request.tx)
+        except (Rejected, Busy, Unavailable, Incompatible) as refusal:
+            # At an upgrade it is the next block that stops the node, once CometBFT has stored this one.
+            return results.refusal(refusal)
+        return {}
+
+    def prepare_proposal(self, request: Message) -> Answer:
+        return {"txs": self._for_next_block().prepare(Proposal.of(request), request.max_tx_bytes)}
+
+    def process_proposal(self, request: Message) -> Answer:
+        try:
+            self._for_next_block().check(proposal := Proposal.of(request))
+        except InvalidBlock as error:
+            _log.warning("Rejected a proposal of validator %s: %s", proposal.proposer.hex().upper(), error)
+            return {"status": Status.REJECT}
+        return {"status": Status.ACCEPT}
+
+    def extend_vote(self, request: Message) -> Answer:
+        return {}
+
+    def verify_vote_extension(self, request: Message) -> Answer:
+        return {"status": Status.REJECT if request.vote_extension else Status.ACCEPT}
+
+    def finalize_block(self, request: Message) -> Answer:
+        outcomes, block, seconds = self._for_next_block().finalize(Proposal.of(request))
+        self._finalized = block, seconds
+        manifest_result: Answer = {}
+        return {
+            "tx_results": [*map(results.transaction_result, outcomes), manifest_result],
+            "events": results.block_events(block),
+            "app_hash": (block or self.core.require_ledger().head).header.digest,
+        }
+
+    def commit(self, request: Message) -> Answer:
+        if self._finalized is None:
+            raise ProtocolError("Commit came without a FinalizeBlock")
+        (block, seconds), self._finalized = self._finalized, None
+        ledger, started = self.core.require_ledger(), time.perf_counter()
+        ledger.commit()
+        self.waiting.after_commit(ledger.height, block)
+        self._snapshots.after_commit(ledger)
+        self.core.committed(block, seconds + time.perf_counter() - started)
+        return {}
+
+    def list_snapshots(self, request: Message) -> Answer:
+        return {"snapshots": self._snapshots.descriptions()}
+
+    def load_snapshot_chunk(self, request: Message) -> Answer:
+        known = request.format == FORMAT
+        return {"chunk": self._snapshots.chunk(request.height, request.chunk) if known else b""}
+
+    def offer_snapshot(self, request: Message) -> Answer:
+        # A chain that has run no block may be replaced: CometBFT may have died just after the last restore.
+        if (ledger := self.core.ledger) and ledger.height > ledger.head.origin:
+            raise StorageError(
+                f"CometBFT is starting a state sync, but {self._folder.path} already holds blocks; "
+                "give it a new data folder, or turn state sync off"
+            )
+        return self._joiner.offer(request)
+
+    def apply_snapshot_chunk(self, request: Message) -> Answer:
+        return self._joiner.apply(request)
+
+    def _for_next_block(self) -> Proposals:
+        self._finalized = None
+        if self._proposals is None:
+            raise ProtocolError("a block came before the genesis; start CometBFT again")
+        return self._proposals
+
+    def _adopt_draft(self) -> None:
+        self._use(None)
+        self._folder.adopt_draft()
+        self._use(self._folder.open_chain())
+
+    def _use(self, ledger: Ledger | None) -> None:
+        replaced, self._finalized = self.core.ledger, None
+        self.core.attach(ledger)
+        self._proposals = Proposals(ledger, self.waiting.mark_unrunnable) if ledger else None
+        if replaced:
+            replaced.close()

@@ -1,0 +1,137 @@
+"""Building, judging and running CometBFT's blocks. Nothing here commits."""
+
+import logging
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from blocktimer.abci.folder import check_sdk
+from blocktimer.abci.framing import ProtocolError
+from blocktimer.abci.manifest import MAX_MANIFEST_BYTES, check_placement, manifest_transaction
+from blocktimer.abci.schema import Message
+from blocktimer.ledger.blocks import Block, Receipt
+from blocktimer.ledger.machine import Ledger
+from blocktimer.ledger.transactions import Transaction, decode_transaction
+from blocktimer.primitives.address import Address
+from blocktimer.primitives.errors import Incompatible, InvalidBlock, InvalidTransaction, StorageError
+
+_FRAMING_BYTES = 5
+"""The most that CometBFT adds to a transaction's size: a tag and a length."""
+
+_log = logging.getLogger(__name__)
+
+
+class Proposal(NamedTuple):
+    height: int
+    time_ms: int
+    proposer: bytes
+    txs: tuple[bytes, ...]
+
+    @classmethod
+    def of(cls, request: Message) -> "Proposal":
+        time_ms = request.time.seconds * 1_000 + request.time.nanos // 1_000_000
+        return cls(request.height, time_ms, request.proposer_address, tuple(request.txs))
+
+
+Result = Receipt | InvalidTransaction
+
+
+class Proposals:
+    def __init__(self, ledger: Ledger, on_unrunnable: Callable[[Transaction], object]) -> None:
+        self._ledger, self._on_unrunnable = ledger, on_unrunnable
+        self._fee_addresses = dict(ledger.identity.validators)
+        self._accepted: tuple[Proposal, list[Result], float] | None = None
+        """Its block is still open, and is nearly always the one that is decided."""
+
+    def prepare(self, offered: Proposal, max_bytes: int) -> list[bytes]:
+        """The offered transactions that fit and are valid, then the manifest."""
+        self._begin(offered)
+        room, chosen = max_bytes - MAX_MANIFEST_BYTES - _FRAMING_BYTES, []
+        for raw, transaction in _in_nonce_order(offered.txs):
+            if (size := len(raw) + _FRAMING_BYTES) <= room:
+                with suppress(InvalidTransaction):
+                    self._try(transaction)
+                    chosen.append(raw)
+                    room -= size
+        manifest = manifest_transaction(offered.height, self._ledger.plan_timers())
+        self._ledger.discard()
+        return [*chosen, manifest]
+
+    def check(self, proposal: Proposal) -> None:
+        """Raise `InvalidBlock` unless an honest proposer could have made this. No timer's handler runs."""
+        started = time.perf_counter()
+        check_placement(proposal.height, proposal.txs)
+        self._begin(proposal)
+        try:
+            results: list[Result] = [self._try(decode_transaction(raw)) for raw in proposal.txs[:-1]]
+        except InvalidTransaction as error:
+            raise InvalidBlock(f"block {proposal.height} holds an invalid transaction: {error}") from None
+        self._check_manifest(proposal)
+        self._accepted = proposal, results, time.perf_counter() - started
+
+    def finalize(self, decided: Proposal) -> tuple[list[Result], Block | None, float]:
+        """A result for each transaction but the manifest, the ended block, and the seconds that it all took."""
+        accepted, self._accepted = self._accepted, None
+        if accepted and accepted[0] == decided:
+            started, results = time.perf_counter() - accepted[2], accepted[1]
+        else:
+            started, results = time.perf_counter(), self._run_decided(decided)
+        return results, self._ledger.end_block(), time.perf_counter() - started
+
+    def _run_decided(self, decided: Proposal) -> list[Result]:
+        self._begin(decided)
+        check_placement(decided.height, decided.txs)
+        results: list[Result] = []
+        for raw in decided.txs[:-1]:
+            try:
+                results.append(self._ledger.apply(decode_transaction(raw)))
+            except InvalidTransaction as refusal:
+                results.append(refusal)
+        self._check_manifest(decided)
+        return results
+
+    def _begin(self, proposal: Proposal) -> None:
+        ledger, self._accepted = self._ledger, None
+        if proposal.height != ledger.height + 1:
+            raise ProtocolError(
+                f"CometBFT is at block {proposal.height}, and the chain's next is {ledger.height + 1}; "
+                "give each CometBFT process an application of its own"
+            )
+        ledger.discard()
+        builder = ledger.begin_block(
+            time_ms=proposal.time_ms, fee_recipient=self._fee_addresses.get(proposal.proposer)
+        )
+        check_sdk(ledger, builder.block.params)
+
+    def _try(self, transaction: Transaction) -> Receipt:
+        """Before the vote, a transaction that trips the engine can still be kept out of the chain."""
+        try:
+            return self._ledger.apply(transaction)
+        except (InvalidTransaction, MemoryError, StorageError, Incompatible):
+            raise
+        except Exception as fault:
+            _log.exception("Transaction 0x%s cannot be run; please report this", transaction.hash.hex())
+            self._on_unrunnable(transaction)
+            raise InvalidTransaction(f"running it raised {type(fault).__name__}") from None
+
+    def _check_manifest(self, proposal: Proposal) -> None:
+        window = self._ledger.plan_timers()
+        if proposal.txs[-1] != manifest_transaction(proposal.height, window):
+            raise InvalidBlock(
+                f"the manifest of block {proposal.height} differs from its window of {len(window):,} timers"
+            )
+
+
+def _in_nonce_order(txs: Iterable[bytes]) -> Sequence[tuple[bytes, Transaction]]:
+    """Senders keep their places in the queue. Gossip may have swapped one sender's transactions."""
+    places: list[Address] = []
+    waiting: dict[Address, list[tuple[bytes, Transaction]]] = defaultdict(list)
+    for raw in txs:
+        with suppress(InvalidTransaction):
+            transaction = decode_transaction(raw)
+            places.append(transaction.sender)
+            waiting[transaction.sender].append((raw, transaction))
+    queues = {sender: iter(sorted(own, key=lambda pair: pair[1].nonce)) for sender, own in waiting.items()}
+    return [next(queues[sender]) for sender in places]

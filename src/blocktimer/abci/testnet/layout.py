@@ -1,0 +1,141 @@
+"""A test network's folder: a home for each node, the funded keys, and a marker that is written last."""
+
+import os
+import shutil
+import time
+from hashlib import sha256
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from blocktimer.abci.folder import check_can_replicate, foreign_entry
+from blocktimer.abci.testnet.configuration import Home, consensus_genesis
+from blocktimer.devchain.accounts import ACCOUNT_BALANCE
+from blocktimer.ledger.folder import open_ledger
+from blocktimer.ledger.genesis import DEFAULT_GENESIS_TIME_MS, Genesis
+from blocktimer.ledger.identity import PYTHON_VERSION
+from blocktimer.node.keys import Key
+from blocktimer.primitives.address import to_hex
+from blocktimer.primitives.checks import whole_number
+from blocktimer.primitives.errors import InvalidInput, StorageError
+from blocktimer.state import folder
+from blocktimer.vm import PythonExecutor
+
+DEFAULT_VALIDATORS, MAX_VALIDATORS = 4, 32
+ACCOUNTS = ("account0", "account1", "account2", "account3")
+"""The first one governs. Their keys are random, as the nodes are not in dev mode and answer any web page."""
+
+_MARKER, _DRAFT = "testnet.json", "testnet.draft"
+
+
+class _Marker(msgspec.Struct, frozen=True):
+    validators: int
+    stated_genesis: str
+    """The hash of the genesis that was asked for."""
+
+
+def home(path: Path, index: int) -> Home:
+    return Home(path / f"node{index}")
+
+
+def key_file(path: Path, name: str) -> Path:
+    return path / "keys" / f"{name}.key"
+
+
+def count_nodes(path: Path, validators: int | None) -> int:
+    if validators is not None:
+        whole_number(validators, "the number of validators", least=1, most=MAX_VALIDATORS)
+    if (marker := _read_marker(path)) is None:
+        return validators or DEFAULT_VALIDATORS
+    if validators not in (None, marker.validators):
+        raise InvalidInput(
+            f"{path} holds a network of {marker.validators} validators; leave --validators out, "
+            "or use a new folder"
+        )
+    return marker.validators
+
+
+def open_network(path: Path, count: int, genesis: Genesis | None, program: Path) -> int:
+    """Make the network if it is new. Gives the descriptor of the folder's lock."""
+    _try_out(stated := genesis or Genesis())
+    marker, lock = _Marker(count, sha256(stated.to_json()).hexdigest()), None
+    try:
+        folder.require_folder(path, create=True)
+        lock = folder.lock_for_writing(path)
+        if (existing := _read_marker(path)) is None:
+            _create(path, marker, stated, program)
+        elif genesis is not None and existing != marker:
+            raise InvalidInput(
+                f"{path} holds a network with another genesis; leave it out, or use a new folder"
+            )
+    except BaseException as error:
+        if lock is not None:
+            os.close(lock)
+        if isinstance(error, OSError):
+            raise folder.refused_by_system(path, error.errno) from None
+        raise
+    return lock
+
+
+def read_keys(path: Path) -> dict[str, Key]:
+    files = {name: key_file(path, name) for name in ACCOUNTS}
+    return {name: Key.load(file) for name, file in files.items() if file.exists()}
+
+
+def add_guest(path: Path, index: int, program: Path) -> Home:
+    while (guest := Home(path / f"guest{index}")).path.exists():
+        index += 1
+    guest.make_keys(program)
+    shutil.copyfile(home(path, 0).genesis_file, guest.genesis_file)
+    return guest
+
+
+def _read_marker(path: Path) -> _Marker | None:
+    try:
+        return msgspec.json.decode((path / _MARKER).read_bytes(), type=_Marker)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError as error:
+        raise folder.refused_by_system(path, error.errno) from None
+    except (msgspec.MsgspecError, UnicodeError):
+        raise StorageError(f"{path / _MARKER} is damaged; restore it, or use a new folder") from None
+
+
+def _try_out(stated: Genesis) -> None:
+    """So that a bad genesis is one clear error, and leaves nothing behind."""
+    pinned = replace(stated, python_version=stated.python_version or PYTHON_VERSION)
+    check_can_replicate(open_ledger(None, PythonExecutor(), genesis=pinned))
+
+
+def _create(path: Path, marker: _Marker, stated: Genesis, program: Path) -> None:
+    if (path / _DRAFT).exists():  # An earlier try was cut off before any node ran.
+        for made in (path / "keys", *(home(path, index).path for index in range(MAX_VALIDATORS))):
+            shutil.rmtree(made, ignore_errors=True)
+    elif name := foreign_entry(path):
+        raise StorageError(f"{path} holds {name!r}, and is not a test network; name a new or empty folder")
+    (path / _DRAFT).write_bytes(msgspec.json.encode(marker))
+    (path / "keys").mkdir(mode=0o700)
+    homes = [home(path, index) for index in range(marker.validators)]
+    for node in homes:
+        node.make_keys(program)
+    validators, now_ms = [node.validator() for node in homes], time.time_ns() // 1_000_000
+    accounts = [_new_key(path, name) for name in ACCOUNTS]
+    genesis = replace(
+        stated,
+        genesis_time_ms=now_ms
+        if stated.genesis_time_ms == DEFAULT_GENESIS_TIME_MS
+        else stated.genesis_time_ms,
+        params={"system_deployers": accounts[:1], **stated.params},
+        accounts={**stated.accounts, **dict.fromkeys(accounts, ACCOUNT_BALANCE)},
+        validators={one["address"]: _new_key(path, f"{one['name']}-fees") for one in validators},
+        python_version=PYTHON_VERSION,
+    )
+    for node in homes:
+        node.genesis_file.write_text(consensus_genesis(genesis, validators, now_ms))
+    (path / _DRAFT).rename(path / _MARKER)
+
+
+def _new_key(path: Path, name: str) -> str:
+    (key := Key.generate()).save(key_file(path, name))
+    return to_hex(key.address)

@@ -1,0 +1,150 @@
+"""`blocktimer abci` and `blocktimer testnet`."""
+
+import logging
+import sys
+import tempfile
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+from urllib.parse import urlsplit
+
+import typer
+from msgspec.structs import replace
+
+from blocktimer.cli.commands.node import parse_block_time
+from blocktimer.cli.options import SettingsOption, parse_settings, require_extra
+from blocktimer.cli.output import say, table
+from blocktimer.ledger.genesis import Genesis, read_genesis
+from blocktimer.node.hosts import DEFAULT_HOST, DEFAULT_PORT
+from blocktimer.primitives.address import to_hex
+from blocktimer.primitives.errors import InvalidInput
+from blocktimer.primitives.text import printable
+
+if TYPE_CHECKING:
+    from blocktimer.abci.testnet import Testnet
+
+SnapshotInterval = Annotated[
+    int,
+    typer.Option(min=0, metavar="BLOCKS", help="How often to take a snapshot for state sync. 0 is never."),
+]
+KeepSnapshots = Annotated[int, typer.Option(min=1, max=10, metavar="N", help="How many snapshots to keep.")]
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(abci)
+    app.command()(testnet)
+
+
+def abci(
+    data: Annotated[Path, typer.Option(metavar="DIR", help="This node's data folder, made if it is new.")],
+    abci: Annotated[
+        str, typer.Option(metavar="HOST:PORT", help="Where to listen for CometBFT: its proxy_app.")
+    ] = "127.0.0.1:26658",
+    rpc: Annotated[
+        str, typer.Option(metavar="URL", help="CometBFT's RPC, which takes the API's transactions.")
+    ] = "http://127.0.0.1:26657",
+    host: Annotated[
+        str, typer.Option(help="The address that the API and dashboard listen on.")
+    ] = DEFAULT_HOST,
+    port: Annotated[
+        int, typer.Option(metavar="N", help="The API's port. 0 takes a free one.")
+    ] = DEFAULT_PORT,
+    snapshot_interval: SnapshotInterval = 1_000,
+    keep_snapshots: KeepSnapshots = 3,
+    keep_blocks: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Forget the history of older blocks.")
+    ] = None,
+) -> None:
+    """Run the chain as CometBFT's application, with the API and dashboard beside it."""
+    require_extra("node")
+    require_extra("cowboy")
+    from blocktimer.abci.replica import run_replica
+
+    def announce(api_url: str, abci_port: int) -> None:
+        say(f"API and dashboard: {api_url}\nWaiting for CometBFT on port {abci_port}")
+        sys.stdout.flush()
+
+    logging.basicConfig(format="%(asctime)s %(message)s")
+    run_replica(
+        data,
+        abci_address=_parse_host_and_port(abci),
+        api_address=(host, port),
+        rpc_url=rpc,
+        snapshot_interval=snapshot_interval,
+        keep_snapshots=keep_snapshots,
+        keep_blocks=keep_blocks,
+        on_ready=announce,
+    )
+
+
+def testnet(
+    validators: Annotated[
+        int | None, typer.Option(metavar="N", help="How many validators: 4, or as many as --data holds.")
+    ] = None,
+    data: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Keep the network here, to start it again later.")
+    ] = None,
+    port: Annotated[
+        int,
+        typer.Option(min=0, metavar="N", help="The first API's port; the others follow. 0 takes free ones."),
+    ] = DEFAULT_PORT,
+    block_time: Annotated[str, typer.Option(metavar="TIME", help="The pause after each block.")] = "1s",
+    genesis: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A genesis, to which accounts and validators are added."),
+    ] = None,
+    settings: SettingsOption = None,
+    cometbft: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The program, if it is not on PATH or in .tools/bin.")
+    ] = None,
+    snapshot_interval: SnapshotInterval = 1_000,
+) -> None:
+    """Run a network of CometBFT validators on this machine, until Ctrl-C."""
+    require_extra("node")
+    require_extra("cowboy")
+    from blocktimer.abci.testnet import Testnet
+    from blocktimer.abci.testnet.supervision import run_until_signalled
+
+    stated, seconds = _stated_genesis(genesis, settings), parse_block_time(block_time)
+
+    with ExitStack() as stack:
+
+        def open_network() -> Testnet:
+            path = data or Path(
+                stack.enter_context(tempfile.TemporaryDirectory(prefix="blocktimer-testnet-"))
+            )
+            return Testnet(
+                path,
+                validators,
+                port=port,
+                block_time=seconds,
+                genesis=stated,
+                program=cometbft,
+                snapshot_interval=snapshot_interval,
+            )
+
+        run_until_signalled(open_network, _announce, lambda news: print(printable(news), file=sys.stderr))
+
+
+def _announce(network: "Testnet") -> None:
+    nodes = [(node.home.path.name, node.api_url, node.rpc.url) for node in network.nodes]
+    keys = [(name, to_hex(key.address), network.key_file(name)) for name, key in network.keys.items()]
+    say(table(("node", "API and dashboard", "CometBFT RPC"), nodes) + "\n")
+    say(table(("funded account", "address", "key file"), keys) + "\n")
+    say(f"The network is making blocks. Its files and logs are in {network.path}. Ctrl-C stops it.")
+    sys.stdout.flush()
+
+
+def _stated_genesis(path: Path | None, settings: list[str] | None) -> Genesis | None:
+    if path is None and not settings:
+        return None
+    genesis = read_genesis(path) if path else Genesis()
+    return replace(genesis, params=genesis.params | parse_settings(settings))
+
+
+def _parse_host_and_port(text: str) -> tuple[str, int]:
+    with suppress(ValueError):
+        parts = urlsplit("//" + text.strip().removeprefix("tcp://"))
+        if parts.hostname and parts.port is not None and not parts.path:
+            return parts.hostname, parts.port
+    raise InvalidInput(f"--abci must be a host and a port, such as 127.0.0.1:26658, not {text[:80]!r}")
