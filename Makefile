@@ -17,7 +17,7 @@ demo: $(VENV)/installed-core ## Run a heartbeat actor until its money runs out
 	$(BIN)/blocktimer run examples/heartbeat.py --blocks 200 --fund 12
 
 test: $(VENV)/installed-test ## Run the tests on every core (pass options in PYTEST_ARGS)
-	$(WITH_TOOLS) $(BIN)/python -m pytest -n auto $(PYTEST_ARGS)
+	$(WITH_TOOLS) $(BIN)/python -m pytest -n auto --dist loadgroup $(PYTEST_ARGS)
 
 lint: $(VENV)/installed-lint ## Check style, types and the layering of imports
 	$(BIN)/ruff check .
