@@ -23,7 +23,7 @@ class Archive:
         self._state, self.head, self._keep_blocks = state, head, keep_blocks
         self.history = History(state.store)
         self.pinned_height: int | None = None
-        """Nothing above this height is forgotten, so that a snapshot stays reachable."""
+        """What the chain held at this height is not forgotten, so that a snapshot can bring it back."""
 
     @cached_property
     def _undo_heights(self) -> list[int]:
@@ -57,9 +57,10 @@ class Archive:
     def _forget_old(self, head: Head, records: Records) -> Head:
         keep = self._keep_blocks
         # A pruned chain keeps an undo record for each block that it has, as `verify` rewinds to its first.
-        oldest = head.height - (ROLLBACK_BLOCKS if keep is None else keep)
-        if self.pinned_height is not None and keep != 0:
-            oldest = min(oldest, self.pinned_height)
+        reference = (
+            head.height if self.pinned_height is None or keep == 0 else min(head.height, self.pinned_height)
+        )
+        oldest = reference - (ROLLBACK_BLOCKS if keep is None else keep)
         history_from = head.history_from
         if keep == 0 and not self._state.store.durable:
             history_from = oldest  # A throwaway fork would spend its time deleting its parent's history.

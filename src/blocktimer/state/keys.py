@@ -1,4 +1,7 @@
-"""The first byte of every state key. One list, so that two kinds of record can never collide."""
+"""The first byte of every state key. One list, so that two kinds of record can never collide.
+
+Keys that start with 0x80 to 0xfe are left to a chain that embeds the engine.
+"""
 
 ACCOUNT = b"a"
 SUPPLY = b"b"
