@@ -7,6 +7,7 @@ from blocktimer import COIN, Chain
 from blocktimer.cli import main
 from blocktimer.primitives.plain import to_plain
 from tests.insight.helpers import LOOP, deploy_loop
+from tests.node.support import run_node
 
 
 @pytest.fixture
@@ -22,22 +23,36 @@ def run(monkeypatch, capsys):
     return run
 
 
-def test_each_command_prints_what_its_method_returns(run, tmp_path):
-    data = tmp_path / "data"
-    with Chain.open(data) as chain:
-        actor = deploy_loop(chain, fund=13 * COIN).hex()
-        start = chain.timers()[0].id.hex()[:6]
-        chain.advance(25)
-        answers = {
-            ("explain", start): chain.explain(start),
-            ("forecast", actor, "--horizon", "1,000"): chain.forecast(actor, horizon=1_000),
-            ("quote", "+6", "--gas-limit", "20_000"): chain.quote(31, gas_limit=20_000),
-            ("quote", "31"): chain.quote(31),
-            ("profile", actor, "handle_timer", "--payload", "7"): chain.profile(actor, "handle_timer", "7"),
-        }
+def questions_and_answers(chain):
+    actor = deploy_loop(chain, fund=13 * COIN).hex()
+    start = chain.timers()[0].id.hex()[:6]
+    chain.advance(25 - chain.height)
+    return {
+        ("explain", start): chain.explain(start),
+        ("forecast", actor, "--horizon", "1,000"): chain.forecast(actor, horizon=1_000),
+        ("quote", "+6", "--gas-limit", "20_000"): chain.quote(31, gas_limit=20_000),
+        ("quote", "31"): chain.quote(31),
+        ("profile", actor, "handle_timer", "--payload", "7"): chain.profile(actor, "handle_timer", "7"),
+    }
+
+
+def check_commands(run, answers, *source):
     for arguments, answer in answers.items():
-        assert run(*arguments, "--data", data) == f"{answer}\n"
-        assert json.loads(run(*arguments, "--data", data, "--json")) == to_plain(answer)
+        assert run(*arguments, *source) == f"{answer}\n"
+        assert json.loads(run(*arguments, *source, "--json")) == to_plain(answer)
+
+
+def test_each_command_prints_what_its_method_returns(run, tmp_path):
+    with Chain.open(tmp_path / "data") as chain:
+        answers = questions_and_answers(chain)
+    check_commands(run, answers, "--data", tmp_path / "data")
+
+
+def test_each_command_can_ask_a_node(run):
+    with run_node() as node:
+        answers = questions_and_answers(node.client)
+        assert "Runs dry" in "".join(map(str, answers.values()))
+        check_commands(run, answers, "--node", node.url)
 
 
 def test_a_file_is_profiled_on_a_new_chain(run, tmp_path):

@@ -17,12 +17,11 @@ from blocktimer.cli.options import (
 )
 from blocktimer.cli.output import show
 from blocktimer.devchain.chain import Chain
-from blocktimer.insight import forecast as forecasts
-from blocktimer.insight import profile as profiles
 from blocktimer.primitives.address import hex_digits
 from blocktimer.primitives.errors import InvalidInput
 from blocktimer.primitives.numbers import parse_whole
 
+HorizonOption = Annotated[str | None, typer.Option(metavar="BLOCKS", help="How far ahead to run.")]
 MaxCyclesOption = Annotated[
     str | None, typer.Option(metavar="CYCLES", help="The most work to spend on running ahead.")
 ]
@@ -46,16 +45,13 @@ def explain(
 
 def forecast(
     actor: Annotated[str, typer.Argument(help="The actor's address.")],
-    horizon: Annotated[
-        str | None,
-        typer.Option(metavar="BLOCKS", help=f"How far to look; {forecasts.DEFAULT_HORIZON:,} by default."),
-    ] = None,
+    horizon: HorizonOption = None,
     max_cycles: MaxCyclesOption = None,
     data: DataOption = None,
     node: NodeOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Show an actor's next fires, their cost, and when its money runs out."""
+    """Show an actor's next fires, their cost, and when its money runs out. It looks 30 days ahead."""
     limits = _numbers(horizon=horizon, max_cycles=max_cycles)
     with open_reader(data, node) as chain:
         show(chain.forecast(actor, **limits), as_json)
@@ -85,10 +81,7 @@ def profile(
     init: Annotated[
         str | None, typer.Option(metavar="PAYLOAD", help="For the constructor of an actor's file.")
     ] = None,
-    horizon: Annotated[
-        str | None,
-        typer.Option(metavar="BLOCKS", help=f"How far to run; {profiles.DEFAULT_HORIZON:,} by default."),
-    ] = None,
+    horizon: HorizonOption = None,
     max_cycles: MaxCyclesOption = None,
     settings: SettingsOption = None,
     data: DataOption = None,
