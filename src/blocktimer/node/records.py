@@ -96,11 +96,13 @@ class DueHeight(_Record, frozen=True):
 
 class BlockStats(_Record, frozen=True):
     height: int
+    digest: bytes
     cycles_used: int
     dispatched: int
     """How many timers were given a fire."""
     backlog: int
     lane_cycles: int
+    lane_cycles_reserved: int
     lane_cycles_used: int
     cycle_basefee: int
     cell_basefee: int

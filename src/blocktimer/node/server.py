@@ -93,7 +93,7 @@ def serve(
     app: ASGIApp, core: Core, listener: socket.socket, on_ready: Callable[[str], object] | None = None
 ) -> None:
     """Serve until `core.stop()` or, on the main thread, SIGTERM or SIGINT. Raises the core's failure."""
-    with _noting_signals() as signalled, serving(app, core, listener) as url:
+    with noting_signals() as signalled, serving(app, core, listener) as url:
         if on_ready:
             on_ready(url)
         while not signalled and not core.stopping.wait(5 * _POLL_SECONDS):
@@ -103,7 +103,7 @@ def serve(
 
 
 @contextmanager
-def _noting_signals() -> Iterator[list[int]]:
+def noting_signals() -> Iterator[list[int]]:
     """The handler only takes a note, as it may interrupt code that holds a lock."""
     signalled: list[int] = []
     numbers = (signal.SIGTERM, signal.SIGINT) if threading.current_thread() is threading.main_thread() else ()

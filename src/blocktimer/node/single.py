@@ -2,7 +2,7 @@
 
 import socket
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,7 +20,7 @@ from blocktimer.node.dev import DevControls, with_dev_accounts
 from blocktimer.node.hosts import DEFAULT_HOST, is_loopback
 from blocktimer.node.mempool import Bounds, Mempool
 from blocktimer.node.producer import Producer
-from blocktimer.node.server import listen
+from blocktimer.node.server import listen, serving
 from blocktimer.primitives.errors import InvalidInput
 from blocktimer.state import LmdbStore, State, Table
 from blocktimer.state.folder import holds_store
@@ -76,6 +76,11 @@ def open_node(
         app = create_app(core, mempool, more_routes=[dev_routes(controls)] if controls else [])
         with producer.running(block_seconds):
             yield SingleNode(app, core, listener, adopted)
+
+
+def running(node: SingleNode) -> AbstractContextManager[str]:
+    """Serve a node from a thread for the length of a `with` block, and give its URL."""
+    return serving(node.app, node.core, node.listener)
 
 
 def _holds_dev_chain(data: Path, start: Genesis, stated: Genesis | None) -> bool:

@@ -7,7 +7,8 @@ from fastapi import APIRouter, Query, Response
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from blocktimer.fees.market import Prices
-from blocktimer.ledger.blocks import Block, Summary
+from blocktimer.ledger.blocks import Block
+from blocktimer.ledger.history import History
 from blocktimer.node.api.common import Limit, Node, PageCursor, cursor_bytes, parse_hash, reply, reply_page
 from blocktimer.node.api.schema import described
 from blocktimer.node.records import Account, Balance, BlockStats, ChainInfo, Health, Height, Page
@@ -106,19 +107,22 @@ def blocks(
     last = int.from_bytes(cursor_bytes(cursor, most=8)) - 1 if cursor else MAX_HEIGHT
     with node.view() as ledger:
         heights = ledger.history.heights(from_height, min(last, MAX_HEIGHT), reverse=True)
-        return reply_page(((u64(at), _stats(at, ledger.history.summary(at))) for at in heights), limit)
+        return reply_page(((u64(at), _stats(ledger.history, at)) for at in heights), limit)
 
 
-def _stats(height: int, summary: Summary | None) -> BlockStats | None:
-    if summary is None:
+def _stats(history: History, height: int) -> BlockStats | None:
+    header, summary = history.header(height), history.summary(height)
+    if header is None or summary is None:
         return None
     lane, prices = summary.lane, summary.prices
     return BlockStats(
         height=height,
+        digest=header.digest,
         cycles_used=summary.cycles_used,
         dispatched=lane.verdicts.count(Verdict.DISPATCHED),
         backlog=lane.backlog,
         lane_cycles=lane.lane_cycles,
+        lane_cycles_reserved=lane.cycles_reserved,
         lane_cycles_used=lane.cycles_used,
         cycle_basefee=prices.cycle_basefee,
         cell_basefee=prices.cell_basefee,

@@ -1,6 +1,7 @@
 """Requests to a node, and its refusals as the errors that the engine itself would raise."""
 
 import json
+import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, cast
@@ -36,6 +37,8 @@ class Transport:
             timeout=httpx.Timeout(timeout, connect=CONNECT_SECONDS),
             # A proxy from the environment cannot reach this machine's loopback.
             trust_env=not is_loopback(base.host),
+            # Loading the certificates takes longer than most commands, and plain HTTP needs none.
+            verify=True if base.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
             # Under the server's own five seconds, so that no request is sent on a connection as it closes.
             limits=httpx.Limits(keepalive_expiry=2),
         )
