@@ -19,8 +19,9 @@ _PANELS = {
     "Run": ("run", "simulate"),
     "Ask": ("explain", "forecast", "quote", "profile", "timers", "schedules", "events"),
     "Keep a data folder": ("verify", "export", "import", "rollback"),
+    "Run a node": ("node", "testnet", "abci"),
 }
-_LAST_PANEL = "Run and use a node"
+_LAST_PANEL = "Use a node"
 
 
 def build_app() -> typer.Typer:

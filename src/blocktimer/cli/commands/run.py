@@ -1,8 +1,8 @@
 """`blocktimer run`."""
 
+import os
 import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,13 +16,13 @@ from blocktimer.cli.options import (
     parse_payload,
     parse_settings,
 )
-from blocktimer.cli.output import INTERRUPTED, height_bar
-from blocktimer.cli.running.player import BlocksOnly, last_step_height
+from blocktimer.cli.output import INTERRUPTED
 from blocktimer.cli.running.resume import recover_names
 from blocktimer.cli.running.session import Session, rehearse
 from blocktimer.cli.running.single import Launch, plan_actor
 from blocktimer.cli.scenario.plan import Plan, read_plan
 from blocktimer.devchain.chain import Chain
+from blocktimer.ledger.genesis import Genesis
 from blocktimer.ledger.machine import LAST_HEIGHT
 from blocktimer.primitives.checks import whole_number
 from blocktimer.primitives.errors import InvalidInput
@@ -74,10 +74,11 @@ def run(
         raise InvalidInput(
             "--fund, --call and payloads start one actor; in a scenario, write them in the file"
         )
-    plan = read_plan(file, params) if is_scenario else Plan(file, params)
+    plan = read_plan(file, params) if is_scenario else Plan(file, Genesis(params=params))
 
     with ExitStack() as stack:
-        stored = stack.enter_context(_stored_chain(data, plan, kept))
+        # Leaving a parameter out changes a scenario, but lets one actor go on with the chain's own.
+        stored = _stored_chain(stack, data, plan, kept, {} if is_scenario else params)
         if not is_scenario:
             plan_actor(plan, launch, stored, data)
             count = count or DEFAULT_BLOCKS
@@ -86,18 +87,12 @@ def run(
         whole_number(until, "the last block", most=LAST_HEIGHT)
         if data is None:
             # The session counts what it needs, so a long run does not grow with its history.
-            chain = Chain(genesis=plan.genesis, keep_blocks=kept or 0, **plan.params)
+            chain = Chain(genesis=plan.genesis, keep_blocks=kept or 0)
         elif stored is None:
-            rehearse(plan, Chain(genesis=plan.genesis, keep_blocks=0, **plan.params), names, until)
-            chain = stack.enter_context(
-                Chain.open(data, genesis=plan.genesis, keep_blocks=kept, **plan.params)
-            )
+            rehearse(plan, Chain(genesis=plan.genesis, keep_blocks=0), names, until)
+            chain = stack.enter_context(Chain.open(data, genesis=plan.genesis, keep_blocks=kept))
         else:
-            if is_scenario:
-                with height_bar(
-                    0, last_step_height(plan, until=start), "Checking the steps done"
-                ) as on_block:
-                    names = recover_names(plan, stored, data, BlocksOnly(on_block))
+            names = recover_names(plan, stored, data) if is_scenario else names
             rehearse(plan, stored.fork(), names, until)
             chain = stored
         session = Session(chain, names, until, as_json=as_json, full=full)
@@ -108,14 +103,13 @@ def run(
             raise typer.Exit(INTERRUPTED)
 
 
-@contextmanager
-def _stored_chain(data: Path | None, plan: Plan, keep_blocks: int | None) -> Iterator[Chain | None]:
-    """None if there is no chain there yet. Nothing is created."""
-    if data is None or not (data / VERSION_FILE).exists():
-        yield None
-        return
-    with Chain.open(data, genesis=plan.genesis, keep_blocks=keep_blocks, **plan.params) as chain:
-        yield chain
+def _stored_chain(
+    stack: ExitStack, data: Path | None, plan: Plan, keep_blocks: int | None, same: dict[str, Any]
+) -> Chain | None:
+    """None if there is no chain there yet. One that lacks the `same` parameters is refused."""
+    if data is None or not os.path.lexists(data / VERSION_FILE):
+        return None
+    return stack.enter_context(Chain.open(data, genesis=plan.genesis, keep_blocks=keep_blocks, **same))
 
 
 def _number(text: str | None, option: str, *, least: int) -> int | None:

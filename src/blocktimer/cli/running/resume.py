@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
+from blocktimer.cli.output import height_bar
 from blocktimer.cli.running.player import BlocksOnly, last_step_height, play
-from blocktimer.cli.scenario.format import Deploy
+from blocktimer.cli.scenario.format import Deploy, UpdateConfig
 from blocktimer.cli.scenario.names import Names
 from blocktimer.cli.scenario.plan import Plan
 from blocktimer.devchain.chain import Chain
@@ -22,28 +23,41 @@ def source_of(chain: Chain, actor: Address) -> str | None:
     return chain._ledger.actors.source(actor)
 
 
-def recover_names(plan: Plan, chain: Chain, data: Path, watch: BlocksOnly) -> Names:
+def recover_names(plan: Plan, chain: Chain, data: Path) -> Names:
     """Replay in memory the steps that are done, and refuse if they are not the ones in the stored blocks."""
-    names, twin = plan.names.copy(), Chain(genesis=plan.genesis, keep_blocks=1, **plan.params)
-    first, stored_first = twin.block(0), chain.block(0)
-    if first and stored_first and first.header != stored_first.header:
-        raise InvalidInput(
-            f"{data} began with other parameters, accounts or placed actors than {plan.path} has; "
-            + _START_AFRESH
-        )
+    names, twin = plan.names.copy(), Chain(genesis=plan.genesis, keep_blocks=1)
+    _check_same_start(plan, twin, chain, data)
 
     def compare(block: Block) -> None:
-        watch.on_block(block)
+        move_bar(block)
         if block.body.transactions and block.height > chain._ledger.head.history_from:
             _check_same_steps(plan, block, chain.block(block.height), data)
 
-    play(plan, twin, names, last_step_height(plan, until=chain.height), BlocksOnly(compare))
+    last = last_step_height(plan, until=chain.height)
+    with height_bar(0, last, "Checking the steps done") as move_bar:
+        play(plan, twin, names, last, BlocksOnly(compare))
     for name, address in names.actors.items():
         if source_of(chain, address) != source_of(twin, address):
             raise InvalidInput(
                 f"{data} does not hold actor {name} with the source that it has now; {_START_AFRESH}"
             )
     return names
+
+
+def _check_same_start(plan: Plan, twin: Chain, chain: Chain, data: Path) -> None:
+    first, stored_first = twin.block(0), chain.block(0)
+    if first and stored_first and first.header == stored_first.header:
+        return
+    # A pruned or imported chain has no first block, and shows only the parameters that it has now.
+    governed = {name for step, _ in plan.steps if isinstance(step, UpdateConfig) for name in step.params}
+    held = asdict(chain.params)
+    for name, value in asdict(twin.params).items():
+        if name not in governed and value != held[name]:
+            raise InvalidInput(
+                f"{data} holds a chain with {name} = {held[name]!r}, not {value!r}; {_START_AFRESH}"
+            )
+    if stored_first:
+        raise InvalidInput(f"{data} began with other parameters, accounts or placed actors; {_START_AFRESH}")
 
 
 def _check_same_steps(plan: Plan, block: Block, stored: Block | None, data: Path) -> None:

@@ -3,7 +3,7 @@
 import signal
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 
 from msgspec.structs import asdict
 
@@ -26,9 +26,10 @@ class _Stopped(Exception):
 
 def rehearse(plan: Plan, twin: Chain, names: Names, until: int) -> None:
     """Try this run's steps on a throwaway chain, so that one which fails has changed nothing."""
-    if (last := last_step_height(plan, until=until)) > twin.height:
-        with height_bar(twin.height, last, "Trying the steps") as on_block:
-            play(plan, twin, names.copy(), last, BlocksOnly(on_block))
+    last = max(twin.height, last_step_height(plan, until=until))
+    # A fork that stays open keeps a copy of all that its parent overwrites.
+    with closing(twin._ledger), height_bar(twin.height, last, "Trying the steps") as on_block:
+        play(plan, twin, names.copy(), last, BlocksOnly(on_block))
 
 
 class Session:

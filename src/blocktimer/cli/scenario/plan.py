@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
+
 from blocktimer.cli.scenario import format as steps
 from blocktimer.cli.scenario.names import BUILT_IN, Names, check_name, read_address
 from blocktimer.cli.scenario.payloads import payload_bytes
@@ -17,6 +19,7 @@ from blocktimer.ledger.machine import LAST_HEIGHT
 from blocktimer.primitives.address import ADDRESS_BYTES, TIMER_ID_BYTES, to_hex
 from blocktimer.primitives.checks import whole_number
 from blocktimer.primitives.errors import BlocktimerError, InvalidInput
+from blocktimer.primitives.params import Params
 from blocktimer.primitives.userfile import Location, read_toml, where
 from blocktimer.vm import PythonExecutor
 
@@ -29,7 +32,6 @@ class Planned(NamedTuple):
 @dataclass
 class Plan:
     path: Path
-    params: dict[str, Any] = field(default_factory=dict)
     genesis: Genesis = field(default_factory=Genesis)
     names: Names = field(default_factory=Names)
     steps: list[Planned] = field(default_factory=list)
@@ -57,10 +59,13 @@ def read_plan(path: Path, overrides: Mapping[str, Any]) -> Plan:
     if not (scenario.actors or scenario.step):
         raise InvalidInput(f"{path}: nothing to run; add an [actors.NAME] table or a [[step]]")
     _read_cast(plan, scenario)
+    params: dict[str, Any] = {}
     for name, value in scenario.params.items():
         with plan.blame("params", name):
-            plan.params |= named_params({name: value}, plan.names)
-    plan.params |= overrides
+            params |= named_params({name: value}, plan.names)
+    plan.genesis = replace(plan.genesis, params={**params, **overrides})
+    with plan.blame("params"):
+        Params().changed(plan.genesis.params)
     plan.steps += [Planned(step, ("step", index)) for index, step in enumerate(scenario.step)]
     plan.steps.sort(key=lambda planned: planned.step.at)
     _check_steps(plan)
