@@ -12,15 +12,24 @@ from blocktimer.primitives.hashing import keccak256
 MAX_TRANSACTION_BYTES = 2 * 1024 * 1024
 
 
-class _Record(msgspec.Struct, frozen=True, tag=True, omit_defaults=True, forbid_unknown_fields=True):
-    """Encoded by name and without defaults, so that a new field leaves old hashes as they are.
+class _Signed(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """Encoded by name and without defaults, so that a new field leaves old hashes as they are."""
 
-    msgspec knows a default by identity. One that is not a singleton therefore comes from a factory,
-    and is always encoded: else equal transactions could have two hashes.
-    """
+    def __post_init__(self) -> None:
+        # msgspec knows a default by identity, so an equal copy of one would give a second hash.
+        for name, default in zip(
+            reversed(self.__struct_fields__), reversed(self.__struct_defaults__), strict=False
+        ):
+            value = getattr(self, name)
+            if value is not default and type(value) is type(default) and value == default:
+                msgspec.structs.force_setattr(self, name, default)
 
 
-class TimerOptions(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+class _Record(_Signed, frozen=True, tag=True):
+    """An action. Its class's name is part of its encoding."""
+
+
+class TimerOptions(_Signed, frozen=True):
     fee_payer: Address | None = None
     gas_limit: int | None = None
     expires_at: int | None = None
@@ -32,7 +41,7 @@ class TimerOptions(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unkno
     client_nonce: int | bytes | None = None
 
 
-class TimerChanges(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+class TimerChanges(_Signed, frozen=True):
     payload: bytes | None = None
     due_height: int | None = None
     gas_limit: int | None = None
@@ -50,7 +59,7 @@ class Deploy(_Record, frozen=True):
     source: str
     payload: bytes = b""
     value: int = 0
-    filename: str = msgspec.field(default_factory=lambda: "actor.py")
+    filename: str = "actor.py"
     """For tracebacks. It never reaches the state."""
 
 
@@ -65,14 +74,14 @@ class SetTimeout(_Record, frozen=True):
     target: Address
     due_height: int
     payload: bytes = b""
-    options: TimerOptions = msgspec.field(default_factory=TimerOptions)
+    options: TimerOptions = TimerOptions()
 
 
 class SetStateWatch(_Record, frozen=True):
     target: Address
     watch_keys: tuple[tuple[Address, bytes], ...]
     payload: bytes = b""
-    options: TimerOptions = msgspec.field(default_factory=TimerOptions)
+    options: TimerOptions = TimerOptions()
 
 
 class UpdateTimer(_Record, frozen=True):
@@ -103,7 +112,7 @@ class AddSchedule(_Record, frozen=True):
     name: str
     period: int
     msgs: tuple[tuple[Address, str], ...]
-    stage: str = msgspec.field(default_factory=lambda: "end")
+    stage: str = "end"
 
 
 class UpdateSchedule(_Record, frozen=True):
@@ -141,7 +150,7 @@ Action = (
 )
 
 
-class Transaction(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
+class Transaction(_Signed, frozen=True, kw_only=True):
     chain_id: int
     sender: Address
     nonce: int
