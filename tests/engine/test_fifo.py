@@ -53,7 +53,7 @@ def test_sixteen_cheap_timers_a_block_starve_another_only_under_append(order, en
     victim = Puppet(chain).schedule(3)
     chain.advance_to(258)
     assert story(chain, victim) == [end]
-    assert 1_000 * COIN - chain.balance(crowd) < 220 * COIN
+    assert 200 * COIN < 1_000 * COIN - chain.balance(crowd) < 220 * COIN
 
 
 def test_the_last_block_of_the_carry_limit_can_still_fire():

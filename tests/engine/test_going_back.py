@@ -130,3 +130,16 @@ def test_a_second_writer_is_refused_and_a_reader_is_not(tmp_path):
             Chain.open(tmp_path)
         assert "StorageError" in other_process().stderr
         assert other_process(readonly=True).stdout == "7\n"
+
+
+@pytest.mark.parametrize("keep_blocks", [None, 10])
+def test_a_revert_gives_back_the_history_that_the_chain_had(keep_blocks):
+    chain = Chain(keep_blocks=keep_blocks)
+    timer = Puppet(chain).schedule(95)
+    chain.advance(100)
+    mark = chain.snapshot()
+    chain.advance(5_000)
+    chain.revert(mark)
+    assert fired(chain) == [timer]
+    chain.rollback(10)
+    assert chain.timer(timer).height == 95

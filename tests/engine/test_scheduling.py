@@ -222,3 +222,18 @@ def test_a_retry_that_succeeds_is_the_last(chain, puppet):
         (4, True, True),
     ]
     assert_all_ended(chain)
+
+
+def test_a_cancel_by_a_fire_that_then_fails_is_undone(chain, puppet):
+    first, second = puppet.schedule(5, bid_fp=1, max_priority_fee_per_cycle=1), puppet.schedule(5)
+    puppet.run(do.update_timer(first, payload=script(do.cancel_timer(second), do.fail())))
+    chain.advance(9)
+    assert fired(chain) == [first, second]
+    assert_all_ended(chain)
+
+
+def test_a_retry_does_not_outlive_the_expiry(chain, puppet):
+    timer = puppet.schedule(3, do.fail(), retries=3, expires_at=3)
+    chain.advance(9)
+    assert story(chain, timer) == [("TimerFired", 3), ("TimerExpired", 4)]
+    assert_all_ended(chain)

@@ -1,0 +1,46 @@
+"""The reference pages name what exists, and leave nothing out."""
+
+import re
+from pathlib import Path
+
+import msgspec
+
+from blocktimer import Chain, Params
+from blocktimer.primitives import errors
+from blocktimer.primitives.events import EVENT_NAMES
+
+ROOT = Path(__file__).parents[2]
+
+
+def page(name):
+    return (ROOT / "docs" / name).read_text(encoding="utf-8")
+
+
+def test_the_map_of_the_specifications_names_files_that_exist():
+    paths = set(re.findall(r"`([\w/]+\.py)`", page("specifications.md")))
+    missing = [
+        path
+        for path in paths
+        if not (ROOT / ("tests" if "test_" in path else "src/blocktimer") / path).is_file()
+    ]
+    assert (len(paths) > 40, missing) == (True, [])
+
+
+def test_every_parameter_is_listed_with_its_default():
+    def written(value):
+        if isinstance(value, int):
+            return f"{value >> 96} × 2^96" if value >> 96 else f"{value:,}"  # noqa: RUF001
+        return f"`{value}`" if value else "none"
+
+    listed = dict(re.findall(r"^\| `(\w+)` \| (.+?) \|", page("parameters.md"), re.MULTILINE))
+    assert listed == {name: written(value) for name, value in msgspec.structs.asdict(Params()).items()}
+
+
+def test_every_event_error_code_and_call_is_in_the_chain_reference():
+    codes = set(re.findall(r'"(ERR_\w+)"', Path(errors.__file__).read_text(encoding="utf-8"))) - {
+        "ERR_BLOCKTIMER"
+    }
+    chain = Chain()
+    calls = {name for name in dir(chain) + dir(chain.governance) if not name.startswith("_")}
+    named = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", page("chain.md")))))
+    assert {*EVENT_NAMES, *codes, *calls} - named == set()
