@@ -12,6 +12,8 @@ from blocktimer.primitives.codec import encode, u64
 from blocktimer.primitives.events import Event, without_error_text
 from blocktimer.timers.report import LaneReport
 
+BLOCK_INTERVAL_MS = 1_000
+
 
 class Notice(msgspec.Struct, frozen=True, array_like=True, gc=False):
     """A warning about a timer. It is for people, and never hashed."""
@@ -61,6 +63,10 @@ class Header(msgspec.Struct, frozen=True, array_like=True, gc=False):
     @property
     def digest(self) -> bytes:
         return sha256(b"blocktimer header" + encode(self)).digest()
+
+    def time_at(self, height: int) -> int:
+        """The time of a later block whose inputs give none."""
+        return self.time_ms + (height - self.height) * BLOCK_INTERVAL_MS
 
 
 class Body(msgspec.Struct, frozen=True, array_like=True):

@@ -13,7 +13,6 @@ from blocktimer.primitives.params import PROTOCOL_VERSION, Params
 from blocktimer.state import State, keys
 from blocktimer.vm.protocol import Executor
 
-BLOCK_INTERVAL_MS = 1_000
 PYTHON_VERSION = f"{sys.version_info.major}.{sys.version_info.minor}"
 
 
@@ -31,10 +30,6 @@ class Identity(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     def instance_id(self) -> bytes:
         return keccak256(encode(self))
-
-    def time_at(self, height: int) -> int:
-        """The time of a block whose inputs give none."""
-        return self.genesis_time_ms + height * BLOCK_INTERVAL_MS
 
 
 _identities: Decoder[Identity] = Decoder(Identity)

@@ -84,7 +84,7 @@ class Ledger:
         height = self.height + 1 if height is None else height
         invariant(self.height < height <= LAST_HEIGHT, "a block is out of order")
         try:
-            runtime = self._runtime(height, self.identity.time_at(height) if time_ms is None else time_ms)
+            runtime = self._runtime(height, self.head.header.time_at(height) if time_ms is None else time_ms)
             self.builder = BlockBuilder(
                 runtime, fee_recipient or self.identity.fee_recipient, self.around_cron
             )
@@ -230,7 +230,7 @@ class Ledger:
     def _between_blocks(self) -> Runtime:
         mark = self.state.mark()
         try:
-            return self._runtime(self.height + 1, self.identity.time_at(self.height + 1))
+            return self._runtime(self.height + 1, self.head.header.time_at(self.height + 1))
         finally:
             self.state.revert(mark)
 
