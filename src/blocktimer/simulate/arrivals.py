@@ -57,7 +57,8 @@ def demand_of(workload: Workload, trace: Demand | None = None) -> Demand:
     groups, first, last = [group.name for group in workload.classes], 1, workload.blocks
     if trace:
         arrivals, groups = _interleaved(trace.arrivals, arrivals, workload.seed), trace.groups + groups
-        first, last = min(first, trace.first_block), max(last, trace.last_block)
+        first = min(trace.first_block, *(group.start for group in workload.classes))
+        last = max(last, trace.last_block)
     return Demand(sorted(arrivals, key=lambda arrival: arrival.scheduled_at), funds, groups, first, last)
 
 

@@ -62,7 +62,7 @@ class _Driver:
         self.log = LaneLog(
             demand.first_block, demand.last_block, workload.drain_blocks, self.params.lane_cycles
         )
-        self.basefee_last = 0
+        self.basefee_last = self._last_busy_block = 0
 
     def run(self, on_progress: OnProgress) -> int:
         """Run until nothing waits or the drain is over. Returns the last block."""
@@ -76,7 +76,7 @@ class _Driver:
                 self.basefee_last = self._next_basefee()
             self._advance_to(height := point_end)
             on_progress(1 - (len(self._pending) + len(self.tally.live)) / max(1, len(self._demand.arrivals)))
-        return height
+        return height if self.tally.live else max(last_due, self._last_busy_block)
 
     def _next_basefee(self) -> int:
         return self._ledger.next_block().prices.lane_basefee
@@ -94,7 +94,8 @@ class _Driver:
         self._ledger.advance_to(height - origin, self._note)
 
     def _note(self, block: Block) -> None:
-        self.log.note(block.height + self._stage.origin, block.summary)
+        self._last_busy_block = block.height + self._stage.origin
+        self.log.note(self._last_busy_block, block.summary)
         for event in block.body.events():
             self.tally.note(event)
 

@@ -4,15 +4,17 @@ import csv
 import io
 import re
 from collections.abc import Iterator, Mapping
+from difflib import get_close_matches
 from itertools import islice, pairwise
 from pathlib import Path
 
-from blocktimer.primitives.errors import InvalidInput, suggest
+from blocktimer.primitives.errors import InvalidInput
 from blocktimer.primitives.text import read_text
 
 MAX_SHEET_BYTES = 128 * 1024 * 1024
 _SEPARATORS = ",;\t|"
 _MAX_TITLE_ROWS = 100
+_TOTAL_LABELS = frozenset({"total", "totals", "grand total", "sum"})
 _WORKBOOK_STARTS = ("PK\x03\x04", "\xd0\xcf\x11\xe0")
 
 
@@ -26,6 +28,8 @@ class Sheet:
         self._separator, self._header_row, self._header = self._find_header(names, needed)
         self.columns: dict[str, int] = {}
         self.ignored: list[str] = []
+        self.total_row: int | None = None
+        """Known once `rows` has run out."""
         for place, heading in enumerate(self._header):
             if (column := names.get(heading_key(heading))) is None:
                 self.ignored += [heading] if heading else []
@@ -37,9 +41,7 @@ class Sheet:
 
     def rows(self) -> Iterator[tuple[int, dict[str, str]]]:
         """Each row's number, as a spreadsheet shows it, and its filled cells by column."""
-        for row, cells in self._records(self._separator, strict=True):
-            if row <= self._header_row or cells == self._header or _is_blank_or_comment(cells):
-                continue
+        for row, cells in self._data_rows():
             if len(cells) > len(self._header):
                 self._check_overflow(row, cells)
             placed = self.columns.items()
@@ -47,6 +49,19 @@ class Sheet:
                 row,
                 {column: cells[place] for column, place in placed if place < len(cells) and cells[place]},
             )
+
+    def _data_rows(self) -> Iterator[tuple[int, list[str]]]:
+        """A last row that is the only one labelled as a total is left out: its sums would pass for data."""
+        held, totals_seen = None, 0
+        for row, cells in self._records(self._separator, strict=True):
+            if row > self._header_row and cells != self._header and not _is_blank_or_comment(cells):
+                if held:
+                    yield held
+                held, totals_seen = (row, cells), totals_seen + _is_total(cells)
+        if held and totals_seen == 1 and _is_total(held[1]):
+            self.total_row = held[0]
+        elif held:
+            yield held
 
     def mistake(self, row: int, column: str, message: str) -> InvalidInput:
         return InvalidInput(
@@ -73,9 +88,9 @@ class Sheet:
                 if needed in (columns := {names[key] for key in keys if key in names}):
                     found.append((len(columns), -row, separator, cells))
         if not found:
-            near = suggest(needed, (key for key in seen if re.fullmatch(r"[a-z_]{1,40}", key)))
-            hint = near.replace("did you mean", "is it").rstrip("?") + "? " if "did you mean" in near else ""
-            raise InvalidInput(f"{self._path}: no column is headed {needed}; {hint}add or rename the header")
+            near = get_close_matches(needed, sorted(seen)[:10_000], n=1)
+            hint = f"is it {near[0]!r}? Rename it" if near else "add a header row that names one"
+            raise InvalidInput(f"{self._path}: no column is headed {needed}; {hint}")
         # The row that names the most columns wins, so a title that holds one of the words is passed over.
         _, row, separator, cells = max(found, key=lambda one: (one[0], one[1], len(one[3])))
         return separator, -row, cells
@@ -86,12 +101,13 @@ class Sheet:
         try:
             for row, cells in enumerate(reader, 1):
                 if strict and row > self._header_row and self._swallows_rows(cells):
-                    raise csv.Error("a quote is never closed")
+                    raise InvalidInput(
+                        f"{self._path}: row {row}: a quote is never closed; close or remove it"
+                    )
                 yield row, [cell.strip().strip("\ufeff\u200b\x1a") for cell in cells]
         except csv.Error as error:
             if strict:
-                at = row if "never closed" in str(error) else row + 1
-                raise InvalidInput(f"{self._path}: row {at}: {error}; check its quotes") from None
+                raise InvalidInput(f"{self._path}: row {row + 1}: {error}; check its quotes") from None
 
     def _swallows_rows(self, cells: list[str]) -> bool:
         """Whether a cell holds whole rows, as it does after a stray quote."""
@@ -104,9 +120,13 @@ class Sheet:
 
 
 def heading_key(heading: str) -> str:
-    """ "Gas Limit", "gas-limit" and "gasLimit (cycles)" all give "gas_limit"."""
+    """`Gas Limit`, `gas-limit` and `gasLimit (cycles)` all give `gas_limit`."""
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading[:200].partition("(")[0])
     return "_".join(re.findall(r"[^\W_]+", words.lower()))
+
+
+def _is_total(cells: list[str]) -> bool:
+    return next(filter(None, cells)).lower().rstrip(":") in _TOTAL_LABELS
 
 
 def _is_blank_or_comment(cells: list[str]) -> bool:

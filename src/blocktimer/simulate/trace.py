@@ -64,6 +64,8 @@ def read_trace(path: Path) -> tuple[Demand, list[str]]:
     heights = [arrival.due_height for arrival in arrivals]
     arrivals.sort(key=lambda arrival: arrival.scheduled_at)
     notes = [_ignored(heading, sheet) for heading in sheet.ignored[:20]]
+    if sheet.total_row:
+        notes.append(f"Row {sheet.total_row} of the trace is taken for a total, and is not read")
     return Demand(arrivals, all_funds, groups, min(heights), max(heights)), notes
 
 
@@ -122,7 +124,7 @@ def _numeral(cells: dict[str, str], column: str) -> str | None:
         return None
     if text.isdigit():
         return text
-    if re.fullmatch(r"\d[.,]\d+E\+\d+", text):
+    if (power := re.fullmatch(r"\d[.,](\d+)E\+(\d\d?)", text)) and len(power[1]) < int(power[2]):
         raise _BadCell(column, f"a spreadsheet may have rounded {text}; format the column as plain numbers")
     if re.fullmatch(
         r"[1-9]\d{0,2}(?:(?:\.\d{3}){2,}(?:,\d+)?|\.\d{3},\d+)|[\d\s']+,(?:\d{1,2}|\d{4,})|0,\d+", text

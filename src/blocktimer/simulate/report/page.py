@@ -18,10 +18,10 @@ _METHOD = (
     "Scheduling is free and takes no block space, so basefees and balances feel only the fires.",
     "A timer is on time if it fires in its due block. Lateness counts only the timers that fired, so "
     "read it beside the number that never did.",
-    "Reserved and used are shares of the lane, over the blocks in which timers fall due. After those the "
-    "chain drains, and what is left then is still waiting.",
-    "Jain's index is taken over the share of each owner's timers that fired, or that were on time. It is 1 when "
-    "all owners fare alike, and 1/n when one of n gets everything.",
+    "Reserved and used are shares of the lane, over the blocks in which timers fall due. After those "
+    "the chain drains, and what is left then is still waiting.",
+    "Jain's index is taken over the share of each owner's timers that fired, or that were on time. It is "
+    "1 when all owners fare alike, and 1/n when one of n gets everything.",
 )
 
 
