@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 
 from blocktimer.abci.testnet.network import Testnet, TestnetError
-from blocktimer.node.server import _noting_signals as noting_signals
+from blocktimer.node.server import noting_signals
 
 _POLL_SECONDS = 0.2
 
