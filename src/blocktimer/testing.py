@@ -12,6 +12,8 @@ __all__ = ["chain"]
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    # The executor raises the recursion limit on purpose, which Hypothesis would report for every example.
+    config.addinivalue_line("filterwarnings", "ignore:The recursion limit will not be reset")
     config.addinivalue_line("markers", "chain(**parameters): the parameters of blocktimer's chain fixture")
 
 

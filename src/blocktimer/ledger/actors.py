@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 from blocktimer.primitives.address import ADDRESS_BYTES, Address, short
-from blocktimer.primitives.errors import Incompatible, InvalidActor
+from blocktimer.primitives.errors import DamagedRecord, Incompatible, InvalidActor
 from blocktimer.primitives.hashing import keccak256
 from blocktimer.state import State, keys, prefix_end
 from blocktimer.vm.protocol import Code, Executor
@@ -45,10 +45,12 @@ class Actors:
         return None if record is None else self._loaded(address, record)
 
     def source(self, address: Address) -> str | None:
-        record = self._state.get(keys.ACTOR + address)
-        return (
-            None if record is None else (self._state.get(keys.CODE + record[ADDRESS_BYTES:]) or b"").decode()
-        )
+        if (record := self._state.get(keys.ACTOR + address)) is None:
+            return None
+        text = self._state.get(keys.CODE + (code_hash := record[ADDRESS_BYTES:]))
+        if text is None or keccak256(text) != code_hash:
+            raise DamagedRecord(f"the code of actor {short(address)} does not match its hash")
+        return text.decode(errors="replace")
 
     def filename(self, address: Address) -> str:
         return self.new_filenames.get(address) or self._find_filename(address) or "actor.py"

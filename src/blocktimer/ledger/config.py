@@ -8,8 +8,8 @@ import msgspec
 
 from blocktimer.fees.block import OpenBlock
 from blocktimer.primitives.checks import whole_number
-from blocktimer.primitives.codec import u64
-from blocktimer.primitives.errors import InvalidInput, QuotaExceeded
+from blocktimer.primitives.codec import T, u64
+from blocktimer.primitives.errors import DamagedRecord, InvalidInput, QuotaExceeded
 from blocktimer.primitives.events import ConfigUpdated
 from blocktimer.primitives.jsontext import parse_json
 from blocktimer.primitives.params import Params, clean_changes
@@ -22,7 +22,14 @@ _DEFAULTS = msgspec.structs.asdict(Params())
 
 
 def load_params(state: State) -> Params:
-    return msgspec.json.decode(state.get(keys.PARAMS) or b"{}", type=Params)
+    return _read_json(state.get(keys.PARAMS) or b"{}", Params)
+
+
+def _read_json(record: bytes, shape: type[T]) -> T:
+    try:
+        return msgspec.json.decode(record, type=shape)
+    except (msgspec.MsgspecError, ValueError) as error:
+        raise DamagedRecord(error) from None
 
 
 def save_params(state: State, params: Params) -> None:
@@ -43,7 +50,7 @@ def changes_to_json(changes: Mapping[str, object]) -> str:
 def pending_changes(state: State) -> Iterator[tuple[int, dict[str, Any]]]:
     """(height, changes), in the order in which they will apply."""
     for key, record in state.scan(keys.PENDING_PARAMS, _PENDING_END):
-        yield int.from_bytes(key[1:9]), json.loads(record)
+        yield int.from_bytes(key[1:9]), _read_json(record, dict[str, Any])
 
 
 def next_change_height(state: State) -> int | None:
@@ -55,7 +62,7 @@ def take_due_changes(state: State, height: int) -> list[dict[str, Any]]:
     due = list(state.scan(keys.PENDING_PARAMS, keys.PENDING_PARAMS + u64(height + 1)))
     for key, _ in due:
         state.delete(key)
-    return [json.loads(record) for _, record in due]
+    return [_read_json(record, dict[str, Any]) for _, record in due]
 
 
 def queue_change(block: OpenBlock, changes_json: str, at_height: int | None) -> None:

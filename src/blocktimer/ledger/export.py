@@ -11,16 +11,17 @@ from typing import Any, BinaryIO, Literal
 import msgspec
 
 from blocktimer.cron import schedules
-from blocktimer.ledger import config, history
+from blocktimer.ledger import agenda, config, history
 from blocktimer.ledger.blocks import Header
 from blocktimer.ledger.history import Head, History
 from blocktimer.ledger.machine import LAST_HEIGHT, Ledger
 from blocktimer.primitives.address import parse_address, to_hex
 from blocktimer.primitives.checks import whole_number
 from blocktimer.primitives.codec import Decoder, encode
-from blocktimer.primitives.errors import InvalidInput, StorageError
+from blocktimer.primitives.errors import DamagedRecord, InvalidInput, StorageError
 from blocktimer.primitives.params import Params
 from blocktimer.state import FORMAT_VERSION, State, Store, Table, keys
+from blocktimer.timers.engine import TimerEngine
 
 MAX_LINE_BYTES = 256 * 1024 * 1024
 MAX_KEY_BYTES = 255
@@ -78,11 +79,12 @@ def import_file(state: State, file: BinaryIO, where: str = "the export") -> None
                 "its entries do not give its state root, so it is cut short or edited; export it again"
             )
         _check_records(state)
+        _check_height(state, header, description.height)
         names = {
             history.FILENAME + parse_address(actor): name.encode()
             for actor, name in description.filenames.items()
         }
-    except (InvalidInput, msgspec.MsgspecError, UnicodeError, RecursionError) as error:
+    except (InvalidInput, DamagedRecord, msgspec.MsgspecError, UnicodeError, RecursionError) as error:
         raise InvalidInput(f"{where}: {error}") from None
     start_at(state, description.height, header, names)
 
@@ -148,6 +150,15 @@ def _check_records(state: State) -> None:
     Params().changed({name: value for name, value in stored.items() if name not in restarts})
     for schedule in schedules.all_schedules(state):
         schedules.validate(schedule)
+
+
+def _check_height(state: State, header: Header, height: int) -> None:
+    """The root does not cover the height, and a higher one would skip timers."""
+    params = config.load_params(state)
+    if (work := agenda.next_work(TimerEngine(state), params, header.height)) is not None and work <= height:
+        raise InvalidInput(
+            f"its height {height} lies past block {work}, which has work to do; export it again"
+        )
 
 
 def base_of(store: Store) -> tuple[Head, Iterator[Entry]] | None:

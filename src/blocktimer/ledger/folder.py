@@ -7,15 +7,14 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from blocktimer.ledger import history
 from blocktimer.ledger.export import export_lines, import_file
-from blocktimer.ledger.genesis import Genesis, parse_genesis, write_genesis
+from blocktimer.ledger.genesis import Genesis, stored_genesis, write_genesis
 from blocktimer.ledger.history import History
 from blocktimer.ledger.machine import Ledger
 from blocktimer.ledger.transactions import Verifier
 from blocktimer.primitives.errors import InvalidInput, StorageError
 from blocktimer.primitives.params import Params, clean_changes
-from blocktimer.state import EMPTY_ROOT, LmdbStore, MemoryStore, State, Table
+from blocktimer.state import EMPTY_ROOT, LmdbStore, MemoryStore, State
 from blocktimer.vm.protocol import Executor
 
 
@@ -53,8 +52,8 @@ def check_same_params(ledger: Ledger, params: Mapping[str, object], path: str | 
     """The line that made a chain can open it again, but cannot quietly fail to change it."""
     if not params:
         return
-    first = parse_genesis(ledger.state.store.get(Table.HISTORY, history.GENESIS) or b"{}").params
-    at_genesis = Params().changed(first) if first else ledger.params
+    genesis = stored_genesis(ledger.history)
+    at_genesis = Params().changed(genesis.params) if genesis else ledger.params
     for name, value in clean_changes(params).items():
         if value not in (getattr(at_genesis, name), current := getattr(ledger.params, name)):
             raise InvalidInput(

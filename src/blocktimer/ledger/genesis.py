@@ -16,7 +16,7 @@ from blocktimer.ledger import advice, config, history
 from blocktimer.ledger.actions import create_actor
 from blocktimer.ledger.actors import Actors
 from blocktimer.ledger.blocks import Block, Body, Header, Summary, manifest_hash
-from blocktimer.ledger.history import Head
+from blocktimer.ledger.history import Head, History
 from blocktimer.ledger.host import Execution
 from blocktimer.ledger.identity import Identity, check_can_run, save_identity
 from blocktimer.ledger.runtime import Runtime
@@ -24,7 +24,7 @@ from blocktimer.ledger.transactions import Deploy
 from blocktimer.primitives.address import ZERO_ADDRESS, hex_digits, parse_address, system_address, to_hex
 from blocktimer.primitives.checks import MAX_AMOUNT, whole_number
 from blocktimer.primitives.codec import encode
-from blocktimer.primitives.errors import InvalidInput, suggest
+from blocktimer.primitives.errors import DamagedRecord, InvalidInput, suggest
 from blocktimer.primitives.hashing import ZERO_HASH
 from blocktimer.primitives.jsontext import parse_json
 from blocktimer.primitives.params import Params
@@ -92,6 +92,13 @@ def parse_genesis(data: bytes, where: str = "the genesis") -> Genesis:
         return msgspec.convert(fields, Genesis)
     except (InvalidInput, msgspec.ValidationError) as error:
         raise InvalidInput(f"{where}: {error}") from None
+
+
+def stored_genesis(stored: History) -> Genesis | None:
+    try:
+        return None if (data := stored.genesis()) is None else parse_genesis(data)
+    except InvalidInput as error:
+        raise DamagedRecord(error) from None
 
 
 def read_genesis(path: Path) -> Genesis:

@@ -9,7 +9,6 @@ from blocktimer.ledger.blocks import Block, Body, Header, Receipt, Summary
 from blocktimer.primitives.address import Address, TimerId
 from blocktimer.primitives.checks import MAX_HEIGHT
 from blocktimer.primitives.codec import Decoder, T, encode, u64
-from blocktimer.primitives.errors import StorageError
 from blocktimer.state import Store, Table
 
 Records = dict[bytes, bytes | None]
@@ -81,6 +80,10 @@ class History:
     def head(self, key: bytes = HEAD) -> Head | None:
         return self._read(key, _heads)
 
+    def genesis(self) -> bytes | None:
+        """The genesis file, unless the chain was imported."""
+        return self._store.get(Table.HISTORY, GENESIS)
+
     def header(self, height: int) -> Header | None:
         return self._read(_HEADER + u64(height), _headers)
 
@@ -140,11 +143,5 @@ class History:
         return (int.from_bytes(key[-8:]) for key, _ in found)
 
     def _read(self, key: bytes, decoder: Decoder[T]) -> T | None:
-        if (record := self._store.get(Table.HISTORY, key)) is None:
-            return None
-        try:
-            return decoder.decode(record)
-        except (msgspec.MsgspecError, ValueError, IndexError) as error:
-            raise StorageError(
-                f"a history record is damaged ({error}); restore the data folder from a backup"
-            ) from None
+        record = self._store.get(Table.HISTORY, key)
+        return None if record is None else decoder.decode(record)

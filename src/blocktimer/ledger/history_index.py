@@ -40,6 +40,13 @@ def keys_of(height: int, body: Body) -> list[bytes]:
     return [name + at for name in (_UNFILED, *_names_in(body))]
 
 
+def is_indexed(store: Store, height: int, body: Body) -> bool:
+    unfiled, *filed = keys_of(height, body)
+    if (record := store.get(Table.HISTORY, unfiled)) is not None:
+        return _names.decode(record) == _names_in(body)
+    return all(store.get(Table.HISTORY, key) is not None for key in filed)
+
+
 def heights(store: Store, name: bytes, first: int, last: int, *, reverse: bool) -> Iterator[int]:
     """`name` is `BY_TIMER` and an id, or `BY_ACTOR` and an address."""
     start, end = u64(first), u64(last + 1)

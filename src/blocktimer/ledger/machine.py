@@ -4,13 +4,12 @@ from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from typing import Any
 
-from blocktimer.cron import schedules
 from blocktimer.fees import market
 from blocktimer.fees.accounts import Accounts
 from blocktimer.fees.block import OpenBlock
 from blocktimer.fees.meter import Meter
 from blocktimer.fees.settlement import Till
-from blocktimer.ledger import config, history, messages, validity
+from blocktimer.ledger import agenda, config, history, validity
 from blocktimer.ledger.actors import Actors
 from blocktimer.ledger.archive import Archive
 from blocktimer.ledger.blocks import Block, Header, Receipt, manifest_hash
@@ -187,16 +186,7 @@ class Ledger:
 
     def next_work(self) -> int | None:
         """With no block open: the first one in which something happens even without transactions."""
-        state, sealed = self.state, self.height
-        if messages.any_waiting(state):
-            return sealed + 1
-        heights = (
-            self.timers.next_work(sealed, self.params),
-            config.next_change_height(state),
-            schedules.first_due_height(state, "begin"),
-            schedules.first_due_height(state, "end"),
-        )
-        return min((max(height, sealed + 1) for height in heights if height is not None), default=None)
+        return agenda.next_work(self.timers, self.params, self.height)
 
     def advance_to(self, height: int, on_block: Callable[[Block], object] | None = None) -> None:
         """Seal blocks up to `height`, the open one first, and skip those in which nothing happens."""

@@ -4,13 +4,13 @@ from collections.abc import Callable
 
 import msgspec
 
-from blocktimer.ledger import history
+from blocktimer.ledger import history_index
 from blocktimer.ledger.blocks import Block, Header, manifest_hash
 from blocktimer.ledger.export import base_of, load_entries, start_at
-from blocktimer.ledger.genesis import parse_genesis, write_genesis
+from blocktimer.ledger.genesis import stored_genesis, write_genesis
 from blocktimer.ledger.machine import Ledger
-from blocktimer.primitives.errors import InvalidBlock, InvalidTransaction
-from blocktimer.state import MemoryStore, State, Table, recompute_root
+from blocktimer.primitives.errors import DamagedRecord, InvalidBlock, InvalidTransaction
+from blocktimer.state import MemoryStore, State, check_trie, recompute_root
 
 
 class Verification(msgspec.Struct, frozen=True):
@@ -36,6 +36,8 @@ def verify(ledger: Ledger, on_block: Callable[[Block], object] | None = None) ->
         start_height, blocks = replica.height, 0
         for block in ledger.history.blocks(start_height + 1):
             replay_block(replica, block)
+            if not history_index.is_indexed(ledger.state.store, block.height, block.body):
+                raise DamagedRecord(f"block {block.height} is missing from the history's index")
             blocks += 1
             if on_block:
                 on_block(block)
@@ -45,6 +47,7 @@ def verify(ledger: Ledger, on_block: Callable[[Block], object] | None = None) ->
         replica.close()
     if recompute_root(ledger.state.store) != ledger.state.root:
         raise InvalidBlock("the stored state does not give its root; restore the data folder from a backup")
+    check_trie(ledger.state.store)
     return Verification(start_height, start, ledger.height, blocks, ledger.state.root)
 
 
@@ -96,6 +99,8 @@ def _at_first_known_height(ledger: Ledger) -> tuple[Ledger, str]:
     if base := base_of(store):
         load_entries(state, base[1])
         start_at(state, base[0].height, base[0].header, {})
+    elif genesis := stored_genesis(ledger.history):
+        write_genesis(state, genesis, executor)
     else:
-        write_genesis(state, parse_genesis(store.get(Table.HISTORY, history.GENESIS) or b""), executor)
+        raise DamagedRecord("the genesis is missing")
     return Ledger(state, executor, verifier=ledger.verifier, keep_blocks=0), "import" if base else "genesis"

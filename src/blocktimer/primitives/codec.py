@@ -10,7 +10,7 @@ from typing import Any, Generic, TypeVar
 
 import msgspec
 
-from blocktimer.primitives.errors import InvalidInput
+from blocktimer.primitives.errors import DamagedRecord, InvalidInput
 
 T = TypeVar("T")
 
@@ -34,17 +34,19 @@ class Decoder(Generic[T]):
 
     def decode(self, data: bytes) -> T:
         """Read bytes that the engine wrote."""
-        record: T = self._wide(data[1:]) if data[0] == _WIDE else self._narrow(data)
+        try:
+            record: T = self._wide(data[1:]) if data[0] == _WIDE else self._narrow(data)
+        except (msgspec.MsgspecError, IndexError, ValueError, RecursionError) as error:
+            raise DamagedRecord(error if data else "it is empty") from None
         return record
 
     def decode_untrusted(self, data: bytes, what: str) -> T:
         """Read bytes from outside. Only the canonical form passes, so one value has one hash."""
         try:
             record = self.decode(data)
-            canonical = encode(record) == data
-        except (msgspec.MsgspecError, IndexError, ValueError, RecursionError) as error:
-            raise InvalidInput(f"this is not {what}: {error if data else 'it is empty'}") from None
-        if not canonical:
+        except DamagedRecord as damaged:
+            raise InvalidInput(f"this is not {what}: {damaged.cause}") from None
+        if encode(record) != data:
             raise InvalidInput(f"this is not {what} in canonical form; encode it with blocktimer")
         return record
 

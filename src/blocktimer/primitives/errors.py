@@ -126,6 +126,15 @@ class StorageError(BlocktimerError):
     code = "ERR_STORAGE"
 
 
+class DamagedRecord(StorageError):
+    def __init__(self, cause: object) -> None:
+        super().__init__(cause)
+        self.cause = str(cause)
+
+    def __str__(self) -> str:
+        return f"a stored record is damaged ({self.cause}); restore the data from a backup or an export"
+
+
 class Incompatible(BlocktimerError):
     """This installation would compute other blocks than the chain's own, so it stops instead."""
 

@@ -6,7 +6,7 @@ from blocktimer.state.memory_store import MemoryStore
 from blocktimer.state.nodes import EMPTY_ROOT, MAX_KEY_BYTES
 from blocktimer.state.proof import Proof, verify_proof
 from blocktimer.state.store import Store, Table, prefix_end
-from blocktimer.state.trie import recompute_root
+from blocktimer.state.trie import check_trie, recompute_root
 from blocktimer.state.working import Staged, State
 
 __all__ = [
@@ -20,6 +20,7 @@ __all__ = [
     "State",
     "Store",
     "Table",
+    "check_trie",
     "prefix_end",
     "recompute_root",
     "verify_proof",

@@ -60,6 +60,19 @@ def recompute_root(store: Store) -> bytes:
     return root
 
 
+def check_trie(store: Store) -> None:
+    """Raise unless every stored node has the hash that its parent gives for it."""
+    unchecked = [store.get(Table.TRIE, ROOT_SLOT) or nodes.EMPTY_BUCKET]
+    while unchecked:
+        if (node := unchecked.pop())[0] != BRANCH_TAG:
+            continue
+        for slot in nodes.child_slots(node):
+            child = store.get(Table.TRIE, slot)
+            if not child or sha256(child).digest() != node[CHILD[slot[-1]]]:
+                raise damaged_trie()
+            unchecked.append(child)
+
+
 class _Update:
     """Methods take the changes numbered from `low` up to `high`, and return their subtree's hash."""
 

@@ -4,7 +4,7 @@ import msgspec
 
 from blocktimer.primitives.address import Address, TimerId
 from blocktimer.primitives.codec import Decoder, encode
-from blocktimer.primitives.errors import BrokenInvariant, StorageError
+from blocktimer.primitives.errors import DamagedRecord, StorageError
 from blocktimer.primitives.execution import TimerKind
 from blocktimer.state import State, keys
 
@@ -91,7 +91,7 @@ def find_timer(state: State, timer_id: TimerId) -> Timer | None:
 def load_timer(state: State, timer_id: TimerId) -> Timer:
     """A timer that an index names."""
     if (record := state.get(keys.TIMER + timer_id)) is None:
-        raise BrokenInvariant("an index names a timer that does not exist")
+        raise DamagedRecord("an index names a timer that does not exist")
     return decode_timer(record)
 
 
