@@ -1,6 +1,10 @@
 """What the node accepts, in which order it runs it, and how much it holds."""
 
+import time
+
 import pytest
+from coincurve import PrivateKey
+from msgspec import msgpack
 from msgspec.structs import replace
 
 from blocktimer import COIN, InvalidInput, InvalidTransaction
@@ -9,6 +13,7 @@ from blocktimer.node import Busy, Client, Key, StillPending
 from blocktimer.node.mempool import Bounds
 from blocktimer.primitives.address import FAUCET_ADDRESS
 from blocktimer.primitives.errors import Unauthorized, Unsupported
+from blocktimer.primitives.hashing import keccak256
 from tests.node.support import GOVERNOR, MEMBER, NOTES, STRANGER, run_node
 
 PAY = Transfer(b"\x01" * 20, 1)
@@ -146,3 +151,19 @@ def test_a_wait_that_ends_before_the_block_says_that_the_transaction_may_yet_run
 
 def test_a_payload_of_one_mebibyte_is_accepted(client):
     assert client.call(client.deploy(NOTES), "size", bytes(1 << 20)).output == b"1048576"
+
+
+def test_a_transaction_built_by_the_documented_format_is_accepted(node):
+    action = {"type": "Transfer", "to": PAY.to, "value": 7}
+    fields = {"chain_id": 1337, "sender": DEV0.address, "nonce": 0, "cycle_limit": 5_000, "cell_limit": 0}
+    digest = keccak256(msgpack.encode(fields := fields | {"action": action}))
+    signature = PrivateKey(DEV0.secret).sign_recoverable(digest, hasher=None)
+    encoded = msgpack.encode(fields | {"signature": signature})
+    receipt = node.http.post("/submit_wait", json={"transaction": encoded.hex()}).json()
+    assert (receipt["tx_hash"], node.client.balance(PAY.to)) == (f"0x{digest.hex()}", 7)
+
+
+def test_a_live_block_has_the_clocks_time(live):
+    before = time.time_ns() // 1_000_000
+    block = live.client.block(live.client.transfer(PAY.to, 1, sender=MEMBER).height)
+    assert block.header.time_ms >= before

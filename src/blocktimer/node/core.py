@@ -1,4 +1,4 @@
-"""Where whoever drives the blocks meets whoever reads them. A reader never takes the driver's lock."""
+"""Where whoever drives the blocks meets whoever reads them. No reader keeps the driver waiting."""
 
 import asyncio
 import threading
@@ -66,6 +66,11 @@ class Core:
             if self.ledger is not ledger:
                 raise Unavailable("the node's chain was replaced during the request; try again") from None
             raise
+
+    def give_way(self, seconds: float) -> None:
+        """Pause a long read while a block is being made, as the two would otherwise share the GIL evenly."""
+        if seconds > 0 and self.lock.acquire(timeout=seconds):
+            self.lock.release()
 
     def committed(self, block: Block | None, seconds: float) -> None:
         """Publish a height once it is durable. `block` is None if nothing happened in it."""

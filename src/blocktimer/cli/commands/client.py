@@ -14,7 +14,6 @@ from blocktimer.cli.options import (
     open_reader,
     parse_coins,
     parse_payload,
-    parse_settings,
     require_extra,
 )
 from blocktimer.cli.output import say, show
@@ -22,10 +21,9 @@ from blocktimer.devchain.sending import Reverted
 from blocktimer.ledger import drafting
 from blocktimer.ledger import transactions as tx
 from blocktimer.ledger.blocks import Receipt
-from blocktimer.ledger.config import changes_to_json
 from blocktimer.node.hosts import DEFAULT_URL
 from blocktimer.node.keys import DEV_ACCOUNTS, Key
-from blocktimer.primitives.address import Address, parse_address, parse_timer_id, to_hex
+from blocktimer.primitives.address import Address, parse_address, to_hex
 from blocktimer.primitives.errors import InvalidInput
 from blocktimer.primitives.events import TimerScheduled
 from blocktimer.primitives.money import format_coins
@@ -44,21 +42,11 @@ GasLimit = Annotated[
 ]
 PayloadOption = Annotated[str | None, typer.Option(help=PAYLOAD_HELP)]
 Account = Annotated[str, typer.Argument(help="An address, or a dev account such as dev1.")]
-Messages = Annotated[
-    list[str] | None,
-    typer.Option("--msg", metavar="ACTOR=JSON", help="""As in 0x12..ab='{"accrue": {}}'. Repeat for more."""),
-]
-Period = typer.Option(metavar="BLOCKS", help="Blocks from one run to the next.")
-Stage = typer.Option(help="begin or end: before the block's transactions, or after its timers.")
 
 
 def register(app: typer.Typer) -> None:
     for command in (deploy, call, query, transfer, balance, faucet, mine):
         app.command()(command)
-    gov = typer.Typer(no_args_is_help=True, help="Govern a node's chain, with a key in system_deployers.")
-    for action in (update_config, cancel_timer, extend_timer, add_schedule, update_schedule, remove_schedule):
-        gov.command()(action)
-    app.add_typer(gov, name="gov")
 
 
 def deploy(
@@ -76,7 +64,7 @@ def deploy(
     with _connect(node) as client:
         funds = client.default_funds() if fund is None else parse_coins(fund, "--fund")
     action = drafting.deploy(file, parse_payload(payload), funds)
-    _send(action, node, key, as_json, gas_limit, lambda receipt: f"Actor {to_hex(receipt.output)}")
+    send(action, node, key, as_json, gas_limit, lambda receipt: f"Actor {to_hex(receipt.output)}")
 
 
 def call(
@@ -93,7 +81,7 @@ def call(
     action = tx.Call(
         parse_address(actor, "the actor"), handler, parse_payload(payload), parse_coins(value, "--value")
     )
-    _send(action, node, key, as_json, gas_limit, lambda receipt: _readable(receipt.output))
+    send(action, node, key, as_json, gas_limit, lambda receipt: _readable(receipt.output))
 
 
 def query(
@@ -114,7 +102,7 @@ def transfer(
     to: Account, coins: str, key: KeyOption = None, node: Url = DEFAULT_URL, as_json: JsonOption = False
 ) -> None:
     """Send coins."""
-    _send(tx.Transfer(_address(to, node), parse_coins(coins)), node, key, as_json)
+    send(tx.Transfer(_address(to, node), parse_coins(coins)), node, key, as_json)
 
 
 def balance(
@@ -146,88 +134,6 @@ def mine(
         show({"height": client.height} if as_json else f"Height {client.height:,}", as_json)
 
 
-def update_config(
-    changes: Annotated[list[str], typer.Argument(metavar="NAME=VALUE...")],
-    at_height: Annotated[
-        str | None, typer.Option(metavar="HEIGHT", help="The next block by default.")
-    ] = None,
-    key: KeyOption = None,
-    node: Url = DEFAULT_URL,
-    as_json: JsonOption = False,
-) -> None:
-    """Change the chain's parameters."""
-    action = tx.UpdateConfig(changes_to_json(parse_settings(changes)), _number(at_height, "--at-height"))
-    _send(action, node, key, as_json)
-
-
-def cancel_timer(
-    timer_id: str, key: KeyOption = None, node: Url = DEFAULT_URL, as_json: JsonOption = False
-) -> None:
-    """Cancel anyone's timer."""
-
-    def outcome(receipt: Receipt) -> str:
-        return "Cancelled" if receipt.output == b"\x01" else "No live timer has that id"
-
-    _send(tx.CancelTimer(parse_timer_id(timer_id), by_governance=True), node, key, as_json, None, outcome)
-
-
-def extend_timer(
-    timer_id: str,
-    expires_at: str,
-    key: KeyOption = None,
-    node: Url = DEFAULT_URL,
-    as_json: JsonOption = False,
-) -> None:
-    """Give anyone's timer a later expiry."""
-    action = tx.ExtendTimer(
-        parse_timer_id(timer_id), parse_whole(expires_at, "the expiry"), by_governance=True
-    )
-    _send(action, node, key, as_json)
-
-
-def add_schedule(
-    name: str,
-    period: Annotated[str, Period],
-    msgs: Messages,
-    stage: Annotated[str, Stage] = "end",
-    key: KeyOption = None,
-    node: Url = DEFAULT_URL,
-    as_json: JsonOption = False,
-) -> None:
-    """Add a cron schedule."""
-    _send(
-        tx.AddSchedule(name, parse_whole(period, "--period"), _messages(msgs or []), stage),
-        node,
-        key,
-        as_json,
-    )
-
-
-def update_schedule(
-    name: str,
-    period: Annotated[str | None, Period] = None,
-    msgs: Messages = None,
-    stage: Annotated[str | None, Stage] = None,
-    key: KeyOption = None,
-    node: Url = DEFAULT_URL,
-    as_json: JsonOption = False,
-) -> None:
-    """Change what is given of a cron schedule."""
-    action = tx.UpdateSchedule(name, _number(period, "--period"), _messages(msgs) if msgs else None, stage)
-    _send(action, node, key, as_json)
-
-
-def remove_schedule(
-    name: str, key: KeyOption = None, node: Url = DEFAULT_URL, as_json: JsonOption = False
-) -> None:
-    """Remove a cron schedule."""
-
-    def outcome(receipt: Receipt) -> str:
-        return "Removed" if receipt.events else "No schedule has that name"
-
-    _send(tx.RemoveSchedule(name), node, key, as_json, None, outcome)
-
-
 def _connect(url: str, key: str | None = None) -> "Client":
     require_extra("node")
     from blocktimer.node import Client
@@ -235,7 +141,7 @@ def _connect(url: str, key: str | None = None) -> "Client":
     return Client(url, None if key is None else Key.named(key))
 
 
-def _send(
+def send(
     action: tx.Action,
     url: str,
     key: str | None,
@@ -245,7 +151,7 @@ def _send(
 ) -> None:
     with _connect(url, key) as client:
         receipt = client.wait(
-            client.submit(client.draft(action, gas_limit=_number(gas_limit, "--gas-limit")))
+            client.submit(client.draft(action, gas_limit=whole_or_none(gas_limit, "--gas-limit")))
         )
     if receipt.ok and not as_json and (headline := outcome(receipt)):
         say(headline)
@@ -286,11 +192,5 @@ def _address(text: str, paid_on: str | None = None) -> Address:
     return Key.dev(text).address
 
 
-def _number(text: str | None, what: str) -> int | None:
+def whole_or_none(text: str | None, what: str) -> int | None:
     return None if text is None else parse_whole(text, what)
-
-
-def _messages(msgs: list[str]) -> tuple[tuple[Address, str], ...]:
-    if not all("=" in msg for msg in msgs):
-        raise InvalidInput("""each --msg is ACTOR=JSON, as in 0x12..ab='{"accrue": {}}'""")
-    return drafting.cron_messages(msg.partition("=")[::2] for msg in msgs)

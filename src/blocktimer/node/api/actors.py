@@ -32,7 +32,7 @@ def actors(node: Node, limit: Limit = 100, cursor: PageCursor = None) -> Respons
     """Every actor, with the name of its file, by address."""
     with node.view() as ledger:
         addresses = ledger.actors.addresses(start=cursor_bytes(cursor) + b"\0" if cursor else b"")
-        return reply_page(((address, _info(ledger, address)) for address in addresses), limit)
+        return reply_page(node.core, ((address, _info(ledger, address)) for address in addresses), limit)
 
 
 @router.post("/actor/read", **described(Receipt, takes=Query))
@@ -80,7 +80,9 @@ def storage(
         # A cursor has one byte ahead of its key, as the key may be empty.
         after = cursor_bytes(cursor, most=1 + MAX_KEY_BYTES)[1:] if cursor else None
         found = scan_storage(ledger.state, who, start, after)
-        return reply_page(((b"\0" + name, StorageEntry(name, value)) for name, value in found), limit)
+        return reply_page(
+            node.core, ((b"\0" + name, StorageEntry(name, value)) for name, value in found), limit
+        )
 
 
 def _info(ledger: Ledger, address: Address) -> ActorInfo:

@@ -107,7 +107,7 @@ def blocks(
     last = int.from_bytes(cursor_bytes(cursor, most=8)) - 1 if cursor else MAX_HEIGHT
     with node.view() as ledger:
         heights = ledger.history.heights(from_height, min(last, MAX_HEIGHT), reverse=True)
-        return reply_page(((u64(at), _stats(ledger.history, at)) for at in heights), limit)
+        return reply_page(node.core, ((u64(at), _stats(ledger.history, at)) for at in heights), limit)
 
 
 def _stats(history: History, height: int) -> BlockStats | None:
@@ -145,4 +145,6 @@ def accounts(node: Node, limit: Limit = 100, cursor: PageCursor = None) -> Respo
     with node.view() as ledger:
         found = ledger.state.scan(keys.ACCOUNT + cursor_bytes(cursor) + b"\0", prefix_end(keys.ACCOUNT))
         addresses = (key.removeprefix(keys.ACCOUNT) for key, _ in found)
-        return reply_page(((who, Balance(who, ledger.accounts.balance(who))) for who in addresses), limit)
+        return reply_page(
+            node.core, ((who, Balance(who, ledger.accounts.balance(who))) for who in addresses), limit
+        )

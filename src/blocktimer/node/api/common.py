@@ -5,6 +5,7 @@ import re
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from time import monotonic
 from typing import Annotated, Any
 
 from fastapi import Depends, Query, Request, Response
@@ -24,6 +25,7 @@ MAX_PAGE_BYTES = 4 << 20
 MAX_PAGE_STEPS = 5_000
 MAX_SIMULATIONS = 2
 MAX_STREAMS = 256
+PATIENCE_SECONDS = 1
 
 
 class Slots:
@@ -98,10 +100,10 @@ def reply_with_text(record: object) -> Response:
     return reply({**to_plain(record), "text": str(record)})
 
 
-def fill(steps: Iterable[tuple[T, Any]], limit: int) -> tuple[list[tuple[T, str]], T | None]:
+def fill(core: Core, steps: Iterable[tuple[T, Any]], limit: int) -> tuple[list[tuple[T, str]], T | None]:
     """Encode a page of items, and say where to go on. A step is (the place past it, an item or None)."""
     items: list[tuple[T, str]] = []
-    size, passed = 0, None
+    size, passed, patient_until = 0, None, monotonic() + PATIENCE_SECONDS
     for number, (place, item) in enumerate(steps):
         if number >= MAX_PAGE_STEPS or (item is not None and (len(items) >= limit or size >= MAX_PAGE_BYTES)):
             return items, passed
@@ -109,11 +111,12 @@ def fill(steps: Iterable[tuple[T, Any]], limit: int) -> tuple[list[tuple[T, str]
             items.append((place, text := compact(item)))
             size += len(text)
         passed = place
+        core.give_way(patient_until - monotonic())
     return items, None
 
 
-def reply_page(steps: Iterable[tuple[object, Any]], limit: int) -> Response:
-    items, place = fill(steps, limit)
+def reply_page(core: Core, steps: Iterable[tuple[object, Any]], limit: int) -> Response:
+    items, place = fill(core, steps, limit)
     following = place.hex() if isinstance(place, bytes) else None if place is None else str(place)
     listed = ",".join(text for _, text in items)
     return Response(f'{{"items":[{listed}],"next":{json.dumps(following)}}}', media_type="application/json")

@@ -32,7 +32,7 @@ from blocktimer.primitives.errors import BlocktimerError
 from blocktimer.primitives.events import Event
 
 HEARTBEAT_SECONDS = 10
-EMPTY_LIST = reply_page((), 1).body
+EMPTY_LIST = b'{"items":[],"next":null}'
 
 router = APIRouter(tags=["events"])
 
@@ -71,7 +71,7 @@ def events(
     selection = selection._replace(first=from_height, last=to_height)
     with node.view() as ledger:
         steps = feed.walk(ledger, selection, _checked(ledger, cursor), reverse=order == "newest")
-        page = reply_page(steps, limit)
+        page = reply_page(node.core, steps, limit)
         if page.body == EMPTY_LIST and not cursor:
             # A search of no blocks, for its one check: a misspelt name must not pass for "it never happened".
             next(find_events(ledger, selection.name, first=1, last=0), None)
@@ -92,7 +92,9 @@ def warnings(node: Node, actor: str | None = None, limit: Limit = 100, cursor: P
     """Warnings about timers, oldest first."""
     selection = Selection(actor=None if actor is None else parse_address(actor, "actor"))
     with node.view() as ledger:
-        return reply_page(feed.walk(ledger, selection, _checked(ledger, cursor), notices=True), limit)
+        return reply_page(
+            node.core, feed.walk(ledger, selection, _checked(ledger, cursor), notices=True), limit
+        )
 
 
 def _checked(ledger: Ledger, text: str | None) -> Cursor | None:
@@ -155,7 +157,7 @@ def _next_batch(node: Services, selection: Selection, cursor: Cursor) -> _Batch:
     with node.view() as ledger:
         start = feed.rejoin(ledger, cursor, node.core.undone)
         messages = [] if start == cursor else [_message("revert", start, compact(Rewound(start.height)))]
-        items, place = fill(feed.walk(ledger, selection, start), MAX_PAGE_ITEMS)
+        items, place = fill(node.core, feed.walk(ledger, selection, start), MAX_PAGE_ITEMS)
         messages += [_message("event", past, text) for past, text in items]
         if place is not None:
             return _Batch("".join(messages) or ": searching\n\n", place, caught_up=False)

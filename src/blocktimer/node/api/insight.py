@@ -8,7 +8,7 @@ from fastapi import APIRouter, Query, Response
 from blocktimer.insight import explain, forecast, profile, quote
 from blocktimer.insight.ahead import ShouldStop
 from blocktimer.insight.profile_record import CostProfile
-from blocktimer.node.api.common import Node, RawBody, read_body, reply_with_text
+from blocktimer.node.api.common import PATIENCE_SECONDS, Node, RawBody, read_body, reply_with_text
 from blocktimer.node.api.schema import described
 from blocktimer.node.core import Core
 from blocktimer.node.records import Profiling
@@ -71,12 +71,11 @@ def actor_profile(node: Node, body: RawBody) -> Response:
 
 
 def _giving_way(core: Core) -> ShouldStop:
-    """Asked between the blocks of a run ahead. It pauses while a real block is made, as both need the GIL."""
+    """Asked between the blocks of a run ahead."""
     deadline = monotonic() + MAX_SECONDS
 
     def should_stop() -> bool:
-        if core.lock.acquire(timeout=1):
-            core.lock.release()
+        core.give_way(PATIENCE_SECONDS)
         return core.stopping.is_set() or monotonic() > deadline
 
     return should_stop

@@ -41,7 +41,7 @@ _PLACE_BYTES = 33
 def timers(node: Node, limit: Limit = 100, cursor: PageCursor = None) -> Response:
     """Every live timer, soonest first, and idle watches last."""
     with node.view() as ledger:
-        return reply_page(_timers_after(ledger, cursor_bytes(cursor, most=_PLACE_BYTES)), limit)
+        return reply_page(node.core, _timers_after(ledger, cursor_bytes(cursor, most=_PLACE_BYTES)), limit)
 
 
 def _timers_after(ledger: Ledger, place: bytes) -> Iterator[tuple[bytes, TimerInfo | None]]:
@@ -65,7 +65,7 @@ def actor_timers(node: Node, address: str, limit: Limit = 100, cursor: PageCurso
     with node.view() as ledger:
         ordered = sorted(timers_of(ledger.state, parse_address(address)), key=_place)
         rest = dropwhile(lambda timer: _place(timer) <= passed, ordered)
-        return reply_page(((_place(timer), describe(ledger, timer)) for timer in rest), limit)
+        return reply_page(node.core, ((_place(timer), describe(ledger, timer)) for timer in rest), limit)
 
 
 @router.get("/timer/{id}", **described(TimerInfo))
@@ -106,7 +106,9 @@ def calendar(
     first = min(int.from_bytes(cursor_bytes(cursor, most=8)), MAX_HEIGHT) + 1
     with node.view() as ledger:
         loads = due.loads(ledger.state, max(from_height, first), to_height)
-        return reply_page(((u64(at), DueHeight(at, load.timers, load.cycles)) for at, load in loads), limit)
+        return reply_page(
+            node.core, ((u64(at), DueHeight(at, load.timers, load.cycles)) for at, load in loads), limit
+        )
 
 
 @router.get("/schedules", **described(Page[Schedule]))
@@ -115,7 +117,7 @@ def schedules(node: Node, limit: Limit = 100, cursor: PageCursor = None) -> Resp
     passed = cursor_bytes(cursor, most=MAX_NAME_BYTES).decode(errors="ignore")
     with node.view() as ledger:
         rest = (one for one in cron.all_schedules(ledger.state, from_name=passed) if one.name != passed)
-        return reply_page(((one.name.encode(), one) for one in rest), limit)
+        return reply_page(node.core, ((one.name.encode(), one) for one in rest), limit)
 
 
 @router.get("/schedule", **described(Schedule))

@@ -1,0 +1,122 @@
+"""gov: governance of a running node's chain."""
+
+from typing import Annotated
+
+import typer
+
+from blocktimer.cli.commands.client import KeyOption, Url, send, whole_or_none
+from blocktimer.cli.options import JsonOption, parse_settings
+from blocktimer.ledger import drafting
+from blocktimer.ledger import transactions as tx
+from blocktimer.ledger.blocks import Receipt
+from blocktimer.ledger.config import changes_to_json
+from blocktimer.node.hosts import DEFAULT_URL
+from blocktimer.primitives.address import Address, parse_timer_id
+from blocktimer.primitives.errors import InvalidInput
+from blocktimer.primitives.numbers import parse_whole
+
+Messages = Annotated[
+    list[str] | None,
+    typer.Option("--msg", metavar="ACTOR=JSON", help="""As in 0x12..ab='{"accrue": {}}'. Repeat for more."""),
+]
+Period = typer.Option(metavar="BLOCKS", help="Blocks from one run to the next.")
+Stage = typer.Option(help="begin or end: before the block's transactions, or after its timers.")
+
+
+def register(app: typer.Typer) -> None:
+    gov = typer.Typer(no_args_is_help=True, help="Govern a node's chain, with a key in system_deployers.")
+    for action in (update_config, cancel_timer, extend_timer, add_schedule, update_schedule, remove_schedule):
+        gov.command()(action)
+    app.add_typer(gov, name="gov")
+
+
+def update_config(
+    changes: Annotated[list[str], typer.Argument(metavar="NAME=VALUE...")],
+    at_height: Annotated[
+        str | None, typer.Option(metavar="HEIGHT", help="The next block by default.")
+    ] = None,
+    key: KeyOption = None,
+    node: Url = DEFAULT_URL,
+    as_json: JsonOption = False,
+) -> None:
+    """Change the chain's parameters."""
+    action = tx.UpdateConfig(
+        changes_to_json(parse_settings(changes)), whole_or_none(at_height, "--at-height")
+    )
+    send(action, node, key, as_json)
+
+
+def cancel_timer(
+    timer_id: str, key: KeyOption = None, node: Url = DEFAULT_URL, as_json: JsonOption = False
+) -> None:
+    """Cancel anyone's timer."""
+
+    def outcome(receipt: Receipt) -> str:
+        return "Cancelled" if receipt.output == b"\x01" else "No live timer has that id"
+
+    send(tx.CancelTimer(parse_timer_id(timer_id), by_governance=True), node, key, as_json, None, outcome)
+
+
+def extend_timer(
+    timer_id: str,
+    expires_at: str,
+    key: KeyOption = None,
+    node: Url = DEFAULT_URL,
+    as_json: JsonOption = False,
+) -> None:
+    """Give anyone's timer a later expiry."""
+    action = tx.ExtendTimer(
+        parse_timer_id(timer_id), parse_whole(expires_at, "the expiry"), by_governance=True
+    )
+    send(action, node, key, as_json)
+
+
+def add_schedule(
+    name: str,
+    period: Annotated[str, Period],
+    msgs: Messages,
+    stage: Annotated[str, Stage] = "end",
+    key: KeyOption = None,
+    node: Url = DEFAULT_URL,
+    as_json: JsonOption = False,
+) -> None:
+    """Add a cron schedule."""
+    send(
+        tx.AddSchedule(name, parse_whole(period, "--period"), _messages(msgs or []), stage),
+        node,
+        key,
+        as_json,
+    )
+
+
+def update_schedule(
+    name: str,
+    period: Annotated[str | None, Period] = None,
+    msgs: Messages = None,
+    stage: Annotated[str | None, Stage] = None,
+    key: KeyOption = None,
+    node: Url = DEFAULT_URL,
+    as_json: JsonOption = False,
+) -> None:
+    """Change what is given of a cron schedule."""
+    action = tx.UpdateSchedule(
+        name, whole_or_none(period, "--period"), _messages(msgs) if msgs else None, stage
+    )
+    send(action, node, key, as_json)
+
+
+def remove_schedule(
+    name: str, key: KeyOption = None, node: Url = DEFAULT_URL, as_json: JsonOption = False
+) -> None:
+    """Remove a cron schedule."""
+
+    def outcome(receipt: Receipt) -> str:
+        return "Removed" if receipt.events else "No schedule has that name"
+
+    send(tx.RemoveSchedule(name), node, key, as_json, None, outcome)
+
+
+def _messages(msgs: list[str]) -> tuple[tuple[Address, str], ...]:
+    if not all("=" in msg for msg in msgs):
+        raise InvalidInput("""each --msg is ACTOR=JSON, as in 0x12..ab='{"accrue": {}}'""")
+    return drafting.cron_messages(msg.partition("=")[::2] for msg in msgs)
