@@ -128,3 +128,8 @@ def test_bad_input_gets_one_message_and_creates_nothing(blocktimer, arguments, m
     assert message in result.refusal
     assert result.out == ""
     assert not Path("new").exists()
+
+
+def test_an_actor_that_schedules_nothing_gets_a_hint(blocktimer):
+    assert "name that with --call" in blocktimer("run", write("echo.py", ECHO)).text
+    assert "--call" not in blocktimer("run", "echo.py", "--call", "arm", "--payload", "5").text

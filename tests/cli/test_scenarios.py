@@ -218,3 +218,12 @@ def test_steps_that_overflow_their_block_are_refused(blocktimer):
     assert blocktimer("run", scenario(steps[0])).status == 0
     assert "block 2 is full before this step" in blocktimer("run", scenario(*steps), "--data", "d").refusal
     assert not Path("d").exists()
+
+
+def test_a_name_may_be_any_text_that_is_not_an_address(blocktimer):
+    def run(name):
+        return blocktimer("run", scenario(f'{CALL}, handler = "arm", payload = "9", name = "{name}"'))
+
+    assert "timer Zoë's 定时器\\x1b is due at 9" in run("Zoë's 定时器\\u001b").text
+    assert "cannot be a name" in run("0x08").refusal
+    assert "is taken" in run("echo").refusal

@@ -109,7 +109,7 @@ def _by_tag(table: Mapping[str, Any], choices: list[inspect.Type], at: Location)
     if key not in table:
         raise _Mistake(at, f"{_name(at)} lacks the key {key!r}; choose from {', '.join(tagged)}")
     if (tag := str(table[key])) not in tagged:
-        raise _Mistake((*at, key), f"unknown {_name(at)} {tag[:80]!r}; {suggest(tag, tagged)}")
+        raise _Mistake((*at, key), f"unknown {_name(at)} {tag[:80]!r}; {suggest(tag.lower(), tagged)}")
     return [tagged[tag]]
 
 

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager, suppress
 
 from msgspec.structs import asdict
 
-from blocktimer.cli.output import height_bar, show
+from blocktimer.cli.output import height_bar, say, show
 from blocktimer.cli.running.player import BlocksOnly, StepResult, last_step_height, play
 from blocktimer.cli.running.tally import Holder, Outcome, Summary
 from blocktimer.cli.running.timeline import Timeline
@@ -58,7 +58,7 @@ class Session:
         finally:
             if self._timeline:
                 self._timeline.close()
-        self._report(start)
+        self._report(plan, start)
 
     def on_step(self, result: StepResult) -> None:
         self._steps.append(result)
@@ -103,7 +103,7 @@ class Session:
         finally:
             signal.signal(signal.SIGINT, before)
 
-    def _report(self, start: int) -> None:
+    def _report(self, plan: Plan, start: int) -> None:
         chain = self._chain
         self._summary.live = len(chain.timers())
         outcome = Outcome(
@@ -118,6 +118,10 @@ class Session:
         )
         if self._timeline:
             show(outcome, as_json=False)
+            if not (plan.is_scenario or start or self._summary.scheduled):
+                say(
+                    "\nThe actor scheduled no timer. If one of its handlers starts it, name that with --call."
+                )
             return
         lists = {"steps": self._steps, "warnings": self._warnings, "failures": self._failures}
         show(asdict(outcome) | lists | ({"events": self._events} if self._full else {}), as_json=True)

@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Hashable, Sequence
 
+from rich.cells import cell_len, set_cell_size
+
 from blocktimer.cli.describe import describe, preview, subject
 from blocktimer.cli.output import say
 from blocktimer.cli.running.player import StepResult
@@ -24,7 +26,7 @@ class Timeline:
     def __init__(self, names: Names, last_height: int, *, full: bool) -> None:
         self._names, self._full = names, full
         self._height_width = max(len("block"), len(f"{last_height:,}"))
-        self._who_width = max(map(len, ["governance", *names.expected, *names.actors, *names.accounts]))
+        self._who_width = max(map(cell_len, ["governance", *names.expected, *names.actors, *names.accounts]))
         self._steps: list[StepResult] = []
         self._seen: Counter[Hashable] = Counter()
         self._printed = self._left_out = 0
@@ -109,7 +111,7 @@ class Timeline:
             say(f"{'block':>{self._height_width}}  {'who':<{self._who_width}}  what")
         self._printed += 1
         block = "" if height is None else f"{height:,}"
-        say(printable(f"{block:>{self._height_width}}  {who:<{self._who_width}}  {text}"))
+        say(printable(f"{block:>{self._height_width}}  {set_cell_size(who, self._who_width)}  {text}"))
 
 
 def _place(error: str) -> tuple[str, ...]:

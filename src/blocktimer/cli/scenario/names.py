@@ -1,7 +1,7 @@
 """The names that a scenario gives to accounts, actors and timers."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container
 
 from blocktimer.devchain.accounts import DEFAULT_SENDER, GOVERNOR
 from blocktimer.primitives.address import (
@@ -16,19 +16,23 @@ from blocktimer.primitives.address import (
 )
 from blocktimer.primitives.errors import InvalidInput, suggest
 
-_NAME = re.compile(r"[^\W\d][\w-]{0,38}")
+_NAME = re.compile(r"[^${}]{1,64}")
 _SHORT = re.compile(r"\b0x[0-9a-f]+\b")
 BUILT_IN = {"default": DEFAULT_SENDER, "governor": GOVERNOR, "cron": CRON_ADDRESS}
 
 
-def check_name(name: str, taken: Iterable[str]) -> None:
-    """A name starts with a letter and is shorter than an address, so it is never mistaken for one."""
-    if not _NAME.fullmatch(name):
+def check_name(name: str, *taken: Container[str]) -> None:
+    if not _NAME.fullmatch(name) or _looks_like_an_address(name):
         raise InvalidInput(
-            f"{name[:80]!r} cannot be a name; use a letter, then up to 38 letters, digits, _ or -"
+            f"{name[:80]!r} cannot be a name; use 1 to 64 characters that do not look like an address, "
+            "without $, { or }"
         )
-    if name in taken:
+    if any(name in names for names in taken):
         raise InvalidInput(f"the name {name!r} is {'built in' if name in BUILT_IN else 'taken'}; use another")
+
+
+def _looks_like_an_address(text: str) -> bool:
+    return text.strip()[:2].lower() == "0x" or len(hex_digits(text) or "") >= ADDRESS_BYTES
 
 
 def read_address(text: str, what: str = "an address") -> Address:
@@ -53,7 +57,7 @@ class Names:
                 return known[text]
         if text in self.expected:
             raise InvalidInput(f"actor {text!r} is not deployed yet; list it earlier, or use it later")
-        if text.strip()[:1].isdigit() or len(hex_digits(text) or "") == 2 * ADDRESS_BYTES:
+        if _looks_like_an_address(text):
             return read_address(text)
         hint = suggest(text, {*self.accounts, *self.actors, *self.expected, *BUILT_IN})
         raise InvalidInput(f"no account or actor is named {text[:80]!r}; {hint}")

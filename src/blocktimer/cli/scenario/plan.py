@@ -37,6 +37,7 @@ class Plan:
     steps: list[Planned] = field(default_factory=list)
     last_height: int = 0
     """Where a run stops, unless it is given a number of blocks."""
+    is_scenario: bool = False
 
     @contextmanager
     def blame(self, *location: str | int) -> Iterator[None]:
@@ -55,7 +56,7 @@ def load_actor(path: Path) -> tuple[str, str]:
 
 
 def read_plan(path: Path, overrides: Mapping[str, Any]) -> Plan:
-    scenario, plan = read_toml(path, steps.Scenario), Plan(path)
+    scenario, plan = read_toml(path, steps.Scenario), Plan(path, is_scenario=True)
     if not (scenario.actors or scenario.step):
         raise InvalidInput(f"{path}: nothing to run; add an [actors.NAME] table or a [[step]]")
     _read_cast(plan, scenario)
@@ -85,7 +86,7 @@ def _read_cast(plan: Plan, scenario: steps.Scenario) -> None:
         names.accounts[name] = dev_address(name)
     for name, actor in scenario.actors.items():
         with plan.blame("actors", name):
-            check_name(name, {*BUILT_IN, *names.accounts})
+            check_name(name, BUILT_IN, names.accounts)
             names.expected.add(name)
             if actor.address is not None:
                 names.actors[name] = read_address(actor.address, "address")
@@ -141,5 +142,5 @@ def _check_steps(plan: Plan) -> None:
             if isinstance(step, steps.Deploy):
                 names.actors[step.name] = bytes(ADDRESS_BYTES)
             elif isinstance(step, steps.Call | steps.NewTimer) and step.name is not None:
-                check_name(step.name, names.timers.keys() | names.expected)
+                check_name(step.name, names.timers, names.expected)
                 names.timers[step.name] = bytes(TIMER_ID_BYTES)
