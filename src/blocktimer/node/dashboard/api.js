@@ -1,0 +1,54 @@
+// Reading from the node that served this page.
+
+import { parseExact } from "./exact.js";
+
+const TIMEOUT_MS = 10_000;
+const MAX_PAGES = 3;
+// 500 is left out: then the node is there, and has failed at one request.
+const GONE = [502, 503, 504];
+
+/** No usable answer came. */
+export class Outage extends Error {}
+
+/** The node answered that it cannot give this, and the message says why. */
+export class Refusal extends Error {
+  constructor(message, code = "") {
+    super(message);
+    this.code = code;
+  }
+}
+
+/** The requests of one view. Aborting the signal ends them all. */
+export class Api {
+  constructor(signal) {
+    this.signal = signal;
+  }
+
+  async get(path, query = {}, timeoutMs = TIMEOUT_MS) {
+    const given = new URLSearchParams(Object.entries(query).filter(([, value]) => value != null));
+    const signal = AbortSignal.any([this.signal, AbortSignal.timeout(timeoutMs)]);
+    let response, record;
+    try {
+      // The path is relative, so that a proxy may serve the node under a prefix.
+      response = await fetch(given.size ? `${path}?${given}` : path, { signal });
+      record = parseExact(await response.text());
+    } catch {
+      this.signal.throwIfAborted();
+      throw new Outage("The node does not answer.");
+    }
+    if (GONE.includes(response.status)) throw new Outage(`The node is unavailable: ${record.message}.`);
+    if (!response.ok) throw new Refusal(record.message, record.code);
+    return record;
+  }
+
+  /** Up to `limit` items. A page may be short before the end, so this reads on, for a few pages. */
+  async list(path, { limit, cursor, ...query }) {
+    const items = [];
+    for (let pages = 0; pages < MAX_PAGES && items.length < limit; pages++) {
+      const page = await this.get(path, { ...query, limit: limit - items.length, cursor });
+      items.push(...page.items);
+      if ((cursor = page.next) === null) break;
+    }
+    return { items, next: cursor };
+  }
+}

@@ -1,0 +1,39 @@
+// Numbers and ids, written as the command line writes them. Each takes a number or a BigInt.
+
+const COIN = 10n ** 9n;
+const WHOLE = new Intl.NumberFormat("en-US");
+const COMPACT = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });
+const SCIENTIFIC = new Intl.NumberFormat("en-US", { notation: "scientific", maximumSignificantDigits: 3 });
+
+export function whole(number) {
+  return WHOLE.format(number);
+}
+
+/** Rounded, for an axis. */
+export function compact(number) {
+  return (number < 1e15 ? COMPACT : SCIENTIFIC).format(number);
+}
+
+export function counted(number, noun) {
+  return `${whole(number)} ${noun}${number === 1 ? "" : "s"}`;
+}
+
+export function percent(part, total) {
+  const share = (100 * Number(part)) / Number(total);
+  return share > 0 && share < 1 ? "<1%" : `${whole(Math.round(share))}%`;
+}
+
+/** Exact, without trailing zeros: 11050000000 units are "11.05". */
+export function inCoins(units) {
+  const fraction = String(BigInt(units) % COIN).padStart(9, "0");
+  return `${whole(BigInt(units) / COIN)}.${fraction}`.replace(/\.?0*$/, "");
+}
+
+export function coins(units) {
+  return `${inCoins(units)} ${BigInt(units) === COIN ? "coin" : "coins"}`;
+}
+
+/** Enough of an id or an address to recognise it. A system address is its last byte. */
+export function short(hex) {
+  return /^0x0{38}..$/.test(hex) ? `0x${hex.slice(-2)}` : hex.slice(0, 12);
+}

@@ -1,0 +1,18 @@
+// Links to timers and addresses.
+
+import { directory } from "../directory.js";
+import { h } from "../dom.js";
+import { short } from "../format.js";
+import { hashOf } from "../routes.js";
+import { clipped } from "./pieces.js";
+
+export function timerLink(id) {
+  return h("a", { href: hashOf(`timer/${id}`), title: id }, h("code", {}, short(id)));
+}
+
+/** The address comes first and always, as anyone may give a file any name. */
+export function addressLink(address) {
+  const name = directory.nameOf(address);
+  const link = h("a", { href: hashOf(`actor/${address}`), title: address }, h("code", {}, short(address)));
+  return name ? [link, " ", clipped(name)] : link;
+}

@@ -1,0 +1,88 @@
+// The table of what became of timers: their fires, and the other ways in which they end.
+
+import { h } from "../dom.js";
+import { minus } from "../exact.js";
+import { coins, counted, inCoins, whole } from "../format.js";
+import { addressLink, timerLink } from "./links.js";
+import { badge, clipped, muted } from "./pieces.js";
+import { table } from "./table.js";
+
+/** By the status that an explanation gives. */
+const STATUSES = {
+  scheduled: ["scheduled", "blue"],
+  watching: ["watching", "blue"],
+  waiting: ["waiting", "warn"],
+  fired: ["ran", "good"],
+  failed: ["failed", "bad"],
+  unfunded: ["unfunded", "bad"],
+  expired: ["expired", "warn"],
+  dead_lettered: ["dead-lettered", "bad"],
+  cancelled: ["cancelled", "muted"],
+};
+
+/** The event of each ending without a fire, by its status. */
+export const ENDINGS = {
+  unfunded: "TimerCancelledInsufficientFunds",
+  expired: "TimerExpired",
+  dead_lettered: "TimerDeadLettered",
+  cancelled: "TimerCancelled",
+};
+
+const CAUSES = {
+  unfunded: ({ required, available }) => `Needed ${coins(required)}; the payer had ${coins(available)}.`,
+  expired: ({ expires_at }) => `Not fired by block ${whole(expires_at)}.`,
+  dead_lettered: ({ cause, skip_count }) =>
+    cause === "retries" ? "Its last retry failed." : `Waited ${counted(skip_count, "block")}.`,
+  cancelled: ({ by, by_governance }) => (by_governance ? "By governance." : ["By ", addressLink(by)]),
+};
+
+const COLUMNS = {
+  block: ["Block", ({ height }) => whole(height)],
+  timer: ["Timer", ({ timer_id }) => timerLink(timer_id)],
+  outcome: ["Outcome", outcome],
+  actor: ["Actor", ({ actor }) => addressLink(actor)],
+  handler: ["Handler", ({ handler }) => clipped(handler)],
+  late: ["Lateness", lateness, "number"],
+  cycles: ["Cycles", (fire) => [whole(fire.cycles_used), muted(` of ${whole(fire.gas_limit)}`)], "number"],
+  fee: ["Fee, coins", ({ fee }) => inCoins(fee), "number"],
+  ending: ["Outcome", (event) => statusBadge(endingOf(event))],
+  cause: ["Cause", (event) => CAUSES[endingOf(event)](event)],
+};
+
+export function statusBadge(status) {
+  return badge(...STATUSES[status]);
+}
+
+export function endingOf(event) {
+  return Object.keys(ENDINGS).find((status) => ENDINGS[status] === event.name);
+}
+
+export function firesTable(fires, { without } = {}) {
+  const names = ["block", "timer", "outcome", "actor", "handler", "late", "cycles", "fee"];
+  return tableOf(
+    names.filter((name) => !without?.includes(name)),
+    fires,
+  );
+}
+
+export function endingsTable(events) {
+  return tableOf(["block", "timer", "ending", "actor", "cause"], events);
+}
+
+/** A badge, and for a failure its code. It suits a run of a schedule too. */
+export function outcome({ ok, code }) {
+  return [statusBadge(ok ? "fired" : "failed"), !ok && [" ", h("code", { class: "muted" }, code)]];
+}
+
+function tableOf(names, events) {
+  return table(
+    names.map((name) => COLUMNS[name]),
+    events,
+    (event) => `${event.height} ${event.timer_id}`,
+  );
+}
+
+function lateness({ height, due_height }) {
+  const late = minus(height, due_height);
+  return late > 0 ? h("span", { class: "warn" }, counted(late, "block")) : muted("on time");
+}

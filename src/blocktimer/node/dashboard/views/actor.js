@@ -1,0 +1,105 @@
+// One actor or account: its balance, runway, timers and latest fires.
+
+import { Refusal } from "../api.js";
+import { directory } from "../directory.js";
+import { h, patch } from "../dom.js";
+import { coins, inCoins, short, whole } from "../format.js";
+import { timersTable } from "../parts/lists.js";
+import { endingOf, endingsTable, firesTable } from "../parts/outcomes.js";
+import { card, empty, heading, muted, slot, tiles } from "../parts/pieces.js";
+import { pager } from "../parts/table.js";
+import { asAddress } from "../routes.js";
+import { Runway } from "./runway.js";
+
+const TIMER_ROWS = 15;
+const EVENTS_READ = 100;
+const EVENT_ROWS = 10;
+
+export function actor(route) {
+  const address = asAddress(route.subject);
+  const runway = new Runway(address);
+  const [top, lists, code] = [slot(), slot(), slot()];
+  let deployed = null;
+
+  async function refresh(api, chain) {
+    if (!address)
+      throw new Refusal("an address has 40 hexadecimal digits; search for it if you have only its start");
+    if (deployed === null || deployed.filename !== directory.nameOf(address)) {
+      deployed = await findActor(api, address);
+      patch(code, deployed && sourceOf(deployed));
+    }
+    const { balance } = await api.get(`account/${address}`);
+    const timers = await api.list(`actor/${address}/timers`, {
+      limit: TIMER_ROWS,
+      cursor: route.query.cursor,
+    });
+    const role = deployed ? "actor" : "owner";
+    const { items: events } = await api.list("events", {
+      [role]: address,
+      order: "newest",
+      limit: EVENTS_READ,
+    });
+    const fires = events.filter(({ name }) => name === "TimerFired").slice(0, EVENT_ROWS);
+    const endings = events.filter(endingOf).slice(0, EVENT_ROWS);
+    await directory.learn(
+      api,
+      [...timers.items, ...fires, ...endings].map((one) => one.actor),
+    );
+
+    const title = deployed ? [muted("Actor "), h("bdi", {}, deployed.filename)] : "Account";
+    patch(top, heading(title, h("code", {}, address)), figures(balance, timers, fires, route));
+    patch(
+      lists,
+      card("Live timers", [
+        timers.items.length ? timersTable(timers.items, chain) : noTimers(endings),
+        pager(route, timers.next),
+      ]),
+      endings.length > 0 && card("Ended without a fire", endingsTable(endings)),
+      fires.length > 0 && card("Recent fires", firesTable(fires, { without: deployed && ["actor"] })),
+    );
+    runway.follow(api, chain, timers.items.length > 0 || Boolean(route.query.cursor));
+  }
+
+  return { title: address ? short(address) : "Actor", nodes: [top, runway.node, lists, code], refresh };
+}
+
+/** The actor with its source, or null for an account. */
+async function findActor(api, address) {
+  await directory.learn(api, [address]);
+  if (directory.complete && directory.nameOf(address) === undefined) return null;
+  try {
+    const found = await api.get(`actor/${address}`);
+    directory.remember([found]);
+    return found;
+  } catch (error) {
+    if (error instanceof Refusal) return null;
+    throw error;
+  }
+}
+
+function figures(balance, { items, next }, [latest], { query }) {
+  const count = query.cursor ? "Many" : `${whole(items.length)}${next ? "+" : ""}`;
+  return tiles(
+    { label: "Balance", value: inCoins(balance), note: "in coins" },
+    { label: "Live timers", value: count, note: "that it owns or is the target of" },
+    {
+      label: "Latest fire",
+      value: latest ? `Block ${whole(latest.height)}` : "None",
+      note: latest && `${latest.ok ? "ran" : "failed"}, for ${coins(latest.fee)}`,
+      tone: latest?.ok === false ? "bad" : "",
+    },
+  );
+}
+
+function noTimers([ending]) {
+  const advice =
+    ending && endingOf(ending) === "unfunded"
+      ? "One was dropped for lack of funds. Fund its payer, then call a handler that schedules a new one."
+      : "If a loop has stopped, open its latest timer to see why. A handler starts one with pvm_host.schedule_timer.";
+  return empty("No timer is live.", advice);
+}
+
+function sourceOf({ source }) {
+  const text = source.replace(/\r\n?/g, "\n");
+  return h("details", { class: "card" }, h("summary", {}, h("strong", {}, "Source")), h("pre", {}, text));
+}

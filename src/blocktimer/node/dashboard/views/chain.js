@@ -1,0 +1,51 @@
+// The chain's identity, supply and parameters.
+
+import { h, patch } from "../dom.js";
+import { coins, whole } from "../format.js";
+import { addressLink } from "../parts/links.js";
+import { card, facts, heading, muted } from "../parts/pieces.js";
+
+export function chain() {
+  const body = h("div", { class: "columns" });
+
+  function refresh(_, info) {
+    const parameters = Object.entries(info.params).map(([name, value]) => [name, parameter(value)]);
+    const head = h("div", { class: "stack" }, card("Head", headFacts(info)), card("Money", moneyFacts(info)));
+    patch(body, head, card("Parameters of the next block", facts(Object.fromEntries(parameters))));
+  }
+
+  return {
+    title: "Chain",
+    nodes: [heading("Chain", h("a", { href: "docs" }, "The API's routes →")), body],
+    refresh,
+  };
+}
+
+function headFacts(info) {
+  return facts({
+    "Chain id": String(info.chain_id),
+    Height: whole(info.height),
+    "App hash": h("code", {}, info.app_hash),
+    "State root": h("code", {}, info.state_root),
+    History: info.history_from ? `after block ${whole(info.history_from)}` : "complete",
+    "Node version": info.version,
+  });
+}
+
+function moneyFacts({ minted, burned, prices, fee_recipient }) {
+  return facts({
+    Minted: coins(minted),
+    Burned: coins(burned),
+    "Cycle basefee": `${whole(prices.cycle_basefee)} units`,
+    "Lane basefee": `${whole(prices.lane_basefee)} units`,
+    "Cell basefee": `${whole(prices.cell_basefee)} units`,
+    "Fee recipient": addressLink(fee_recipient),
+  });
+}
+
+function parameter(value) {
+  if (value === null) return muted("not set");
+  if (Array.isArray(value))
+    return value.length ? value.map((one) => h("div", {}, addressLink(one))) : muted("nobody");
+  return typeof value === "string" ? value : whole(value);
+}

@@ -1,0 +1,86 @@
+// The chain at a glance: its figures, four plots and the latest fires.
+
+import { directory } from "../directory.js";
+import { h, patch } from "../dom.js";
+import { minus, plus } from "../exact.js";
+import { counted, percent, whole } from "../format.js";
+import { History } from "../history.js";
+import { adviseDeploy } from "../parts/lists.js";
+import { firesTable } from "../parts/outcomes.js";
+import { card, choices, empty, heading, slot, tiles } from "../parts/pieces.js";
+import { hashOf } from "../routes.js";
+import { createPlots, showCalendar, showHistory } from "./plots.js";
+
+const SPANS = [30, 120, 500, 1_000];
+const DEFAULT_SPAN = 120;
+const RECENT_FIRES = 10;
+
+export function overview({ query }) {
+  const span = SPANS.find((one) => String(one) === query.blocks) ?? DEFAULT_SPAN;
+  const history = new History(span);
+  const plots = createPlots();
+  const [welcome, figures, fires] = [slot(), slot(), slot()];
+  const spans = SPANS.map((blocks) => [whole(blocks), hashOf("", { blocks }), blocks === span]);
+
+  async function refresh(api, chain) {
+    await history.refresh(api, chain);
+    const coming = await api.list("calendar", { from_height: plus(chain.height, 1), limit: span });
+    const recent = await api.list("events", { name: "TimerFired", order: "newest", limit: RECENT_FIRES });
+    await directory.learn(
+      api,
+      recent.items.map(({ actor }) => actor),
+    );
+    const isQuiet = !recent.items.length && !coming.items.length;
+    const isNew = isQuiet && !(await api.list("actors", { limit: 1 })).items.length;
+
+    const rows = history.rows(chain);
+    showCalendar(plots.calendar, coming.items, chain, span);
+    showHistory(plots, rows, chain, span);
+    patch(welcome, isNew && card("Start here", adviseDeploy("This chain has no actors yet.")));
+    patch(figures, figuresOf(chain, rows, coming.items, span));
+    patch(fires, recent.items.length ? firesTable(recent.items) : empty("No timer has fired lately."));
+  }
+
+  const nodes = [
+    heading("Overview", choices("Blocks shown", spans, "Blocks")),
+    welcome,
+    figures,
+    h(
+      "div",
+      { class: "columns" },
+      Object.values(plots).map(({ node }) => node),
+    ),
+    card("Recent fires", fires, h("a", { href: hashOf("fires") }, "All fires →")),
+  ];
+  return { title: "Overview", nodes, refresh };
+}
+
+function figuresOf(chain, rows, loads, span) {
+  const total = (field) => rows.reduce((sum, { block }) => sum + Number(block?.[field] ?? 0), 0);
+  const near = loads.filter(({ height }) => minus(height, chain.height) <= span);
+  const capacity = rows.reduce((sum, { block }) => sum + Number((block ?? chain.params).lane_cycles), 0) || 1;
+  return tiles(
+    {
+      label: "Coming",
+      value: whole(near.reduce((sum, { timers }) => sum + timers, 0)),
+      note: `in the next ${counted(span, "block")}`,
+    },
+    {
+      label: "Backlog",
+      value: whole(chain.backlog),
+      note: "due, and still waiting",
+      tone: chain.backlog ? "warn" : "",
+    },
+    {
+      label: "Fired",
+      value: whole(total("dispatched")),
+      note: `in the last ${counted(rows.length, "block")}`,
+    },
+    {
+      label: "Lane reserved",
+      value: percent(total("lane_cycles_reserved"), capacity),
+      note: `${percent(total("lane_cycles_used"), capacity)} used, in those blocks`,
+    },
+    { label: "Lane basefee", value: whole(chain.prices.lane_basefee), note: "units per cycle, next block" },
+  );
+}

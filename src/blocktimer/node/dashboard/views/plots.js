@@ -1,0 +1,106 @@
+// The overview's four plots: what each shows of a block, and what it says on hover.
+
+import { Plot } from "../chart/plot.js";
+import { plus } from "../exact.js";
+import { counted, percent, whole } from "../format.js";
+
+const HEIGHT_AXIS = "block height";
+const EMPTY_BLOCK = "Nothing happened in this block.";
+
+export function createPlots() {
+  const plot = (title, unit, describe, axis = HEIGHT_AXIS) => new Plot({ title, unit, axis, describe });
+  return {
+    calendar: plot("Coming timers", "timers due", describeDue, "due at block"),
+    backlog: plot("Backlog", "timers", describeBacklog),
+    lane: plot("Lane use", "cycles", describeLane),
+    basefees: plot("Basefees", "units per cycle or cell", describePrices),
+  };
+}
+
+/** `loads` are the occupied heights from the next block on, and may reach past the plot. */
+export function showCalendar(plot, loads, chain, span) {
+  const lane = chain.params.lane_cycles;
+  const byHeight = new Map(loads.map((load) => [load.height, load]));
+  const rows = Array.from({ length: span }, (_, index) => plus(chain.height, index + 1)).map((height) => ({
+    lane,
+    ...(byHeight.get(height) ?? { height, timers: 0, cycles: 0 }),
+  }));
+  const series = [
+    {
+      label: "Fit the lane",
+      colour: "blue",
+      shape: "bars",
+      value: (row) => (row.cycles > lane ? 0 : row.timers),
+    },
+    {
+      label: "Overfill it",
+      colour: "amber",
+      shape: "bars",
+      value: (row) => (row.cycles > lane ? row.timers : 0),
+    },
+  ];
+  const absence = loads.length
+    ? `The next timer is due at block ${whole(loads[0].height)}.`
+    : "No timer is coming.";
+  plot.show({ rows, slots: span, series, note: rows.every((row) => !row.timers) && absence });
+}
+
+export function showHistory(plots, rows, chain, slots) {
+  const of = (field) => (row) => row.block?.[field] ?? 0;
+  const note = !rows.length && "No blocks yet.";
+  const fired = { label: "Fired", colour: "pale", shape: "bars", value: of("dispatched") };
+  const waiting = { label: "Still waiting", colour: "amber", shape: "area", value: of("backlog") };
+  plots.backlog.show({ rows, slots, note, series: [fired, waiting] });
+
+  const reserved = { label: "Reserved", colour: "pale", shape: "bars", value: of("lane_cycles_reserved") };
+  const used = { label: "Used", colour: "blue", shape: "bars", value: of("lane_cycles_used") };
+  const limit = { value: chain.params.lane_cycles, label: "capacity" };
+  plots.lane.show({ rows, slots, note, limit, series: [reserved, used] });
+
+  // Two basefees often lie on the same floor, so the upper line is dashed.
+  const price = (label, colour, field) => ({
+    label,
+    colour,
+    shape: "line",
+    value: (row) => row.prices?.[field],
+  });
+  const laneDiffers = rows.some(({ prices }) => prices && prices.lane_basefee !== prices.cycle_basefee);
+  const series = [
+    ...(laneDiffers ? [price("Lane", "violet", "lane_basefee")] : []),
+    price("Cycle", "blue", "cycle_basefee"),
+    { ...price("Cell", "teal", "cell_basefee"), dashed: true },
+  ];
+  const unrecorded =
+    rows.every((row) => !row.prices) && "These blocks were empty, so they record no basefee.";
+  plots.basefees.show({ rows, slots, series, note: note || unrecorded });
+}
+
+function describeDue({ timers, cycles, lane }) {
+  if (!timers) return ["No timer is due."];
+  return [
+    `${counted(timers, "timer")} due`,
+    `Gas limits: ${whole(cycles)} cycles`,
+    `${percent(cycles, lane)} of the lane`,
+  ];
+}
+
+function describeBacklog({ block }) {
+  return block
+    ? [`Still waiting: ${whole(block.backlog)}`, `Fired: ${whole(block.dispatched)}`]
+    : [EMPTY_BLOCK];
+}
+
+function describeLane({ block }) {
+  if (!block) return [EMPTY_BLOCK];
+  const share = (cycles) => `${whole(cycles)} cycles (${percent(cycles, block.lane_cycles)})`;
+  return [`Reserved: ${share(block.lane_cycles_reserved)}`, `Used: ${share(block.lane_cycles_used)}`];
+}
+
+function describePrices({ prices }) {
+  if (!prices) return [EMPTY_BLOCK];
+  return [
+    `Cycle: ${whole(prices.cycle_basefee)} units`,
+    `Lane: ${whole(prices.lane_basefee)} units per cycle`,
+    `Cell: ${whole(prices.cell_basefee)} units`,
+  ];
+}
