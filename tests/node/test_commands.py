@@ -138,3 +138,11 @@ def test_block_times_are_read_with_their_unit(text, seconds):
 def test_other_block_times_are_refused(text):
     with pytest.raises(InvalidInput, match="--block-time"):
         parse_block_time(text)
+
+
+def test_the_banner_of_a_folder_made_by_chain_says_what_was_added_and_who_governs(tmp_path):
+    Chain.open(tmp_path / "data").close()
+    with node_process("--data", tmp_path / "data", "--block-time", "0") as (process, _):
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 0
+        assert re.search(r"(?s)added a block.*\ndev0 +\w+ +1,000,000 +governs\n", process.stdout.read())

@@ -84,12 +84,12 @@ def _banner(url: str, ledger: Ledger, data: Path | None, *, adopted: bool) -> st
         f"{kind} {ledger.identity.chain_id} at height {ledger.height:,}, {place}",
     ]
     if adopted:
-        lines.append(f"Block {ledger.head.header.height:,} added the dev accounts to this chain.")
+        lines.append("The chain had no dev accounts, so the node has added a block that funds them.")
     if ledger.identity.dev:
         rows = []
         for name in DEV_ACCOUNTS:
             address = Key.dev(name).address
-            role = "governs" if to_hex(address) in ledger.params.system_deployers else ""
+            role = "governs" if to_hex(address) in ledger.next_block().params.system_deployers else ""
             rows.append((name, to_hex(address), format_coins(ledger.accounts.balance(address)), role))
         lines += ["", table(("account", "address", "coins", ""), rows), ""]
         lines.append(
