@@ -11,6 +11,7 @@ import pytest
 from blocktimer import Chain
 from blocktimer.primitives.plain import to_plain
 from tests.cli.shell import EXAMPLES, HEARTBEAT, scenario, spawn
+from tests.node.support import run_node
 
 
 @pytest.fixture
@@ -52,6 +53,22 @@ def test_events_are_filtered_by_name_height_and_timer(blocktimer, ran):
             ("TimerFired", 21),
         ]
     assert blocktimer("events", "--data", "d").text.count("fired handle_timer") == 3
+
+
+def test_a_node_gives_the_same_lists_as_its_folder(blocktimer):
+    path = scenario(
+        'at = 2, do = "set_timeout", actor = "echo", handler = "note", due_height = 50',
+        'at = 2, do = "add_schedule", schedule = "s", period = 3, '
+        'msgs = [{ actor = "echo", handler = "note" }]',
+        head="blocks = 20",
+    )
+    actor = blocktimer("run", path, "--data", "d", "--json").json["actors"]["echo"]["address"]
+    questions = ["timers", f"timers --actor {actor}", "schedules", "events", "events Noted --from 6 --to 12"]
+    asked = [(*question.split(), *form) for question in questions for form in ([], ["--json"])]
+    with run_node(Path("d")) as node:
+        from_node = [blocktimer(*arguments, "--node", node.url).text for arguments in asked]
+    assert [blocktimer(*arguments, "--data", "d").text for arguments in asked] == from_node
+    assert from_node[-1].count('"Noted"') == 2
 
 
 def test_names_from_users_stay_text_in_tables(blocktimer):
