@@ -58,7 +58,9 @@ def soak(options):
         for done, future in enumerate(as_completed(running), 1):
             if error := future.exception():
                 run, seed = running[future]
-                again = f"--replay {seed}" if run is model_run else f"--seed {seed} --operations 0 --crashes 5"
+                again = (
+                    f"--replay {seed}" if run is model_run else f"--seed {seed} --operations 0 --crashes 5"
+                )
                 print(f"FAILED: {error!r:.300}\n  Repeat it: python -m tests.soak {again}", flush=True)
             totals += Counter(failures=1) if error else future.result()
             if done % 200 == 0 or done == len(jobs):
@@ -76,7 +78,9 @@ def main():
     parser.add_argument("--crashes", type=int, default=200, help="in runs of 5 (default 200)")
     parser.add_argument("--seed", type=int, default=1_000, help="of the first run; each run takes the next")
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="processes (default: one a core)")
-    parser.add_argument("--replay", type=int, metavar="SEED", help="repeat one run, and shrink it if it fails")
+    parser.add_argument(
+        "--replay", type=int, metavar="SEED", help="repeat one run, and shrink it if it fails"
+    )
     options = parser.parse_args()
     if not __debug__:
         parser.error("the checks are assertions; run without -O")

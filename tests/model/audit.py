@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from itertools import zip_longest
 from operator import attrgetter
 
-from blocktimer.state import keys
+from blocktimer.state import Table, keys
 from blocktimer.timers import calendar, quotas
 
 record_of = attrgetter(
@@ -65,7 +65,7 @@ def check_state(chain, world):
 
 def entries_by_kind(state):
     entries = defaultdict(list)
-    for key, value in state.scan(b"\x00", b"\xff"):
+    for key, value in state.store.scan(Table.STATE, b"\x00", b"\xff"):
         entries[key[:1]].append(key + value)
     return entries
 

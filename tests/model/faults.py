@@ -86,7 +86,9 @@ FAULTS = (
 def planted(fault):
     source = (ROOT / "src/blocktimer" / fault.file).read_text()
     if (found := source.count(fault.right)) != 1:
-        sys.exit(f"{fault.file} holds {fault.right!r} {found} times, not once; update the fault {fault.name!r}")
+        sys.exit(
+            f"{fault.file} holds {fault.right!r} {found} times, not once; update the fault {fault.name!r}"
+        )
     return source.replace(fault.right, fault.wrong)
 
 
@@ -101,7 +103,9 @@ def first_failure(changed_files):
             "raise SystemExit(pytest.main(['tests/model', '-xq', '--tb=short', '-p', 'no:cacheprovider']))"
         )
         environment = os.environ | {"PYTHONPATH": scratch}
-        run = subprocess.run([sys.executable, "-c", script], cwd=ROOT, env=environment, capture_output=True, text=True)
+        run = subprocess.run(
+            [sys.executable, "-c", script], cwd=ROOT, env=environment, capture_output=True, text=True
+        )
     if run.returncode == 0:
         return None
     # A fault that merely breaks an import or a name would show nothing about the model.

@@ -55,7 +55,7 @@ FIXED = {
     "security_address": "0x" + address(ACTORS[0]).hex(),
 }
 KINDS = {
-    "call": 22, "crowd": 5, "set_timeout": 12, "set_state_watch": 4, "write": 8, "update": 6, "extend": 2,
+    "call": 22, "crowd": 5, "set_timeout": 12, "set_state_watch": 4, "write": 8, "update": 4, "rebid": 4, "extend": 2,
     "cancel": 3, "fund": 3, "heavy": 1, "configure": 3, "switch": 2, "cron": 3,
     "step": 6, "advance": 7, "skip": 0.4, "rollback": 1, "snapshot": 1, "revert": 1, "reopen": 1,
 }  # fmt: skip
@@ -96,6 +96,16 @@ class Workload:
     def update(self):
         timer_id, sender = self.some_timer()
         return "update_timer", sender, {"timer_id": timer_id, **resolve(self.changes(), self.height, sender)}
+
+    def rebid(self):
+        """Change the bid of a timer that is already waiting, or else add one that is likely to wait."""
+        names = ("bid_fp", "max_priority_fee_per_cycle")
+        bids = {name: self.pick(self.terms()[name][1]) for name in names}
+        waiting = [t for t in self.world.timers.values() if t.owner[0] in USERS and 0 < t.due < self.height]
+        if not waiting:
+            return self.request("set_timeout", due_height=self.height + 1)
+        timer = self.pick(waiting)
+        return "update_timer", timer.owner, {"timer_id": timer.id, **bids}
 
     def extend(self):
         return self.about_a_timer("extend_timer", expires_at=self.height + self.pick((0, 1, 5, 1_000)))

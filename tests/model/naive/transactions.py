@@ -7,12 +7,11 @@ from tests.model.naive.world import BASE_CYCLES, Failed, Meter, refuse_if
 
 
 def send(world, method, sender, arguments):
-    """Returns the failure's codes, or "" on success."""
+    """Returns the failure's codes, or "" on success. Only a call can fail after it has changed something."""
     open_block(world)
     meter, codes = Meter(world.params.tx_cycles, world.params.tx_cells, BASE_CYCLES), ""
     try:
-        with world.all_or_nothing():
-            getattr(Actions(world, sender, meter), method.replace(".", "_"))(**arguments)
+        getattr(Actions(world, sender, meter), method.replace(".", "_"))(**arguments)
     except Failed as failure:
         codes = failure.codes
     world.credit(sender, -world.account_for(meter, world.cycle_basefee))
@@ -26,7 +25,8 @@ class Actions:
     def call(self, actor, handler, payload):
         refuse_if((len(payload) > self.world.params.max_payload_bytes, INVALID))
         self.meter.charge(0, len(payload))
-        host.run_handler(self.world, actor, handler, payload, self.sender, self.meter, signer=self.sender)
+        with self.world.all_or_nothing():
+            host.run_handler(self.world, actor, handler, payload, self.sender, self.meter, signer=self.sender)
 
     def transfer(self, to, amount):
         self.world.credit(self.sender, -amount)

@@ -1,0 +1,102 @@
+"""The run that the vectors pin: three styles of actor, every policy, watches, an agent, messages and cron."""
+
+from contextlib import suppress
+
+from blocktimer import COIN, Chain, Reverted, envelope
+
+FUNCTIONS = """
+import json, math
+
+def init(payload):
+    _arm()
+
+def handle_timer(payload):
+    words = {"%x" % (n * pvm_host.block_height()) for n in range(1, 9)} - {"a", "c"}
+    ranked = sorted(words, key=len)
+    mean = sum([0.1 * len(word) for word in ranked]) / math.sqrt(len(ranked))
+    pvm_host.set_state(b"price", json.dumps([ranked, mean, f"{3**90:,}", repr(object)]).encode())
+    _arm()
+
+def unlucky(payload):
+    pvm_host.set_state(b"price", pvm_host.randomness(b"draw"))
+    if pvm_host.block_height() % 3:
+        raise ValueError("try again")
+
+def spin(payload):
+    while True:
+        pass
+
+def _arm():
+    pvm_host.schedule_timer(pvm_host.block_height() + 3, b"", gas_limit=40_000)
+"""
+
+PLAIN_CLASS = """
+from collections import Counter
+
+class Watcher:
+    seen = Counter()
+    senders = set()
+
+    def deploy(self, oracle):
+        self.oracle = oracle
+        pvm_host.set_state_watch(self.address, [(oracle, b"pri")], b"", 60_000, bid_agent=self.address)
+
+    def handle_timer(self, payload):
+        self.seen.update(key.decode() for key in pvm_host.trigger()["matched_keys"])
+        pvm_host.send_message(self.address, b"%d" % self.seen["price"])
+
+    def handle_message(self, payload):
+        self.senders |= {pvm_host.context()["sender"], payload}
+        pvm_host.emit_event("noted", b",".join(self.senders))
+
+    def accrue(self, payload):
+        self.seen[payload.decode()] += 1
+
+    def get_gas_bid(self, context):
+        return {"max_fee_per_cycle": 3 * context.basefee_lane_timer, "tip_per_cycle": 7 * len(self.senders)}
+"""
+
+SDK_CLASS = """
+from cowboy_sdk import actor, public, runtime, timer
+
+@actor
+class Heartbeat:
+    @public
+    def init(self, payload):
+        runtime.schedule_after(2, "beat")
+
+    @timer
+    def beat(self, payload):
+        beats = self.storage.get("beats", {})
+        beats[f"beat {len(beats)}"] = [len(beats), b"raw", None]
+        self.storage["beats"] = beats
+        runtime.schedule_after(4, "beat")
+"""
+
+
+def run_scenario():
+    chain = Chain(
+        lane_cycles=150_000, max_cycles_per_fire=100_000, max_carry_forward=6, max_fires_per_target=1
+    )
+    alice = chain.account("alice")
+    oracle = chain.deploy(FUNCTIONS, sender=alice)
+    watcher = chain.deploy(PLAIN_CLASS, oracle, sender=alice)
+    chain.deploy(SDK_CLASS)
+    chain.deploy(FUNCTIONS, fund=COIN)
+    chain.governance.add_schedule("accrue", 5, [(watcher, '{"accrue": {"b": 1, "a": "é"}}')], stage="begin")
+    chain.governance.add_schedule("risky", 7, [(watcher, '{"accrue": 1}'), (oracle, '{"unlucky": {}}')])
+    with suppress(Reverted):
+        chain.call(oracle, "spin", gas_limit=30_000)
+    for next_policy in ("aging", "auction", "fifo"):
+        due = chain.height + 3
+        chain.set_timeout(oracle, due, envelope("unlucky"), 50_000, 5 << 96, retries=1)
+        chain.set_timeout(oracle, due, b'{"_handler": "spin"}', 70_000, max_priority_fee_per_cycle=90)
+        chain.set_timeout(watcher, due, expires_at=due - 1, sender=alice)
+        moved = chain.set_timeout(watcher, due, envelope("accrue", b"once"), sender=alice)
+        chain.update_timer(moved, due_height=due + 1, sender=alice)
+        chain.extend_timer(moved, due + 50, sender=alice)
+        chain.set_timeout(watcher, due, envelope("missing"), 10_000, retries=1)
+        chain.cancel_timer(chain.set_timeout(oracle, due))
+        chain.governance.update_config(policy=next_policy, at_height=due + 6)
+        chain.advance(9)
+    return chain
