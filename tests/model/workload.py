@@ -55,8 +55,8 @@ FIXED = {
     "security_address": "0x" + address(ACTORS[0]).hex(),
 }
 KINDS = {
-    "call": 22, "crowd": 5, "set_timeout": 12, "set_state_watch": 4, "write": 8, "update": 4, "rebid": 4, "extend": 2,
-    "cancel": 3, "fund": 3, "heavy": 1, "configure": 3, "switch": 2, "cron": 3,
+    "call": 22, "crowd": 5, "set_timeout": 12, "set_state_watch": 4, "write": 8, "update": 4, "rebid": 4,
+    "extend": 2, "cancel": 3, "fund": 3, "heavy": 1, "configure": 3, "switch": 2, "cron": 3,
     "step": 6, "advance": 7, "skip": 0.4, "rollback": 1, "snapshot": 1, "revert": 1, "reopen": 1,
 }  # fmt: skip
 

@@ -1,4 +1,4 @@
-"""A chain with real actors whose every block is a function of its height, so that a run can resume anywhere."""
+"""A chain with real actors in which each block follows from its height, so a run can resume anywhere."""
 
 from random import Random
 

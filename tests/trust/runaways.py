@@ -8,25 +8,29 @@ from textwrap import indent
 from blocktimer import Chain
 
 MEMORY_CAP = 512 << 20
-OUT_OF_GAS, RAISED = "ERR_OUT_OF_GAS", "ERR_HANDLER_RAISED"
+OUT_OF_GAS, RAISED, QUOTA = "ERR_OUT_OF_GAS", "ERR_HANDLER_RAISED", "ERR_QUOTA_EXCEEDED"
+CALL_SELF = "pvm_host.call_actor(pvm_host.self_address(), 'run', b'')"
+
+
+def stubbornly(statement):
+    return f"while True:\n try:\n  {statement}\n except BaseException: pass"
+
+
 RUNAWAYS = {
     "an endless loop": ("while True: pass", OUT_OF_GAS),
     "deep recursion": ("def down(): return down()\ndown()", RAISED),
     "2**10**9": ("2**10**9", RAISED),
-    '"a" * 10**10': ('"a" * 10**10', OUT_OF_GAS),
+    "'a' * 10**10": ("'a' * 10**10", OUT_OF_GAS),
     "sum(range(10**12))": ("sum(range(10**12))", OUT_OF_GAS),
-    "catching everything": ("while True:\n try:\n  while True: pass\n except BaseException: pass", OUT_OF_GAS),
+    "catching everything": (stubbornly("while True: pass"), OUT_OF_GAS),
     "doubling a list": ("items = [0]\nwhile True: items += items", OUT_OF_GAS),
-    "writing for ever": ("for n in range(10**12): pvm_host.set_state(b'%d' % n, bytes(9_999))", "ERR_OUT_OF_CELLS"),
+    "writing for ever": (stubbornly("pvm_host.set_state(b'key', bytes(9_999))"), "ERR_OUT_OF_CELLS"),
     "emitting for ever": ("while True: pvm_host.emit_event('again', b'')", OUT_OF_GAS),
-    "scheduling for ever": ("while True:\n try: pvm_host.schedule_timer(9, b'')\n except Exception: pass", OUT_OF_GAS),
-    "sending for ever": ("while True: pvm_host.send_message(pvm_host.self_address(), b'')", "ERR_QUOTA_EXCEEDED"),
-    "calling itself": ("pvm_host.call_actor(pvm_host.self_address(), 'run', b'')", "ERR_QUOTA_EXCEEDED"),
-    "calling itself again on failure": (
-        "while True:\n try: pvm_host.call_actor(pvm_host.self_address(), 'run', b'')\n except Exception: pass",
-        OUT_OF_GAS,
-    ),
-}  # fmt: skip
+    "scheduling for ever": (stubbornly("pvm_host.schedule_timer(9, b'')"), OUT_OF_GAS),
+    "sending for ever": ("while True: pvm_host.send_message(pvm_host.self_address(), b'')", QUOTA),
+    "calling itself": (CALL_SELF, QUOTA),
+    "calling itself again on failure": (stubbornly(CALL_SELF), OUT_OF_GAS),
+}
 ACTOR = """
 def init(payload):
     pvm_host.schedule_timer(2, b'{"_handler": "run"}')
