@@ -14,6 +14,7 @@ from blocktimer.node.core import Core
 from blocktimer.node.keys import Key
 from blocktimer.primitives.address import to_hex
 from blocktimer.primitives.money import COIN
+from blocktimer.timers.routing import envelope
 
 ALICE, BOB, STRANGER = (Key(bytes([number]) * 32) for number in (1, 2, 3))
 VALIDATOR, FEE_ADDRESS, COUNTER = b"\x11" * 20, b"\x22" * 20, b"\x33" * 20
@@ -30,8 +31,11 @@ def start(payload):
     _beat_in(3)
     pvm_host.set_state_watch(pvm_host.self_address(), [b"beat"], b"watch")
 
+def count(payload):
+    _count(payload)
+
 def handle_timer(payload):
-    _count(payload[:16] or b"fires")
+    _count(payload)
     if payload == b"beat":
         _beat_in(3)
 
@@ -61,8 +65,13 @@ def payment(nonce, key=ALICE, value=1, **fields):
     return signed(tx.Transfer(STRANGER.address, value), nonce, key, **fields)
 
 
-def timeout(nonce, due_height, payload=b"", key=ALICE):
-    return signed(tx.SetTimeout(COUNTER, due_height, payload), nonce, key)
+def counting(due_height, name):
+    """A timer whose fire adds one to the number in the actor's storage under `name`."""
+    return tx.SetTimeout(COUNTER, due_height, envelope("count", name))
+
+
+def timeout(nonce, due_height, name=b"fires"):
+    return signed(counting(due_height, name), nonce)
 
 
 class Replica:
@@ -120,7 +129,8 @@ class Replica:
 
     def run(self, *txs):
         """One whole block, as its proposer sees it."""
-        assert self.accepts(proposed := self.prepare(txs))
+        proposed = self.prepare(txs)
+        assert self.accepts(proposed)
         assert proposed[:-1] == list(txs)
         finalized = self.finalize(proposed)
         self.ask("commit")

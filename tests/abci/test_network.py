@@ -22,7 +22,7 @@ from blocktimer.primitives.address import parse_address, to_hex
 from blocktimer.primitives.errors import InvalidProof, InvalidTransaction, Unauthorized
 from blocktimer.vm import PythonExecutor
 from tests.abci.networks import client_of, computed_app_hashes, consensus_block, time_ms
-from tests.abci.support import COUNTER, GENESIS, TICKS
+from tests.abci.support import COUNTER, GENESIS, TICKS, counting
 
 pytestmark = pytest.mark.xdist_group("network")
 
@@ -54,8 +54,8 @@ def client(network):
         yield one
 
 
-def submit_timers(client, due_heights, payload):
-    hashes = [client.submit(client.draft(tx.SetTimeout(COUNTER, due, payload))) for due in due_heights]
+def submit_timers(client, due_heights, name):
+    hashes = [client.submit(client.draft(counting(due, name))) for due in due_heights]
     return [client.wait(tx_hash) for tx_hash in hashes]
 
 
@@ -68,11 +68,12 @@ def assert_agreement(network, nodes, first, last):
 
 
 def test_four_validators_agree_for_200_blocks_and_an_embedded_chain_replays_them(network, client):
+    last = client.events("TimerScheduled", COUNTER)[0].height + 200
     for index, account in enumerate(network.keys):
         with client_of(network, index, account) as sender:
-            due = tx.SetTimeout(COUNTER, sender.height + 40, b"once")
-            assert sender.wait(sender.submit(sender.draft(due, tip_per_cycle=index + 1))).ok
-    last = max(client.events("TimerScheduled", COUNTER)[0].height + 200, client.height + 41)
+            timer = counting(due := sender.height + 60, b"once")
+            assert sender.wait(sender.submit(sender.draft(timer, tip_per_cycle=index + 1))).ok
+            last = max(last, due)
     signed = assert_agreement(network, network.nodes[:4], 1, last)
 
     node = network.nodes[3]

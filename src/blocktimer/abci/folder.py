@@ -95,9 +95,9 @@ def check_can_replicate(ledger: Ledger) -> None:
 
 
 def check_sdk(ledger: Ledger, params: Params) -> None:
-    """Whether or not an actor uses it yet: a node without it would refuse a deployment that others accept."""
+    """Even if no actor uses it yet: a node without it would refuse a deployment that others accept."""
     if (installed := ledger.actors.executor.sdk_version) != params.sdk_version:
         raise Incompatible(
-            f"the chain runs cowboy-actor-sdk {params.sdk_version}, and this machine has {installed or 'none'}; "
-            f"run `pip install cowboy-actor-sdk=={params.sdk_version}`"
+            f"the chain runs cowboy-actor-sdk {params.sdk_version}, and this machine has "
+            f"{installed or 'none'}; run `pip install cowboy-actor-sdk=={params.sdk_version}`"
         )

@@ -72,7 +72,7 @@ class Proposals:
         self._accepted = proposal, results, time.perf_counter() - started
 
     def finalize(self, decided: Proposal) -> tuple[list[Result], Block | None, float]:
-        """A result for each transaction but the manifest, the ended block, and the seconds that it all took."""
+        """A result for each transaction but the manifest, the ended block, and the seconds it took."""
         accepted, self._accepted = self._accepted, None
         if accepted and accepted[0] == decided:
             started, results = time.perf_counter() - accepted[2], accepted[1]

@@ -20,7 +20,7 @@ class CometbftMissing(BlocktimerError):
 
 
 def find_cometbft(named: Path | None = None) -> Path:
-    """The one that is named, here or in the environment; else the one on PATH; else the one that make built."""
+    """The one named here or in the environment, else the one on PATH, else the one that make built."""
     if wanted := named or os.environ.get(VARIABLE):
         found = shutil.which(Path(wanted).absolute()) or shutil.which(wanted)
         if found is None:

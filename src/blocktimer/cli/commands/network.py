@@ -31,11 +31,11 @@ KeepSnapshots = Annotated[int, typer.Option(min=1, max=10, metavar="N", help="Ho
 
 
 def register(app: typer.Typer) -> None:
-    app.command()(abci)
-    app.command()(testnet)
+    app.command("abci")(run_abci)
+    app.command("testnet")(run_testnet)
 
 
-def abci(
+def run_abci(
     data: Annotated[Path, typer.Option(metavar="DIR", help="This node's data folder, made if it is new.")],
     abci: Annotated[
         str, typer.Option(metavar="HOST:PORT", help="Where to listen for CometBFT: its proxy_app.")
@@ -77,7 +77,7 @@ def abci(
     )
 
 
-def testnet(
+def run_testnet(
     validators: Annotated[
         int | None, typer.Option(metavar="N", help="How many validators: 4, or as many as --data holds.")
     ] = None,
