@@ -13,8 +13,9 @@ from tests.model import audit
 from tests.model.executor import ScriptExecutor
 from tests.model.naive import blocks, transactions
 from tests.model.naive.world import World
+from tests.model.parameters import ACTORS, CHOICES, FIXED, GOVERNOR, USERS
 from tests.model.scripts import address
-from tests.model.workload import ACTORS, CHOICES, FIXED, GOVERNOR, USERS, Workload
+from tests.model.workload import Workload
 
 
 class Pair:

@@ -1,59 +1,11 @@
-"""Seeded operations, with parameters so small that every budget binds."""
+"""Seeded transactions, and how often each kind of operation comes up."""
 
 import json
 
-from tests.model.naive.world import ONE
+from tests.model.parameters import ACTORS, CHOICES, GOVERNOR, NOBODY, SCHEDULE_NAMES, USERS
+from tests.model.script_writer import ScriptWriter
 from tests.model.scripts import SLOTS, address, encode, resolve
 
-ACTORS, USERS, GOVERNOR, NOBODY = (1, 2, 3, 4), (11, 12, 13), 21, 99
-SCHEDULE_NAMES = ("a", "ab", "B", "c", "é")
-CHOICES = {
-    "policy": ("fifo", "aging", "auction"),
-    "carry_order": ("append", "oldest_first"),
-    "lane_cycles": (30_000, 45_000, 60_000, 120_000),
-    "max_cycles_per_fire": (15_000, 20_000, 30_000),
-    "auction_max_cycles_per_fire": (12_000, 25_000),
-    "max_cells_per_fire": (600, 2_000),
-    "max_ttl_blocks": (8, 40, 500),
-    "max_timers_per_actor": (3, 8, 30),
-    "max_foreign_timers_per_target": (3, 20),
-    "max_share_per_owner": (2, 10),
-    "max_payload_bytes": (500, 5_000),
-    "gc_cycles_per_block": (1_000, 2_500, 20_000),
-    "max_carry_forward": (1, 2, 4, 9, 30),
-    "max_retries": (1, 3),
-    "max_intake_per_block": (1, 3, 100),
-    "ring_blocks": (1, 4, 256),
-    "epoch_blocks": (2, 7, 3_600),
-    "cycle_basefee": (100, 400),
-    "cell_basefee": (100, 900),
-    "min_basefee": (0, 20, 100),
-    "max_fires_per_block": (1, 3, 100),
-    "max_fires_per_target": (1, 2, 10),
-    "w_age": (0, 10 * ONE, 100 * ONE),
-    "w_bid": (0, 1, 3),
-    "fairness_window_blocks": (1, 5, 30),
-    "bid_cycles_per_quote": (2_000, 10_000),
-    "bid_cycles_per_block": (1_000, 5_000, 100_000),
-    "max_watch_keys": (2, 4),
-    "max_watchers_per_prefix": (2, 10),
-    "max_watch_hits_per_block": (1, 3, 100),
-    "message_cycles_per_block": (900, 11_000, 100_000),
-    "max_messages_per_actor": (2, 10),
-    "cron_limit": (1, 2, 5),
-    "cron_cycles_per_schedule": (2_000, 50_000),
-    "cron_order": ("name", "most_overdue"),
-}
-FIXED = {
-    "min_gas_limit": 6_000,
-    "gc_cost_per_removal": 1_000,
-    "tx_cycles": 60_000_000,
-    "tx_cells": 1_000_000,
-    "block_cycles": 10**12,
-    "block_cells": 10**12,
-    "system_deployers": [address(GOVERNOR).hex()],
-    "security_address": "0x" + address(ACTORS[0]).hex(),
-}
 KINDS = {
     "call": 22, "crowd": 5, "set_timeout": 12, "set_state_watch": 4, "write": 8, "update": 4, "rebid": 4,
     "extend": 2, "cancel": 3, "fund": 3, "heavy": 1, "configure": 3, "switch": 2, "cron": 3,
@@ -61,11 +13,12 @@ KINDS = {
 }  # fmt: skip
 
 
-class Workload:
+class Workload(ScriptWriter):
     """Each kind of transaction is a method that returns (a method of `Chain`, the sender, the arguments)."""
 
     def __init__(self, random, world):
-        self.random, self.pick, self.world = random, random.choice, world
+        super().__init__(random)
+        self.world = world
         self.height = world.height + (not world.is_open)
 
     def call(self, steps=None):
@@ -151,76 +104,6 @@ class Workload:
     def govern(self, method, **arguments):
         return f"governance.{method}", address(GOVERNOR), arguments
 
-    def steps(self, depth):
-        return [self.step(depth) for _ in range(self.pick((0, 1, 1, 2, 3) if depth < 2 else (1, 2, 3)))]
-
-    def step(self, depth):
-        pick, slot = self.pick, self.random.randrange(SLOTS)
-        known = "running" if depth < 2 and self.chance(25) else slot
-        plain = (
-            lambda: ["burn", pick((100, 900, 4_000, 9_000, 40_000))],
-            lambda: ["fail", pick((2, 3, 4))],
-            self.writing,
-            self.writing,
-            lambda: ["cancel", known],
-            lambda: ["cancel", known],
-            lambda: ["update", known, self.changes()],
-            lambda: ["extend", known, pick((0, 1, 9, 1_000))],
-            lambda: ["again", slot, pick((1, 1, 2, 5)), self.options()],
-            lambda: pick(
-                (["spend", pick(ACTORS + USERS), pick((50, 99, 101))], ["fill", pick((300, 1_000))])
-            ),
-            lambda: pick((["unschedule", pick(SCHEDULE_NAMES)], ["send", pick((*ACTORS, NOBODY)), []])),
-        )
-        nesting = (
-            lambda: ["own", slot, self.delay(), self.steps(depth - 1), self.options()],
-            lambda: ["own", slot, self.delay(), self.steps(depth - 1), self.options()],
-            lambda: ["timeout", slot, pick(ACTORS), self.delay(), self.steps(depth - 1), self.options()],
-            lambda: ["watch", slot, pick(ACTORS), self.keys(), self.steps(depth - 1), self.options()],
-            lambda: ["send", pick(ACTORS), self.steps(depth - 1)],
-        )
-        name, *arguments = pick(nesting if self.chance((0, 20, 70)[depth]) else plain)()
-        return [name + "!" * self.chance(15), *arguments]
-
-    def writing(self):
-        return ["write", self.pick(("a", "ab", "abc", "b")), self.pick((None, 0, 1, "height", "height"))]
-
-    def keys(self):
-        prefixes = ("", "a", "a", "ab", "b")
-        return [(self.pick(ACTORS), self.pick(prefixes)) for _ in range(self.pick((1, 1, 2, 2, 3)))]
-
-    def delay(self):
-        return self.pick((-1, 0, 1, 1, 1, 1, 2, 2, 2, 3, 3, 4, 6, 9, 45))
-
-    def terms(self):
-        return {
-            "gas_limit": (50, (5_999, 6_000, 7_000, 7_000, 9_000, 9_000, 15_000, 15_000, 15_001, 20_000)),
-            "bid_fp": (40, (0, ONE // 3, 10 * ONE, 100 * ONE, 1_000 * ONE + 7)),
-            "max_fee_per_cycle": (25, (20, 100, 130, 500, 3_000)),
-            "max_priority_fee_per_cycle": (35, (0, 5, 10, 60, 2_000)),
-        }
-
-    def options(self):
-        return self.some_of(
-            self.terms(),
-            fee_payer=(14, ("sender", "sender", "sender", "sender", USERS[0])),
-            expires_at=(15, (0, 1, 2, 3, 4, 8, 9)),
-            bid_agent=(15, ACTORS),
-            retries=(22, (1, 1, 2, 3)),
-            client_nonce=(12, (0, 1)),
-        )
-
-    def changes(self):
-        changes = self.some_of(
-            self.terms(), due_height=(35, (0, 1, 1, 2, 4)), payload=(20, ([], [["fail", 2]]))
-        )
-        return dict(self.random.sample(list(changes.items()), min(2, len(changes)))) or {"payload": []}
-
-    def some_of(self, terms, **more):
-        return {
-            name: self.pick(values) for name, (odds, values) in (terms | more).items() if self.chance(odds)
-        }
-
     def some_timer(self):
         """Mostly a live timer and a user who has a say in it."""
         timers = [t for t in self.world.timers.values() if t.fee_payer[0] in USERS or self.chance(10)]
@@ -234,6 +117,3 @@ class Workload:
 
     def user(self):
         return address(self.pick(USERS))
-
-    def chance(self, percent):
-        return self.random.random() * 100 < percent
