@@ -64,7 +64,7 @@ def test_the_command_writes_a_report(tmp_path):
     done = command(tmp_path, write(tmp_path, burst("jobs", 3)), "--policy", "fifo", "--report", "out.html")
 
     assert (done.returncode, done.stderr) == (0, "")
-    assert "of all 3 timers fired" in (tmp_path / "out.html").read_text(encoding="utf-8")
+    assert "of 3 fired" in (tmp_path / "out.html").read_text(encoding="utf-8")
 
 
 def test_the_trace_that_a_workload_names_is_never_overwritten(tmp_path):

@@ -47,7 +47,7 @@ def test_the_report_shows_the_figures_and_keeps_names_as_text(browser, tmp_path)
 
     page = open_report(browser, tmp_path, head + "".join(classes), policies=["fifo"])
 
-    assert page.locator(".card p").inner_text() == "66.7% of all 12 timers fired"
+    assert page.locator(".card p").inner_text() == "66.7% of 12 fired"
     assert page.locator(".bar i").evaluate_all("bars => bars.map(bar => bar.title)") == [
         "on time: 4 (100.0%)",
         "late: 4 (100.0%)",
@@ -69,4 +69,4 @@ def test_a_sweep_has_its_own_plot_and_each_setting_opens_even_one_without_timers
     card = page.locator(".card").last
     assert not card.is_visible()
     page.get_by_text("jobs.size = 5").click()
-    assert "of all 5 timers fired" in card.inner_text()
+    assert "of 5 fired" in card.inner_text()

@@ -16,8 +16,8 @@ from blocktimer.primitives.text import printable
 INK, MUTED, GRID = "#1c2430", "#5b6675", "#e6e9ee"
 COLOURS = {"fifo": "#d9822b", "aging": "#12936f", "auction": "#3b5bdb"}
 
-# The widths differ so that policies with the same result all stay visible.
-_LINE_WIDTHS = {"fifo": 4.2, "aging": 2.6, "auction": 1.3}
+# Widths and dashes differ so that policies with the same result all stay visible.
+_LINE_WIDTHS = {"fifo": 4.2, "aging": 2.6, "auction": 1.7}
 _MAX_LABEL = 28
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # A name with dollar signs is not a formula.
@@ -42,6 +42,8 @@ _STYLE: dict[Any, Any] = {
     "ytick.major.size": 0,
     "legend.frameon": False,
     "figure.constrained_layout.use": True,
+    "figure.constrained_layout.wspace": 0.05,
+    "figure.constrained_layout.hspace": 0.05,
 }
 
 
@@ -59,8 +61,14 @@ def panels(rows: int, columns: int, *, height: float, **options: Any) -> tuple[F
 
 
 def policy_line(policy: str) -> dict[str, Any]:
-    width = _LINE_WIDTHS[policy]
-    return {"color": COLOURS[policy], "linewidth": width, "label": policy, "zorder": 9 - width}
+    width, dashes = _LINE_WIDTHS[policy], (0, (2.5, 1.5)) if policy == "auction" else "-"
+    return {
+        "color": COLOURS[policy],
+        "linewidth": width,
+        "linestyle": dashes,
+        "label": policy,
+        "zorder": 9 - width,
+    }
 
 
 def legend_from(figure: Figure, axes: Axes) -> None:

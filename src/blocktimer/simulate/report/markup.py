@@ -57,7 +57,7 @@ def _card(run: Run) -> str:
     headline = tag("strong", tables.share(total.fired, total.timers))
     return (
         f'<div class="card {run.policy}">{tag("h3", run.policy)}'
-        f"<p>{headline} of all {total.timers:,} timers fired</p><dl>{listed}</dl></div>"
+        f"<p>{headline} of {total.timers:,} fired</p><dl>{listed}</dl></div>"
     )
 
 
