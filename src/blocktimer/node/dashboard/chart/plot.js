@@ -46,13 +46,11 @@ export class Plot {
     const { clientWidth: width, clientHeight: height } = this.#area;
     if (!this.#data || !width) return;
     const { rows, slots, series, limit } = this.#data;
-    const values = series.flatMap(({ value }) => rows.map((row) => Number(value(row) ?? 0)));
-    const frame = (this.#frame = frameOf(
-      width,
-      height,
-      slots,
-      Math.max(1, Number(limit?.value ?? 0), ...values),
-    ));
+    const known = series.flatMap(({ value }) => rows.map(value)).filter((value) => value !== undefined);
+    const most = Math.max(1, Number(limit?.value ?? 0), ...known.map(Number));
+    // Bars and areas stand on zero. Lines need not, and a basefee moves too slowly to be seen from there.
+    const least = series.every(({ shape }) => shape === "line") ? Math.min(most, ...known.map(Number)) : 0;
+    const frame = (this.#frame = frameOf(width, height, slots, least, most));
     patch(
       this.#canvas,
       valueAxis(frame, this.#options.unit),

@@ -3,11 +3,13 @@
 const MARGIN = { top: 24, right: 6, bottom: 34, left: 46 };
 const VALUE_STEPS = 5;
 
-/** `slots` heights side by side, and values from 0 to a round number above `most`. */
-export function frameOf(width, height, slots, most) {
+/** `slots` heights side by side, and values between two round numbers that take in `least` and `most`. */
+export function frameOf(width, height, slots, least, most) {
   const [left, right, top, bottom] = [MARGIN.left, width - MARGIN.right, MARGIN.top, height - MARGIN.bottom];
-  const step = roundStep(most / VALUE_STEPS);
-  const steps = Math.floor(most / step) + 1;
+  // A label has three digits, so a step under a hundredth would repeat it.
+  const step = roundStep(Math.max((most - least) / VALUE_STEPS, most / 100));
+  const base = Math.max(0, Math.ceil(least / step) - 1) * step;
+  const steps = Math.floor((most - base) / step) + 1;
   const slotWidth = (right - left) / slots;
   return {
     left,
@@ -16,9 +18,9 @@ export function frameOf(width, height, slots, most) {
     bottom,
     slots,
     slotWidth,
-    valueTicks: Array.from({ length: steps + 1 }, (_, index) => index * step),
+    valueTicks: Array.from({ length: steps + 1 }, (_, index) => base + index * step),
     x: (slot) => left + (slot + 0.5) * slotWidth,
-    y: (value) => bottom - (Number(value) / (steps * step)) * (bottom - top),
+    y: (value) => bottom - ((Number(value) - base) / (steps * step)) * (bottom - top),
     slotAt: (x) => Math.floor((x - left) / slotWidth),
   };
 }

@@ -11,8 +11,8 @@ import { table } from "./table.js";
 /** A height, and how far it is from the chain's. */
 export function due(height, chain) {
   const ahead = minus(height, chain.height);
-  const overdue = () => h("span", { class: "warn" }, `waited ${counted(minus(1, ahead), "block")}`);
-  return [whole(height), " ", ahead > 0 ? muted(`in ${counted(ahead, "block")}`) : overdue()];
+  const overdue = () => h("span", { class: "warn" }, `(waited ${counted(minus(1, ahead), "block")})`);
+  return [whole(height), " ", ahead > 0 ? muted(`(in ${counted(ahead, "block")})`) : overdue()];
 }
 
 export function timersTable(timers, chain) {

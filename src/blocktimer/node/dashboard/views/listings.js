@@ -38,7 +38,10 @@ export function fires(route) {
     query: { name: ENDINGS[ended] ?? "TimerFired", order: "newest" },
     aside: choices("Outcome", options),
     draw: (events) => (ended ? endingsTable(events) : firesTable(events)),
-    absence: () => (ended ? empty("No timer has ended this way.") : adviseDeploy("No timer has fired yet.")),
+    absence: () =>
+      ended
+        ? empty("No timer ended this way in the stored blocks.")
+        : adviseDeploy("No timer has fired yet."),
   });
 }
 

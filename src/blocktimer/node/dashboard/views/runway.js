@@ -7,7 +7,7 @@ import { coins, counted, whole } from "../format.js";
 import { addressLink } from "../parts/links.js";
 import { bullets, card, facts, maybe, sentence, slot } from "../parts/pieces.js";
 
-const QUICK_CYCLES = 50_000_000;
+const QUICK_CYCLES = 20_000_000;
 const TIMEOUT_MS = 120_000;
 const MIN_REST_MS = 5_000;
 /** The rest after a forecast, as a multiple of the time that it took. */
@@ -60,6 +60,7 @@ export class Runway {
       if (this.#api.signal.aborted) return;
       if (!(error instanceof Refusal || error instanceof Outage)) throw error;
       this.#failure = error.message;
+      this.#outdated = !this.node.hidden; // A busy node may have room after the rest.
     }
     this.#running = false;
     this.#restFor(Math.max(MIN_REST_MS, REST_FACTOR * (performance.now() - started)));

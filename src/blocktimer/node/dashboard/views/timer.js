@@ -33,7 +33,7 @@ function sections(story) {
     lines.length > 0 && card(title, bullets(lines.slice(-LATEST)), cut(lines.length));
   const title = [story.kind === "STATE_WATCH" ? "Watch " : "Timer ", statusBadge(story.status)];
   const beside = [
-    story.fires.length > 0 && card("Money", money(story)),
+    story.fires.length > 0 && card("Money", money(story), cut(story.fire_count, story.fires.length)),
     story.loop && card("Loop", loop(story)),
   ];
   return [
@@ -47,7 +47,7 @@ function sections(story) {
       card(
         "Fires",
         firesTable(story.fires.slice(-LATEST), { without: ["timer", "actor"] }),
-        cut(story.fire_count),
+        cut(story.fire_count, Math.min(LATEST, story.fires.length)),
       ),
     h("div", { class: "columns" }, card("Terms", terms(story)), h("div", { class: "stack" }, beside)),
     list("Changes", story.changes),
@@ -56,8 +56,8 @@ function sections(story) {
   ];
 }
 
-function cut(count) {
-  return count > LATEST && h("span", { class: "muted" }, `The latest ${LATEST} of ${whole(count)}`);
+function cut(count, shown = LATEST) {
+  return count > shown && h("span", { class: "muted" }, `The latest ${whole(shown)} of ${whole(count)}`);
 }
 
 function terms(story) {
