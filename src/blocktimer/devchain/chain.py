@@ -109,13 +109,15 @@ class Chain(ChainReader):
 
     def close(self) -> None:
         """A durable chain first seals its open block, so that no transaction is lost."""
-        if self._ledger.state.store.durable:
-            try:
-                if self._ledger.builder:
-                    self._ledger.seal()
-            finally:
-                self._ledger.discard()
-                self._ledger.close()
+        ledger = self._ledger
+        if isinstance(ledger.state.store, MemoryStore):
+            return  # It holds nothing that must be given back.
+        try:
+            if ledger.builder and ledger.state.store.durable:
+                ledger.seal()
+        finally:
+            ledger.discard()
+            ledger.close()
 
     def __enter__(self) -> Self:
         return self
@@ -124,7 +126,10 @@ class Chain(ChainReader):
         self.close()
 
     def fork(self, *, executor: Executor[Any] | None = None) -> Self:
-        """A throwaway copy in memory, open block included. Neither sees what the other does later."""
+        """A throwaway copy in memory, open block included. Neither sees what the other does later.
+
+        Close it when done: until then it keeps a copy of what this chain overwrites.
+        """
         return self._over(self._ledger.fork(executor=executor))
 
     def account(self, name: str, balance: int = ACCOUNT_BALANCE) -> Address:

@@ -77,6 +77,9 @@ class ChainReader:
     def actors(self) -> list[Address]:
         return list(self._ledger.actors.addresses())
 
+    def source(self, actor: AddressLike) -> str | None:
+        return self._ledger.actors.source(parse_address(actor))
+
     def storage(self, actor: AddressLike, key: Payload) -> bytes | None:
         return read_storage(
             self._ledger.state, parse_address(actor), storage_key(key, "a storage key", most=MAX_KEY_BYTES)

@@ -19,15 +19,27 @@ def on_scheduling(block: OpenBlock, actors: Actors, events: Iterable[Event]) -> 
     """Call once fees are settled, when balances are what the timers will find."""
     notices = []
     load_at = cache(partial(calendar.load_at, block.state))
-    for event in events:
-        if isinstance(event, (TimerScheduled, TimerUpdated)) and (
-            timer := find_timer(block.state, event.timer_id)
-        ):
-            for code, message in _doubts(block, actors, timer, load_at(timer.height)):
+    hints = _Hints()
+    timer_ids = {
+        event.timer_id: None for event in events if isinstance(event, (TimerScheduled, TimerUpdated))
+    }
+    for timer_id in timer_ids:
+        if timer := find_timer(block.state, timer_id):
+            for code, message in _doubts(block, actors, timer, load_at(timer.height), hints):
                 notices.append(
                     Notice(block.height, code, timer.id, timer.target, f"timer {short(timer.id)} {message}")
                 )
     return notices
+
+
+class _Hints:
+    """Finding the nearest name is slow and unpaid, so only the first few misspellings get one."""
+
+    left = 4
+
+    def nearest(self, name: str, valid: Iterable[str]) -> str:
+        self.left -= 1
+        return suggest(name, valid) if self.left >= 0 else "check its spelling"
 
 
 def on_failed_fire(block: OpenBlock, timer: Timer, failure: Failure, first_event: int) -> list[Notice]:
@@ -56,7 +68,9 @@ def expected_rate(block: OpenBlock, timer: Timer) -> Rate:
     return Rate(prices.lane_basefee, prices.cell_basefee, tip_fp)
 
 
-def _doubts(block: OpenBlock, actors: Actors, timer: Timer, load: calendar.Load) -> Iterator[tuple[str, str]]:
+def _doubts(
+    block: OpenBlock, actors: Actors, timer: Timer, load: calendar.Load, hints: _Hints
+) -> Iterator[tuple[str, str]]:
     params, cap = block.params, block.params.fire_cap
     if timer.expires_at < max(timer.height, block.height + 1):
         due = f"it is due at {timer.height}" if timer.height else "it can be hit"
@@ -70,7 +84,7 @@ def _doubts(block: OpenBlock, actors: Actors, timer: Timer, load: calendar.Load)
         if handler not in code.handlers:
             yield (
                 "no_such_handler",
-                f"names handler {handler!r}, which its actor lacks; {suggest(handler, code.handlers)}",
+                f"names handler {handler!r}, which its actor lacks; {hints.nearest(handler, code.handlers)}",
             )
         elif timer.owner != timer.target and handler in code.self_only_handlers:
             yield (

@@ -76,14 +76,16 @@ class Archive:
         later = self._undo_heights[bisect_right(self._undo_heights, height) :]
         return self._undo(later[0]).parent if later else self.head.header
 
-    def rewind(self, height: int) -> None:
-        """Go back to the end of block `height`, in one atomic write."""
+    def check_reachable(self, height: int) -> None:
         head = self.head
         if not head.undo_from <= height <= head.height:
             raise InvalidInput(
                 f"cannot go back to height {height:,}: {self._why_no_further()}, so this chain, at "
                 f"{head.height:,}, can go back at most {head.height - head.undo_from:,} blocks"
             )
+
+    def rewind(self, height: int) -> None:
+        """Go back to the end of a reachable block, in one atomic write."""
         kept = bisect_right(self._undo_heights, height)
         header = self.header_at(height)
         records: Records = {}
@@ -96,7 +98,7 @@ class Archive:
             staged = self._state.stage()
             if staged.root != header.state_root:
                 raise StorageError("the undo records are damaged; restore the data folder from a backup")
-            self._write(replace(head, height=height, header=header), staged, records)
+            self._write(replace(self.head, height=height, header=header), staged, records)
         finally:
             self._state.discard()
         del self._undo_heights[kept:]

@@ -6,19 +6,16 @@ from contextlib import AbstractContextManager
 from blocktimer.cron.schedules import Stage
 from blocktimer.cron.stage import run_stage
 from blocktimer.fees import market
-from blocktimer.fees.meter import Meter, OutOfGas
 from blocktimer.fees.settlement import FIXED_POINT_BITS, Rate
-from blocktimer.ledger import actions, advice, messages
+from blocktimer.ledger import advice, messages
 from blocktimer.ledger.blocks import Body, Receipt, Summary
+from blocktimer.ledger.paying import run_and_charge
 from blocktimer.ledger.runtime import Runtime
 from blocktimer.ledger.transactions import Mint, Transaction
 from blocktimer.ledger.validity import BlockFull, check_against_state
-from blocktimer.primitives.address import Address, TimerId, short
-from blocktimer.primitives.errors import InsufficientFunds, Rejected, invariant
+from blocktimer.primitives.address import Address, TimerId
+from blocktimer.primitives.errors import invariant
 from blocktimer.primitives.events import Event
-from blocktimer.primitives.execution import Outcome
-from blocktimer.primitives.money import format_coins
-from blocktimer.primitives.params import BASE_CYCLES
 
 Observer = Callable[[], AbstractContextManager[object]]
 
@@ -44,55 +41,23 @@ class BlockBuilder:
         check_against_state(transaction, accounts.nonce(sender), accounts.balance(sender), rate)
         if (
             till.cycles + transaction.cycle_limit > block.params.block_cycles
-            or till.cells + transaction.cell_limit > block.params.block_cells
+            or till.cells + max(transaction.cell_limit, transaction.bulk) > block.params.block_cells
         ):
             raise BlockFull(
                 f"the transaction's limits do not fit in what is left of block {block.height}; use the next"
             )
         accounts.use_nonce(sender)
-
-        # Limits are ceilings, not deposits: the sender needs only what the transaction really uses.
-        balance = accounts.balance(sender)
-        can_send = balance - transaction.value >= rate.cost(BASE_CYCLES, 0)
-        spare = balance - transaction.value if can_send else balance
-        precharge = min(spare, rate.cost(transaction.cycle_limit, transaction.cell_limit))
-        meter = Meter(
-            _affordable(transaction.cycle_limit, precharge, rate.cost(1, 0)),
-            _affordable(transaction.cell_limit, precharge, rate.cost(0, 1)),
-        )
-        till.precharge(sender, precharge)
-        mark = block.mark()
-        outcome = (
-            self._perform(transaction, tx_hash, meter)
-            if can_send
-            else _overdrawn(transaction, balance, meter)
-        )
-        cycles, cells, failure = meter.cycles_used, meter.cells_used, outcome.failure
-        limit_was_cut = (
-            meter.cycle_limit < transaction.cycle_limit,
-            meter.cell_limit < transaction.cell_limit,
-        )
-        if (fee := rate.cost(cycles, cells)) > precharge or (
-            meter.exhausted and limit_was_cut[meter.cells_left < 0]
-        ):
-            message = (
-                f"{short(sender)} has {format_coins(precharge)} coins for the fee, which ran out; fund it"
-            )
-            failure, fee = InsufficientFunds(message).as_failure(), min(fee, precharge)
-        if failure:
-            block.revert(mark)
-        tip = min(rate.tip(cycles), fee)
-        till.settle(sender, precharge, fee=fee, tip=tip, cycles=cycles, cells=cells)
-
+        outcome, bill = run_and_charge(self.runtime, transaction, tx_hash, rate)
+        failure = outcome.failure
         notices_before, events = len(self.runtime.notices), self._take_events()
         receipt = Receipt(
             tx_hash=tx_hash,
             height=block.height,
-            output=b"" if failure else outcome.output or b"",
-            cycles_used=cycles,
-            cells_used=cells,
-            fee=fee,
-            tip=tip,
+            output=outcome.output or b"",
+            cycles_used=bill.cycles,
+            cells_used=bill.cells,
+            fee=bill.fee,
+            tip=bill.tip,
             events=events,
             code=failure.code if failure else "",
             error=str(failure) if failure else "",
@@ -148,30 +113,8 @@ class BlockBuilder:
         prices = self.block.prices
         return Rate(prices.cycle_basefee, prices.cell_basefee, transaction.tip_per_cycle << FIXED_POINT_BITS)
 
-    def _perform(self, transaction: Transaction, tx_hash: bytes, meter: Meter) -> Outcome:
-        try:
-            meter.charge(BASE_CYCLES)
-            return actions.perform(self.runtime, transaction, tx_hash, meter)
-        except Rejected as refusal:
-            return Outcome(failure=refusal.as_failure())
-        except OutOfGas:
-            return Outcome(failure=meter.failure())
-
     def _take_events(self) -> list[Event]:
         events, self.block.events = self.block.events, []
         if events:
             self.runtime.notices += advice.on_scheduling(self.block, self.runtime.actors, events)
         return events
-
-
-def _overdrawn(transaction: Transaction, balance: int, meter: Meter) -> Outcome:
-    meter.charge(BASE_CYCLES)
-    message = (
-        f"{short(transaction.sender)} has {format_coins(balance)} coins, too few to send "
-        f"{format_coins(transaction.value)} and pay the fee; fund it or send less"
-    )
-    return Outcome(failure=InsufficientFunds(message).as_failure())
-
-
-def _affordable(limit: int, funds: int, price: int) -> int:
-    return min(limit, funds // price) if price else limit

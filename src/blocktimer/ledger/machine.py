@@ -203,6 +203,7 @@ class Ledger:
 
     def rewind(self, height: int) -> None:
         """Go back to the end of a sealed block, dropping the open one."""
+        self.archive.check_reachable(height)
         self.discard()
         self.archive.rewind(height)
         self._reload()

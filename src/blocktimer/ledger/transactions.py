@@ -10,6 +10,7 @@ from blocktimer.primitives.errors import InvalidInput, InvalidTransaction
 from blocktimer.primitives.hashing import keccak256
 
 MAX_TRANSACTION_BYTES = 2 * 1024 * 1024
+FREE_BYTES = 1_024
 
 
 class _Signed(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -168,6 +169,21 @@ class Transaction(_Signed, frozen=True, kw_only=True):
     @property
     def value(self) -> int:
         return self.action.value if isinstance(self.action, Transfer | Deploy | Call) else 0
+
+    @property
+    def bulk(self) -> int:
+        """The cells that it pays for if it fails before using any: the block stores it all the same."""
+        return max(0, _size(self.action) + len(self.signature) - FREE_BYTES)
+
+
+def _size(value: object) -> int:
+    if isinstance(value, msgspec.Struct):
+        value = msgspec.structs.astuple(value)
+    if isinstance(value, tuple):
+        return 1 + sum(map(_size, value))
+    if isinstance(value, int):
+        return value.bit_length() // 2
+    return len(value.encode() if isinstance(value, str) else value) if isinstance(value, str | bytes) else 0
 
 
 Verifier = Callable[[Transaction], bool]

@@ -24,6 +24,7 @@ def check_form(transaction: Transaction, identity: Identity, params: Params) -> 
         whole_number(transaction.nonce, "the nonce")
         whole_number(transaction.cycle_limit, "the gas limit", least=BASE_CYCLES, most=params.block_cycles)
         whole_number(transaction.cell_limit, "the cell limit", most=params.block_cells)
+        whole_number(transaction.bulk, "its size", most=params.block_cells)
         whole_number(transaction.tip_per_cycle, "the tip", most=MAX_U64)
         whole_number(transaction.value, "the amount", most=MAX_AMOUNT)
     except InvalidInput as error:
@@ -55,7 +56,7 @@ def check_against_state(transaction: Transaction, next_nonce: int, balance: int,
     if transaction.nonce != next_nonce:
         problem = "is used up" if transaction.nonce < next_nonce else "leaves a gap"
         raise InvalidTransaction(f"nonce {transaction.nonce} of {sender} {problem}; use {next_nonce}")
-    if balance < (least := rate.cost(BASE_CYCLES, 0)):
+    if balance < (least := rate.cost(BASE_CYCLES, transaction.bulk)):
         raise InvalidTransaction(
             f"{sender} has {format_coins(balance)} coins, and the least fee is {format_coins(least)}; fund it"
         )

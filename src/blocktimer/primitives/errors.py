@@ -164,7 +164,8 @@ def invariant(holds: bool, what: str) -> None:
 def suggest(name: str, valid: Iterable[str]) -> str:
     """The end of an "unknown name" message: the nearest valid name, or a short list of them."""
     names = sorted(valid)
-    if nearest := get_close_matches(name[:256], names, n=1):
+    # Comparing is quadratic, and can happen inside a block, where nobody pays for it.
+    if len(name) * sum(map(len, names)) <= 100_000 and (nearest := get_close_matches(name, names, n=1)):
         return f"did you mean {nearest[0]!r}?"
     if not names:
         return "there are none"

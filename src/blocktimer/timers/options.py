@@ -20,6 +20,7 @@ from blocktimer.primitives.errors import (
     suggest,
 )
 from blocktimer.timers.record import Timer, WatchKey
+from blocktimer.timers.routing import route
 from blocktimer.timers.runner import Runner
 from blocktimer.timers.watch_index import MAX_PREFIX_BYTES
 
@@ -52,6 +53,17 @@ def block_height(value: object) -> int:
             f"timers run by block height, not by time; give a whole number, not {value!r:.40}"
         )
     return whole_number(value, "the due height")
+
+
+def routed_payload(block: OpenBlock, value: object) -> tuple[bytes, str, bytes]:
+    """The payload, its handler, and what that receives: JSON can grow as it is written out again."""
+    most = block.params.max_payload_bytes
+    handler, inner = route(payload := byte_string(value, "the payload", most=most))
+    return (
+        payload,
+        handler,
+        inner if inner is payload else byte_string(inner, "the routed payload", most=most),
+    )
 
 
 def client_nonce(value: object) -> bytes:

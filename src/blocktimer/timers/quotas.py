@@ -28,6 +28,10 @@ def live_timers(state: State, owner: Address) -> int:
     return int.from_bytes((state.get(keys.TIMER_OWNER + owner) or _NO_OWNER)[8:])
 
 
+def watcher_count_key(actor: Address, prefix: bytes) -> bytes:
+    return keys.TIMER_QUOTA + b"w" + actor + prefix
+
+
 def check(state: State, params: Params, timer: Timer) -> None:
     if live_timers(state, timer.owner) >= params.max_timers_per_actor:
         raise _full(f"{short(timer.owner)} holds", "max_timers_per_actor", params)
@@ -62,7 +66,7 @@ def _shared_quotas(timer: Timer) -> Iterator[_Quota]:
         is_own = actor == owner
         watched = f"prefix {prefix!r} of {short(actor)}"
         yield _Quota(
-            tag + b"w" + actor + prefix, None if is_own else "max_watchers_per_prefix", f"{watched} has"
+            watcher_count_key(actor, prefix), None if is_own else "max_watchers_per_prefix", f"{watched} has"
         )
         share = "max_watchers_per_prefix" if is_own else "max_share_per_owner"
         yield _Quota(tag + b"p" + owner + actor + prefix, share, f"{short(owner)} holds on {watched}")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import msgspec
 
 from blocktimer.primitives.address import Address, TimerId, parse_address, parse_timer_id, short
-from blocktimer.primitives.checks import byte_string, whole_number
+from blocktimer.primitives.checks import whole_number
 from blocktimer.primitives.codec import u64
 from blocktimer.primitives.errors import InvalidInput, TimerNotFound, Unauthorized
 from blocktimer.primitives.events import TimerCancelled, TimerExtended
@@ -16,7 +16,6 @@ from blocktimer.timers import options as checked
 from blocktimer.timers.options import Options
 from blocktimer.timers.policies import Policy
 from blocktimer.timers.record import CODEC_VERSION, Timer, WatchKey, find_timer, save_timer
-from blocktimer.timers.routing import route
 from blocktimer.timers.runner import Runner
 from blocktimer.timers.table import TimerTable, client_nonce_key
 
@@ -70,8 +69,7 @@ class TimerRequests:
             raise InvalidInput(
                 f"height {due_height} is not after block {block.height}; use {block.height + 1} or later"
             )
-        payload = byte_string(raw_payload, "the payload", most=block.params.max_payload_bytes)
-        handler, inner_payload = route(payload)
+        payload, handler, inner_payload = checked.routed_payload(block, raw_payload)
         timer = Timer(
             version=CODEC_VERSION,
             id=keccak256(owner + u64(due_height) + payload + u64(quotas.timers_ever_scheduled(state, owner))),
@@ -117,14 +115,9 @@ class TimerRequests:
                 raise InvalidInput("a watch has no due height; leave due_height out")
             due_height = max(checked.block_height(changes["due_height"]), block.height + 1)
         if "payload" in changes:
-            new.handler, payload = route(
-                byte_string(changes["payload"], "the payload", most=block.params.max_payload_bytes)
-            )
+            _, new.handler, payload = checked.routed_payload(block, changes["payload"])
             new.payload_size = len(payload)
-            if payload:
-                state.set(keys.TIMER_PAYLOAD + new.id, payload)
-            else:
-                state.delete(keys.TIMER_PAYLOAD + new.id)
+            state.set(keys.TIMER_PAYLOAD + new.id, payload or None)
         if old.height:
             calendar.change_load(state, old.height, timers=0, cycles=new.gas_limit - old.gas_limit)
         if due_height == old.height:

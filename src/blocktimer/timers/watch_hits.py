@@ -1,24 +1,31 @@
 """From a changed key to a waiting fire. Changes pass through a committed queue, so the fan-out
-is bounded in each block and still loses none."""
+is bounded in each block and still loses none. The actors whose storage changed take turns, so a
+flood of writes to one delays only the watches on that one."""
+
+from bisect import bisect_right
+from itertools import accumulate
+from operator import itemgetter
 
 import msgspec
 
 from blocktimer.fees.block import OpenBlock
-from blocktimer.primitives.address import Address
+from blocktimer.primitives.address import ADDRESS_BYTES, Address, TimerId
 from blocktimer.primitives.codec import Decoder, encode, u64
 from blocktimer.primitives.events import WatchHit
 from blocktimer.primitives.hashing import keccak256
 from blocktimer.state import State, keys, prefix_end
 from blocktimer.timers import watch_index
-from blocktimer.timers.record import Timer, load_timer, save_timer
+from blocktimer.timers.record import Timer, WatchKey, load_timer, save_timer
 from blocktimer.timers.table import TimerTable
 
 MAX_MATCHED_KEYS = 64
+MAX_MATCHED_BYTES = 4_096
+HITS_PER_TURN = 64
+_LAST_SERVED = keys.COUNTER + b"hit"
 _QUEUE_END = prefix_end(keys.WATCH_HIT)
 
 
 class _Change(msgspec.Struct, array_like=True, gc=False):
-    actor: Address
     key: bytes
     written_at: int
     resume_from: bytes = b""
@@ -35,9 +42,7 @@ def note_change(block: OpenBlock, actor: Address, key: bytes) -> None:
     # Changes to one key that surface in the same block share a queue entry.
     surfaces_at = block.height + block.timer_phase_begun
     name = key if len(key) <= 64 else key[:64] + keccak256(key)
-    block.state.set(
-        keys.WATCH_HIT + u64(surfaces_at) + actor + name, encode(_Change(actor, key, block.height))
-    )
+    block.state.set(keys.WATCH_HIT + actor + u64(surfaces_at) + name, encode(_Change(key, block.height)))
 
 
 def has_queued_changes(state: State) -> bool:
@@ -45,34 +50,56 @@ def has_queued_changes(state: State) -> bool:
 
 
 def deliver_hits(table: TimerTable) -> None:
-    """Spend the block's budget on the oldest changes: one unit per watcher, and at least one per change."""
+    """Spend the block's budget: one unit per watcher of a change, and at least one per change."""
     state, budget = table.state, table.block.params.max_watch_hits_per_block
-    for queue_key, record in state.scan(keys.WATCH_HIT, _QUEUE_END):
-        change, spent = _changes.decode(record), 0
+    actor = state.get(_LAST_SERVED)
+    watches: dict[TimerId, Timer] = {}  # Each is saved once, however often it is hit.
+    while budget and (actor := _next_in_turn(state, actor)):
+        budget -= _serve(table, actor, min(budget, HITS_PER_TURN), watches)
+    state.set(_LAST_SERVED, actor if has_queued_changes(state) else None)
+    for watch in watches.values():
+        save_timer(state, watch)
+
+
+def _next_in_turn(state: State, last: Address | None) -> Address | None:
+    later = state.first(prefix_end(keys.WATCH_HIT + last), _QUEUE_END) if last else None
+    found = later or state.first(keys.WATCH_HIT, _QUEUE_END)
+    return found[0][1 : 1 + ADDRESS_BYTES] if found else None
+
+
+def _serve(table: TimerTable, actor: Address, units: int, watches: dict[TimerId, Timer]) -> int:
+    """Work on one actor's oldest changes, and return the units spent."""
+    state, spent = table.state, 0
+    for queue_key, record in state.scan_prefix(keys.WATCH_HIT + actor):
+        change, before = _changes.decode(record), spent
         for position, watch_id, scheduled_at in watch_index.watchers(
-            state, change.actor, change.key, change.resume_from
+            state, actor, change.key, change.resume_from
         ):
-            if spent == budget:
+            if spent == units:
                 change.resume_from = position
                 state.set(queue_key, encode(change))
-                return
+                return spent
             spent += 1
             if scheduled_at < change.written_at:
-                _hit(table, load_timer(state, watch_id), change)
+                if watch_id not in watches:
+                    watches[watch_id] = load_timer(state, watch_id)
+                _hit(table, watches[watch_id], (actor, change.key))
         state.delete(queue_key)
-        if (budget := budget - max(spent, 1)) == 0:
-            return
+        if (spent := max(spent, before + 1)) == units:
+            break
+    return spent
 
 
-def _hit(table: TimerTable, watch: Timer, change: _Change) -> None:
-    matched = sorted({*watch.matched_keys, (change.actor, change.key)}, key=lambda pair: (pair[1], pair[0]))
-    watch.matched_keys = tuple(matched[:MAX_MATCHED_KEYS])
-    watch.matched_keys_cut |= len(matched) > MAX_MATCHED_KEYS
-    if watch.height:
-        save_timer(table.state, watch)
-        return
-    height = table.block.height
-    table.enqueue(watch, height)
-    table.block.events.append(
-        WatchHit(height, watch.id, watch.target, watch.owner, change.actor, change.key, watch.sequence)
+def _hit(table: TimerTable, watch: Timer, changed: WatchKey) -> None:
+    matched = sorted({*watch.matched_keys, changed}, key=itemgetter(1, 0))
+    kept = min(
+        MAX_MATCHED_KEYS, bisect_right(list(accumulate(len(key) for _, key in matched)), MAX_MATCHED_BYTES)
     )
+    watch.matched_keys = tuple(matched[:kept])
+    watch.matched_keys_cut |= kept < len(matched)
+    if not watch.height:
+        height = table.block.height
+        table.enqueue(watch, height)
+        table.block.events.append(
+            WatchHit(height, watch.id, watch.target, watch.owner, *changed, watch.sequence)
+        )

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from blocktimer.primitives.address import Address, TimerId
 from blocktimer.primitives.codec import Decoder, encode, u64
 from blocktimer.state import State, keys, prefix_end
+from blocktimer.timers.quotas import watcher_count_key
 from blocktimer.timers.record import Timer
 
 MAX_PREFIX_BYTES = 64
@@ -33,7 +34,7 @@ def watchers(
 ) -> Iterator[tuple[bytes, TimerId, int]]:
     """(position, id, height scheduled) of each watch on a key: shortest prefix first, then oldest watch."""
     for length, _ in _watched_lengths(state, actor):
-        if length <= len(key):
+        if length <= len(key) and state.get(watcher_count_key(actor, key[:length])):
             prefix = _watchers_key(actor, key[:length])
             if start < (end := prefix_end(prefix)):
                 for position, entry in state.scan(max(prefix, start), end):

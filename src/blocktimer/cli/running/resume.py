@@ -19,10 +19,6 @@ from blocktimer.primitives.userfile import where
 _START_AFRESH = "undo the change, or use a new folder"
 
 
-def source_of(chain: Chain, actor: Address) -> str | None:
-    return chain._ledger.actors.source(actor)
-
-
 def recover_names(plan: Plan, chain: Chain, data: Path) -> Names:
     """Replay in memory the steps that are done, and refuse if they are not the ones in the stored blocks."""
     names, twin = plan.names.copy(), Chain(genesis=plan.genesis, keep_blocks=1)
@@ -37,7 +33,7 @@ def recover_names(plan: Plan, chain: Chain, data: Path) -> Names:
     with height_bar(0, last, "Checking the steps done") as move_bar:
         play(plan, twin, names, last, BlocksOnly(compare))
     for name, address in names.actors.items():
-        if source_of(chain, address) != source_of(twin, address):
+        if chain.source(address) != twin.source(address):
             raise InvalidInput(
                 f"{data} does not hold actor {name} with the source that it has now; {_START_AFRESH}"
             )

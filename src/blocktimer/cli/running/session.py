@@ -3,7 +3,7 @@
 import signal
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 
 from msgspec.structs import asdict
 
@@ -28,7 +28,7 @@ def rehearse(plan: Plan, twin: Chain, names: Names, until: int) -> None:
     """Try this run's steps on a throwaway chain, so that one which fails has changed nothing."""
     last = max(twin.height, last_step_height(plan, until=until))
     # A fork that stays open keeps a copy of all that its parent overwrites.
-    with closing(twin._ledger), height_bar(twin.height, last, "Trying the steps") as on_block:
+    with twin, height_bar(twin.height, last, "Trying the steps") as on_block:
         play(plan, twin, names.copy(), last, BlocksOnly(on_block))
 
 

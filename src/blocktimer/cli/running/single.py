@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from blocktimer.cli.running.resume import source_of
 from blocktimer.cli.scenario.format import Call, Deploy
 from blocktimer.cli.scenario.payloads import Encoded
 from blocktimer.cli.scenario.plan import Plan, Planned, load_actor
@@ -28,7 +27,7 @@ def plan_actor(plan: Plan, launch: Launch, chain: Chain | None, data: Path | Non
     name, (source, filename) = plan.path.stem, load_actor(plan.path)
     plan.names.expected.add(name)
     if chain is not None and (actors := chain.actors()):
-        same = [actor for actor in actors if source_of(chain, actor) == source]
+        same = [actor for actor in actors if chain.source(actor) == source]
         if not same:
             raise InvalidInput(
                 f"{data} holds no actor with the source that {plan.path} has now, and a deployed source "
