@@ -53,7 +53,7 @@ def build_busy_chain(folder: Path) -> Path:
             chain.call(actor, "start", " ".join(map(str, terms)))
         while chain.height < HEIGHT:
             # Two rushes of trading lift the basefee.
-            rush = 122 < chain.height < 172 or 190 < chain.height
+            rush = 122 < chain.height < 172 or chain.height > 190
             for _ in range(3 if rush else 2):
                 chain.call(actor, "trade", str(random.randrange(6_600_000, 7_300_000)), gas_limit=7_400_000)
             chain.advance()
