@@ -21,7 +21,7 @@ MAX_MESSAGES = 256
 MAX_MESSAGE_BYTES = 65_536
 
 
-class Schedule(msgspec.Struct, frozen=True):
+class Schedule(msgspec.Struct, frozen=True, omit_defaults=True):
     name: str
     period: int
     msgs: tuple[tuple[Address, str], ...]
@@ -29,6 +29,11 @@ class Schedule(msgspec.Struct, frozen=True):
     stage: Stage = "end"
     last_execute_height: int = 0
     """The height of its last run or, before the first, of its creation."""
+
+    def __post_init__(self) -> None:
+        # msgspec knows a default by identity, so an equal copy of it would be stored differently.
+        if self.stage == "end":
+            msgspec.structs.force_setattr(self, "stage", "end")
 
     @property
     def next_height(self) -> int:

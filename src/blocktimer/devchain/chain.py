@@ -69,7 +69,7 @@ class Chain(ChainReader):
             **_options(keep_blocks),
         )
         try:
-            check_same_params(ledger, params, path)
+            check_same_params(ledger, params, path, genesis)
         except InvalidInput:
             ledger.close()
             raise

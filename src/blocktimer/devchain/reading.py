@@ -100,7 +100,7 @@ class ChainReader:
         return outcome.output or b""
 
     def timers(self, actor: AddressLike | None = None) -> list[TimerInfo]:
-        """The live timers that `actor` owns or is the target of, or all of them, soonest first."""
+        """The live timers that `actor` owns, pays for or is the target of, or all, soonest first."""
         return timers.live_timers(self._ledger, _maybe_address(actor))
 
     def timer(self, timer_id: bytes | str) -> TimerInfo | None:

@@ -29,23 +29,23 @@ class Till:
     def __init__(self, accounts: Accounts) -> None:
         self.accounts = accounts
         self.burned = self.tips = self.cycles = self.cells = 0
-        self._held = 0
+        self.held = 0
 
     def precharge(self, payer: Address, amount: int) -> None:
         self.accounts.adjust(payer, -amount)
-        self._held += amount
+        self.held += amount
 
     def settle(self, payer: Address, precharge: int, *, fee: int, tip: int, cycles: int, cells: int) -> None:
         invariant(0 <= tip <= fee <= precharge, "a fee exceeds its pre-charge")
         self.accounts.adjust(payer, precharge - fee)
-        self._held -= precharge
+        self.held -= precharge
         self.burned += fee - tip
         self.tips += tip
         self.cycles += cycles
         self.cells += cells
 
     def close(self, fee_recipient: Address) -> None:
-        invariant(self._held == 0, "a pre-charge outlived its block")
+        invariant(self.held == 0, "a pre-charge outlived its block")
         if self.burned:
             self.accounts.record_burn(self.burned)
         if self.tips:

@@ -16,6 +16,7 @@ from blocktimer.primitives.events import (
     TimerExpired,
     TimerFired,
     TimerScheduled,
+    WatchHit,
 )
 from blocktimer.timers.record import find_timer
 
@@ -103,6 +104,7 @@ def _moments(body: Body, timer_id: TimerId) -> Iterator[Moment]:
         (body.end_events, None, True),
     ]
     for events, sender, after_window in parts:
-        for event in events:
-            if isinstance(event, TimerEvent) and event.timer_id == timer_id:
-                yield Moment(event, sender, after_window)
+        own = [event for event in events if isinstance(event, TimerEvent) and event.timer_id == timer_id]
+        # Hits are handled just before the window, so a dead letter that one cleared away came before it too.
+        hit_at = next((at for at, event in enumerate(own) if isinstance(event, WatchHit)), 0)
+        yield from (Moment(event, sender, after_window and at >= hit_at) for at, event in enumerate(own))

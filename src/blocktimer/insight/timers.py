@@ -52,7 +52,7 @@ def describe(ledger: Ledger, timer: Timer) -> TimerInfo:
 
 
 def live_timers(ledger: Ledger, actor: Address | None = None) -> list[TimerInfo]:
-    """Those that `actor` owns or is the target of, or all. Soonest first, and idle watches last."""
+    """Those that `actor` owns, pays for or is the target of, or all. Soonest first, idle watches last."""
     timers = all_timers(ledger.state) if actor is None else timers_of(ledger.state, actor)
     return [
         describe(ledger, timer)

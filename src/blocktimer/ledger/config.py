@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Iterator, Mapping
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import msgspec
@@ -78,14 +80,18 @@ def queue_change(block: OpenBlock, changes_json: str, at_height: int | None) -> 
         else whole_number(at_height, "at_height", least=block.height + 1)
     )
     pending = list(pending_changes(block.state))
-    if len(pending) >= MAX_PENDING_CHANGES:
+    # An urgent change must get through a queue that is full of distant ones.
+    if len(pending) >= MAX_PENDING_CHANGES * (2 if height == block.height + 1 else 1):
         raise QuotaExceeded(
             f"{MAX_PENDING_CHANGES} changes are waiting for their height; let some apply first"
         )
     # Each waiting change is tried again, as this one may come before it. So none can fail when it is due.
     params = block.params
-    for _, step in sorted([*pending, (height, changes)], key=lambda entry: entry[0]):
-        version, params = params.protocol_version, params.changed(step)
+    for _, steps in groupby(sorted([*pending, (height, changes)], key=itemgetter(0)), key=itemgetter(0)):
+        # Versions are compared by height, so that a later change for the same one can call off an upgrade.
+        version = params.protocol_version
+        for _, step in steps:
+            params = params.changed(step)
         if params.protocol_version < version:
             raise InvalidInput(f"protocol_version cannot go back from {version}")
     text = changes_to_json(changes)

@@ -48,12 +48,18 @@ def is_blank(state: State) -> bool:
     return state.root == EMPTY_ROOT and History(state.store).head() is None
 
 
-def check_same_params(ledger: Ledger, params: Mapping[str, object], path: str | Path) -> None:
+def check_same_params(
+    ledger: Ledger, params: Mapping[str, object], path: str | Path, genesis: Genesis | None = None
+) -> None:
     """The line that made a chain can open it again, but cannot quietly fail to change it."""
-    if not params:
+    if genesis and genesis.chain_id != (chain_id := ledger.identity.chain_id):
+        raise InvalidInput(f"{path} already holds chain {chain_id}, not {genesis.chain_id}; use a new folder")
+    if not params and not genesis:
         return
-    genesis = stored_genesis(ledger.history)
-    at_genesis = Params().changed(genesis.params) if genesis else ledger.params
+    at_genesis = ledger.params
+    if stored := stored_genesis(ledger.history):  # An imported chain has none to compare with.
+        at_genesis = Params().changed(stored.params)
+        params = {**(genesis.params if genesis else {}), **params}
     for name, value in clean_changes(params).items():
         if value not in (getattr(at_genesis, name), current := getattr(ledger.params, name)):
             raise InvalidInput(

@@ -162,7 +162,9 @@ class ActorHost:
 
     def balance(self, address: Value) -> int:
         self._meter.charge(costs.READ)
-        return self._block.till.accounts.balance(self._actor if address is None else parse_address(address))
+        till, account = self._block.till, self._actor if address is None else parse_address(address)
+        # What is held for a transaction's fee is most of a small balance, and nearly all of it comes back.
+        return till.accounts.balance(account) + (till.held if account == self._execution.tx_sender else 0)
 
     def transfer_balance(self, to: Value, amount: Value) -> None:
         self._pay_to_change(costs.TRANSFER)

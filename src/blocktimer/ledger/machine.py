@@ -77,11 +77,18 @@ class Ledger:
         self, height: int | None = None, *, time_ms: int | None = None, fee_recipient: Address | None = None
     ) -> BlockBuilder:
         """Open the next block, or a later one if `next_work` shows that those between are empty."""
+        height = self.height + 1 if height is None else height
+        if height > self.height + 1 and (work := self.next_work()) is not None and work < height:
+            raise InvalidBlock(f"block {work} has work to do, and cannot be skipped")
+        return self._begin(height, time_ms, fee_recipient)
+
+    def _begin(
+        self, height: int, time_ms: int | None = None, fee_recipient: Address | None = None
+    ) -> BlockBuilder:
         invariant(self.builder is None, "a block is already open")
+        whole_number(height, "a block's height", least=self.height + 1, most=LAST_HEIGHT)
         if self.state.store.readonly:
             raise StorageError("this chain is open read-only; open it for writing, or try things on a fork()")
-        height = self.height + 1 if height is None else height
-        invariant(self.height < height <= LAST_HEIGHT, "a block is out of order")
         try:
             runtime = self._runtime(height, self.head.header.time_at(height) if time_ms is None else time_ms)
             self.builder = BlockBuilder(
@@ -197,7 +204,7 @@ class Ledger:
                 if work is None or work > height:
                     self.archive.commit(height, None, self.state.stage(), {})
                     return
-                self.begin_block(work)
+                self._begin(work)
             if (block := self.seal()) and on_block:
                 on_block(block)
 
@@ -209,7 +216,7 @@ class Ledger:
         self._reload()
 
     def query(self, actor: Address, handler: str, payload: bytes, sender: Address) -> Outcome:
-        """Run a handler read-only and free, as a transaction sent now would see the chain."""
+        """Run a handler read-only and free, at the next height. It sees the open block, if there is one."""
         runtime = self.builder.runtime if self.builder else self._between_blocks()
         params = runtime.block.params
         return runtime.query(actor, handler, payload, sender, Meter(params.tx_cycles, params.tx_cells))

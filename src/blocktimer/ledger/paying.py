@@ -47,7 +47,10 @@ def run_and_charge(
             transaction, balance, f"too few to send {format_coins(transaction.value)} and pay the fee"
         )
     if _money_ran_out(transaction, meter) or rate.cost(meter.cycles_used, meter.cells_used) > precharge:
-        outcome = _short_of_funds(transaction, spare, "and the fee used them up")
+        problem = f"and the fee used them up after {meter.cycles_used:,} cycles"
+        outcome = _short_of_funds(
+            transaction, spare, problem, outcome.failure.traceback if outcome.failure else ""
+        )
 
     cycles, cells = meter.cycles_used, meter.cells_used
     if outcome.failure:
@@ -79,6 +82,8 @@ def _money_ran_out(transaction: Transaction, meter: Meter) -> bool:
     return meter.exhausted and meter.cycle_limit < transaction.cycle_limit
 
 
-def _short_of_funds(transaction: Transaction, units: int, problem: str) -> Outcome:
-    message = f"{short(transaction.sender)} has {format_coins(units)} coins to spend, {problem}; fund it"
-    return Outcome(failure=InsufficientFunds(message).as_failure())
+def _short_of_funds(transaction: Transaction, units: int, problem: str, traceback: str = "") -> Outcome:
+    message = (
+        f"{short(transaction.sender)} has {format_coins(units)} coins to spend, {problem}; fund it or do less"
+    )
+    return Outcome(failure=InsufficientFunds(message).as_failure(traceback))

@@ -11,7 +11,7 @@ from blocktimer.ledger.validity import BlockFull
 from blocktimer.node.core import Core
 from blocktimer.node.errors import Unavailable
 from blocktimer.node.mempool import Mempool
-from blocktimer.primitives.errors import InvalidTransaction, Rejected
+from blocktimer.primitives.errors import Incompatible, InvalidTransaction, Rejected
 
 _POLL_SECONDS = 0.1
 
@@ -76,7 +76,8 @@ class Producer:
                 except BlockFull:
                     # What comes later waits too, or a stream of small transactions could starve a large one.
                     break
-                except InvalidTransaction as error:
+                except (InvalidTransaction, Incompatible) as error:
+                    # A lone node may leave out what it cannot run, such as an actor whose SDK it lacks.
                     self._mempool.drop(transaction, str(error))
             self.seal(ledger, started)
 

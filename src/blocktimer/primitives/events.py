@@ -9,7 +9,7 @@ from blocktimer.primitives.execution import TimerKind
 
 
 class BaseEvent(msgspec.Struct, frozen=True, array_like=True, tag=True, gc=False):
-    """Stored by position: a new field goes last and has a default."""
+    """Hashed by position, so the fields are fixed. New facts need a new event and a new protocol version."""
 
     topic: ClassVar[str | None] = None
     """The dotted name that Cowboy's CIP-5 uses, where it has one."""

@@ -45,9 +45,8 @@ class Collector:
             self.expire(load_timer(self._state, watch_id))
 
     def _dead_letter(self, timer: Timer) -> None:
-        event = announce.dead_lettered(
-            self._block.height, timer, "carry_forward", timer.blocks_skipped(self._block.height)
-        )
+        height = self._block.height
+        event = announce.dead_lettered(height, timer, "carry_forward", timer.blocks_skipped(height))
         if timer.is_watch:
             self._removals_left -= 1
             self._table.rest(timer)

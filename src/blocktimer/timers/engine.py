@@ -71,7 +71,7 @@ class TimerPhase:
         block = self._block
         block.timer_phase_begun = True
         if watch_hits.has_queued_changes(block.state):
-            watch_hits.deliver_hits(self._table)
+            watch_hits.deliver_hits(self._table, self._policy.first_live_height)
         if self._anything_waits():
             admission = Admission(self._table, self._policy, self._collector)
             admission.judge_window(self.report)

@@ -47,6 +47,8 @@ class FireTally:
 
     def weights(self, height: int, params: Params) -> Callable[[Address], int]:
         """Each owner's weight in the block at `height`, in millionths."""
+        if height < self._unread_from:  # A later block was tried, and discarded.
+            self.forget()
         self._slide(_window_start(height, params), height)
         fires, median = self._fires, max(1, self._lower_median())
         return lambda owner: max(UNIT_WEIGHT, 2 * UNIT_WEIGHT - fires.get(owner, 0) * UNIT_WEIGHT // median)

@@ -14,7 +14,10 @@ WatchKey = tuple[Address, bytes]
 
 
 class Timer(msgspec.Struct, array_like=True, gc=False):
-    """Stored by position. A new field goes last, with a default, so that older records stay readable."""
+    """Stored by position, and read with defaults for the fields that an older record lacks.
+
+    A new field changes the state root, so it goes last in a subclass that only a new protocol version writes.
+    """
 
     version: int
     id: TimerId

@@ -105,7 +105,7 @@ class TimerRequests:
         old = self._updatable(caller, parse_timer_id(timer_id))
         new = msgspec.structs.replace(old)
         checked.apply_prices(block, new, changes)
-        if old.is_sponsored and _costs_more(new, old):
+        if old.is_sponsored and ("payload" in changes or _costs_more(new, old)):
             raise Unauthorized(
                 f"{short(old.fee_payer)} agreed to pay for this timer as it is; schedule a new one"
             )

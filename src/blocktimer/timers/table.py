@@ -94,13 +94,15 @@ def _index_keys(timer: Timer) -> list[bytes]:
     found = [keys.TIMER_BY_ACTOR + timer.owner + serial]
     if timer.target != timer.owner:
         found.append(keys.TIMER_BY_ACTOR + timer.target + serial)
+    if timer.fee_payer != timer.owner:
+        found.append(keys.TIMER_BY_ACTOR + timer.fee_payer + serial)
     if timer.client_nonce is not None:
         found.append(client_nonce_key(timer.owner, timer.target, timer.client_nonce))
     return found
 
 
 def timers_of(state: State, actor: Address, *, from_serial: int = 0) -> Iterator[Timer]:
-    """The live timers that an account owns or is the target of, in scheduling order."""
+    """The live timers that an account owns, pays for or is the target of, in scheduling order."""
     prefix = keys.TIMER_BY_ACTOR + actor
     for _, timer_id in state.scan(prefix + u64(from_serial), prefix + b"\xff" * 9):
         yield load_timer(state, timer_id)

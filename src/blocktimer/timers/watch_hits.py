@@ -14,7 +14,7 @@ from blocktimer.primitives.codec import Decoder, encode, u64
 from blocktimer.primitives.events import WatchHit
 from blocktimer.primitives.hashing import keccak256
 from blocktimer.state import State, keys, prefix_end
-from blocktimer.timers import watch_index
+from blocktimer.timers import announce, watch_index
 from blocktimer.timers.record import Timer, WatchKey, load_timer, save_timer
 from blocktimer.timers.table import TimerTable
 
@@ -35,6 +35,23 @@ class _Change(msgspec.Struct, array_like=True, gc=False):
 _changes: Decoder[_Change] = Decoder(_Change)
 
 
+class _HitWatches(dict[TimerId, Timer]):
+    """Each is read and saved once, however often it is hit."""
+
+    def __init__(self, table: TimerTable, first_live_height: int) -> None:
+        self._table, self._first_live_height = table, first_live_height
+
+    def __missing__(self, watch_id: TimerId) -> Timer:
+        watch = self[watch_id] = load_timer(self._table.state, watch_id)
+        if 0 < watch.height < self._first_live_height:
+            # Its waiting fire is a dead letter not yet removed, and would take the new hit with it.
+            block = self._table.block
+            skipped = watch.blocks_skipped(block.height - 1)
+            block.events.append(announce.dead_lettered(block.height, watch, "carry_forward", skipped))
+            self._table.rest(watch)
+        return watch
+
+
 def note_change(block: OpenBlock, actor: Address, key: bytes) -> None:
     """Report that a committed execution changed or deleted a key of an actor's storage."""
     if next(watch_index.watchers(block.state, actor, key), None) is None:
@@ -49,11 +66,11 @@ def has_queued_changes(state: State) -> bool:
     return state.first(keys.WATCH_HIT, _QUEUE_END) is not None
 
 
-def deliver_hits(table: TimerTable) -> None:
+def deliver_hits(table: TimerTable, first_live_height: int) -> None:
     """Spend the block's budget: one unit per watcher of a change, and at least one per change."""
     state, budget = table.state, table.block.params.max_watch_hits_per_block
     actor = state.get(_LAST_SERVED)
-    watches: dict[TimerId, Timer] = {}  # Each is saved once, however often it is hit.
+    watches = _HitWatches(table, first_live_height)
     while budget and (actor := _next_in_turn(state, actor)):
         budget -= _serve(table, actor, min(budget, HITS_PER_TURN), watches)
     state.set(_LAST_SERVED, actor if has_queued_changes(state) else None)
@@ -67,7 +84,7 @@ def _next_in_turn(state: State, last: Address | None) -> Address | None:
     return found[0][1 : 1 + ADDRESS_BYTES] if found else None
 
 
-def _serve(table: TimerTable, actor: Address, units: int, watches: dict[TimerId, Timer]) -> int:
+def _serve(table: TimerTable, actor: Address, units: int, watches: _HitWatches) -> int:
     """Work on one actor's oldest changes, and return the units spent."""
     state, spent = table.state, 0
     for queue_key, record in state.scan_prefix(keys.WATCH_HIT + actor):
@@ -81,8 +98,6 @@ def _serve(table: TimerTable, actor: Address, units: int, watches: dict[TimerId,
                 return spent
             spent += 1
             if scheduled_at < change.written_at:
-                if watch_id not in watches:
-                    watches[watch_id] = load_timer(state, watch_id)
                 _hit(table, watches[watch_id], (actor, change.key))
         state.delete(queue_key)
         if (spent := max(spent, before + 1)) == units:

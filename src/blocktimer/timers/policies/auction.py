@@ -16,17 +16,21 @@ from blocktimer.timers.policies.base import Offer, Policy
 from blocktimer.timers.record import Timer, load_timer, save_timer, set_rank
 from blocktimer.timers.report import MAX_WINDOW, Verdict
 
-_STATED, _UNSTATED = b"\x00", b"\x01"
+# What a timer states of its bid. Each kind is one run of the index.
+_TIP_AND_MAX_FEE, _TIP_ONLY, _NO_TIP = _KINDS = b"\x00", b"\x01", b"\x02"
 _TIP_BYTES = 16
 
 
 class Auction(Policy):
     def entry_key(self, timer: Timer) -> bytes:
         """By height, then stated tip: the highest tips of any backlog are found without reading the rest."""
-        if (tip := timer.max_priority_fee_per_cycle) is None:
-            return self._bucket(timer.height) + _UNSTATED + timer.id
-        descending_tip = (MAX_AMOUNT - self._capped(timer, tip)).to_bytes(_TIP_BYTES)
-        return self._bucket(timer.height) + _STATED + descending_tip + timer.id
+        tip, max_fee = timer.max_priority_fee_per_cycle, timer.max_fee_per_cycle
+        if tip is None or timer.bid_agent is not None:
+            return self._bucket(timer.height) + _NO_TIP + timer.id
+        # A tip counts only as far as it could be paid, or empty promises would take every place.
+        kind, payable = (_TIP_ONLY, tip) if max_fee is None else (_TIP_AND_MAX_FEE, min(tip, max_fee))
+        descending_tip = (MAX_AMOUNT - self._capped(timer, payable)).to_bytes(_TIP_BYTES)
+        return self._bucket(timer.height) + kind + descending_tip + timer.id
 
     def offers(self) -> Iterator[Offer]:
         self._take_in_older_timers()
@@ -55,15 +59,20 @@ class Auction(Policy):
 
     def _highest_stated_tips(self) -> Iterator[TimerId]:
         heights = calendar.loads(self.block.state, self.first_live_height, self.block.height)
-        runs = [self._run(height, kind) for height, _ in heights for kind in (_STATED, _UNSTATED)]
+        runs = [self._run(height, kind) for height, _ in heights for kind in _KINDS]
         return (timer_id for _, _, timer_id in islice(merge(*runs), MAX_WINDOW))
 
     def _run(self, height: int, kind: bytes) -> Iterator[tuple[int, int, TimerId]]:
         prefix = self._bucket(height) + kind
-        default_rank = MAX_AMOUNT - self.block.prices.last_median_tip
+        prices = self.block.prices
         for key, _ in self.block.state.scan_prefix(prefix):
-            rank = int.from_bytes(key[len(prefix) : -TIMER_ID_BYTES]) if kind == _STATED else default_rank
-            yield rank, height, key[-TIMER_ID_BYTES:]
+            stated = key[len(prefix) : -TIMER_ID_BYTES]
+            tip = MAX_AMOUNT - int.from_bytes(stated) if stated else prices.last_median_tip
+            yield (
+                -(min(tip, prices.lane_basefee) if kind == _TIP_ONLY else tip),
+                height,
+                key[-TIMER_ID_BYTES:],
+            )
 
     def _take_in_older_timers(self) -> None:
         """File due timers that were scheduled under an earlier policy, oldest first."""

@@ -1,0 +1,125 @@
+"""Rare paths on which a timer, a payer or governance could be wronged."""
+
+import pytest
+
+from blocktimer import COIN, Chain, Genesis, InvalidBlock, InvalidInput, Reverted, envelope
+
+ACTOR = """
+def run(payload):
+    pvm_host.set_state(b"key", payload)
+
+def sponsored(payload):
+    return pvm_host.schedule_timer(50, b"", fee_payer=pvm_host.context()["sender"])
+
+def reword(payload):
+    pvm_host.update_timer(payload, payload=b"more work")
+
+def promise(payload):
+    for _ in range(1_024):
+        pvm_host.schedule_timer(30, b"", max_priority_fee_per_cycle=2**100, max_fee_per_cycle=int(payload) or None)
+
+def sender_balance(payload):
+    return str(pvm_host.balance(pvm_host.context()["sender"])).encode()
+
+def spin(payload):
+    while True:
+        pass
+"""
+RUN = envelope("run")
+
+
+def test_a_discarded_later_block_leaves_no_trace_in_the_fairness_window():
+    def root(speculate):
+        chain = Chain(policy="auction", fairness_window_blocks=10)
+        actor, owners = chain.deploy(ACTOR), [chain.account(name) for name in "ab"]
+        chain.set_timeout(actor, 2, RUN, sender=owners[0])
+        chain.set_timeout(actor, 50, RUN)
+        chain.advance(3)
+        if speculate:
+            chain._ledger.begin_block(50)
+            chain._ledger.end_block()
+            chain._ledger.discard()
+        for number in range(8):
+            chain.set_timeout(actor, 9, envelope("run", bytes([number])), sender=owners[number % 2])
+        chain.advance_to(9)
+        assert [fire.owner for fire in chain.events("TimerFired", from_height=9)][:4] == [owners[1]] * 4
+        return chain.state_root
+
+    assert root(speculate=True) == root(speculate=False)
+
+
+def test_a_block_with_work_cannot_be_skipped():
+    chain = Chain()
+    chain.set_timeout(chain.deploy(ACTOR), 5, RUN)
+    chain.advance()
+    with pytest.raises(InvalidBlock, match="block 5 has work"):
+        chain._ledger.begin_block(6)
+
+
+@pytest.mark.parametrize("max_fee", ["10000", "0"], ids=["low max fee", "no max fee"])
+def test_tips_that_could_never_be_paid_do_not_crowd_out_a_real_bid(max_fee):
+    chain = Chain(policy="auction")
+    for _ in range(5):
+        chain.call(actor := chain.deploy(ACTOR), "promise", max_fee)
+    real = chain.set_timeout(actor, 30, RUN, max_priority_fee_per_cycle=10**6, max_fee_per_cycle=2 * 10**6)
+    chain.advance_to(30)
+    assert chain.events("TimerFired")[0].timer_id == real
+
+
+def test_a_sponsor_finds_its_timer_and_the_owner_cannot_change_its_work():
+    chain = Chain()
+    actor, alice = chain.deploy(ACTOR), chain.account("alice")
+    timer_id = chain.call(actor, "sponsored", sender=alice).output
+    assert [timer.id for timer in chain.timers(alice)] == [timer_id]
+    with pytest.raises(Reverted, match="agreed to pay for this timer as it is"):
+        chain.call(actor, "reword", timer_id)
+    assert chain.cancel_timer(timer_id, sender=alice)
+    assert chain.timers(alice) == []
+
+
+def test_a_small_balance_reads_whole_inside_its_own_transaction():
+    chain = Chain()
+    actor, alice = chain.deploy(ACTOR), chain.account("alice", 50 * COIN)
+    assert int(chain.call(actor, "sender_balance", sender=alice, value=COIN).output) == 49 * COIN
+
+
+def test_a_loop_that_uses_up_the_senders_money_shows_where():
+    chain = Chain()
+    with pytest.raises(Reverted, match=r"(?s)ERR_INSUFFICIENT_FUNDS.*after 100,000 cycles.*in spin"):
+        chain.call(chain.deploy(ACTOR), "spin", sender=chain.account("alice", COIN))
+
+
+def test_a_hit_is_not_lost_in_a_dead_letter_that_awaits_removal():
+    chain = Chain(lane_cycles=550_000, max_carry_forward=1, gc_cycles_per_block=1_000)
+    actor = chain.deploy(ACTOR)
+    watch = chain.set_state_watch(actor, [b"key"], envelope("sender_balance"))
+    for _ in range(4):
+        chain.set_timeout(actor, 2, envelope("sender_balance"))
+    chain.advance()
+    for value in (b"1", b"2"):
+        chain.call(actor, "run", value)
+        chain.advance()
+    story = [(event.height, event.name) for event in chain.events(timer_id=watch)][1:]
+    assert story == [(2, "WatchHit"), (3, "TimerDeadLettered"), (3, "WatchHit"), (3, "TimerFired")]
+
+
+def test_governance_can_call_off_an_upgrade_and_pass_a_full_queue():
+    chain = Chain()
+    chain.governance.update_config(at_height=50, protocol_version=2)
+    chain.governance.update_config(at_height=50, protocol_version=1)
+    for number in range(254):
+        chain.governance.update_config(at_height=1_000, cron_limit=number + 1)
+    with pytest.raises(Reverted, match="256 changes"):
+        chain.governance.update_config(at_height=1_000, cron_limit=1)
+    chain.governance.update_config(policy="aging")
+    chain.advance(60)
+    assert (chain.params.policy, chain.params.protocol_version) == ("aging", 1)
+
+
+@pytest.mark.parametrize(
+    "other", [Genesis(chain_id=7), Genesis(params={"policy": "aging"})], ids=["id", "params"]
+)
+def test_a_folder_does_not_open_under_another_genesis(tmp_path, other):
+    Chain.open(tmp_path).close()
+    with pytest.raises(InvalidInput, match="already holds"):
+        Chain.open(tmp_path, genesis=other)
