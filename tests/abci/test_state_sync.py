@@ -3,10 +3,11 @@ from hashlib import sha256
 
 import pytest
 
+from blocktimer import Chain
 from blocktimer.abci import snapshots
 from blocktimer.abci.schema import ChunkResult, OfferResult
 from blocktimer.primitives.errors import StorageError
-from tests.abci.support import payment, timeout
+from tests.abci.support import COUNTER, payment, timeout
 
 
 @pytest.fixture
@@ -160,3 +161,10 @@ def test_a_snapshot_that_cannot_be_written_does_not_stop_the_chain(source, caplo
     source.folder.snapshots.rename(source.path / "moved")
     source.run_to(9)
     assert "No snapshot of height 8" in caplog.text
+
+
+def test_a_snapshot_is_an_export_that_an_embedded_chain_can_go_on_from(source):
+    chain = Chain.from_export(source.folder.snapshots / "4.jsonl")
+    assert (chain.height, chain.state_root) == (4, source.ledger.state.root)
+    chain.advance(2)
+    assert chain.storage(COUNTER, b"late") == b"1"

@@ -1,12 +1,17 @@
 """One node of a test network."""
 
+import signal
+from contextlib import suppress
 from dataclasses import dataclass, field
+from subprocess import TimeoutExpired
 
 from blocktimer.abci.rpc import CometRpc
 from blocktimer.abci.testnet.children import Child, last_words
 from blocktimer.abci.testnet.configuration import Home, Settings
 from blocktimer.abci.testnet.ports import HOST
 from blocktimer.node.errors import Unavailable
+
+_STOPPING_SECONDS = 10
 
 
 @dataclass
@@ -20,6 +25,7 @@ class Node:
     settings: Settings = field(default_factory=dict)
     processes: dict[str, Child] = field(default_factory=dict)
     """By the name of each one's log. Empty while the node is down."""
+    _seen_ended: Child | None = None
 
     def __post_init__(self) -> None:
         self.api_url, self.rpc = f"http://{HOST}:{self.api_port}", CometRpc(f"http://{HOST}:{self.rpc_port}")
@@ -32,6 +38,12 @@ class Node:
             return -1
 
     def report_of_end(self) -> str | None:
+        consensus = self.processes.get("cometbft")
+        if consensus and consensus is not self._seen_ended and (status := consensus.poll()) is not None:
+            self._seen_ended = consensus
+            # CometBFT follows a stopping application, and may be the quicker. The application has the cause.
+            with suppress(TimeoutExpired):
+                self.processes["blocktimer"].wait(0 if status == -signal.SIGKILL else _STOPPING_SECONDS)
         for name, process in self.processes.items():
             if (status := process.poll()) is not None:
                 log = self.home.path / f"{name}.log"
