@@ -1,0 +1,70 @@
+"""The manual's examples run, and its links lead somewhere."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PYTHON_BLOCK = re.compile(r"^```python\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+CODE = re.compile(r"^```.*?^```$|`[^`\n]*`", re.MULTILINE | re.DOTALL)
+
+# Each block of this page is an actor, not a script.
+ACTOR_PAGE = ROOT / "docs" / "actors.md"
+
+
+def python_blocks(page):
+    return PYTHON_BLOCK.findall(page.read_text())
+
+
+def name_of(page):
+    return page.name
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)$", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if python_blocks(p) and p != ACTOR_PAGE], ids=name_of)
+def test_the_python_examples_of_a_page_run_in_order(page, tmp_path):
+    source = "\n\n".join(python_blocks(page))
+    (script := tmp_path / "test_page.py").write_text(source)
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    runner = (
+        ["-m", "pytest", "-q", "-p", "no:cacheprovider"]
+        if re.search(r"^def test_", source, re.MULTILINE)
+        else []
+    )
+    result = subprocess.run(
+        [sys.executable, *runner, script.name], cwd=tmp_path, capture_output=True, text=True, timeout=300
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+@pytest.mark.parametrize("source", python_blocks(ACTOR_PAGE), ids=lambda source: source.split("\n")[0])
+def test_each_actor_in_the_manual_deploys_and_its_fires_succeed(chain, source):
+    actor = chain.deploy(source)
+    scheduled = len(chain.timers(actor))
+    chain.advance(25)
+    assert [fired.ok for fired in chain.events("TimerFired")] == [True] * (2 * scheduled)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_links_between_pages_lead_somewhere(page):
+    links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", CODE.sub("", page.read_text()))
+    targets = [((page.parent / path) if path else page, anchor) for path, anchor in links]
+    broken = [
+        (str(to), anchor)
+        for to, anchor in targets
+        if not to.exists() or (anchor and anchor not in anchors(to))
+    ]
+    assert broken == []
+
+
+def test_the_readme_lists_every_page():
+    readme = PAGES[0].read_text()
+    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
