@@ -15,7 +15,7 @@ record_of = attrgetter(
 ENTRIES_PER_TIMER = {
     "TIMER_PAYLOAD": lambda timer: bool(timer.payload),
     "CALENDAR": lambda timer: bool(timer.due),
-    "TIMER_BY_ACTOR": lambda timer: len({timer.owner, timer.target}),
+    "TIMER_BY_ACTOR": lambda timer: len({timer.owner, timer.target, timer.fee_payer}),
     "TIMER_BY_CLIENT_NONCE": lambda timer: timer.client_nonce is not None,
     "WATCHER": lambda timer: len(timer.watch_keys),
     "WATCH_EXPIRY": lambda timer: bool(timer.watch_keys),

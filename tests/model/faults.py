@@ -83,46 +83,51 @@ FAULTS = (
 )
 
 
-def planted(fault):
-    source = (ROOT / "src/blocktimer" / fault.file).read_text()
-    if (found := source.count(fault.right)) != 1:
+def check_pattern(package, fault):
+    if (found := (package / fault.file).read_text().count(fault.right)) != 1:
         sys.exit(
             f"{fault.file} holds {fault.right!r} {found} times, not once; update the fault {fault.name!r}"
         )
-    return source.replace(fault.right, fault.wrong)
 
 
-def first_failure(changed_files):
-    """What the model's tests say about a copy of the source with these files changed. None if they pass."""
-    with TemporaryDirectory() as scratch:
-        package = shutil.copytree(ROOT / "src/blocktimer", Path(scratch, "blocktimer"))
-        for file, source in changed_files.items():
-            (package / file).write_text(source)
-        script = (
-            f"import blocktimer, pytest; assert blocktimer.__file__.startswith({scratch!r}); "
-            "raise SystemExit(pytest.main(['tests/model', '-xq', '--tb=short', '-p', 'no:cacheprovider']))"
-        )
-        environment = os.environ | {"PYTHONPATH": scratch}
-        run = subprocess.run(
-            [sys.executable, "-c", script], cwd=ROOT, env=environment, capture_output=True, text=True
-        )
+def first_failure(copy):
+    """What the model's tests say about the source in `copy`. None if they pass."""
+    script = (
+        f"import blocktimer, pytest; assert blocktimer.__file__.startswith({str(copy)!r}); "
+        "raise SystemExit(pytest.main(['tests/model', '-xq', '--tb=short', '-p', 'no:cacheprovider']))"
+    )
+    environment = os.environ | {"PYTHONPATH": str(copy), "PYTHONDONTWRITEBYTECODE": "1"}
+    run = subprocess.run(
+        [sys.executable, "-c", script], cwd=ROOT, env=environment, capture_output=True, text=True
+    )
     if run.returncode == 0:
         return None
     # A fault that merely breaks an import or a name would show nothing about the model.
     if not (verdict := re.search(r"^E +\S*(?:Disagreement|BrokenInvariant): (.*)", run.stdout, re.MULTILINE)):
-        sys.exit(f"The tests of {list(changed_files)} broke without a verdict:\n{run.stdout}{run.stderr}")
+        sys.exit(f"The tests broke without a verdict:\n{run.stdout}{run.stderr}")
     return verdict[1]
 
 
+def is_caught(package, fault):
+    file = package / fault.file
+    source = file.read_text()
+    file.write_text(source.replace(fault.right, fault.wrong))
+    failure = first_failure(package.parent)
+    file.write_text(source)
+    print(f"caught  {fault.name} ({failure})" if failure else f"MISSED  {fault.name}", flush=True)
+    return failure is not None
+
+
 def main():
-    sources = {fault: planted(fault) for fault in FAULTS}
-    if failure := first_failure({}):
-        sys.exit(f"The tests fail with no fault planted: {failure}")
-    caught = 0
-    for fault, source in sources.items():
-        failure = first_failure({fault.file: source})
-        caught += failure is not None
-        print(f"caught  {fault.name} ({failure})" if failure else f"MISSED  {fault.name}", flush=True)
+    # One copy serves every run, so that an edit to the checkout meanwhile cannot pass for a catch.
+    with TemporaryDirectory() as scratch:
+        package = Path(scratch, "blocktimer")
+        shutil.copytree(ROOT / "src/blocktimer", package, ignore=shutil.ignore_patterns("__pycache__"))
+        for fault in FAULTS:
+            check_pattern(package, fault)
+        if failure := first_failure(package.parent):
+            sys.exit(f"The tests fail with no fault planted: {failure}")
+        caught = sum(is_caught(package, fault) for fault in FAULTS)
     print(f"Caught {caught} of {len(FAULTS)}.")
     sys.exit(caught < len(FAULTS))
 

@@ -2,7 +2,7 @@
 
 from tests.model.naive.world import ONE
 from tests.model.parameters import ACTORS, NOBODY, SCHEDULE_NAMES, USERS
-from tests.model.scripts import SLOTS
+from tests.model.scripts import SLOTS, encode
 
 
 class ScriptWriter:
@@ -11,6 +11,11 @@ class ScriptWriter:
 
     def steps(self, depth):
         return [self.step(depth) for _ in range(self.pick((0, 1, 1, 2, 3) if depth < 2 else (1, 2, 3)))]
+
+    def short_steps(self, most_bytes):
+        while len(encode(steps := self.steps(1))) > most_bytes:
+            pass
+        return steps
 
     def step(self, depth):
         pick, slot = self.pick, self.random.randrange(SLOTS)

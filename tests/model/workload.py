@@ -44,7 +44,7 @@ class Workload(ScriptWriter):
     def request(self, method, **when):
         sender, target = self.user(), self.actor() if self.chance(97) else address(NOBODY)
         options = resolve(self.options(), self.height, sender)
-        return method, sender, {"target": target, "payload": encode(self.steps(1)), **when, **options}
+        return method, sender, {"target": target, "payload": encode(self.short_steps(750)), **when, **options}
 
     def update(self):
         timer_id, sender = self.some_timer()
@@ -90,7 +90,7 @@ class Workload(ScriptWriter):
         name, msgs = self.pick(SCHEDULE_NAMES), range(self.pick((0, 1, 1, 1, 1, 2, 2)))
         fields = {
             "period": self.pick((0, 1, 2, 2, 3, 3, 5, 20)),
-            "msgs": [(self.actor(), json.dumps({"run": self.steps(1)})) for _ in msgs],
+            "msgs": [(self.actor(), json.dumps({"run": self.short_steps(380)})) for _ in msgs],
             "stage": self.pick(("begin", "end", "end")),
         }
         if self.chance(65):

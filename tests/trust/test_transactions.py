@@ -66,7 +66,11 @@ def test_bytes_are_refused_unless_they_are_the_one_encoding_of_a_transaction(dat
 @settings(max_examples=5 * settings().max_examples)
 @given(transactions | odd_transactions)
 def test_any_transaction_is_refused_for_free_or_gets_a_receipt_and_the_chain_goes_on(transaction):
-    chain = BUSY.fork()
+    with BUSY.fork() as chain:
+        apply_and_check(chain, transaction)
+
+
+def apply_and_check(chain, transaction):
     chain._ledger.begin_block()
     before = chain.balances(), chain.timers(), chain.schedules()
     try:

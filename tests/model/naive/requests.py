@@ -115,7 +115,7 @@ def update(world, caller, timer_id, changes):
         (caller != timer.owner, UNAUTHORIZED),
         (timer.place == "dispatched", INVALID),
         (timer.place == "doomed" and not timer.watch_keys, INVALID),
-        (timer.sponsored and raised, UNAUTHORIZED),
+        (timer.sponsored and (raised or "payload" in changes), UNAUTHORIZED),
         ("due_height" in changes and timer.watch_keys, INVALID),
         *limit_checks(world, changes),
     )

@@ -5,6 +5,8 @@ from tests.model.naive.blocks import open_block
 from tests.model.naive.requests import INVALID
 from tests.model.naive.world import BASE_CYCLES, Failed, Meter, refuse_if
 
+FREE_BYTES = 1_024
+
 
 def send(world, method, sender, arguments):
     """Returns the failure's codes, or "" on success. Only a call can fail after it has changed something."""
@@ -14,6 +16,8 @@ def send(world, method, sender, arguments):
         getattr(Actions(world, sender, meter), method.replace(".", "_"))(**arguments)
     except Failed as failure:
         codes = failure.codes
+        if method == "call":  # No other transaction of the workload is large enough to pay for its bulk.
+            meter.cells = max(meter.cells, 1 + sum(map(len, arguments.values())) - FREE_BYTES)
     world.credit(sender, -world.account_for(meter, world.cycle_basefee))
     return codes
 

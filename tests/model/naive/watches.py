@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from tests.model.naive import lists
 
+HITS_PER_TURN = 64
+
 
 @dataclass(order=True)
 class Change:
@@ -33,23 +35,36 @@ def note_change(world, actor, key):
 
 
 def process_hits(world):
+    """Actors with changes take turns, in address order, going on from where the last block stopped."""
     budget = world.params.max_watch_hits_per_block
-    while budget and world.hits and world.hits[0].surfaces_at <= world.height:
-        change = world.hits[0]
-        untold = [
-            found for found in watchers(world, change.actor, change.key) if found[0] >= change.resume_at
-        ]
-        for _, timer in untold[:budget]:
+    while budget and world.hits:
+        world.last_served = min({c.actor for c in world.hits}, key=lambda a: (a <= world.last_served, a))
+        budget -= take_turn(world, world.last_served, min(budget, HITS_PER_TURN))
+    if not world.hits:
+        world.last_served = b""
+
+
+def take_turn(world, actor, units):
+    """Returns the units spent: one for each watcher of a change, and at least one."""
+    left = units
+    for change in [change for change in world.hits if change.actor == actor]:
+        untold = [found for found in watchers(world, actor, change.key) if found[0] >= change.resume_at]
+        for _, timer in untold[:left]:
             if timer.scheduled_at < change.written_at:
                 hit(world, timer, change)
-        if len(untold) > budget:
-            change.resume_at = untold[budget][0]
-            return
-        world.hits.pop(0)
-        budget -= max(1, len(untold))
+        if len(untold) > left:
+            change.resume_at = untold[left][0]
+            return units
+        world.hits.remove(change)
+        if not (left := left - max(1, len(untold))):
+            break
+    return units - left
 
 
 def hit(world, timer, change):
+    if timer.place == "doomed":
+        world.emit("TimerDeadLettered", timer, cause="carry_forward", final=False)
+        rest(world, timer)
     timer.matched_keys = tuple(
         sorted({*timer.matched_keys, (change.actor, change.key)}, key=lambda pair: pair[::-1])
     )

@@ -91,6 +91,7 @@ class World:
     fires: list = field(default_factory=list)
     """(height, owner) of each fire that ran."""
     hits: list = field(default_factory=list)
+    last_served: bytes = b""
     messages: list = field(default_factory=list)
     schedules: dict = field(default_factory=dict)
     changes: list = field(default_factory=list)
