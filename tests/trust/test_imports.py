@@ -115,3 +115,9 @@ def test_a_refused_import_leaves_no_folder(tmp_path):
     with pytest.raises(InvalidInput, match="cut short"):
         Chain.from_export(tmp_path / "export", tmp_path / "data")
     assert [path.name for path in tmp_path.iterdir()] == ["export"]
+
+
+def test_the_longest_key_of_an_export_has_250_bytes():
+    assert imported(export_of(ENTRIES | {b"z" * 250: b"value"})).height == CHAIN.height
+    with pytest.raises(InvalidInput, match="too long"):
+        imported([FIRST_LINE, *ENTRY_LINES, json.dumps(["7a" * 251, "00"]).encode()])
