@@ -8,7 +8,9 @@ from typing import Any
 
 import msgspec
 
+from blocktimer.fees import market
 from blocktimer.fees.block import OpenBlock
+from blocktimer.fees.market import Prices
 from blocktimer.primitives.checks import whole_number
 from blocktimer.primitives.codec import T, u64
 from blocktimer.primitives.errors import DamagedRecord, InvalidInput, QuotaExceeded
@@ -17,6 +19,7 @@ from blocktimer.primitives.jsontext import parse_json
 from blocktimer.primitives.params import Params, clean_changes
 from blocktimer.primitives.plain import to_plain
 from blocktimer.state import State, keys, prefix_end
+from blocktimer.timers.engine import TimerEngine
 
 MAX_PENDING_CHANGES = 256
 _PENDING_END = prefix_end(keys.PENDING_PARAMS)
@@ -60,11 +63,19 @@ def next_change_height(state: State) -> int | None:
     return None if first is None else int.from_bytes(first[0][1:9])
 
 
-def take_due_changes(state: State, height: int) -> list[dict[str, Any]]:
-    due = list(state.scan(keys.PENDING_PARAMS, keys.PENDING_PARAMS + u64(height + 1)))
-    for key, _ in due:
-        state.delete(key)
-    return [_read_json(record, dict[str, Any]) for _, record in due]
+def enter_block(timers: TimerEngine, last: Params, height: int) -> tuple[Params, Prices]:
+    """Apply the changes that are due at `height`, and give that block's parameters and prices."""
+    state, params = timers.state, last
+    prices = market.prices_at(state, last, height)
+    if next_change_height(state) == height:
+        for key, record in state.scan(keys.PENDING_PARAMS, keys.PENDING_PARAMS + u64(height + 1)):
+            state.delete(key)
+            changes = _read_json(record, dict[str, Any])
+            before, params = params, params.changed(changes)
+            prices = market.repriced(prices, before, params, changes)
+        save_params(state, params)
+        timers.reconfigure(height, last, params)
+    return params, prices
 
 
 def queue_change(block: OpenBlock, changes_json: str, at_height: int | None) -> None:

@@ -20,11 +20,10 @@ from blocktimer.primitives.checks import whole_number
 from blocktimer.primitives.codec import Decoder, encode
 from blocktimer.primitives.errors import DamagedRecord, InvalidInput, StorageError
 from blocktimer.primitives.params import Params
-from blocktimer.state import FORMAT_VERSION, State, Store, Table, keys
+from blocktimer.state import FORMAT_VERSION, MAX_KEY_BYTES, State, Store, Table, keys
 from blocktimer.timers.engine import TimerEngine
 
 MAX_LINE_BYTES = 256 * 1024 * 1024
-MAX_KEY_BYTES = 255
 _MAX_FIRST_LINE_BYTES = 64 * 1024 * 1024
 _BATCH = 50_000
 _AFTER_ALL_KEYS = b"\xff"

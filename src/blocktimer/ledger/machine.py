@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from typing import Any
 
-from blocktimer.fees import market
 from blocktimer.fees.accounts import Accounts
 from blocktimer.fees.block import OpenBlock
 from blocktimer.fees.meter import Meter
@@ -101,16 +100,12 @@ class Ledger:
         return self.builder
 
     def _runtime(self, height: int, time_ms: int) -> Runtime:
-        state, params = self.state, self.params
-        prices = market.prices_at(state, params, height)
-        if config.next_change_height(state) == height:
-            for changes in config.take_due_changes(state, height):
-                before, params = params, params.changed(changes)
-                prices = market.repriced(prices, before, params, changes)
+        params, prices = config.enter_block(self.timers, self.params, height)
+        if params is not self.params:
             check_can_run(self.identity, params, self.actors.executor)
-            config.save_params(state, params)
-            self.timers.reconfigure(height, self.params, params)
-        block = OpenBlock(state=state, height=height, params=params, prices=prices, till=Till(self.accounts))
+        block = OpenBlock(
+            state=self.state, height=height, params=params, prices=prices, till=Till(self.accounts)
+        )
         return Runtime(block, time_ms, self.identity, self.actors, self.timers)
 
     def apply(self, transaction: Transaction) -> Receipt:
