@@ -7,7 +7,8 @@ from textwrap import indent
 from tests.vm.fake_host import deploy
 
 MEMORY_CAP = 1 << 30
-IMPORTS = "import collections, functools, hashlib, itertools, json, math, operator, struct, cbor2\n"
+IMPORTS = "import bisect, collections, contextlib, copy, functools, hashlib, itertools, json, math\n"
+IMPORTS += "import operator, re, struct, cbor2\n"
 BIG = "big = [0] * 100_000\n"
 SHARED_PARTS = "a = b = []\nfor _ in range(60):\n    a, b = [a, a], [b, b]\n"
 
@@ -58,6 +59,21 @@ RUNAWAYS = [
     "bytes(10**12)",
     "make = bytearray\nmake(10**12)",
     "list(map(bytes, [10**12]))",
+    "class A:\n    make = bytes\nA().make(10**12)",
+    "class A: pass\na = A()\na.make = bytearray\na.make(10**12)",
+    "collections.namedtuple('A', 'make')(make=bytes).make(10**12)",
+    "bisect.bisect([10**12], b'', key=bytes)",
+    "functools.cache(bytes)(10**12)",
+    "functools.lru_cache(bytes)(10**12)",
+    "while True: range(10**12).index(10**11)",
+    "range(10**12).index(0.5)",
+    "class A: pass\na = A()\nwhile True: a.left, a.right = copy.deepcopy(a), copy.deepcopy(a)",
+    "while True:\n    with contextlib.suppress(BaseException):\n        while True: pass",
+    "def f():\n    try: yield\n    finally:\n        while True: pass\nlist(f())",
+    "re.match('(a+)+b', 'a' * 100)",
+    "re.search('a*a*a*b', 'a' * 10**5)",
+    "re.match('(?:){4000000000}', '')",
+    "s = 'aa'\nwhile True: s = re.sub('a', s, s)",
     "(1).to_bytes(10**12, 'big')",
     "struct.pack('>99999999999x')",
     "json.dumps([[1]], indent=10**12)",

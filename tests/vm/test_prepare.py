@@ -19,7 +19,7 @@ REFUSED = [
     ("def f():\n    import time", "2: an actor cannot import time; use pvm_host.block_height()"),
     ("import jsn", "did you mean 'json'?"),
     ("from math import sin", "cannot import sin from math"),
-    ("from json import decoder", "cannot import decoder from json"),
+    ("from json import scanner", "cannot import scanner from json"),
     ("from blocktimer import Chain", "cannot import Chain"),
     ("from blocktimer.duebook import Bok", "did you mean 'Book'?"),
     ("from cowboy_sdk.runtime import sys", "cannot import sys"),

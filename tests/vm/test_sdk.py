@@ -6,7 +6,7 @@ import pytest
 from cowboy_sdk import runtime
 from cowboy_sdk.testing import SimulatedChain
 
-from blocktimer.primitives.errors import InvalidActor
+from blocktimer.primitives.errors import Incompatible
 from blocktimer.vm import PythonExecutor, sdk
 from tests.vm.actors import SDK_CLASS
 from tests.vm.fake_host import ALICE, BOB, World, deploy
@@ -138,5 +138,5 @@ def test_chains_on_different_threads_do_not_touch_each_other():
 
 def test_a_missing_sdk_says_how_to_install_it(monkeypatch):
     monkeypatch.setattr(sdk, "version", lambda: None)
-    with pytest.raises(InvalidActor, match=r"missing.py:1: .*pip install 'blocktimer\[cowboy\]'"):
+    with pytest.raises(Incompatible, match=r"missing.py: .*pip install cowboy-actor-sdk"):
         PythonExecutor().prepare("import cowboy_sdk", "missing.py")

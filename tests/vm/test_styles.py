@@ -23,6 +23,11 @@ def test_a_stranger_cannot_run_handle_timer(source):
     assert actor.code.handlers == actor.code.self_only_handlers == {"handle_timer"}
 
 
+def test_a_strangers_timer_is_told_to_name_a_public_handler():
+    failure = deploy(COUNTERS["functions"]).call("handle_timer", sender=BOB).failure
+    assert 'routed by envelope("name")' in failure.message
+
+
 @every_style
 def test_the_constructor_runs_only_at_deployment(source):
     actor = deploy(source)

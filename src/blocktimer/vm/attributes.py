@@ -1,7 +1,8 @@
 """A plain class's attributes as storage: read when first used, written back when they have changed."""
 
-from collections import deque
+from collections import Counter, defaultdict, deque
 from copy import copy, deepcopy
+from enum import Enum
 from typing import Any
 
 from blocktimer.vm.frame import Frame, charge
@@ -12,6 +13,7 @@ from blocktimer.vm.shim import ask
 
 ABSENT: Any = object()
 _MUTABLE = (list, dict, Set, bytearray, deque)
+_KEPT_BY_DEFAULT = (Counter, defaultdict, deque, Enum)
 
 
 class Attributes:
@@ -33,6 +35,8 @@ class Attributes:
             # The default's kind of container survives, such as a defaultdict or a bounded deque.
             if isinstance(default, _MUTABLE) and type(default) is not type(value):
                 value = kept if _refill(kept := copy(default), value) else value
+            elif isinstance(default, Enum):
+                value = _member(type(default), value)
         elif isinstance(default, _MUTABLE) and (encoded := _encode_if_possible(default)) is not None:
             value = deepcopy(default)
         elif (value := default) is ABSENT:
@@ -55,13 +59,24 @@ class Attributes:
                 charge(1)
                 return
         try:
-            current = encode_cbor(value)
+            current = encode_cbor(self._storable(name, value))
         except (TypeError, ValueError) as error:
             raise TypeError(f"self.{name} is storage, and {error}") from None
         if current != encoded:
             ask(self._host.set_state, name.encode(), current)
             data = current
         self._known[name] = (data, value, current)
+
+    def _storable(self, name: str, value: Any) -> Any:
+        """Storage holds no kinds, so a value that needs its own has to get it back from the default."""
+        if not isinstance(value, _KEPT_BY_DEFAULT):
+            return value
+        if type(getattr(type(self.actor), name, None)) is type(value):
+            return value.value if isinstance(value, Enum) else value
+        if isinstance(value, Enum):
+            return value
+        kind = type(value).__name__
+        raise TypeError(f"a {kind} would come back plain; write `{name} = {kind}(...)` in the class body")
 
     def refresh(self) -> None:
         """Take in what a re-entrant call wrote. Containers change in place, for locals that hold them."""
@@ -104,6 +119,13 @@ def _encode_if_possible(default: Any) -> bytes | None:
         return encode_cbor(default)
     except TypeError:
         return None
+
+
+def _member(kind: type[Enum], value: Any) -> Any:
+    try:
+        return kind(tuple(value) if type(value) is list else value)
+    except ValueError:
+        return value
 
 
 def _name_of(key: Value) -> str:

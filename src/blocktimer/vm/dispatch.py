@@ -1,7 +1,8 @@
 """Finding a handler, deciding who may call it, and calling it."""
 
 from collections.abc import Collection
-from types import FunctionType
+from inspect import CO_VARARGS
+from types import FunctionType, MethodType
 from typing import Any
 
 from blocktimer.primitives.address import short
@@ -13,8 +14,11 @@ from blocktimer.vm.frame import ACTOR_MODULE, Frame
 from blocktimer.vm.instance import Instance
 from blocktimer.vm.program import Program
 from blocktimer.vm.protocol import Context
+from blocktimer.vm.runtime.text import a_or_an
 
 _PLAIN_CLASS, _SDK_CLASS, _SDK_WRAPPERS = Style.PLAIN_CLASS, Style.SDK_CLASS, Style.SDK_WRAPPERS
+_ROUTE = 'use a public handler, to which a timer is routed by envelope("name") or {"_handler": "name"}'
+_ENCODINGS = {str: "text.encode()", int: "str(number).encode()"}
 
 
 def refusal(program: Program, handler: str, context: Context) -> Failure | None:
@@ -25,7 +29,7 @@ def refusal(program: Program, handler: str, context: Context) -> Failure | None:
     if handler == "handle_timer" and context.sender != context.actor:
         style = program.layout.style
         if handler in program.handlers and style is not _SDK_CLASS and style is not _SDK_WRAPPERS:
-            why = f"only the actor itself may run handle_timer, not {short(context.sender)}; use a timer"
+            why = f"only the actor's own timers run handle_timer, not {short(context.sender)}; {_ROUTE}"
             return Unauthorized(why).as_failure()
     return None
 
@@ -47,6 +51,7 @@ def _is_generated_function(instance: Instance, name: str) -> bool:
     # The entry points with rules of their own count only when the source shows them.
     if (
         instance.program.layout.class_name
+        or name in instance.program.layout.decorators
         or name.startswith("_")
         or name in ("init", "deploy", "handle_timer")
     ):
@@ -67,10 +72,8 @@ def run_handler(frame: Frame, layout: Layout, handler: str | None, payload: byte
         return output
     if isinstance(output, bytes | bytearray | memoryview):
         return bytes(memoryview(output))
-    kind = type(output).__name__
-    raise TypeError(
-        f"{handler} returned a {kind}; return bytes or None, for example json.dumps(value).encode()"
-    )
+    example = _ENCODINGS.get(type(output), "json.dumps(value).encode()")
+    raise TypeError(f"{handler} returned {a_or_an(output)}; return bytes or None, for example {example}")
 
 
 def _call(frame: Frame, layout: Layout, handler: str, payload: bytes) -> Any:
@@ -83,9 +86,19 @@ def _call(frame: Frame, layout: Layout, handler: str, payload: bytes) -> Any:
     else:
         function = instance.globals[handler]
     takes_payload = layout.takes_payload.get(handler, True)
+    if layout.style is not _SDK_CLASS:
+        takes_payload = _takes_payload(function, takes_payload)
     if handler == "get_gas_bid":
         return encode_bid(function(BidContext(payload)) if takes_payload else function())
     return function(payload) if takes_payload else function()
+
+
+def _takes_payload(function: Any, as_written: bool) -> bool:
+    """A decorator may have changed the signature, unless it passes on whatever it gets."""
+    code = getattr(function, "__code__", None)
+    if code is None or code.co_flags & CO_VARARGS:
+        return as_written
+    return bool(code.co_argcount > (type(function) is MethodType))
 
 
 def _initialise(actor: Any, payload: bytes) -> None:

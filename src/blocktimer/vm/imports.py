@@ -6,7 +6,7 @@ from importlib import import_module
 from blocktimer.primitives.errors import suggest
 from blocktimer.vm import sdk
 from blocktimer.vm.pvm_host import ACTOR_VIEW
-from blocktimer.vm.runtime.access import ReadOnlyModule
+from blocktimer.vm.runtime.access import ReadOnlyModule, remedy_for
 from blocktimer.vm.runtime.stdlib import STANDARD_MODULES
 
 DUEBOOK = "blocktimer.duebook"
@@ -19,7 +19,11 @@ _REMEDIES = {
     ),
     **dict.fromkeys(("random", "secrets", "uuid"), "use pvm_host.randomness(domain)"),
     **dict.fromkeys(("decimal", "fractions"), "use integers in the smallest unit"),
-    "re": "a match cannot be metered, so use the methods of str and bytes",
+    **dict.fromkeys(("logging", "warnings"), "use pvm_host.emit_event(name, data)"),
+    **dict.fromkeys(("os", "sys", "pathlib", "io"), "there is no process and no file, so use storage"),
+    **dict.fromkeys(("asyncio", "threading", "sched"), "use pvm_host.schedule_timer to go on later"),
+    "codecs": "use the encode, decode and hex methods",
+    "pickle": "use cbor2 or json",
 }
 
 
@@ -38,8 +42,6 @@ def duebook_names() -> list[str]:
 
 def import_problem(name: str, members: Sequence[str], uses_sdk: bool) -> str | None:
     """Why this import is refused, if it is."""
-    if name.partition(".")[0] == "cowboy_sdk" and sdk.version() is None:
-        return "the Cowboy actor SDK is not installed; run: pip install cowboy-actor-sdk==0.1.6"
     if name == DUEBOOK:
         available = duebook_names()
     elif name == "blocktimer" and members:
@@ -53,5 +55,5 @@ def import_problem(name: str, members: Sequence[str], uses_sdk: bool) -> str | N
         if member != "*" and (
             member not in available or (member.startswith("__") and member != "__version__")
         ):
-            return f"an actor cannot import {member} from {name}; {suggest(member, available)}"
+            return f"an actor cannot import {member} from {name}; {remedy_for(name, member, available)}"
     return None

@@ -1,10 +1,15 @@
 """The hidden subclass through which a plain class reaches its storage."""
 
 from types import MemberDescriptorType
-from typing import Any, NoReturn
+from typing import Any
 
 from blocktimer.vm.attributes import ABSENT, Attributes
 from blocktimer.vm.frame import running
+
+_SDK_ATTRIBUTES = {
+    "storage": "the attributes of self are the storage",
+    "sender": 'use pvm_host.context()["sender"]',
+}
 
 
 def _attributes_of(actor: object) -> Attributes:
@@ -32,6 +37,8 @@ def _read(actor: Any, name: str) -> Any:
         return value
     if fallback := getattr(type(actor).__base__, "__getattr__", None):
         return fallback(actor, name)
+    if name in _SDK_ATTRIBUTES:
+        raise AttributeError(f"self.{name} needs the SDK's @actor; without it, {_SDK_ATTRIBUTES[name]}")
     raise AttributeError(f"self.{name} is not in storage; set it first, or give the class a default for it")
 
 
@@ -40,8 +47,15 @@ def _delete(actor: object, name: str) -> None:
     _attributes_of(actor).delete(name)
 
 
-def _refuse_change(actor: object, value: object) -> NoReturn:
-    raise AttributeError("self.address and self.deployer come from the chain; store yours under another name")
+def _chain_fact(field: str) -> property:
+    def read(actor: object) -> Any:
+        return getattr(running.frame.context, field)
+
+    def confirm(actor: object, value: object) -> None:
+        if value != read(actor):
+            raise AttributeError("self.address and self.deployer come from the chain; use another name")
+
+    return property(read, confirm)
 
 
 def with_storage(actor_class: type) -> type:
@@ -59,7 +73,7 @@ def with_storage(actor_class: type) -> type:
         __module__=actor_class.__module__,
         __getattr__=_read,
         __delattr__=_delete,
-        address=property(lambda actor: running.frame.context.actor, _refuse_change),
-        deployer=property(lambda actor: running.frame.context.deployer, _refuse_change),
+        address=_chain_fact("actor"),
+        deployer=_chain_fact("deployer"),
     )
     return type(actor_class.__name__, (actor_class,), namespace)

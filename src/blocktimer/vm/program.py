@@ -6,6 +6,8 @@ from importlib.resources import files
 from types import CodeType
 from typing import TYPE_CHECKING
 
+from blocktimer.primitives.errors import Incompatible
+from blocktimer.vm import sdk
 from blocktimer.vm.compiler.bytecode import compile_metered
 from blocktimer.vm.compiler.checks import check
 from blocktimer.vm.compiler.layout import find_layout, imports_sdk
@@ -23,6 +25,10 @@ class Program:
         self.source = Source(text, filename)
         tree = self.source.parse()
         self.uses_sdk = imports_sdk(tree)
+        if self.uses_sdk and sdk.version() is None:
+            # Not the actor's fault: a receipt must not depend on what this machine has installed.
+            why = "the Cowboy actor SDK is not installed; run: pip install cowboy-actor-sdk==0.1.6"
+            raise Incompatible(f"{filename}: {why}")
         check(tree, self.source, uses_sdk=self.uses_sdk)
         self.layout = find_layout(tree, self.source)
         self.constructor = self.layout.constructor

@@ -29,10 +29,11 @@ from blocktimer.vm.mapping import StorageMapping
 from blocktimer.vm.runtime.access import ReadOnlyModule, shared_objects
 from blocktimer.vm.runtime.encoding import SCALARS
 from blocktimer.vm.runtime.iterators import Range
+from blocktimer.vm.runtime.patterns import Pattern
 from blocktimer.vm.runtime.sets import FrozenSet, Set
 
 _STATELESS = SCALARS | {
-    *(GenericAlias, UnionType, Range, StorageMapping, object),
+    *(GenericAlias, UnionType, Pattern, Range, StorageMapping, object),
     *(GetSetDescriptorType, MemberDescriptorType, MethodDescriptorType, WrapperDescriptorType),
     type(vars(namedtuple("Pair", "first"))["first"]),
 }

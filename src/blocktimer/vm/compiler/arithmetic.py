@@ -32,6 +32,8 @@ class ArithmeticRewriter(ast.NodeTransformer):
         """Whether `:=` may be used here: in a function, and outside a comprehension's iterables."""
 
     def visit(self, node: ast.AST) -> Any:
+        if type(node) is ast.Name or type(node) is ast.Constant:
+            return node
         owner = self._owner
         if isinstance(node, ast.stmt):
             # Statements share temporaries, so that a long function does not have thousands of locals.
@@ -72,7 +74,7 @@ class ArithmeticRewriter(ast.NodeTransformer):
 
     def _formula(self, node: ast.BinOp) -> ast.expr:
         """One test of its variables shows that no step of a short formula can be large."""
-        variables = dict.fromkeys(part.id for part in ast.walk(node) if isinstance(part, ast.Name))
+        variables = dict.fromkeys(part.id for part in _leaves(node) if isinstance(part, ast.Name))
         if not variables:
             return node
         fast = _copy_formula(node)
@@ -137,6 +139,10 @@ def _has_room(node: ast.expr) -> list[ast.expr]:
         case ast.BinOp(ast.Name() as variable, ast.Sub(), ast.Constant()):
             return [ast.Compare(variable, [ast.GtE()], [ast.Constant(0)])]
     return []
+
+
+def _leaves(node: ast.expr) -> list[ast.expr]:
+    return _leaves(node.left) + _leaves(node.right) if isinstance(node, ast.BinOp) else [node]
 
 
 def _copy_formula(node: ast.expr) -> ast.expr:

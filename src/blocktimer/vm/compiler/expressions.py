@@ -36,7 +36,9 @@ class ExpressionRewriter(ArithmeticRewriter):
     def _needs_no_guard(self, call: ast.Call) -> bool:
         match call.func:
             case ast.Attribute(attr=attribute):
-                return attribute not in COSTLY_TYPES
+                # One that the file binds may hold a native type, as `make = bytes` in a class does.
+                bound = attribute in self._bindings.others or attribute in self._bindings.attributes
+                return not bound and attribute not in COSTLY_TYPES
             case ast.Name(id="type") if "type" not in self._bindings:
                 return len(call.args) == 1 and not isinstance(call.args[0], ast.Starred)
             case ast.Name(id=name) if name not in self._bindings.others:

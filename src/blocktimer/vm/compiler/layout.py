@@ -3,9 +3,9 @@
 import ast
 from enum import Enum, auto
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from blocktimer.vm.compiler.names import last_name, walk
+from blocktimer.vm.compiler.names import last_name, same_scope, walk
 from blocktimer.vm.compiler.source import Source
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -29,6 +29,8 @@ class Layout(Struct, frozen=True):
     """For each name that can be called, the constructor included."""
     self_only: frozenset[str]
     constructor: str | None
+    decorators: frozenset[str] = frozenset()
+    """Functions of the file that wrap handlers and are none themselves."""
 
 
 def find_layout(tree: ast.Module, source: Source) -> Layout:
@@ -36,10 +38,36 @@ def find_layout(tree: ast.Module, source: Source) -> Layout:
     classes = {node.name: node for node in tree.body if isinstance(node, ast.ClassDef)}
     if sdk_classes := _sdk_classes(tree, classes):
         return _sdk_layout(sdk_classes, classes, functions, source)
-    public = {name: node for name, node in functions.items() if not name.startswith("_")}
+    decorators = _decorator_names(tree)
+    public = {name: node for name, node in functions.items() if name[0] != "_" and name not in decorators}
     if public.keys() & _ENTRY_POINTS or not (actor := _plain_class(tree, classes, bool(public), source)):
-        return _layout(Style.FUNCTIONS, "", public, {"handle_timer"})
+        _refuse_lost_entry_points(tree, bool(public), source)
+        layout = _layout(Style.FUNCTIONS, "", public, {"handle_timer"})
+        return structs.replace(layout, decorators=decorators)
     return _layout(Style.PLAIN_CLASS, actor.name, _methods(actor, classes), {"handle_timer"})
+
+
+def _refuse_lost_entry_points(tree: ast.Module, has_functions: bool, source: Source) -> None:
+    """Such a file would deploy, and then silently do nothing."""
+    for node in tree.body:
+        if isinstance(node, ast.If | ast.Try | ast.With):
+            for inner in same_scope([node]):
+                if isinstance(inner, Function) and inner.name in _ENTRY_POINTS:
+                    why = f"{inner.name} is defined inside another statement; move it to the top level"
+                    raise source.refuse(inner.lineno, why)
+        elif isinstance(node, ast.ClassDef) and not has_functions and _has_entry_point(node):
+            why = f"{node.name} looks like the actor, but the file uses it; let the chain create it"
+            raise source.refuse(node.lineno, why)
+
+
+def _has_entry_point(node: ast.ClassDef) -> bool:
+    return not _ENTRY_POINTS.isdisjoint(_module_functions(node))
+
+
+def _decorator_names(tree: ast.Module) -> frozenset[str]:
+    used = (decorator for node in walk(tree) for decorator in getattr(node, "decorator_list", ()))
+    callees = (node.func if isinstance(node, ast.Call) else node for node in used)
+    return frozenset(node.id for node in callees if isinstance(node, ast.Name))
 
 
 def _layout(style: Style, class_name: str, handlers: dict[str, Function], self_only: set[str]) -> Layout:

@@ -3,17 +3,23 @@
 import ast
 from collections.abc import Iterable, Iterator
 from typing import Any
+from weakref import WeakKeyDictionary
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+_SCOPES = (*FUNCTIONS, ast.Lambda)
 _BRANCHES = frozenset(
     {ast.Pass, ast.Break, ast.Continue}
     | {kind for kind in vars(ast).values() if isinstance(kind, type) and vars(kind).get("_fields")}
 )
 _IMPLICIT_CLASS_METHODS = ("__new__", "__init_subclass__", "__class_getitem__")
 
+_walks: WeakKeyDictionary[ast.AST, list[ast.AST]] = WeakKeyDictionary()
+
 
 def children(node: ast.AST) -> list[Any]:
     """As `ast.iter_child_nodes`, without contexts and operators. Deployment spends its time here."""
+    if (kind := type(node)) is ast.Name or kind is ast.Constant:
+        return []
     found = []
     for field in node._fields:
         value = getattr(node, field, None)
@@ -25,10 +31,14 @@ def children(node: ast.AST) -> list[Any]:
 
 
 def walk(tree: ast.AST) -> list[ast.AST]:
-    found = [tree]
-    for node in found:
-        found += children(node)
-    return found
+    """A module keeps its walk, so it must not change until the last check has read it."""
+    if (found := _walks.get(tree)) is None:
+        found = children(tree)
+        for node in found:
+            found += children(node)
+        if isinstance(tree, ast.Module):
+            _walks[tree] = found
+    return [tree, *found]
 
 
 class Bindings:
@@ -37,6 +47,8 @@ class Bindings:
     def __init__(self, tree: ast.Module) -> None:
         self.functions: set[str] = set()
         self.others: set[str] = set()
+        self.attributes: set[str] = set()
+        """Those that are assigned to, or passed by keyword and so may become one."""
         receivers: set[ast.arg] = set()
         self.self_is_an_instance = True
         """Whether the name `self` is only ever the receiver of an ordinary method."""
@@ -45,6 +57,10 @@ class Bindings:
                 receivers.update(_receivers(node))
             if isinstance(node, FUNCTIONS):
                 self.functions.add(node.name)
+            elif isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
+                self.attributes.add(node.attr)
+            elif isinstance(node, ast.keyword) and node.arg:
+                self.attributes.add(node.arg)
             elif name := _bound_name(node):
                 self.others.add(name)
                 self.self_is_an_instance &= name != "self" or node in receivers
@@ -78,18 +94,18 @@ def _bound_name(node: ast.AST) -> str | None:
 
 def contains(nodes: Iterable[ast.AST], kinds: type | tuple[type, ...]) -> bool:
     """Whether any of these nodes has one of the kinds in it, leaving out nested functions."""
-    return any(isinstance(node, kinds) for node in _same_scope(nodes))
+    return any(isinstance(node, kinds) for node in same_scope(nodes))
 
 
 def yields(nodes: Iterable[ast.AST]) -> bool:
     return contains(nodes, (ast.Yield, ast.YieldFrom, ast.Await))
 
 
-def _same_scope(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
+def same_scope(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
     pending = list(nodes)
     while pending:
         yield (node := pending.pop())
-        if not isinstance(node, (*FUNCTIONS, ast.Lambda)):
+        if not isinstance(node, _SCOPES):
             pending.extend(children(node))
 
 

@@ -26,7 +26,14 @@ COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 def price(*nodes: ast.AST | None) -> int:
     """The cycles for evaluating these once, without the blocks and functions inside them."""
-    return sum(_own_price(node) + price(*_evaluated_with(node)) for node in nodes if node is not None)
+    cycles, pending = 0, [node for node in nodes if node is not None]
+    for node in pending:
+        if type(node) is ast.Name or type(node) is ast.Constant:
+            cycles += costs.NODE
+        else:
+            cycles += _own_price(node)
+            pending += _evaluated_with(node)
+    return cycles
 
 
 def _own_price(node: ast.AST) -> int:

@@ -11,6 +11,7 @@ from blocktimer.primitives.errors import InvalidActor
 from blocktimer.vm import costs
 from blocktimer.vm.compiler.fstrings import first_new_style_fstring
 from blocktimer.vm.compiler.names import children
+from blocktimer.vm.compiler.unreachable import drop_unreachable
 from blocktimer.vm.protocol import MAX_SOURCE_BYTES
 
 _TOO_DEEP = "the code is nested too deeply; split it into smaller functions or expressions"
@@ -63,6 +64,7 @@ class Source:
         if sys.version_info >= (3, 12) and (line := first_new_style_fstring(self.text)):
             why = "Python 3.11 cannot read this f-string; move its inner quotes or backslashes to a variable"
             raise self.refuse(line, why)
+        drop_unreachable(tree)
         return tree
 
     def _check_nesting(self, tree: ast.Module) -> None:

@@ -15,6 +15,7 @@ from blocktimer.vm.compiler.nodes import adjust, assign, guard, is_negative, nam
 from blocktimer.vm.compiler.prices import price
 
 _JUMPS = (ast.Return, ast.Raise, ast.Break, ast.Continue)
+_STRAIGHT = (ast.Assign, ast.AugAssign, ast.Expr)
 
 
 class Rewriter(ExpressionRewriter):
@@ -177,7 +178,7 @@ def _straight_runs(body: list[ast.stmt]) -> list[list[ast.stmt]]:
     runs: list[list[ast.stmt]] = [[]]
     for statement in body:
         runs[-1].append(statement)
-        if contains([statement], _JUMPS):
+        if not isinstance(statement, _STRAIGHT) and contains([statement], _JUMPS):
             runs.append([])
     return [run for run in runs if run]
 

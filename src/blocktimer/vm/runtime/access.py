@@ -1,5 +1,6 @@
 """Which attributes an actor may read and write."""
 
+from collections.abc import Iterable
 from types import FunctionType, ModuleType
 from typing import Any, NoReturn
 
@@ -10,11 +11,19 @@ from blocktimer.vm.runtime.calls import metered_method
 
 _OPEN_DUNDERS = """bool bytes call cause class contains context delattr delitem dict doc enter eq exit ge
     getattr getitem gt init init_subclass iter le len lt members name ne new next post_init qualname repr
-    setattr setitem str version wrapped"""
+    setattr setitem slots str version wrapped"""
 _OPEN = frozenset(f"__{name}__" for name in _OPEN_DUNDERS.split())
 _INTERPRETER_ATTRIBUTES = frozenset(
     {"ag_code", "ag_frame", "cr_code", "cr_frame", "gi_code", "gi_frame", "tb_frame", "mro"}
 )
+_REMEDIES = {
+    **dict.fromkeys(
+        (f"math.{name}" for name in ("atan", "atan2", "cos", "exp", "log", "log10", "log2", "sin", "tan")),
+        "its last digit differs between machines, so use integers, int.bit_length() or a table",
+    ),
+    "json.JSONEncoder": "pass default= to json.dumps",
+    "contextlib.contextmanager": "write a class with __enter__ and __exit__",
+}
 
 shared_objects: dict[int, object] = {}
 """Everything that a module or the builtins hand to every actor, by id."""
@@ -25,9 +34,17 @@ def is_hidden(name: str) -> bool:
     return name in _INTERPRETER_ATTRIBUTES or (name[:2] == name[-2:] == "__" and name not in _OPEN)
 
 
-def share(value: Any) -> Any:
+def share(value: Any, name: str = "") -> Any:
+    if name and isinstance(value, FunctionType) and value.__module__.startswith("blocktimer.vm."):
+        # A wrong argument is reported under this name, so it has to be the one that the actor wrote.
+        value.__name__ = value.__qualname__ = name
     shared_objects[id(value)] = value
     return value
+
+
+def remedy_for(module: str, name: str, available: Iterable[str]) -> str:
+    """What to write in place of a name that a module does not have."""
+    return _REMEDIES.get(f"{module}.{name}") or suggest(name, available)
 
 
 class ReadOnlyModule(ModuleType):
@@ -40,9 +57,8 @@ class ReadOnlyModule(ModuleType):
             raise AttributeError(name)
         if running.frame is not None:
             charge(costs.SUGGESTION)
-        raise AttributeError(
-            f"{self.__name__}.{name} is not available to actors; {suggest(name, self.__all__)}"
-        )
+        remedy = remedy_for(self.__name__, name, self.__all__)
+        raise AttributeError(f"{self.__name__}.{name} is not available to actors; {remedy}")
 
     def __setattr__(self, name: str, value: object = None) -> NoReturn:
         raise AttributeError(f"module {self.__name__} is read-only; keep state in storage")
@@ -51,7 +67,7 @@ class ReadOnlyModule(ModuleType):
 
 
 def shared_module(name: str, exports: dict[str, Any]) -> ReadOnlyModule:
-    return ReadOnlyModule(name, {name: share(value) for name, value in exports.items()})
+    return ReadOnlyModule(name, {name: share(value, name) for name, value in exports.items()})
 
 
 def writable(owner: Any) -> Any:
@@ -72,6 +88,8 @@ def _visible(name: Any) -> Any:
 
 
 def get_attribute(owner: Any, name: Any, /, *default: Any) -> Any:
+    if len(default) == 1 and isinstance(name, str) and is_hidden(name) and not hasattr(owner, name):
+        return default[0]
     return metered_method(getattr(owner, _visible(name), *default))
 
 

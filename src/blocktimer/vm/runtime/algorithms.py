@@ -69,8 +69,17 @@ ITERTOOLS = {
     ),
 }
 
+
+def _lru_cache(maxsize: Any = 128, typed: Any = False) -> Any:
+    if callable(maxsize):
+        return _lru_cache()(maxsize)
+    return lambda function: functools.lru_cache(maxsize, typed)(metered(function))
+
+
 FUNCTOOLS = {
-    **pick(functools, "cache cached_property cmp_to_key lru_cache"),
+    **pick(functools, "cached_property cmp_to_key"),
+    "cache": _lru_cache(None),
+    "lru_cache": _lru_cache,
     "partial": lambda function, /, *arguments, **options: functools.partial(
         metered(function), *arguments, **options
     ),
@@ -81,11 +90,13 @@ FUNCTOOLS = {
 
 
 def _logarithmic(native: Callable[..., Any]) -> Callable[..., Any]:
-    def apply(items: Any, /, *arguments: Any, **options: Any) -> Any:
-        charge(costs.NATIVE_CALL + costs.NESTED_ITEM * len(items).bit_length())
+    def apply(a: Any, *arguments: Any, **options: Any) -> Any:
+        charge(costs.NATIVE_CALL + costs.NESTED_ITEM * len(a).bit_length())
         if native.__name__.startswith("insort"):
-            shifted(items)
-        return native(items, *map(compared, arguments), **options)
+            shifted(a)
+        if "key" in options:
+            options["key"] = metered_key(options["key"])
+        return native(a, *map(compared, arguments), **options)
 
     return apply
 
@@ -150,7 +161,7 @@ def _attribute_getter(*paths: str) -> Callable[[Any], Any]:
 
 
 OPERATOR = {
-    **pick(operator, "abs index itemgetter neg not_ rshift truediv truth"),
+    **pick(operator, "abs index is_ is_not itemgetter neg not_ rshift truediv truth"),
     **pick(operator, "eq ge gt le lt ne", lambda native: lambda left, right: native(compared(left), right)),
     **{name: guard for name, guard in OPERATORS.items() if not name.startswith("i")},
     "attrgetter": _attribute_getter,

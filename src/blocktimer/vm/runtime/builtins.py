@@ -25,7 +25,8 @@ _EXCEPTIONS = """ArithmeticError AssertionError AttributeError BaseException Bas
     IOError ImportError IndexError KeyError LookupError ModuleNotFoundError NameError NotImplementedError
     OSError OverflowError PermissionError RuntimeError RuntimeWarning StopIteration SyntaxError TimeoutError
     TypeError UnboundLocalError UnicodeDecodeError UnicodeEncodeError UnicodeError UserWarning ValueError
-    Warning ZeroDivisionError"""
+    Warning ZeroDivisionError BrokenPipeError ConnectionRefusedError ConnectionResetError FileExistsError
+    FutureWarning InterruptedError ReferenceError StopAsyncIteration SystemError"""
 
 
 def _sum(iterable: Any, /, start: Any = 0) -> Any:
@@ -141,7 +142,7 @@ SELF_METERING = frozenset(_FUNCTIONS)
 """The builtins that need no guard at the place of the call."""
 
 BUILTINS: dict[str, Any] = {
-    **{name: access.share(function) for name, function in _FUNCTIONS.items()},
+    **{name: access.share(function, name) for name, function in _FUNCTIONS.items()},
     **{name: getattr(builtins, name) for name in (_TYPES + " " + _EXCEPTIONS).split()},
     **control.STAND_INS,
     **{f"${name}": guard for name, guard in _GUARDS.items()},

@@ -56,6 +56,11 @@ def metered_key(key: Any) -> Callable[[Any], Any] | None:
     return None if key is None else metered(key)
 
 
+def metered_callbacks(options: dict[str, Any]) -> dict[str, Any]:
+    """The keywords of a library function, some of which it will call."""
+    return {name: metered(value) for name, value in options.items()} if options else options
+
+
 def _unbound(descriptor: Any, owner: Any, /, *arguments: Any, **options: Any) -> Any:
     return metered_method(descriptor.__get__(owner, type(owner)))(*arguments, **options)
 
@@ -74,6 +79,10 @@ def _counter_method(method: Any, /, *arguments: Any, **options: Any) -> Any:
 def _construct(kind: type, /, *arguments: Any, **options: Any) -> Any:
     source = arguments[0] if arguments else next(iter(options.values()), None)
     if issubclass(kind, str) and len(arguments) + len(options) == 1:
+        if kind.__new__ is not str.__new__ or kind.__init__ is not str.__init__:
+            # An enum, or a class with a constructor of its own, needs the value and not its text.
+            weigh(source)
+            return built(kind(*arguments, **options))
         text = render(str, source)
         return text if kind is str else kind(text if not isinstance(source, int) else source)
     if issubclass(kind, (bytes, bytearray)):

@@ -3,6 +3,7 @@
 import json
 from collections import deque
 from collections.abc import Callable
+from enum import Enum
 from typing import Any
 
 import cbor2
@@ -10,9 +11,10 @@ import cbor2
 from blocktimer.vm import costs
 from blocktimer.vm.costs import BYTES_PER_CYCLE, ENCODING, NESTED_ITEM
 from blocktimer.vm.frame import charge
-from blocktimer.vm.runtime.calls import metered
+from blocktimer.vm.runtime.calls import metered, metered_callbacks
 from blocktimer.vm.runtime.sets import FrozenSet, OrderedSet, Set
 from blocktimer.vm.runtime.sizes import as_count, built, require_bits, reserve, size, too_deep, weigh
+from blocktimer.vm.runtime.text import a_or_an
 
 SCALARS = frozenset({type(None), bool, int, float, str, bytes})
 _SET_TAG = 258
@@ -59,9 +61,12 @@ def _encodable(value: Any, depth: int) -> Any:
         members = [_encodable(item, depth + 1) for item in value]
         return cbor2.CBORTag(_SET_TAG, tuple(sorted(members, key=_canonical_order)))
     if (scalar := exact_scalar(value)) is None:
-        raise TypeError(
-            f"a {type(value).__name__} cannot be stored; use numbers, text, bytes, lists, dicts and sets"
-        )
+        remedy = "use numbers, text, bytes, lists, dicts and sets"
+        if isinstance(value, Enum):
+            remedy = "store its .value, or give the class a member as the default"
+        elif hasattr(type(value), "__dataclass_fields__"):
+            remedy = "store dataclasses.asdict() of it"
+        raise TypeError(f"{a_or_an(value)} cannot be stored; {remedy}")
     return scalar
 
 
@@ -141,7 +146,7 @@ def _weighed(value: Any) -> Any:
 def decode_json(text: Any, **options: Any) -> Any:
     charge(2 * ENCODING + 8 * size(text))
     try:
-        value = json.loads(text, **options)
+        value = json.loads(text, **metered_callbacks(options))
     except RecursionError:
         raise too_deep() from None
     _check_json(value, 0)

@@ -93,6 +93,14 @@ class Range(Sequence[int]):
             int(value) in self._range if isinstance(value, int) else any(number == value for number in self)
         )
 
+    def count(self, value: Any) -> int:
+        return int(value in self)
+
+    def index(self, value: Any) -> int:  # type: ignore[override]
+        if value not in self:
+            raise ValueError("the value is not in the range")
+        return self._range.index(int(value))
+
     def __getitem__(self, index: Any) -> Any:
         found = self._range[index]
         return Range(found.start, found.stop, found.step) if isinstance(found, range) else found

@@ -99,6 +99,8 @@ def _float_power(base: float, exponent: float) -> float:
     """Exact, then rounded once, because the platform's `pow` may differ in the last bit."""
     if exponent == 0.5:
         return math.sqrt(base)
+    if any(isinstance(number, float) and not math.isfinite(number) for number in (base, exponent)):
+        return math.pow(base, exponent)
     if exponent != int(exponent):
         raise ValueError("a fractional power differs between machines; use a whole exponent or math.sqrt")
     exact = Fraction(base)

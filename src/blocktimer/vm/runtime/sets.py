@@ -22,7 +22,7 @@ class OrderedSet(abc.Set[Any]):
         self._members = _members(items)
 
     def __contains__(self, item: object) -> bool:
-        return item in self._members
+        return (FrozenSet(item) if isinstance(item, Set) else item) in self._members
 
     def __len__(self) -> int:
         return len(self._members)

@@ -7,6 +7,7 @@ import base64
 import binascii
 import collections
 import collections.abc
+import contextlib
 import dataclasses
 import enum
 import hashlib
@@ -23,17 +24,20 @@ from typing import Any
 
 from blocktimer.vm import costs
 from blocktimer.vm.frame import ACTOR_MODULE, charge
-from blocktimer.vm.runtime import algorithms, encoding
+from blocktimer.vm.runtime import algorithms, copying, encoding, patterns
 from blocktimer.vm.runtime.access import ReadOnlyModule, shared_module, writable
 from blocktimer.vm.runtime.algorithms import pick
 from blocktimer.vm.runtime.iterators import Counted, spread
 from blocktimer.vm.runtime.sizes import reserve, size, weigh
 
 _HASHES = "blake2b blake2s md5 sha1 sha224 sha256 sha384 sha3_224 sha3_256 sha3_384 sha3_512 sha512"
+_BASE64 = """b16decode b16encode b64decode b64encode standard_b64decode standard_b64encode urlsafe_b64decode
+    urlsafe_b64encode"""
 _TYPING = """TYPE_CHECKING Annotated Any Callable ClassVar Collection DefaultDict Deque Dict Final FrozenSet
     Generator Generic Iterable Iterator List Literal Mapping MutableMapping MutableSequence NamedTuple Never
     NewType NoReturn NotRequired Optional ParamSpec Protocol Required Self Sequence Set Tuple Type TypeAlias
-    TypeGuard TypeVar TypedDict Union cast final overload"""
+    TypeGuard TypeVar TypedDict Union cast final overload AbstractSet AnyStr Awaitable Container Counter
+    Hashable MutableSet OrderedDict Sized SupportsInt Text runtime_checkable"""
 _CONTAINER_KINDS = """Callable Collection Container Generator Hashable Iterable Iterator Mapping
     MutableMapping MutableSequence MutableSet Sequence Set Sized"""
 
@@ -112,19 +116,23 @@ def _hmac(native: Callable[..., Any]) -> Callable[..., Any]:
 
 _EXPORTS: dict[str, dict[str, Any]] = {
     "__future__": pick(__future__, "annotations division print_function"),
-    "abc": pick(abc, "ABC abstractmethod"),
-    "base64": pick(
-        base64, "b16decode b16encode b64decode b64encode urlsafe_b64decode urlsafe_b64encode", _linear
-    ),
-    "binascii": {**pick(binascii, "crc32 hexlify unhexlify", _linear), "Error": binascii.Error},
+    "abc": pick(abc, "ABC ABCMeta abstractmethod"),
+    "base64": pick(base64, _BASE64, _linear),
+    "binascii": {
+        **pick(binascii, "a2b_hex b2a_hex crc32 hexlify unhexlify", _linear),
+        "Error": binascii.Error,
+    },
     "bisect": algorithms.BISECT,
     "cbor2": {
         "dumps": lambda value, *, canonical=True: encoding.encode_cbor(value),
         "loads": encoding.decode_cbor,
         "CBORDecodeError": ValueError,
+        "CBORError": ValueError,
     },
     "collections": {**pick(collections, "Counter OrderedDict defaultdict deque"), "namedtuple": _namedtuple},
     "collections.abc": pick(collections.abc, _CONTAINER_KINDS),
+    "contextlib": pick(contextlib, "nullcontext suppress"),
+    "copy": {"copy": copying.shallow_copy, "deepcopy": copying.deep_copy},
     "dataclasses": {
         **pick(dataclasses, "KW_ONLY FrozenInstanceError InitVar field fields is_dataclass"),
         **pick(dataclasses, "asdict astuple", _deep),
@@ -140,14 +148,17 @@ _EXPORTS: dict[str, dict[str, Any]] = {
     "json": {"dumps": encoding.encode_json, "loads": encoding.decode_json, **pick(json, "JSONDecodeError")},
     "math": algorithms.MATH,
     "operator": algorithms.OPERATOR,
+    "re": patterns.RE,
     "string": pick(
-        string, "ascii_letters ascii_lowercase ascii_uppercase digits hexdigits punctuation whitespace"
+        string,
+        "ascii_letters ascii_lowercase ascii_uppercase digits hexdigits printable punctuation whitespace",
     ),
     "struct": {**_STRUCT, "Struct": _compiled_struct, "error": struct.error},
     "types": pick(types, "SimpleNamespace"),
     "typing": pick(typing, _TYPING),
 }
 _EXPORTS["collections"]["abc"] = shared_module("collections.abc", _EXPORTS["collections.abc"])
+_EXPORTS["json"]["decoder"] = shared_module("json.decoder", pick(json, "JSONDecodeError"))
 
 STANDARD_MODULES: dict[str, ReadOnlyModule] = {
     name: shared_module(name, names) for name, names in _EXPORTS.items()

@@ -15,6 +15,12 @@ _PERCENT_FIELD = re.compile(r"%(\([^)]*\))?([-#0 +\d.*]*)")
 _CONVERSIONS: dict[str, Callable[[Any], str]] = {"s": str, "r": repr, "a": ascii}
 
 
+def a_or_an(value: object) -> str:
+    """The kind of a value, for a message."""
+    kind = type(value).__name__
+    return f"{'an' if kind[:1].lower() in 'aeiou' else 'a'} {kind}"
+
+
 def without_addresses(text: Any) -> Any:
     if isinstance(text, bytes):
         return _ADDRESS.sub("", text.decode("latin-1")).encode("latin-1")
