@@ -81,6 +81,14 @@ def test_integers_stop_at_4096_bits(step):
     assert actor.call("over").failure.message.startswith("OverflowError: integers stop at 4,096 bits")
 
 
+def test_comparing_the_result_of_a_formula_pays_for_a_long_list():
+    actor = deploy("n = [0] * 5000\ndef build(): n + n\ndef compare(): n + n == n")
+    actor.output("build")
+    built = actor.cycles
+    actor.output("compare")
+    assert actor.cycles > built + 10_000
+
+
 def at_depth(depth, action):
     return action() if depth <= 0 else at_depth(depth - 1, action)
 

@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 
 from blocktimer.primitives.errors import InvalidActor
@@ -67,6 +69,17 @@ ACCEPTED = [
 @pytest.mark.parametrize("source", ACCEPTED, ids=[ascii(source[:30]) for source in ACCEPTED])
 def test_source_at_the_limits_loads(source):
     assert deploy(source).creation.failure is None
+
+
+@pytest.mark.parametrize("enabled", [False, True])
+def test_a_refused_source_leaves_the_garbage_collector_as_it_was(enabled):
+    gc.enable() if enabled else gc.disable()
+    try:
+        with pytest.raises(InvalidActor):
+            PythonExecutor().prepare("import os")
+        assert gc.isenabled() == enabled
+    finally:
+        gc.enable()
 
 
 def test_a_byte_order_mark_and_windows_line_ends_change_nothing():

@@ -1,6 +1,9 @@
 """Prepared source."""
 
 import ast
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache, cached_property
 from importlib.resources import files
 from types import CodeType
@@ -18,9 +21,23 @@ if TYPE_CHECKING:
     from blocktimer.vm.instance import Instance
 
 
+@contextmanager
+def _without_collections() -> Iterator[None]:
+    """A syntax tree has no cycles, and searching a large one for them again and again doubles the time."""
+    if not gc.isenabled():
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
 class Program:
     """A checked and compiled actor. Any number of actors, chains and threads can share one."""
 
+    @_without_collections()
     def __init__(self, text: str, filename: str) -> None:
         self.source = Source(text, filename)
         tree = self.source.parse()

@@ -1,13 +1,13 @@
 """Rewriting operators. Small integers stay inline; anything else goes to a guard that charges by size."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from blocktimer.vm import costs
 from blocktimer.vm.compiler import nodes
-from blocktimer.vm.compiler.nodes import are_ints, both, guard, is_small, is_small_literal, literal, name
+from blocktimer.vm.compiler.nodes import are_ints, guard, is_small, is_small_literal, literal, name
 
 GUARDED_OPERATORS: dict[type[ast.operator], str] = {
     ast.Add: "add",
@@ -28,6 +28,7 @@ class ArithmeticRewriter(ast.NodeTransformer):
         self._temporaries = 0
         self._owner = "$"
         self._formulas = True
+        self._integer_if_true: set[ast.expr] = set()
         self.inline = False
         """Whether `:=` may be used here: in a function, and outside a comprehension's iterables."""
 
@@ -82,8 +83,13 @@ class ArithmeticRewriter(ast.NodeTransformer):
         with self.inlining(False):
             slow = self.visit(node)
         self._formulas = True
-        small = _has_room(fast) or [is_small(name(variable)) for variable in variables]
-        return ast.IfExp(ast.BoolOp(ast.And(), [are_ints(*map(name, variables)), *small]), fast, slow)
+        tests = [are_ints(name(variable)) for variable in variables] + _has_room(fast, variables)
+        return self._choose(tests, fast, slow)
+
+    def _choose(self, tests: list[ast.expr], integer: ast.expr, otherwise: ast.expr) -> ast.expr:
+        choice = ast.IfExp(tests[0] if len(tests) == 1 else ast.BoolOp(ast.And(), tests), integer, otherwise)
+        self._integer_if_true.add(choice)
+        return choice
 
     def operate(self, left: ast.expr, operator: ast.operator, right: ast.expr, prefix: str = "") -> ast.expr:
         slow = prefix + GUARDED_OPERATORS[type(operator)]
@@ -109,7 +115,7 @@ class ArithmeticRewriter(ast.NodeTransformer):
         tests = [test for test in (are_ints(*unknown) if unknown else None, small) if test]
         if not tests:
             return result
-        return ast.IfExp(both(*tests) if len(tests) == 2 else tests[0], result, guard(slow, left, right))
+        return self._choose(tests, result, guard(slow, left, right))
 
     def visit_Compare(self, node: ast.Compare) -> ast.expr:
         self.generic_visit(node)
@@ -125,20 +131,25 @@ class ArithmeticRewriter(ast.NodeTransformer):
         return node
 
     def _compared(self, value: ast.expr) -> ast.expr:
+        if isinstance(value, ast.IfExp) and value in self._integer_if_true:
+            value.orelse = guard("compared", value.orelse)
+            return value
         if not self.inline:
             return guard("compared", value)
         first, again = self.remember(value)
         return ast.IfExp(are_ints(first), again, guard("compared", again))
 
 
-def _has_room(node: ast.expr) -> list[ast.expr]:
-    """For the commonest formula, such as `n + 1`, one comparison is quicker than counting bits."""
+def _has_room(node: ast.expr, variables: Iterable[str]) -> list[ast.expr]:
+    """Tests of size. The commonest formulas, such as `n + 1` and `n % 7`, need less than a count of bits."""
     match node:
+        case ast.BinOp(ast.Name(), ast.Mod() | ast.FloorDiv() | ast.RShift(), ast.Constant()):
+            return []
         case ast.BinOp(ast.Name() as variable, ast.Add(), ast.Constant()):
             return [ast.Compare(variable, [ast.Lt()], [ast.Constant(2**costs.SMALL_INT_BITS)])]
         case ast.BinOp(ast.Name() as variable, ast.Sub(), ast.Constant()):
             return [ast.Compare(variable, [ast.GtE()], [ast.Constant(0)])]
-    return []
+    return [is_small(name(variable)) for variable in variables]
 
 
 def _leaves(node: ast.expr) -> list[ast.expr]:

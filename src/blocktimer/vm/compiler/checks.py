@@ -17,6 +17,7 @@ _MISSING_BUILTINS = {
     **dict.fromkeys(("exit", "quit", "breakpoint", "help"), "there is no process; return or raise"),
     "complex": "complex arithmetic differs between machines; use two numbers",
 }
+_SUSPECT_NAMES = frozenset({*_MISSING_BUILTINS, "__del__", "__builtins__", "__build_class__"})
 _FINALIZER = "__del__ would run at a different time on each node; clean up explicitly"
 
 
@@ -43,6 +44,8 @@ def permitted_hashes(tree: ast.Module) -> Iterator[ast.Name]:
 
 
 def _problem(node: ast.AST, bindings: Bindings, uses_sdk: bool) -> str | None:
+    if type(node) is ast.BinOp or (type(node) is ast.Name and node.id not in _SUSPECT_NAMES):
+        return None
     match node:
         case ast.Name(id="__del__") | ast.FunctionDef(name="__del__"):
             return _FINALIZER

@@ -77,4 +77,5 @@ def inherit_positions(tree: ast.Module) -> None:
         for child in children(parent):
             if not hasattr(child, "lineno"):
                 child.lineno, child.col_offset, child.end_lineno, child.end_col_offset = position
-            pending.append(child)
+            if type(child) is not ast.Name and type(child) is not ast.Constant:
+                pending.append(child)

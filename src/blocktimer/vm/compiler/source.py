@@ -14,6 +14,7 @@ from blocktimer.vm.compiler.names import children
 from blocktimer.vm.compiler.unreachable import drop_unreachable
 from blocktimer.vm.protocol import MAX_SOURCE_BYTES
 
+_DEFINITIONS = (ast.FunctionDef, ast.ClassDef)
 _TOO_DEEP = "the code is nested too deeply; split it into smaller functions or expressions"
 
 
@@ -72,7 +73,7 @@ class Source:
         while pending:
             node, depth, blocks, line = pending.pop()
             line = getattr(node, "lineno", line)
-            blocks = 0 if isinstance(node, ast.FunctionDef | ast.ClassDef) else blocks + _blocks_opened(node)
+            blocks = 0 if isinstance(node, _DEFINITIONS) else blocks + _blocks_opened(node)
             depth += len(getattr(node, "generators", ()))
             if depth > costs.MAX_SYNTAX_DEPTH or blocks > costs.MAX_BLOCK_DEPTH:
                 raise self.refuse(line, _TOO_DEEP)
@@ -81,6 +82,8 @@ class Source:
 
 def _blocks_opened(node: ast.AST) -> int:
     """Places on CPython's block stack, after rewriting. Its size differs between versions."""
+    if not isinstance(node, ast.stmt):
+        return 0
     if isinstance(node, ast.For | ast.AsyncFor | ast.While):
         return 1
     if isinstance(node, ast.Try | ast.TryStar):
