@@ -57,3 +57,12 @@ def test_a_genesis_takes_addresses_as_bytes_too():
 def test_an_address_can_be_written_in_any_case_with_or_without_0x():
     (chain := Chain()).faucet(b"\xab" * 20, 9)
     assert [chain.balance(text) for text in ("ab" * 20, "0x" + "AB" * 20, "0X" + "aB" * 20)] == [9] * 3
+
+
+def test_source_that_is_indented_as_a_whole_deploys():
+    source = """
+        def answer(payload):
+            return b"42"
+    """
+    chain = Chain()
+    assert chain.query(chain.deploy(source), "answer") == b"42"

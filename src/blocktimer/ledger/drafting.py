@@ -1,7 +1,9 @@
 """Building actions from what people pass: addresses as text, payloads as text, options as keywords."""
 
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from textwrap import dedent
 from typing import Any
 
 import msgspec
@@ -33,7 +35,9 @@ def as_bytes(value: Payload, what: str = "the payload") -> bytes:
 def deploy(source: str | Path, payload: Payload, value: int) -> tx.Deploy:
     """`source` is the program's text, or the path of its file."""
     if isinstance(source, str) and (not source.endswith(".py") or "\n" in source):
-        return tx.Deploy(normalise(source), as_bytes(payload), value)
+        text = normalise(source)
+        # Source written inside a test is indented as a whole.
+        return tx.Deploy(dedent(text) if re.match(r"\s*[ \t]\S", text) else text, as_bytes(payload), value)
     if not isinstance(source, str | Path):
         raise InvalidInput(f"an actor's source must be text or a Path, not {type(source).__name__}")
     # Twice the limit, as a file saved in UTF-16 or with CRLF shrinks when it is read.
