@@ -10,7 +10,7 @@ from blocktimer.ledger import transactions as tx
 from blocktimer.primitives.params import POLICIES
 from tests.abci.support import BOB, COUNTER, GENESIS, TICKS, signed, timeout
 
-TIGHT_LANE = {"lane_cycles": 40_000, "max_cycles_per_fire": 40_000, "max_fires_per_target": 3}
+TIGHT_LANE = {"lane_cycles": 22_000, "max_cycles_per_fire": 22_000, "max_fires_per_target": 3}
 
 
 def restore(joiner, source):
@@ -39,7 +39,7 @@ def test_a_voter_a_replayer_and_joiners_agree_through_a_backlog_and_a_change_of_
         decided, lost_round = voter.prepare(offered), voter.prepare(offered[: len(offered) // 2])
         assert decided[:-1] == offered
         assert voter.accepts(lost_round)
-        assert not voter.accepts(decided[:-1] + lost_round)
+        assert not voter.accepts([*decided[:-1], decided[-1] + b"!"])
         if height % 2:
             assert voter.accepts(decided)
         finalized, offered = voter.finalize(decided), []
