@@ -22,6 +22,8 @@ REFUSED = [
     ("import jsn", "did you mean 'json'?"),
     ("from math import sin", "cannot import sin from math"),
     ("from json import scanner", "cannot import scanner from json"),
+    ("from blocktimer import pvm_host", "write `import pvm_host`"),
+    ("import blocktimer.pvm_host", "write `import pvm_host`"),
     ("from blocktimer import Chain", "cannot import Chain"),
     ("from blocktimer.duebook import Bok", "did you mean 'Book'?"),
     ("from cowboy_sdk.runtime import sys", "cannot import sys"),

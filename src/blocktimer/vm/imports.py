@@ -23,6 +23,7 @@ _REMEDIES = {
     **dict.fromkeys(("os", "sys", "pathlib", "io"), "there is no process and no file, so use storage"),
     **dict.fromkeys(("asyncio", "threading", "sched"), "use pvm_host.schedule_timer to go on later"),
     "codecs": "use the encode, decode and hex methods",
+    **dict.fromkeys(("blocktimer.pvm_host", "blocktimer.vm.pvm_host"), "write `import pvm_host`"),
     "pickle": "use cbor2 or json",
 }
 

@@ -21,6 +21,7 @@ _REMEDIES = {
         (f"math.{name}" for name in ("atan", "atan2", "cos", "exp", "log", "log10", "log2", "sin", "tan")),
         "its last digit differs between machines, so use integers, int.bit_length() or a table",
     ),
+    "blocktimer.pvm_host": "write `import pvm_host`",
     "json.JSONEncoder": "pass default= to json.dumps",
     "contextlib.contextmanager": "write a class with __enter__ and __exit__",
 }
