@@ -31,7 +31,7 @@ def test_a_voter_a_replayer_and_joiners_agree_through_a_backlog_and_a_change_of_
     voter, followers, random = new_replica(snapshot_interval=7), [new_replica()], Random(1)
     assert voter.init(genesis) == followers[0].init(genesis)
     change = tx.UpdateConfig(json.dumps({"policy": later_policy}), at_height=18)
-    offered, nonce, late_fires = [signed(tx.Call(COUNTER, "start"), 0, BOB), signed(change, 0)], 1, 0
+    offered, nonce = [signed(tx.Call(COUNTER, "start"), 0, BOB), signed(change, 0)], 1
     for height in range(1, 31):
         for _ in range(random.randrange(12)):
             offered.append(timeout(nonce, height + random.randrange(1, 5)))
@@ -51,6 +51,6 @@ def test_a_voter_a_replayer_and_joiners_agree_through_a_backlog_and_a_change_of_
             voter.snapshots.wait()
             followers.append(restore(new_replica(), voter))
             followers[0].restart()
-        fires = [event for event in voter.ledger.history.body(height).events() if event.name == "TimerFired"]
-        late_fires += sum(event.due_height < height for event in fires)
-    assert (late_fires > 20, voter.ledger.params.policy) == (True, later_policy)
+    backlogs = [block.summary.lane.backlog for block in voter.ledger.history.blocks(7)]
+    assert min(backlogs) > 0
+    assert voter.ledger.params.policy == later_policy
