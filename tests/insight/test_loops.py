@@ -105,3 +105,42 @@ def test_only_the_latest_fires_of_a_busy_watch_are_read(chain, blocks_read):
     assert "from block 52 on" in told.notes[0]
     assert len(blocks_read) == 201
     assert "190 earlier not shown" in str(told)
+
+
+BRANCHING = """
+def init(payload):
+    pvm_host.schedule_timer(2, payload)
+
+def handle_timer(payload):
+    height = pvm_host.block_height()
+    if payload == b"twins":
+        arm(b"frail")
+        arm(b"sound")
+    elif payload in (b"frail", b"busy") and height == 100:
+        raise ValueError("broken")
+    elif payload != b"job":
+        arm(payload)
+        if payload == b"busy":
+            arm(b"job")
+
+def arm(payload):
+    pvm_host.schedule_timer(pvm_host.block_height() + 1, payload)
+"""
+
+
+def test_a_long_loop_is_not_taken_for_its_twin(chain, monkeypatch):
+    monkeypatch.setattr(loops, "WALK_BUDGET", 500)
+    chain.deploy(BRANCHING, b"twins")
+    chain.advance(150)
+    frail, sound = (chain.explain(timer_id).loop for timer_id in scheduled(chain)[1:3])
+    assert (frail.status, frail.ended_at) == ("failed", 100)
+    assert (sound.status, sound.last_timer_id) == ("scheduled", chain.timers()[0].id)
+
+
+def test_a_long_loop_does_not_end_at_its_last_one_off_job(chain, monkeypatch):
+    monkeypatch.setattr(loops, "WALK_BUDGET", 500)
+    chain.deploy(BRANCHING, b"busy")
+    chain.advance(150)
+    told = chain.explain(scheduled(chain)[0])
+    assert (told.loop.status, told.loop.ended_at) == ("failed", 100)
+    assert "same origin" in told.notes[0]

@@ -1,5 +1,6 @@
 """Following a re-arming loop forward, to the timer that is live or the one at which it broke."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from blocktimer.insight.endings import outcome_of
@@ -26,15 +27,18 @@ class Followed(NamedTuple):
 def follow_loop(ledger: Ledger, story: Story) -> Followed | None:
     """None for a timer that no fire scheduled, and whose own fire scheduled none."""
     first_id, position = _lineage(story)
-    last, notes = _walk(ledger, story), []
+    walked: set[TimerId] = set()
+    last, notes = _walk(ledger, story, WALK_BUDGET, walked), []
     if last is story and not position:
         return None
-    if _children(last) and (latest := _latest_like(ledger, last)):
+    if _children(last) and _has_twin(ledger, story, last, walked):
+        last = _walk(ledger, last, SEARCH_BUDGET, walked)
+    elif _children(last) and (latest := _latest_like(ledger, last)):
         notes.append(
             f"The loop was followed link by link to {short(last.timer_id)}, and from there to the latest "
             "timer with the same origin and handler."
         )
-        last = _walk(ledger, Story(ledger, latest))
+        last = _walk(ledger, Story(ledger, latest), WALK_BUDGET, walked)
     length = _lineage(last)[1] + 1
     if _children(last):
         notes.append(f"The loop goes on past what was read; explain {short(last.timer_id)} to follow it.")
@@ -72,9 +76,10 @@ def _lineage(story: Story) -> tuple[TimerId, int]:
     return story.timer_id, 0
 
 
-def _walk(ledger: Ledger, story: Story) -> Story:
-    budget = WALK_BUDGET
+def _walk(ledger: Ledger, story: Story, budget: int, walked: set[TimerId]) -> Story:
+    """Adds each timer that it leaves behind to `walked`."""
     while budget > 0 and (children := _children(story)):
+        walked.add(story.timer_id)
         kind = (story.actor, story.latest("handler"))
         alike = [child for child in children if (child.actor, child.handler) == kind] or children
         heirs = [Story(ledger, child.timer_id) for child in alike[-_MOST_SIBLINGS:]]
@@ -92,22 +97,29 @@ def _children(story: Story) -> list[TimerScheduled]:
     return [one for one in events if isinstance(one, TimerScheduled) and one.parent == story.timer_id]
 
 
+def _has_twin(ledger: Ledger, first: Story, last: Story, walked: set[TimerId]) -> bool:
+    """Whether a loop with the same origin and handler ran beside this one, so that a jump could stray."""
+    beside = _scheduled_like(ledger, last, first.fires[-1].height + 1, last.fires[-1].height - 1)
+    return any(event.parent not in walked for event in beside)
+
+
 def _latest_like(ledger: Ledger, story: Story) -> TimerId | None:
-    """Search back from the newest block, so that the length of the loop does not matter."""
-    first_id, position = _lineage(story)
-    wanted, budget = (first_id, story.actor, story.latest("handler")), SEARCH_BUDGET
-    heights = ledger.history.heights_of_actor(story.actor, story.fires[-1].height, reverse=True)
+    """The last timer to re-arm. Searched from the newest block, so the length of the loop does not matter."""
+    position = _lineage(story)[1]
+    later = _scheduled_like(ledger, story, story.fires[-1].height, ledger.height)
+    return next((event.parent for event in later if event.generation > position), None)
+
+
+def _scheduled_like(ledger: Ledger, story: Story, first: int, last: int) -> Iterator[TimerScheduled]:
+    """The timers with its origin, actor and handler that fires in these blocks scheduled, newest first."""
+    wanted, budget = (_lineage(story)[0], story.actor, story.latest("handler")), SEARCH_BUDGET
+    heights = ledger.history.heights_of_actor(story.actor, first, last, reverse=True)
     for body in filter(None, map(ledger.history.body, heights)):
         for event in reversed(body.end_events):
-            if (
-                isinstance(event, TimerScheduled)
-                and (event.loop_id, event.actor, event.handler) == wanted
-                and event.generation > position
-            ):
-                return event.timer_id
+            if isinstance(event, TimerScheduled) and (event.loop_id, event.actor, event.handler) == wanted:
+                yield event
         if (budget := budget - _cost(body)) <= 0:
-            break
-    return None
+            return
 
 
 def _cost(body: Body) -> int:
