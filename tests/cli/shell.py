@@ -1,6 +1,9 @@
 import json
+import os
+import pty
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 from textwrap import dedent
 from typing import NamedTuple
@@ -79,3 +82,19 @@ def named(events, name):
 def spawn(*arguments, **options):
     command = [sys.executable, "-m", "blocktimer", *map(str, arguments)]
     return subprocess.Popen(command, **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options})
+
+
+def in_terminal(*arguments, stream):
+    """What an 80-column terminal on `stream` shows, and what standard output holds if it is not that."""
+    terminal, its_other_end = pty.openpty()
+    environment = os.environ | {"TERM": "xterm", "COLUMNS": "80"}
+    with spawn(*arguments, env=environment, **{stream: its_other_end}) as process:
+        os.close(its_other_end)
+        shown = b""
+        with suppress(OSError):  # How Linux says that the other end is closed.
+            while chunk := os.read(terminal, 4096):
+                shown += chunk
+        os.close(terminal)
+        out, _ = process.communicate(timeout=60)
+    assert process.returncode == 0
+    return shown.decode(), (out or b"").decode()

@@ -1,8 +1,6 @@
 import os
-import pty
 import subprocess
 import sys
-from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
@@ -10,7 +8,7 @@ import pytest
 
 from blocktimer import Chain
 from blocktimer.primitives.plain import to_plain
-from tests.cli.shell import EXAMPLES, HEARTBEAT, scenario, spawn
+from tests.cli.shell import EXAMPLES, HEARTBEAT, in_terminal, scenario, spawn
 from tests.node.support import run_node
 
 
@@ -114,7 +112,7 @@ def test_rollback_gives_the_root_of_that_height(blocktimer, ran):
     [
         ("timers", "--data DIR or --node URL"),
         ("timers --data d --node http://127.0.0.1", "give one of them"),
-        ("timers --data d --actor bob", "--actor must be 20 bytes"),
+        ("timers --data d --actor bob", "--actor must be 40 hexadecimal digits"),
         ("events TimerFird --data d", "did you mean 'TimerFired'?"),
         ("events --timer xyz --data d", "--timer must be"),
         ("events --from 9 --to 8 --data d", "swap them"),
@@ -164,16 +162,7 @@ def test_a_closed_pipe_ends_quietly(blocks):
 
 
 def test_a_long_run_in_a_terminal_has_a_progress_bar_that_stays_out_of_the_results():
-    terminal, its_other_end = pty.openpty()
-    environment = os.environ | {"TERM": "xterm"}
-    with spawn("run", HEARTBEAT, "--blocks", 1_000, stderr=its_other_end, env=environment) as process:
-        os.close(its_other_end)
-        shown = b""
-        with suppress(OSError):  # How Linux says that the other end is closed.
-            while chunk := os.read(terminal, 4096):
-                shown += chunk
-        os.close(terminal)
-        out = process.stdout.read()
-    assert b"Running" in shown
-    assert b"Running" not in out
-    assert b"fires       99\n" in out
+    shown, out = in_terminal("run", HEARTBEAT, "--blocks", 1_000, stream="stderr")
+    assert "Running" in shown
+    assert "Running" not in out
+    assert "fires       99\n" in out

@@ -4,11 +4,13 @@ import shutil
 from pathlib import Path
 from typing import get_args
 
+from blocktimer import COIN
 from blocktimer.cli.scenario.format import Actor, Scenario
-from tests.cli.shell import EXAMPLES, write
+from tests.cli.shell import EXAMPLES, HEARTBEAT, write
 
-COMMANDS, SCENARIOS = (
-    (EXAMPLES.parent / "docs" / name).read_text(encoding="utf-8") for name in ("commands.md", "scenarios.md")
+COMMANDS, SCENARIOS, INSIGHT, TESTING = (
+    (EXAMPLES.parent / "docs" / name).read_text(encoding="utf-8")
+    for name in ("commands.md", "scenarios.md", "insight.md", "testing.md")
 )
 
 
@@ -17,6 +19,26 @@ def test_the_manuals_command_lines_work_in_order(blocktimer):
     lines = re.findall(r"^\$ blocktimer (.*)$", COMMANDS, re.MULTILINE)
     assert [(line, blocktimer(*shlex.split(line)).status) for line in lines] == [(line, 0) for line in lines]
     assert Path("copy").is_dir()
+
+
+def test_the_insight_pages_commands_work_and_print_what_it_shows(blocktimer):
+    shutil.copytree(EXAMPLES, "examples")
+    samples = re.findall(r"^\$ blocktimer (.*)\n((?:(?![$`]).*\n)*)", INSIGHT, re.MULTILINE)
+    assert any(shown for _, shown in samples)
+    for line, shown in samples:
+        printed = blocktimer(*shlex.split(line)).text
+        assert printed == shown if shown else printed
+
+
+def test_the_sample_explanation_is_what_its_code_prints(capsys):
+    exec(re.search(r"```python\n(.*?)```", INSIGHT, re.DOTALL)[1], {})
+    assert f"```text\n{capsys.readouterr().out}```" in INSIGHT
+
+
+def test_the_sample_report_is_what_a_starved_heartbeat_gives(chain):
+    chain.deploy(HEARTBEAT, fund=5 * COIN)
+    chain.advance(20)
+    assert f"---\n{chain.review()}\n```" in TESTING
 
 
 def test_the_manuals_scenario_runs(blocktimer):

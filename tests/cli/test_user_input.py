@@ -83,7 +83,7 @@ def test_a_file_is_read_into_its_types(read):
     [
         (
             '[[row]]\ncount = 1\nnote = """\n\n"""\n[[row]]\ncount = 2\nnote = 3',
-            "s.toml:8: note: Expected `str`",
+            "s.toml:8: note: Expected text in quotes",
         ),
         ("[[row]]\nCount = 1", "s.toml:2: unknown key 'Count'; did you mean 'count'"),
         ("[row]\ncount = 1", r"s.toml:1: row is a list; write \[\[row\]\]"),

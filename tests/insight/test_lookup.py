@@ -86,3 +86,11 @@ def test_a_read_only_chain_gives_the_same_answers(tmp_path):
         answers = ask_everything(chain, actor)
     with Chain.open(tmp_path / "data", readonly=True) as reader:
         assert ask_everything(reader, actor) == answers
+
+
+def test_a_record_in_place_of_an_id_is_told_which_field_to_give(chain):
+    deploy_loop(chain)
+    with pytest.raises(InvalidInput, match=r"the \.id of this TimerInfo"):
+        chain.explain(chain.timers()[0])
+    with pytest.raises(InvalidInput, match=r"the \.timer_id of this TimerScheduled"):
+        chain.explain(chain.events("TimerScheduled")[0])

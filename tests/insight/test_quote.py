@@ -117,7 +117,7 @@ def test_a_height_out_of_reach_gets_an_estimate_that_says_so(policy):
 
 def test_a_sealed_height_is_refused_and_the_open_one_means_the_next(chain):
     chain.advance(5)
-    with pytest.raises(InvalidInput, match="between 6 and"):
+    with pytest.raises(InvalidInput, match="is past, as the chain is at 5; quote 7 or later"):
         chain.quote(5)
     assert (chain.quote(6).height, chain.quote(7).height, chain.quote(7).notes) == (7, 7, ())
     with pytest.raises(InvalidInput, match="gas_limit must be between 10,000 and 550,000"):

@@ -5,9 +5,10 @@ import io
 import os
 import pkgutil
 import sys
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
 from blocktimer.cli import commands
 from blocktimer.cli.output import INTERRUPTED
@@ -24,8 +25,27 @@ _PANELS = {
 _LAST_PANEL = "Use a node"
 
 
+def _with_bare_flags(params: list[Any]) -> list[Any]:
+    """Typer's help puts <bool> after a flag, which reads as if it took a value."""
+    for param in params:
+        if getattr(param, "is_flag", False):
+            param.metavar = ""
+    return params
+
+
+class _Command(TyperCommand):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _with_bare_flags(super().get_params(ctx))
+
+
+class _Group(TyperGroup):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _with_bare_flags(super().get_params(ctx))
+
+
 def build_app() -> typer.Typer:
     app = typer.Typer(
+        cls=_Group,
         name="blocktimer",
         no_args_is_help=True,
         add_completion=False,
@@ -36,6 +56,7 @@ def build_app() -> typer.Typer:
     for module in pkgutil.iter_modules(commands.__path__):
         importlib.import_module(f"{commands.__name__}.{module.name}").register(app)
     _arrange(app)
+    _use_own_help(app)
     return app
 
 
@@ -67,6 +88,15 @@ def _arrange(app: typer.Typer) -> None:
     for group in app.registered_groups:
         group.rich_help_panel = _LAST_PANEL
     app.registered_commands.sort(key=lambda command: rank.get(command.name or "", len(rank)))
+
+
+def _use_own_help(app: typer.Typer) -> None:
+    for command in app.registered_commands:
+        command.cls = _Command
+    for group in app.registered_groups:
+        group.cls = _Group
+        if group.typer_instance:
+            _use_own_help(group.typer_instance)
 
 
 def main() -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
-from decimal import Decimal
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -15,8 +14,9 @@ from blocktimer.devchain.chain import Chain
 from blocktimer.primitives.address import hex_digits
 from blocktimer.primitives.errors import BlocktimerError, InvalidInput
 from blocktimer.primitives.jsontext import parse_json
-from blocktimer.primitives.numbers import parse_coins, parse_whole
-from blocktimer.primitives.params import Params, clean_changes
+from blocktimer.primitives.numbers import parse_coins
+from blocktimer.primitives.params import clean_changes
+from blocktimer.primitives.userfile import typed_params
 
 __all__ = [
     "PAYLOAD_HELP",
@@ -106,16 +106,7 @@ def parse_settings(settings: Iterable[str] | None) -> dict[str, Any]:
 
 
 def typed_settings(values: Mapping[str, object]) -> dict[str, Any]:
-    """Checked parameters, with numbers that were written as text read as numbers."""
-    defaults = Params()
-    return clean_changes(
-        {
-            name: parse_whole(value, name)
-            if type(getattr(defaults, name, None)) is int and isinstance(value, str | Decimal)
-            else value
-            for name, value in values.items()
-        }
-    )
+    return clean_changes(typed_params(values))
 
 
 @contextmanager

@@ -1,18 +1,20 @@
 """What commands print. Results go to standard output, and progress to standard error."""
 
+import shutil
 import sys
+import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from rich.cells import cell_len
-
 from blocktimer.ledger.blocks import Block
+from blocktimer.primitives.columns import aligned
 from blocktimer.primitives.plain import to_json
 from blocktimer.primitives.text import printable
 
 INTERRUPTED = 130
 """The exit status after Ctrl-C."""
 LONG_RUN_BLOCKS = 1_000
+_NARROWEST_TEXT = 20
 
 
 def say(text: str = "") -> None:
@@ -20,25 +22,35 @@ def say(text: str = "") -> None:
     print(printable(text, keep_newlines=True))
 
 
-def show(record: object, as_json: bool) -> None:
-    """A record as JSON, or as its own readable text."""
+def show(record: object, as_json: bool, *, wrap: bool = False) -> None:
+    """A record as JSON, or as its own readable text. `wrap` is for prose."""
     if as_json:
         print(to_json(record))
     else:
-        say(str(record))
+        say("\n".join(map(wrapped, str(record).split("\n"))) if wrap else str(record))
 
 
-def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
+def terminal_width() -> int | None:
+    """None for a file or a pipe, where a line stays whole for `grep`."""
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else None
+
+
+def wrapped(line: str, indent: int | None = None) -> str:
+    """Broken between words to fit the terminal. The rest goes at `indent`, or just inside the line's own."""
+    width = terminal_width()
+    if indent is None:
+        indent = len(line) - len(line.lstrip()) + 2
+    if width is None or len(line) <= width or width - indent < _NARROWEST_TEXT:
+        return line
+    return textwrap.fill(
+        line, width, subsequent_indent=" " * indent, break_long_words=False, break_on_hyphens=False
+    )
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[object]], width: int | None = None) -> str:
     """Plain aligned columns, which `grep` and `cut` can read. Whole numbers get separators."""
     cells = [[f"{cell:,}" if type(cell) is int else printable(str(cell)) for cell in row] for row in rows]
-    lines = [list(header), *cells]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    return "\n".join(
-        "  ".join(
-            cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)
-        ).rstrip()
-        for line in lines
-    )
+    return aligned([header, *cells], width=width)
 
 
 @contextmanager
@@ -57,6 +69,29 @@ def progress(total: int, description: str) -> Iterator[Callable[..., None]]:
     with Progress(console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
         task = bar.add_task(escape(printable(description)), total=total)
         yield lambda steps=1: bar.advance(task, steps)
+
+
+@contextmanager
+def busy(description: str) -> Iterator[Callable[[], None]]:
+    """For work of unknown length, in a terminal. Gives a function that counts one more block."""
+    if not sys.stderr.isatty():
+        yield lambda: None
+        return
+
+    from rich.console import Console
+    from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
+
+    blocks = 0
+
+    def count_block() -> None:
+        nonlocal blocks
+        blocks += 1
+        spinner.update(task, description=f"{description}: {blocks:,} busy blocks")
+
+    columns = (SpinnerColumn(), "{task.description}", TimeElapsedColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as spinner:
+        task = spinner.add_task(description, total=None)
+        yield count_block
 
 
 @contextmanager

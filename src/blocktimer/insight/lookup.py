@@ -42,6 +42,8 @@ def _digits(value: object) -> str:
         digits = value.hex()
     elif isinstance(value, str):
         digits = hex_digits(value)
+    elif field := next((name for name in ("timer_id", "id") if hasattr(value, name)), None):
+        raise InvalidInput(f"give the .{field} of this {type(value).__name__}, not the record itself")
     if not digits or len(digits) > 2 * TIMER_ID_BYTES:
         raise InvalidInput(
             f"a timer id or its start is 1 to {2 * TIMER_ID_BYTES} hexadecimal digits, not {value!r:.80}"

@@ -15,6 +15,7 @@ from blocktimer.ledger.advice import expected_rate
 from blocktimer.ledger.builder import BlockBuilder
 from blocktimer.ledger.machine import LAST_HEIGHT, Ledger
 from blocktimer.primitives.checks import whole_number
+from blocktimer.primitives.errors import InvalidInput
 from blocktimer.primitives.events import TimerEvent, TimerExpired, TimerFired
 from blocktimer.primitives.params import Params
 from blocktimer.timers import calendar
@@ -45,7 +46,11 @@ def quote(
     should_stop: ShouldStop | None = None,
 ) -> Quote:
     now, notes = ledger.next_block(), []
-    whole_number(height, "the height", least=now.height, most=LAST_HEIGHT)
+    if whole_number(height, "the height", most=LAST_HEIGHT) < now.height:
+        raise InvalidInput(
+            f"the height {height:,} is past, as the chain is at {ledger.height:,}; "
+            f"quote {now.height + 1:,} or later"
+        )
     if height == now.height:
         height += 1
         notes.append(f"Block {now.height:,} is the open one, so the first that takes a timer is {height:,}.")

@@ -1,5 +1,6 @@
 """TOML files that people write, read into typed records. A mistake is named by file, line and key."""
 
+import re
 import tomllib
 from bisect import bisect_left
 from collections.abc import Mapping
@@ -12,10 +13,20 @@ from msgspec import inspect
 
 from blocktimer.primitives.errors import InvalidInput, suggest
 from blocktimer.primitives.numbers import parse_coins, parse_whole
+from blocktimer.primitives.params import Params
 from blocktimer.primitives.text import read_text
 
 MAX_TOML_BYTES = 4 * 1024 * 1024
 _MAX_CHARACTERS_SEARCHED = 4_000_000
+_TYPE_WORDS = {
+    "object": "a table",
+    "array": "a list",
+    "str": "text in quotes",
+    "int": "a whole number",
+    "float": "a number",
+    "decimal": "a number",
+    "bool": "true or false",
+}
 
 T = TypeVar("T")
 Location = tuple[str | int, ...]
@@ -46,9 +57,35 @@ def read_toml(path: Path, kind: type[T]) -> T:
         message, _, at = str(error).partition(" - at `$")
         parts = at.rstrip("`").replace("[", ".").replace("]", "").split(".")
         location = tuple(int(part) if part.isdecimal() else part for part in parts if part)
-        raise InvalidInput(f"{where(path, location)}: {_name(location)}: {message}") from None
+        raise InvalidInput(f"{where(path, location)}: {_name(location)}: {_in_toml(message)}") from None
     except (RecursionError, ValueError, ArithmeticError):
         raise InvalidInput(f"{path}: a value is nested too deeply or has too many digits") from None
+
+
+def top_level_keys(path: Path) -> set[str]:
+    """Empty for a pipe, which can be read only once, and for a bad file, which `read_toml` explains."""
+    try:
+        return set(tomllib.loads(read_text(path, max_bytes=MAX_TOML_BYTES))) if path.is_file() else set()
+    except (InvalidInput, OSError, RecursionError, ValueError):
+        return set()
+
+
+def typed_params(values: Mapping[str, object]) -> dict[str, object]:
+    """Chain parameters, with numbers that were written as text read as numbers."""
+    defaults = Params()
+    return {
+        name: parse_whole(value, name) if type(getattr(defaults, name, None)) is int else value
+        for name, value in values.items()
+    }
+
+
+def _in_toml(message: str) -> str:
+    """A message of msgspec's, which names types as JSON and Python do."""
+
+    def words(match: re.Match[str]) -> str:
+        return " or ".join(_TYPE_WORDS.get(name, name) for name in match[1].split(" | ") if name != "null")
+
+    return re.sub(r"`([a-z |]+)`", words, message) if message.startswith("Expected") else message
 
 
 def _tidy(value: Any, kind: inspect.Type, at: Location) -> Any:
@@ -72,6 +109,10 @@ def _tidy(value: Any, kind: inspect.Type, at: Location) -> Any:
             return [_tidy(item, kind.item_type, (*at, index)) for index, item in enumerate(value)]
         case inspect.CollectionType(), dict() if len(at) == 1:
             raise _Mistake(at, f"{at[0]} is a list; write [[{at[0]}]], with two brackets")
+        case inspect.DictType() | inspect.StructType(), list() if len(at) == 1:
+            named = isinstance(getattr(kind, "value_type", None), inspect.StructType)
+            form = f"[{at[0]}.NAME] for each" if named else f"[{at[0]}], with one bracket"
+            raise _Mistake(at, f"{at[0]} is not a list; write {form}")
         case inspect.LiteralType(), _ if value not in kind.values:
             hint = suggest(str(value), map(str, kind.values))
             raise _Mistake(at, f"unknown {_name(at)} {str(value)[:80]!r}; {hint}")
@@ -91,7 +132,9 @@ def _tidy_table(table: Mapping[str, Any], kind: inspect.StructType, at: Location
     fields = {field.encode_name: field for field in kind.fields}
     for key in table:
         if key not in fields and key != kind.tag_field:
-            raise _Mistake((*at, key), f"unknown key {key[:80]!r}; {suggest(key.lower(), fields)}")
+            is_parameter = "params" in fields and not at and key in Params.__struct_fields__
+            hint = "a chain parameter goes under [params]" if is_parameter else suggest(key.lower(), fields)
+            raise _Mistake((*at, key), f"unknown key {key[:80]!r}; {hint}")
     for key, field in fields.items():
         if field.required and key not in table:
             raise _Mistake(at, f"{_name(at)} lacks the key {key!r}; add it")

@@ -1,15 +1,13 @@
 """Finding and reading a workload: a bundled one by name, a TOML file, or a CSV trace by itself."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from blocktimer.primitives.errors import InvalidInput, suggest
-from blocktimer.primitives.numbers import parse_whole
 from blocktimer.primitives.params import Params
-from blocktimer.primitives.userfile import read_toml
+from blocktimer.primitives.userfile import read_toml, top_level_keys, typed_params
 from blocktimer.simulate.arrivals import Demand
 from blocktimer.simulate.trace import read_trace
 from blocktimer.simulate.workload import Workload, check_workload
@@ -41,6 +39,9 @@ def load(name_or_path: str | Path) -> Source:
         raise InvalidInput(
             f"{str(name_or_path)!r} is neither a file nor a bundled workload; {suggest(path.name, BUNDLED)}"
         )
+    keys = top_level_keys(path)
+    if path.suffix.lower() == ".py" or (keys & {"actors", "step"} and not keys & {"class", "trace"}):
+        raise InvalidInput(f"{path} is an actor or a scenario, not a workload; give it to `blocktimer run`")
     return _load_toml(path)
 
 
@@ -58,11 +59,3 @@ def _load_toml(path: Path) -> Source:
     if shared := sorted(set(trace.groups) & {group.name for group in workload.classes}):
         raise InvalidInput(f"{path}: class {shared[0]!r} is in the trace too; rename one")
     return Source(path.stem, workload, trace, notes, [path, trace_path])
-
-
-def typed_params(values: Mapping[str, object]) -> dict[str, object]:
-    defaults = Params()
-    return {
-        name: parse_whole(value, name) if type(getattr(defaults, name, None)) is int else value
-        for name, value in values.items()
-    }

@@ -11,8 +11,9 @@ from blocktimer.primitives.errors import InvalidInput, suggest
 from blocktimer.primitives.money import COIN
 from blocktimer.primitives.numbers import parse_coins, parse_whole
 from blocktimer.primitives.params import POLICIES, Params
+from blocktimer.primitives.userfile import typed_params
 from blocktimer.simulate.driver import Plan
-from blocktimer.simulate.loading import Source, typed_params
+from blocktimer.simulate.loading import Source
 from blocktimer.simulate.results import Setting
 from blocktimer.simulate.workload import ActorClass, Workload, check_size, check_workload
 

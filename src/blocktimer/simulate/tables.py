@@ -5,8 +5,8 @@ import io
 from typing import NamedTuple
 
 from msgspec.structs import asdict
-from rich.cells import cell_len
 
+from blocktimer.primitives.columns import aligned
 from blocktimer.primitives.money import COIN
 from blocktimer.primitives.text import printable
 from blocktimer.simulate.results import OUTCOMES, Figures, Run, Simulation
@@ -103,15 +103,15 @@ def coins(units: int) -> str:
     return f"{units / COIN:,.2f}"
 
 
-def to_text(simulation: Simulation) -> str:
+def to_text(simulation: Simulation, width: int | None = None) -> str:
     parts = [f"{printable(simulation.workload)}, seed {simulation.seed}"]
     if simulation.description:
         parts[0] += "\n" + printable(simulation.description, keep_newlines=True)
     parts += map(printable, simulation.notes)
     for runs in simulation.by_settings():
-        lines = [settings_label(runs[0]), _aligned(class_table(runs)), *notes_of(runs)]
+        lines = [settings_label(runs[0]), _aligned(class_table(runs), width), *notes_of(runs)]
         parts.append("\n".join(filter(None, lines)))
-    parts.append(_aligned(overall_table(simulation.runs)))
+    parts.append(_aligned(overall_table(simulation.runs), width))
     parts.append(
         "Median, p99 and worst are blocks late, over the timers that fired. Fees and tips are coins.\n"
         "Reserved and used are shares of the lane."
@@ -119,15 +119,9 @@ def to_text(simulation: Simulation) -> str:
     return "\n\n".join(parts)
 
 
-def _aligned(table: Table) -> str:
-    lines = [table.header, *table.rows]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-
-    def padded(place: int, cell: str) -> str:
-        gap = " " * (widths[place] - cell_len(cell))
-        return cell + gap if place < table.labels else gap + cell
-
-    return "\n".join("  ".join(padded(*cell) for cell in enumerate(line)) for line in lines)
+def _aligned(table: Table, width: int | None) -> str:
+    numbers = range(table.labels, len(table.header))
+    return aligned([table.header, *table.rows], right=numbers, width=width, names=table.labels)
 
 
 def to_csv(simulation: Simulation) -> str:

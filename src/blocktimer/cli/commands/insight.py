@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from blocktimer.cli.addresses import find_address
 from blocktimer.cli.options import (
     PAYLOAD_HELP,
     DataOption,
@@ -15,7 +16,7 @@ from blocktimer.cli.options import (
     parse_payload,
     parse_settings,
 )
-from blocktimer.cli.output import show
+from blocktimer.cli.output import busy, show
 from blocktimer.devchain.chain import Chain
 from blocktimer.primitives.address import hex_digits
 from blocktimer.primitives.errors import InvalidInput
@@ -25,6 +26,7 @@ HorizonOption = Annotated[str | None, typer.Option(metavar="BLOCKS", help="How f
 MaxCyclesOption = Annotated[
     str | None, typer.Option(metavar="CYCLES", help="The most work to spend on running ahead.")
 ]
+_AHEAD = "Running ahead"
 
 
 def register(app: typer.Typer) -> None:
@@ -39,12 +41,13 @@ def explain(
     as_json: JsonOption = False,
 ) -> None:
     """Say why a timer fired when it did, or why it did not."""
-    with open_reader(data, node) as chain:
-        show(chain.explain(timer_id), as_json)
+    with open_reader(data, node) as chain, busy("Reading the history"):
+        answer = chain.explain(timer_id)
+    show(answer, as_json, wrap=True)
 
 
 def forecast(
-    actor: Annotated[str, typer.Argument(help="The actor's address.")],
+    actor: Annotated[str, typer.Argument(help="The actor's address, or its first digits.")],
     horizon: HorizonOption = None,
     max_cycles: MaxCyclesOption = None,
     data: DataOption = None,
@@ -53,8 +56,16 @@ def forecast(
 ) -> None:
     """Show an actor's next fires, their cost, and when its money runs out. It looks 30 days ahead."""
     limits = _numbers(horizon=horizon, max_cycles=max_cycles)
-    with open_reader(data, node) as chain:
-        show(chain.forecast(actor, **limits), as_json)
+    if actor.endswith(".py") and data is None and node is None:
+        raise InvalidInput(
+            f"forecast reads a chain; make one with `blocktimer run {actor} --blocks 1 --data DIR`, "
+            "then give the address that it prints and --data DIR"
+        )
+    with open_reader(data, node) as chain, busy(_AHEAD) as count_block:
+        if node is None:
+            limits["should_stop"] = count_block
+        answer = chain.forecast(find_address(chain, actor, "the actor"), **limits)
+    show(answer, as_json, wrap=True)
 
 
 def quote(
@@ -70,8 +81,9 @@ def quote(
     """Show how full a height is, and what one more timer there would need."""
     number = parse_whole(height.removeprefix("+"), "the height")
     limits = _numbers(gas_limit=gas_limit, max_cycles=max_cycles)
-    with open_reader(data, node) as chain:
-        show(chain.quote(number + (chain.height if height.startswith("+") else 0), **limits), as_json)
+    with open_reader(data, node) as chain, busy(_AHEAD):
+        answer = chain.quote(number + (chain.height if height.startswith("+") else 0), **limits)
+    show(answer, as_json, wrap=True)
 
 
 def profile(
@@ -95,14 +107,16 @@ def profile(
     limits = _numbers(horizon=horizon, max_cycles=max_cycles)
     if data is None and node is None and (Path(actor).is_file() or hex_digits(actor) is None):
         chain = Chain(**parse_settings(settings))
-        show(chain.profile(chain.deploy(Path(actor), parse_payload(init)), *call, **limits), as_json)
-        return
-    if init is not None or settings or actor.endswith(".py"):
+        with busy(_AHEAD):
+            answer = chain.profile(chain.deploy(Path(actor), parse_payload(init)), *call, **limits)
+    elif init is not None or settings or actor.endswith(".py"):
         raise InvalidInput(
             "a file, --init and --set are for a new chain; with --data or --node, give only an address"
         )
-    with open_reader(data, node) as reader:
-        show(reader.profile(actor, *call, **limits), as_json)
+    else:
+        with open_reader(data, node) as reader, busy(_AHEAD):
+            answer = reader.profile(find_address(reader, actor, "the actor"), *call, **limits)
+    show(answer, as_json, wrap=True)
 
 
 def _numbers(**options: str | None) -> dict[str, Any]:

@@ -1,14 +1,14 @@
 """`timers`, `schedules` and `events`: what a chain holds, from its folder or from a node."""
 
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from blocktimer.cli.addresses import find_address
 from blocktimer.cli.describe import describe, subject
 from blocktimer.cli.options import DataOption, JsonOption, NodeOption, open_reader
-from blocktimer.cli.output import say, show, table
-from blocktimer.cli.scenario.names import read_address
+from blocktimer.cli.output import say, show, table, terminal_width, wrapped
 from blocktimer.cron.schedules import Schedule, read_call
 from blocktimer.insight.timers import TimerInfo
 from blocktimer.primitives.address import TIMER_ID_BYTES, hex_digits, short
@@ -16,6 +16,7 @@ from blocktimer.primitives.errors import InvalidInput
 from blocktimer.primitives.events import Event, TimerEvent
 
 ActorOption = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Only those of this actor.")]
+_PROSE_COLUMNS = ("what", "calls")
 
 
 def register(app: typer.Typer) -> None:
@@ -27,9 +28,8 @@ def timers(
     data: DataOption = None, node: NodeOption = None, actor: ActorOption = None, as_json: JsonOption = False
 ) -> None:
     """List the live timers, soonest first."""
-    address = _address(actor, "--actor")
     with open_reader(data, node) as chain:
-        found: list[TimerInfo] = chain.timers(address)
+        found: list[TimerInfo] = chain.timers(_address(chain, actor, "--actor"))
     header = ("id", "due", "actor", "handler", "payer", "gas limit", "expires", "waited")
     rows = [
         (
@@ -88,14 +88,14 @@ def events(
         )
     if first is not None and last is not None and first > last:
         raise InvalidInput(f"--from {first} is after --to {last}; swap them")
-    filters = {
-        "actor": _address(actor, "--actor"),
-        "owner": _address(owner, "--owner"),
-        "timer_id": digits if digits and len(digits) == 2 * TIMER_ID_BYTES else None,
-        "from_height": first,
-        "to_height": last,
-    }
     with open_reader(data, node) as chain:
+        filters = {
+            "actor": _address(chain, actor, "--actor"),
+            "owner": _address(chain, owner, "--owner"),
+            "timer_id": digits if digits and len(digits) == 2 * TIMER_ID_BYTES else None,
+            "from_height": first,
+            "to_height": last,
+        }
         found: list[Event] = chain.events(name, **{key: v for key, v in filters.items() if v is not None})
     if digits:
         found = [
@@ -107,8 +107,8 @@ def events(
     _print(found, ("block", "event", "who", "what"), rows, "No events match.", as_json)
 
 
-def _address(text: str | None, option: str) -> bytes | None:
-    return None if text is None else read_address(text, option)
+def _address(chain: Any, text: str | None, option: str) -> bytes | None:
+    return None if text is None else find_address(chain, text, option)
 
 
 def _with_error(event: Event) -> str:
@@ -121,5 +121,10 @@ def _print(
 ) -> None:
     if as_json:
         show(records, as_json)
+    elif not rows:
+        say(if_none)
+    elif header[-1] in _PROSE_COLUMNS:
+        lines = table(header, rows).split("\n")
+        say("\n".join(wrapped(line, indent=lines[0].index(header[1]) + 2) for line in lines))
     else:
-        say(table(header, rows) if rows else if_none)
+        say(table(header, rows, terminal_width()))

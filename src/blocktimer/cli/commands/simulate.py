@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from blocktimer.cli.options import JsonOption, require_extra
-from blocktimer.cli.output import progress, show
+from blocktimer.cli.output import progress, show, terminal_width
 
 
 def simulate(
@@ -73,7 +73,7 @@ def simulate(
             outputs.write_output(report, to_html(simulation, source.workload).encode())
     finally:
         # Last, so that a closed pipe loses no file, and always, so that a full disk loses no result.
-        show(simulation if as_json else tables.to_text(simulation), as_json)
+        show(simulation if as_json else tables.to_text(simulation, terminal_width()), as_json, wrap=True)
 
 
 def register(app: typer.Typer) -> None:

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 
 from msgspec.structs import asdict
 
-from blocktimer.cli.output import height_bar, say, show
+from blocktimer.cli.output import height_bar, say, show, wrapped
 from blocktimer.cli.running.player import BlocksOnly, StepResult, last_step_height, play
 from blocktimer.cli.running.tally import Holder, Outcome, Summary
 from blocktimer.cli.running.timeline import Timeline
@@ -118,13 +118,23 @@ class Session:
         )
         if self._timeline:
             show(outcome, as_json=False)
-            if not (plan.is_scenario or start or self._summary.scheduled):
-                say(
-                    "\nThe actor scheduled no timer. If one of its handlers starts it, name that with --call."
-                )
+            if hint := self._hint(plan, start):
+                say("\n" + wrapped(hint, indent=0))
             return
         lists = {"steps": self._steps, "warnings": self._warnings, "failures": self._failures}
         show(asdict(outcome) | lists | ({"events": self._events} if self._full else {}), as_json=True)
+
+    def _hint(self, plan: Plan, start: int) -> str:
+        """Why a run showed no fire, if the likely cause is how it was started."""
+        if not (plan.is_scenario or start or self._summary.scheduled):
+            return "The actor scheduled no timer. If one of its handlers starts it, name that with --call."
+        if self._summary.fires or self.interrupted:
+            return ""
+        due = min((timer.height for timer in self._chain.timers() if timer.height), default=0)
+        if due <= self._chain.height:
+            return ""
+        where = ", or set blocks in the scenario" if plan.is_scenario else ""
+        return f"The run ended before the next timer is due, at {due:,}. Go further with --blocks{where}."
 
     def _holders(self, addresses: dict[str, bytes]) -> dict[str, Holder]:
         return {name: Holder(address, self._chain.balance(address)) for name, address in addresses.items()}

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 from rich.cells import cell_len, set_cell_size
 
 from blocktimer.cli.describe import describe, preview, subject
-from blocktimer.cli.output import say
+from blocktimer.cli.output import say, wrapped
 from blocktimer.cli.running.player import StepResult
 from blocktimer.cli.scenario.names import Names
 from blocktimer.ledger.blocks import Block
@@ -111,7 +111,8 @@ class Timeline:
             say(f"{'block':>{self._height_width}}  {'who':<{self._who_width}}  what")
         self._printed += 1
         block = "" if height is None else f"{height:,}"
-        say(printable(f"{block:>{self._height_width}}  {set_cell_size(who, self._who_width)}  {text}"))
+        start = f"{block:>{self._height_width}}  {set_cell_size(who, self._who_width)}  "
+        say(wrapped(printable(start + text), indent=cell_len(start) + 2))
 
 
 def _place(error: str) -> tuple[str, ...]:

@@ -20,7 +20,7 @@ from blocktimer.primitives.address import ADDRESS_BYTES, TIMER_ID_BYTES, to_hex
 from blocktimer.primitives.checks import whole_number
 from blocktimer.primitives.errors import BlocktimerError, InvalidInput
 from blocktimer.primitives.params import Params
-from blocktimer.primitives.userfile import Location, read_toml, where
+from blocktimer.primitives.userfile import Location, read_toml, top_level_keys, where
 from blocktimer.vm import PythonExecutor
 
 
@@ -56,6 +56,8 @@ def load_actor(path: Path) -> tuple[str, str]:
 
 
 def read_plan(path: Path, overrides: Mapping[str, Any]) -> Plan:
+    if (keys := top_level_keys(path)) & {"class", "trace"} and not keys & {"actors", "step"}:
+        raise InvalidInput(f"{path} is a workload, not a scenario; give it to `blocktimer simulate`")
     scenario, plan = read_toml(path, steps.Scenario), Plan(path, is_scenario=True)
     if not (scenario.actors or scenario.step):
         raise InvalidInput(f"{path}: nothing to run; add an [actors.NAME] table or a [[step]]")
