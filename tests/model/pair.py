@@ -21,9 +21,9 @@ from tests.model.workload import Workload
 class Pair:
     """With a `folder` the chain is durable, and can be reopened."""
 
-    def __init__(self, seed, folder=None):
+    def __init__(self, seed, folder=None, **chosen):
         random = Random(seed)
-        params = {name: random.choice(values) for name, values in CHOICES.items()} | FIXED
+        params = {name: random.choice(values) for name, values in CHOICES.items()} | FIXED | chosen
         funds = {address(number): random.choice((10**7, 10**8, 10**10, 10**10)) for number in ACTORS}
         genesis = Genesis(
             params=params,

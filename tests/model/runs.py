@@ -17,9 +17,9 @@ def operations(seed, count):
 
 
 @contextmanager
-def opened_pair(seed, *, durable):
+def opened_pair(seed, *, durable, **params):
     with TemporaryDirectory() if durable else nullcontext() as folder:
-        pair = Pair(seed, folder)
+        pair = Pair(seed, folder, **params)
         try:
             yield pair
         except BaseException as error:
@@ -29,9 +29,9 @@ def opened_pair(seed, *, durable):
             pair.chain.close()
 
 
-def compare(seed, planned, *, durable=False) -> Counter:
+def compare(seed, planned, *, durable=False, **params) -> Counter:
     """Run the operations on both sides, then drain. Returns how often each outcome came about."""
-    with opened_pair(seed, durable=durable) as pair:
+    with opened_pair(seed, durable=durable, **params) as pair:
         for operation in planned:
             pair.operate(*operation)
         pair.drain()

@@ -31,6 +31,20 @@ def test_a_durable_chain_agrees_however_often_it_is_reopened(seed):
     assert compare(seed, planned, durable=True)["TimerFired"] > 0
 
 
+def test_an_auction_agrees_when_crowded_blocks_are_undone_and_quiet_ones_follow():
+    crowded = ["crowd"] * 4 + ["step"] * 4
+    kinds = ["snapshot", *crowded, "revert", *["step"] * 4, *crowded]
+    params = {
+        "policy": "auction",
+        "fairness_window_blocks": 30,
+        "bid_cycles_per_block": 5_000,
+        "max_payload_bytes": 5_000,
+    }
+    for seed in range(200, 230):
+        planned = [(kind, 100 * seed + n) for n, kind in enumerate(kinds)]
+        assert compare(seed, planned, **params)["TimerScheduled"] > 0
+
+
 class BothSides(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()

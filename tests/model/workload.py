@@ -27,7 +27,10 @@ class Workload(ScriptWriter):
 
     def crowd(self):
         delay = self.pick((1, 2, 3))
-        return self.call([["own", slot, delay, self.steps(1), self.options()] for slot in range(SLOTS)])
+        shared = {"bid_agent": self.pick(ACTORS)} if self.chance(40) else {}
+        return self.call(
+            [["own", slot, delay, self.steps(1), self.options() | shared] for slot in range(SLOTS)]
+        )
 
     def write(self):
         return self.call([self.writing() for _ in range(self.pick((1, 2, 3)))])
