@@ -1,5 +1,6 @@
 """The client against the embedded chain: the same calls give the same records."""
 
+import inspect
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -8,7 +9,7 @@ import pytest
 from msgspec.structs import replace
 
 from blocktimer import COIN, Chain, InvalidInput, InvalidProof, NotFound, Reverted
-from blocktimer.node import Client, Key, NodeUnreachable
+from blocktimer.node import Client, Key, NodeUnreachable, NoRoute
 from blocktimer.node.server import listen, url_of
 from tests.node.support import HEARTBEAT, NOTES, run_node
 
@@ -30,6 +31,7 @@ def test_every_read_gives_what_the_chain_in_the_folder_gives(tmp_path):
                 "head": (chain.height, chain.state_root, chain.params, chain.prices, chain.fee_recipient),
                 "money": (chain.minted, chain.burned, chain.balances(), chain.balance(heart)),
                 "actors": (chain.actors(), chain.storage(notes, "key"), chain.storage(notes, "none")),
+                "source": (chain.source(notes), chain.source(bytes(20))),
                 "query": chain.query(heart, "count"),
                 "timers": (chain.timers(), chain.timers(notes), chain.timer(late), chain.timer(bytes(32))),
                 "cron": (chain.schedules(), chain.schedule("é/..?#"), chain.schedule("none")),
@@ -48,6 +50,29 @@ def test_every_read_gives_what_the_chain_in_the_folder_gives(tmp_path):
         chain.verify()
     assert served["query"] == b"4"
     assert len(served["timers"][0]) == 4
+
+
+def test_the_client_has_each_method_of_the_chain_but_those_that_the_manual_excepts():
+    names = {name for name in dir(Chain) if not name.startswith("_")}
+    local = {"open", "from_export", "fork", "rollback", "step", "review", "verify", "export"}
+    assert names - set(dir(Client)) == local
+    for name in names - local:
+        if callable(method := getattr(Chain, name)):
+            wanted = set(inspect.signature(method).parameters) - {"on_block", "should_stop"}
+            assert wanted <= set(inspect.signature(getattr(Client, name)).parameters), name
+
+
+def test_a_wrong_url_does_not_pass_for_a_thing_that_is_not_there(node):
+    with Client(f"{node.url}/docs") as lost:
+        for ask in (lost.timer, lost.wait, lambda _: lost.block(1), lambda _: lost.advance()):
+            with pytest.raises(NoRoute, match="check the URL"):
+                ask(bytes(32))
+
+
+def test_a_dev_account_signs_by_its_name_as_on_the_command_line(node):
+    with Client(node.url, "dev1") as client:
+        client.transfer(b"\x01" * 20, 1)
+        assert [client.next_nonce(Key.dev(name).address) for name in ("dev0", "dev1")] == [0, 1]
 
 
 def test_timers_can_be_changed_and_cancelled_by_their_owner_and_by_governance(client):

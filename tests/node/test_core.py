@@ -8,6 +8,7 @@ import pytest
 from blocktimer import COIN, Chain, Genesis, InvalidInput, NotFound, StorageError
 from blocktimer.insight import forecast
 from blocktimer.ledger.folder import open_ledger
+from blocktimer.ledger.machine import Ledger
 from blocktimer.ledger.transactions import Transfer
 from blocktimer.node import Busy, Client, Key, Unavailable
 from blocktimer.node.api.app import create_app
@@ -60,6 +61,27 @@ def test_long_forecasts_hold_up_no_block_and_one_too_many_is_refused(client, mon
     assert client.forecast(actor).height == 21
     with pytest.raises(InvalidInput, match="max_cycles"):
         client.forecast(actor, max_cycles=10**12)
+
+
+def test_read_only_calls_run_one_at_a_time_and_hold_up_no_block(client, monkeypatch):
+    actor, real = client.deploy(NOTES), Ledger.query
+    begun, finish = threading.Semaphore(0), threading.Event()
+
+    def held_up(*arguments):
+        begun.release()
+        finish.wait(60)
+        return real(*arguments)
+
+    monkeypatch.setattr(Ledger, "query", held_up)
+    with ThreadPoolExecutor(50) as pool:  # More than the server has threads.
+        calls = [pool.submit(client.query, actor, "size", "abc") for _ in range(50)]
+        try:
+            assert begun.acquire(timeout=60)
+            assert client.transfer(actor, 1).height == 2
+            assert not begun.acquire(blocking=False)
+        finally:
+            finish.set()
+        assert {call.result() for call in calls} == {b"3"}
 
 
 def test_a_node_answers_503_until_it_has_a_chain_and_follows_a_new_one():

@@ -3,7 +3,15 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from blocktimer.node.errors import Busy, CursorLost, NodeUnreachable, StillPending, TooLarge, Unavailable
+from blocktimer.node.errors import (
+    Busy,
+    CursorLost,
+    NodeUnreachable,
+    NoRoute,
+    StillPending,
+    TooLarge,
+    Unavailable,
+)
 from blocktimer.node.keys import Key
 from blocktimer.node.records import AnchoredProof, Rewound
 
@@ -16,6 +24,7 @@ __all__ = [
     "Client",
     "CursorLost",
     "Key",
+    "NoRoute",
     "NodeUnreachable",
     "Rewound",
     "StillPending",

@@ -31,6 +31,12 @@ class StillPending(BlocktimerError):
     code = "ERR_STILL_PENDING"
 
 
+class NoRoute(BlocktimerError):
+    """Not a `NotFound`, so that a wrong URL cannot pass for "there is no such timer"."""
+
+    code = "ERR_NO_ROUTE"
+
+
 class NodeUnreachable(BlocktimerError):
     """No node answered."""
 

@@ -11,6 +11,7 @@ from blocktimer.ledger.validity import BlockFull
 from blocktimer.node.core import Core
 from blocktimer.node.errors import Unavailable
 from blocktimer.node.mempool import Mempool
+from blocktimer.primitives.address import Address
 from blocktimer.primitives.errors import Incompatible, InvalidTransaction, Rejected
 
 _POLL_SECONDS = 0.1
@@ -70,7 +71,10 @@ class Producer:
         with self.driving() as ledger:
             started = perf_counter()
             ledger.begin_block(time_ms=_block_time_ms(ledger))
+            refused: set[Address] = set()
             for transaction in self._mempool.in_order():
+                if transaction.sender in refused:
+                    continue  # It is dropped already, and its nonce may by now be another's.
                 try:
                     ledger.apply(transaction)
                 except BlockFull:
@@ -79,6 +83,7 @@ class Producer:
                 except (InvalidTransaction, Incompatible) as error:
                     # A lone node may leave out what it cannot run, such as an actor whose SDK it lacks.
                     self._mempool.drop(transaction, str(error))
+                    refused.add(transaction.sender)
             self.seal(ledger, started)
 
     def seal(self, ledger: Ledger, started: float) -> Block | None:

@@ -36,18 +36,21 @@ def actors(node: Node, limit: Limit = 100, cursor: PageCursor = None) -> Respons
 
 
 @router.post("/actor/read", **described(Receipt, takes=Query))
-def read(node: Node, body: RawBody) -> Response:
+async def read(node: Node, body: RawBody) -> Response:
     """Run a handler read-only and free. If it fails, the receipt has a `code` and an `error`."""
-    query = read_body(Query, body)
-    sender = DEFAULT_SENDER if query.sender is None else parse_address(query.sender, "sender")
-    handler = name_text(query.handler, "the handler")
-    with node.view() as ledger:
+
+    def answer(ledger: Ledger) -> Response:
+        query = read_body(Query, body)
+        sender = DEFAULT_SENDER if query.sender is None else parse_address(query.sender, "sender")
+        handler = name_text(query.handler, "the handler")
         outcome = ledger.query(parse_address(query.actor, "actor"), handler, query.payload, sender)
         code, error = (outcome.failure.code, str(outcome.failure)) if outcome.failure else ("", "")
         output = outcome.output or b""
         return reply(
             Receipt(tx_hash=ZERO_HASH, height=ledger.height + 1, output=output, code=code, error=error)
         )
+
+    return await node.in_turn(answer)
 
 
 @router.get("/actor/{address}", **described(ActorSource))

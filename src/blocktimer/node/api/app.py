@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable
 
-from fastapi import APIRouter, FastAPI
+from fastapi import APIRouter, Depends, FastAPI
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from blocktimer.node.admission import Submitter
 from blocktimer.node.api import actors, chain, events, insight, pages, schema, sending, timers
 from blocktimer.node.api.common import Services
-from blocktimer.node.api.guard import Guard, answer_error
+from blocktimer.node.api.guard import Guard, answer_error, check_query_names
 from blocktimer.node.core import Core
 from blocktimer.primitives.errors import BlocktimerError
 
@@ -28,7 +28,12 @@ class _Api(FastAPI):
 
 def create_app(core: Core, submitter: Submitter, *, more_routes: Iterable[APIRouter] = ()) -> FastAPI:
     app = _Api(
-        title="blocktimer", version=chain.VERSION, description=_DESCRIPTION, docs_url=None, redoc_url=None
+        title="blocktimer",
+        version=chain.VERSION,
+        description=_DESCRIPTION,
+        docs_url=None,
+        redoc_url=None,
+        dependencies=[Depends(check_query_names)],
     )
     app.state.services = Services(core, submitter)
     for routes in (chain, sending, actors, timers, insight, events, pages):

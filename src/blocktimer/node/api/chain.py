@@ -9,13 +9,13 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from blocktimer.fees.market import Prices
 from blocktimer.ledger.blocks import Block
 from blocktimer.ledger.history import History
-from blocktimer.node.api.common import Limit, Node, PageCursor, cursor_bytes, parse_hash, reply, reply_page
+from blocktimer.node.api.common import Limit, Node, PageCursor, cursor_bytes, reply, reply_page
 from blocktimer.node.api.schema import described
 from blocktimer.node.records import Account, Balance, BlockStats, ChainInfo, Health, Height, Page
-from blocktimer.primitives.address import parse_address
+from blocktimer.primitives.address import hex_digits, parse_address
 from blocktimer.primitives.checks import MAX_HEIGHT, whole_number
 from blocktimer.primitives.codec import u64
-from blocktimer.primitives.errors import NotFound
+from blocktimer.primitives.errors import InvalidInput, NotFound
 from blocktimer.primitives.plain import to_plain
 from blocktimer.state import keys, prefix_end
 from blocktimer.timers import calendar
@@ -89,8 +89,10 @@ def block(node: Node, id: str) -> Response:
             at: int | None = ledger.head.header.height
         elif id.isdecimal() and len(id) < 64:
             at = whole_number(int(id), "the height")
+        elif len(digits := hex_digits(id) or "") == 64:
+            at = ledger.history.height_of(bytes.fromhex(digits))
         else:
-            at = ledger.history.height_of(parse_hash(id, "a block's digest"))
+            raise InvalidInput(f"name a block by its height, its digest or as 'latest', not {id[:80]!r}")
         if at is None or (found := ledger.history.block(at)) is None:
             raise NotFound(f"block {id} is empty, pruned or not sealed yet; /blocks lists the stored ones")
         return reply({"digest": found.header.digest, **to_plain(found)})

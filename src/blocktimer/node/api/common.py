@@ -1,15 +1,18 @@
 """What the routes share: the node behind them, their parameters, and how they answer."""
 
+import asyncio
 import json
 import re
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from time import monotonic
 from typing import Annotated, Any
 
 from fastapi import Depends, Query, Request, Response
+from starlette.concurrency import run_in_threadpool
 
+from blocktimer.ledger.machine import Ledger
 from blocktimer.node.admission import Submitter
 from blocktimer.node.core import Core
 from blocktimer.node.errors import Busy
@@ -50,6 +53,19 @@ class Services:
         self.core, self.submitter, self.view = core, submitter, core.view
         self.simulations = Slots(MAX_SIMULATIONS, "requests that run blocks on a copy")
         self.streams = Slots(MAX_STREAMS, "event streams")
+        self._turn = asyncio.Lock()
+
+    async def in_turn(self, read: Callable[[Ledger], Response]) -> Response:
+        """For a read that cannot pause once begun. Many at once would leave a block a sliver of the GIL."""
+
+        def run() -> Response:
+            self.core.give_way(PATIENCE_SECONDS)
+            self.core.require_running()
+            with self.view() as ledger:
+                return read(ledger)
+
+        async with self._turn:
+            return await run_in_threadpool(run)
 
 
 async def _services(request: Request) -> Services:

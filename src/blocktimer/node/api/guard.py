@@ -10,17 +10,27 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from blocktimer.ledger.transactions import MAX_TRANSACTION_BYTES
 from blocktimer.node.api.common import reply
+from blocktimer.node.api.schema import query_names
 from blocktimer.node.core import Core
-from blocktimer.node.errors import Busy, CursorLost, StillPending, TooLarge, Unavailable
+from blocktimer.node.errors import Busy, CursorLost, NoRoute, StillPending, TooLarge, Unavailable
 from blocktimer.node.hosts import is_loopback
 from blocktimer.node.records import Problem
-from blocktimer.primitives.errors import BlocktimerError, InvalidInput, NotFound, Rejected, Unauthorized
+from blocktimer.primitives.errors import (
+    BlocktimerError,
+    Incompatible,
+    InvalidInput,
+    NotFound,
+    Rejected,
+    Unauthorized,
+    suggest,
+)
 
 MAX_BODY_BYTES = 2 * MAX_TRANSACTION_BYTES + 1_024  # Hexadecimal doubles the largest transaction.
 
 _STATUS: dict[type[Exception], int] = {
     Unauthorized: 403,
     NotFound: 404,
+    Incompatible: 409,
     CursorLost: 410,
     TooLarge: 413,
     Busy: 429,
@@ -102,6 +112,28 @@ def refusal(error: BlocktimerError) -> Response:
     return reply(Problem(error.code, str(error)), status)
 
 
+async def check_query_names(request: Request) -> None:
+    """A misspelt filter would otherwise select everything. Routes that take no query ignore any."""
+    if not request.query_params:
+        return
+    route = (
+        request.app.openapi()["paths"].get(request.scope["route"].path, {}).get(request.method.lower(), {})
+    )
+    known = query_names(route)
+    for name in request.query_params if known else ():
+        if name not in known:
+            raise InvalidInput(f"unknown query parameter {name[:80]!r}; {suggest(name[:80], known)}")
+
+
+def _no_route(request: Request, error: HTTPException) -> Response:
+    allowed = (error.headers or {}).get("Allow")
+    remedy = f"use {allowed}" if allowed else "check the URL, or see the node's /docs"
+    message = f"there is no route {request.method} {request.scope['path'][:80]}; {remedy}"
+    response = reply(Problem(NoRoute.code, message), error.status_code)
+    response.headers.update(error.headers or {})
+    return response
+
+
 async def answer_error(request: Request, error: Exception) -> Response:
     if isinstance(error, BlocktimerError):
         return refusal(error)
@@ -109,6 +141,5 @@ async def answer_error(request: Request, error: Exception) -> Response:
         first = error.errors()[0]
         return refusal(InvalidInput(f"{first['loc'][-1]}: {first['msg']}"))
     if isinstance(error, HTTPException):
-        message = f"there is no route {request.method} {request.scope['path'][:80]}; /docs lists them"
-        return reply(Problem(NotFound.code, message), error.status_code)
+        return _no_route(request, error)
     return refusal(BlocktimerError("the node failed to answer; see its output for the cause"))

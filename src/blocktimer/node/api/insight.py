@@ -23,10 +23,9 @@ Work = Annotated[int, Query(ge=1, le=MAX_CYCLES, description="The most work to s
 
 
 @router.get("/timer/{id}/explain", **described(explain.Explanation))
-def explanation(node: Node, id: str) -> Response:
+async def explanation(node: Node, id: str) -> Response:
     """Why a live or an ended timer did what it did. The start of its id will do."""
-    with node.view() as ledger:
-        return reply_with_text(explain.explain(ledger, id))
+    return await node.in_turn(lambda ledger: reply_with_text(explain.explain(ledger, id)))
 
 
 @router.get("/actor/{address}/forecast", **described(forecast.Forecast))

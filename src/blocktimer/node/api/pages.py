@@ -5,6 +5,7 @@ from pathlib import Path
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import FileResponse, PlainTextResponse
 
+from blocktimer.node.api.schema import query_names
 from blocktimer.primitives.errors import NotFound
 
 DASHBOARD = Path(__file__).parent.parent / "dashboard"
@@ -46,7 +47,7 @@ def docs(request: Request) -> Response:
     ]
     for path, methods in request.app.openapi()["paths"].items():
         for method, route in methods.items():
-            names = [one["name"] for one in route.get("parameters", ()) if one["in"] == "query"]
+            names = query_names(route)
             query = f"?{'&'.join(names)}" if names else ""
             lines.append(f"{method.upper()} {path}{query}\n    {route['description']}")
     return PlainTextResponse("\n\n".join(lines) + "\n")

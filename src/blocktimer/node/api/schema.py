@@ -30,6 +30,10 @@ def described(returns: Any, takes: Any = None) -> dict[str, Any]:
     return {"responses": responses, "openapi_extra": body}
 
 
+def query_names(operation: Schema) -> list[str]:
+    return [one["name"] for one in operation.get("parameters", ()) if one["in"] == "query"]
+
+
 def _content(kind: Any) -> Schema:
     return {"content": {"application/json": {"schema": _schema(shape_of(kind))}}}
 
@@ -45,7 +49,8 @@ def _schema(shape: inspect.Type) -> Schema:
         case inspect.ListType() | inspect.VarTupleType():
             return {"type": "array", "items": _schema(shape.item_type)}
         case inspect.TupleType():
-            return {"type": "array", "prefixItems": [_schema(item) for item in shape.item_types]}
+            items = [_schema(item) for item in shape.item_types]
+            return {"type": "array", "prefixItems": items, "minItems": len(items), "maxItems": len(items)}
         case inspect.DictType():
             return {"type": "object", "additionalProperties": _schema(shape.value_type)}
         case inspect.StructType() | inspect.DataclassType():

@@ -40,7 +40,7 @@ async def submit_wait(node: Node, body: RawBody, wait: Wait = 30) -> Response:
 
 @router.post("/estimate_gas", **described(Receipt, takes=Submission))
 def estimate_gas(node: Node, body: RawBody) -> Response:
-    """Run a signed transaction on a copy of the chain, and give the receipt that it would get."""
+    """Run a signed transaction as the first of the next block, on a copy, and give its receipt."""
     transaction = _transaction(body)
     with node.simulations.taken(), node.view() as ledger:
         # Without the signature, anyone could run code of their own here in a deployer's name.

@@ -60,7 +60,7 @@ def _place(timer: Timer) -> bytes:
 
 @router.get("/actor/{address}/timers", **described(Page[TimerInfo]))
 def actor_timers(node: Node, address: str, limit: Limit = 100, cursor: PageCursor = None) -> Response:
-    """The live timers that an account owns or is the target of, soonest first."""
+    """The live timers that an account owns, pays for or is the target of, soonest first."""
     passed = cursor_bytes(cursor, most=_PLACE_BYTES)
     with node.view() as ledger:
         ordered = sorted(timers_of(ledger.state, parse_address(address)), key=_place)

@@ -12,12 +12,13 @@ from blocktimer.ledger.drafting import AddressLike, Payload, WatchKeys, as_bytes
 from blocktimer.node.client.reading import ClientReader, succeeded
 from blocktimer.node.client.sender import Sender, SenderLike
 from blocktimer.node.client.transport import Transport
+from blocktimer.node.errors import NoRoute
 from blocktimer.node.hosts import DEFAULT_URL
 from blocktimer.node.keys import Key
 from blocktimer.node.records import Grant, Height, Mark, Mining
 from blocktimer.primitives.address import Address, TimerId, parse_address, parse_timer_id
 from blocktimer.primitives.codec import T
-from blocktimer.primitives.errors import NotFound, Unsupported
+from blocktimer.primitives.errors import Unsupported
 
 
 class _SignedGovernance(Governance):
@@ -36,9 +37,9 @@ class Client(ClientReader):
     def __init__(
         self, url: str = DEFAULT_URL, key: Key | bytes | str | Path | None = None, *, timeout: float = 60
     ) -> None:
-        """`key` is a `Key`, its 32 bytes, or its file. With none, a dev chain's first account signs."""
+        """`key` is a `Key`, its 32 bytes, its file or a dev account's name. With none, dev0 signs."""
         if isinstance(key, str | Path):
-            key = Key.load(key)
+            key = Key.named(key) if isinstance(key, str) else Key.load(key)
         self._node = Transport(url, timeout)
         self._sender = Sender(self._node, key if key is None or isinstance(key, Key) else Key(key), timeout)
         self.governance: Governance = _SignedGovernance(self._sender)
@@ -176,9 +177,8 @@ class Client(ClientReader):
     def _dev(self, kind: type[T], path: str, body: object = None) -> T:
         try:
             return self._node.post(kind, path, body, patient=True)
-        except NotFound as error:
-            if "there is no route" not in str(error):
-                raise
+        except NoRoute:
+            self.info()  # A wrong URL fails here, with its own cause.
             raise Unsupported(
                 f"only a single dev node has {path}; start one with `blocktimer node` and no --genesis"
             ) from None

@@ -3,6 +3,7 @@
 from blocktimer.cron.schedules import Schedule
 from blocktimer.devchain.sending import Reverted
 from blocktimer.fees.market import Prices
+from blocktimer.insight import profile
 from blocktimer.insight.explanation import Explanation
 from blocktimer.insight.forecast_record import Forecast
 from blocktimer.insight.profile_record import CostProfile
@@ -72,6 +73,10 @@ class ClientReader:
 
     def actors(self) -> list[Address]:
         return [one.address for one in self._node.every(records.ActorInfo, "/actors")]
+
+    def source(self, actor: AddressLike) -> str | None:
+        found = self._maybe(records.ActorSource, f"/actor/{_hex(actor)}")
+        return None if found is None else found.source
 
     def storage(self, actor: AddressLike, key: Payload) -> bytes | None:
         wanted = storage_key(key, "a storage key", most=MAX_KEY_BYTES)
@@ -177,11 +182,11 @@ class ClientReader:
         payload: Payload = b"",
         *,
         sender: AddressLike | Key | None = None,
-        **limits: int,
+        horizon: int = profile.DEFAULT_HORIZON,
+        max_cycles: int = profile.DEFAULT_MAX_CYCLES,
     ) -> CostProfile:
-        """`limits` are `horizon` and `max_cycles`."""
         asked = records.Profiling(
-            parse_address(actor), handler, as_bytes(payload), _address(sender), **limits
+            parse_address(actor), handler, as_bytes(payload), _address(sender), horizon, max_cycles
         )
         return self._node.post(CostProfile, "/actor/profile", asked)
 

@@ -81,7 +81,7 @@ function figures(balance, { items, next }, [latest], { query }) {
   const count = query.cursor ? "Many" : `${whole(items.length)}${next ? "+" : ""}`;
   return tiles(
     { label: "Balance", value: inCoins(balance), note: "in coins" },
-    { label: "Live timers", value: count, note: "that it owns or is the target of" },
+    { label: "Live timers", value: count, note: "that it owns, pays for or runs" },
     {
       label: "Latest fire",
       value: latest ? `Block ${whole(latest.height)}` : "None",
