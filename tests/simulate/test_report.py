@@ -70,3 +70,13 @@ def test_a_sweep_has_its_own_plot_and_each_setting_opens_even_one_without_timers
     assert not card.is_visible()
     page.get_by_text("jobs.size = 5").click()
     assert "of 5 fired" in card.inner_text()
+
+
+def test_a_caveat_on_every_setting_of_a_sweep_shows_without_unfolding(browser, tmp_path):
+    text = 'blocks = 2\n[[class]]\nname = "a"\narrivals = "burst"\nsize = 2\n'
+    always = open_report(browser, tmp_path, text, policies=["auction"], sweep={"a.size": [1, 2]})
+    (note,) = always.locator(".note:visible").all_inner_texts()
+    assert "cut to the auction's cap" in note
+    limits = {"a.gas_limit": [500_000, 100_000]}
+    sometimes = open_report(browser, tmp_path, text, policies=["auction"], sweep=limits)
+    assert sometimes.locator(".note:visible").count() == 0

@@ -104,6 +104,9 @@ def _sweep(simulation: Simulation) -> str:
         f"{_comparison(group, with_plots=place < MAX_PLOTTED_SETTINGS)}</details>"
         for place, group in enumerate(groups)
     ]
+    # A caveat that holds for every setting belongs beside the comparison, not only in the folded parts.
+    first, *rest = map(tables.notes_of, groups)
+    notes = [tag("p", note, "note") for note in first if all(note in other for other in rest)]
     cut = (
         f"Only the first {MAX_PLOTTED_SETTINGS} settings have plots."
         if len(groups) > MAX_PLOTTED_SETTINGS
@@ -111,7 +114,7 @@ def _sweep(simulation: Simulation) -> str:
     )
     return "".join(
         [
-            _section(f"Sweep of {swept}", "The largest classes, under each policy.", *figures),
+            _section(f"Sweep of {swept}", "The largest classes, under each policy.", *figures, *notes),
             _section("All runs", "", markup.table(tables.overall_table(runs))),
             _section("Each setting in full", cut, *details),
         ]
