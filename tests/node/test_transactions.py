@@ -167,3 +167,16 @@ def test_a_live_block_has_the_clocks_time(live):
     before = time.time_ns() // 1_000_000
     block = live.client.block(live.client.transfer(PAY.to, 1, sender=MEMBER).height)
     assert block.header.time_ms >= before
+
+
+def test_the_openapi_document_gives_the_order_and_the_defaults_that_an_encoder_needs(node):
+    schemas = node.http.get("/openapi.json").json()["components"]["schemas"]
+    deploy = schemas["Deploy"]["properties"]
+    assert list(deploy) == ["type", "source", "payload", "value", "filename"]
+    assert [deploy[name]["default"] for name in ("payload", "value", "filename")] == ["0x", 0, "actor.py"]
+    actions = [
+        one["$ref"].rpartition("/")[2] for one in schemas["Transaction"]["properties"]["action"]["anyOf"]
+    ]
+    for name in ("Transaction", "TimerOptions", "TimerChanges", *actions):
+        for field, shape in schemas[name]["properties"].items():
+            assert ("default" in shape) != (field in schemas[name]["required"]), (name, field)

@@ -7,6 +7,7 @@ from msgspec import inspect
 
 from blocktimer.node.records import Page, Problem
 from blocktimer.node.wire import shape_of, tag_field
+from blocktimer.primitives.plain import to_plain
 
 Schema = dict[str, Any]
 
@@ -64,9 +65,14 @@ def _schema(shape: inspect.Type) -> Schema:
 
 
 def _object(shape: inspect.StructType | inspect.DataclassType) -> Schema:
-    properties = {field.name: _schema(field.type) for field in shape.fields}
+    properties = {field.name: _schema(field.type) | _default(field) for field in shape.fields}
     required = [f.name for f in shape.fields if f.default is f.default_factory is msgspec.NODEFAULT]
     if isinstance(shape, inspect.StructType) and shape.tag:
-        properties[tag_field(shape)] = {"const": shape.tag}
+        properties = {tag_field(shape): {"const": shape.tag}, **properties}
         required.append(tag_field(shape))
     return {"type": "object", "properties": properties, "required": required}
+
+
+def _default(field: inspect.Field) -> Schema:
+    """Whoever encodes a transaction must know these, to leave them out."""
+    return {} if field.default is msgspec.NODEFAULT else {"default": to_plain(field.default)}
