@@ -1,0 +1,98 @@
+"""The public names, one line each. `python -m tests.release.surface` adds today's to the pinned list."""
+
+import importlib
+import inspect
+import re
+from pathlib import Path
+from typing import get_args
+
+import typer
+
+import blocktimer
+from blocktimer.cli.app import build_app
+from blocktimer.node.single import open_node
+from blocktimer.vm.pvm_host import ACTOR_VIEW
+
+PINNED = Path(__file__).with_name("public_names.txt")
+EMBEDDING_PAGE = Path(__file__).parents[2] / "docs" / "embedding.md"
+MODULES = ("blocktimer", "blocktimer.duebook", "blocktimer.testing", "blocktimer.node")
+
+
+def parameters(name, function):
+    """A caller depends on each parameter's name, on its place, and on whether it may be left out."""
+    yield name
+    for place, parameter in enumerate(inspect.signature(function).parameters.values()):
+        where = place if parameter.kind <= parameter.POSITIONAL_OR_KEYWORD else parameter.kind.name.lower()
+        yield f"{name}({where}: {parameter.name})"
+        if parameter.default is not parameter.empty:
+            yield f"{name}({parameter.name} is optional)"
+
+
+def members(name, value):
+    if inspect.isfunction(value):
+        yield from parameters(name, value)
+        return
+    yield name
+    for base in value.__mro__ if inspect.isclass(value) else ():
+        if base.__module__.startswith("blocktimer"):
+            for member, inner in vars(base).items():
+                if not member.startswith("_") or member == "__init__":
+                    yield from members(f"{name}.{member}", getattr(inner, "__func__", inner))
+
+
+def python_names():
+    for module in map(importlib.import_module, MODULES):
+        for name in getattr(module, "__all__", None) or defined_in(module):
+            yield from members(f"{module.__name__}.{name}", getattr(module, name))
+    yield from members("Chain.governance", type(blocktimer.Chain().governance))
+    for event in get_args(blocktimer.Event):
+        yield from members(f"event {event.__name__}", event)
+    for module, names in re.findall(
+        r"^from (blocktimer\.\S+) import (.*)$", EMBEDDING_PAGE.read_text(), re.MULTILINE
+    ):
+        yield from (f"{module}.{name}" for name in names.split(", "))
+    yield from (f"pvm_host.{name}" for name in dir(ACTOR_VIEW) if not name.startswith("_"))
+
+
+def defined_in(module):
+    return [name for name, value in vars(module).items() if name[0] != "_" and not is_imported(value, module)]
+
+
+def is_imported(value, module):
+    return getattr(value, "__module__", module.__name__) != module.__name__
+
+
+def command_names(name, command):
+    yield f"command {name}"
+    yield from (
+        f"command {name} {flag}" for parameter in command.params for flag in parameter.opts if flag[0] == "-"
+    )
+    for word, inner in getattr(command, "commands", {}).items():
+        yield from command_names(f"{name} {word}", inner)
+
+
+def route_names():
+    with open_node(block_seconds=0) as node:
+        paths = node.app.openapi()["paths"]
+    for path, methods in paths.items():
+        for method, route in methods.items():
+            yield f"route {method.upper()} {path}"
+            yield from (
+                f"route {method.upper()} {path} {given['name']}" for given in route.get("parameters", ())
+            )
+
+
+def public_names():
+    return {
+        *python_names(),
+        *command_names("blocktimer", typer.main.get_command(build_app())),
+        *route_names(),
+    }
+
+
+def pinned_names():
+    return set(PINNED.read_text().splitlines()) if PINNED.exists() else set()
+
+
+if __name__ == "__main__":
+    PINNED.write_text("\n".join(sorted(pinned_names() | public_names())) + "\n")
