@@ -15,8 +15,9 @@ def reword(payload):
     pvm_host.update_timer(payload, payload=b"more work")
 
 def promise(payload):
+    max_fee = int(payload) or None
     for _ in range(1_024):
-        pvm_host.schedule_timer(30, b"", max_priority_fee_per_cycle=2**100, max_fee_per_cycle=int(payload) or None)
+        pvm_host.schedule_timer(30, b"", max_priority_fee_per_cycle=2**100, max_fee_per_cycle=max_fee)
 
 def sender_balance(payload):
     return str(pvm_host.balance(pvm_host.context()["sender"])).encode()

@@ -55,7 +55,9 @@ def python_names():
 
 
 def defined_in(module):
-    return [name for name, value in vars(module).items() if name[0] != "_" and not is_imported(value, module)]
+    return [
+        name for name, value in vars(module).items() if name[0].isalpha() and not is_imported(value, module)
+    ]
 
 
 def is_imported(value, module):
