@@ -9,7 +9,7 @@ from random import Random
 import pytest
 
 from blocktimer.primitives.errors import StorageError
-from blocktimer.state import EMPTY_ROOT, LmdbStore, State, Table, lmdb_store, recompute_root
+from blocktimer.state import EMPTY_ROOT, LmdbStore, State, Table, read_cache, recompute_root
 from tests.state.support import commit
 
 PRELUDE = """
@@ -164,7 +164,7 @@ LmdbStore(path).write({{Table.HISTORY: {{b"h": bytes(1 << 20)}}}})
 
 
 def test_reading_many_keys_or_large_values_keeps_memory_bounded(path, monkeypatch):
-    monkeypatch.setattr(lmdb_store, "CACHED_KEYS", 10)
+    monkeypatch.setattr(read_cache, "CACHED_KEYS", 10)
     state = State(LmdbStore(path))
     commit(state, {b"large%d" % number: bytes(100_000) for number in range(10)})
     tracemalloc.start()

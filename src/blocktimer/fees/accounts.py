@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from blocktimer.primitives.address import Address, short
 from blocktimer.primitives.checks import MAX_AMOUNT
-from blocktimer.primitives.errors import InsufficientFunds, InvalidInput, invariant
+from blocktimer.primitives.errors import BrokenInvariant, InsufficientFunds, InvalidInput
 from blocktimer.primitives.money import format_coins
 from blocktimer.state import State, keys
 
@@ -39,7 +39,8 @@ class Accounts:
         key = keys.ACCOUNT + address
         record = self._state.get(key) or _NO_ACCOUNT
         balance = int.from_bytes(record[:16]) + change
-        invariant(balance >= 0, "a balance went below zero")
+        if balance < 0:
+            raise BrokenInvariant("a balance went below zero")
         self._state.set(key, balance.to_bytes(16) + record[16:])
 
     def transfer(self, sender: Address, recipient: Address, amount: int) -> None:

@@ -1,15 +1,15 @@
 """One settlement for transactions, fires and messages: pre-charge the worst case, then refund."""
 
-from typing import NamedTuple
+from msgspec import Struct
 
 from blocktimer.fees.accounts import Accounts
 from blocktimer.primitives.address import Address
-from blocktimer.primitives.errors import invariant
+from blocktimer.primitives.errors import BrokenInvariant, invariant
 
 FIXED_POINT_BITS = 96
 
 
-class Rate(NamedTuple):
+class Rate(Struct, frozen=True, gc=False):
     """The price of a cycle and of a cell. The tip is per cycle in Q32.96, and rounds down."""
 
     cycle_basefee: int
@@ -20,7 +20,11 @@ class Rate(NamedTuple):
         return cycles * self.tip_fp >> FIXED_POINT_BITS
 
     def cost(self, cycles: int, cells: int) -> int:
-        return cycles * self.cycle_basefee + cells * self.cell_basefee + self.tip(cycles)
+        return (
+            cycles * self.cycle_basefee
+            + cells * self.cell_basefee
+            + (cycles * self.tip_fp >> FIXED_POINT_BITS)
+        )
 
 
 class Till:
@@ -36,7 +40,8 @@ class Till:
         self.held += amount
 
     def settle(self, payer: Address, precharge: int, *, fee: int, tip: int, cycles: int, cells: int) -> None:
-        invariant(0 <= tip <= fee <= precharge, "a fee exceeds its pre-charge")
+        if not 0 <= tip <= fee <= precharge:
+            raise BrokenInvariant("a fee exceeds its pre-charge")
         self.accounts.adjust(payer, precharge - fee)
         self.held -= precharge
         self.burned += fee - tip

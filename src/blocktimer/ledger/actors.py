@@ -76,8 +76,10 @@ def _split(stored: bytes) -> tuple[bytes, bytes]:
 
 
 def read_storage(state: State, actor: Address, key: bytes) -> bytes | None:
+    if len(key) <= INLINE_KEY_BYTES:
+        return state.get(keys.ACTOR_STORAGE + actor + key)
     stored = state.get(_slot(actor, key))
-    return stored if stored is None or len(key) <= INLINE_KEY_BYTES else _split(stored)[1]
+    return None if stored is None else _split(stored)[1]
 
 
 def write_storage(state: State, actor: Address, key: bytes, value: bytes | None) -> None:

@@ -1,8 +1,9 @@
 """The chain as one running actor sees it. Every check and charge of a host call is here."""
 
-from dataclasses import dataclass, field
 from itertools import islice
 from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from blocktimer.fees.meter import Meter
 from blocktimer.ledger import costs, governance, messages
@@ -41,8 +42,7 @@ _INITIALIZED_KEY = b"__INITIALIZED__"
 _RESERVED_KEYS = frozenset({_INITIALIZED_KEY, b"cowboy.offchain.image.v1"})
 
 
-@dataclass(slots=True)
-class Execution:
+class Execution(Struct, gc=False):
     """What the frames of one transaction, fire, message or cron call share."""
 
     id: bytes
@@ -51,7 +51,7 @@ class Execution:
     read_only: bool = False
     depth: int = 0
     events_emitted: int = 0
-    watched_writes: dict[tuple[Address, bytes], bytes | None] = field(default_factory=dict)
+    watched_writes: dict[tuple[Address, bytes], bytes | None] = {}
     """The earlier value of each key written in a watched actor."""
 
 

@@ -27,6 +27,8 @@ def byte_string(value: object, what: str, *, most: int) -> bytes:
 
 def storage_key(value: object, what: str, *, most: int) -> bytes:
     """Bytes, or text that stands for its UTF-8."""
+    if type(value) is bytes and len(value) <= most:
+        return value
     return byte_string(value.encode(errors="surrogatepass") if type(value) is str else value, what, most=most)
 
 

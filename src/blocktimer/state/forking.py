@@ -5,7 +5,7 @@ share one lock, so a fork can be read on one thread while its parent commits on 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import partial
 from heapq import merge
 from itertools import islice
@@ -40,6 +40,9 @@ class ForkableStore(ABC):
 
     def reader(self, table: Table) -> Reader:
         return partial(self.get, table)
+
+    def prefetch(self, keys: Collection[bytes]) -> None:  # noqa: B027 (optional hook)
+        """Only a store whose reads are slow has any use for the hint."""
 
     def first(self, table: Table, start: bytes, end: bytes) -> Item | None:
         with self._lock:

@@ -1,10 +1,10 @@
 """A durable store: one LMDB transaction, synced to disk, for each batch."""
 
 import os
-from contextlib import ExitStack
+from collections.abc import Collection
+from contextlib import ExitStack, suppress
 from itertools import islice, takewhile
 from pathlib import Path
-from typing import Literal
 from weakref import finalize
 
 import lmdb
@@ -12,10 +12,9 @@ import lmdb
 from blocktimer.primitives.errors import StorageError
 from blocktimer.state import data_file, folder
 from blocktimer.state.forking import ForkableStore
+from blocktimer.state.read_cache import ReadCache
 from blocktimer.state.store import Batch, Item, Reader, Table
 
-CACHED_KEYS = 16_384
-MAX_CACHED_VALUE_BYTES = 512
 _STATE = Table.STATE  # Looking up an enum member is slow.
 
 # Opening an LMDB file twice in one process breaks its locks, even if only to read.
@@ -31,7 +30,7 @@ class LmdbStore(ForkableStore):
         super().__init__()
         self.path = Path(path).absolute()
         self.readonly = readonly
-        self._cache: dict[bytes, bytes | None] = {}  # State values of the last commit, or read since.
+        self._cache = ReadCache(self)
         try:
             with ExitStack() as resources:
                 self._open(resources, create=create and not readonly)
@@ -41,21 +40,15 @@ class LmdbStore(ForkableStore):
             raise data_file.explain(self.path, error) from None
 
     def reader(self, table: Table) -> Reader:
-        return self._get_cached if table is Table.STATE else super().reader(table)
+        return self._cache.__getitem__ if table is Table.STATE else super().reader(table)
 
-    def _get_cached(self, key: bytes) -> bytes | None:
-        """A block reads most of its keys more than once, if only to learn their old value."""
-        cache = self._cache
-        value: bytes | Literal[False] | None = cache.get(key, False)
-        if value is not False:
-            return value
-        with self._lock:
-            value = self._get(_STATE, key)
-            if value is None or len(value) <= MAX_CACHED_VALUE_BYTES:
-                if len(cache) >= CACHED_KEYS:
-                    cache.clear()
-                cache[key] = value
-        return value
+    def prefetch(self, keys: Collection[bytes]) -> None:
+        if unknown := self._cache.worth_fetching(keys):
+            # A key that cannot be read is left to the read that follows, which says why.
+            with self._lock, suppress(lmdb.Error):
+                found = dict(self._cursors[_STATE].getmulti(unknown))
+                self._cache.update(dict.fromkeys(key for key in unknown if key not in found))
+                self._cache.learn(found)
 
     def _open(self, resources: ExitStack, *, create: bool) -> None:
         path = self.path
@@ -116,7 +109,8 @@ class LmdbStore(ForkableStore):
     def _write(self, batch: Batch) -> None:
         if self.readonly:
             raise StorageError(f"the data folder {self.path} is open read-only; open it for writing")
-        self._cache = {}
+        # Dropped first, so that a failure cannot leave stale values behind.
+        self._cache.forget(written := batch.get(_STATE, {}))
         try:
             self._snapshot.abort()
             try:
@@ -126,9 +120,7 @@ class LmdbStore(ForkableStore):
                 self._read_from(self._environment.begin())
         except (lmdb.Error, OSError) as error:
             raise self._explain(error) from None
-        # What one block wrote, the next is likely to read.
-        written = islice(batch.get(_STATE, {}).items(), CACHED_KEYS // 2)
-        self._cache = {key: value for key, value in written if value and len(value) <= MAX_CACHED_VALUE_BYTES}
+        self._cache.learn(written)
 
     def _commit(self, batch: Batch) -> bool:
         """False, with nothing written, if the map is too small."""

@@ -1,6 +1,6 @@
 """What every store offers: three ordered tables of bytes, written together or not at all."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from enum import IntEnum
 from typing import Protocol
 
@@ -29,6 +29,9 @@ class Store(Protocol):
 
     def reader(self, table: Table) -> Reader:
         """The quickest form of `get` for one table. It follows later writes."""
+
+    def prefetch(self, keys: Collection[bytes]) -> None:
+        """A hint that these keys of the state are about to be read."""
 
     def first(self, table: Table, start: bytes, end: bytes) -> Item | None:
         """The lowest item of a range."""

@@ -68,6 +68,15 @@ class State:
             yield item
             start = item[0] + b"\0"
 
+    def scan_in_bulk(self, start: bytes, end: bytes) -> Iterator[Item]:
+        """Quicker than `scan` over many keys, for a caller that adds none to the range meanwhile."""
+        if self._overlay.index.first_key(start, end) is not None:
+            yield from self.scan(start, end)
+            return
+        for key, stored in self.store.scan(Table.STATE, start, end):
+            if (value := self._pending.get(key, stored)) is not None:
+                yield key, value
+
     def scan_prefix(self, prefix: bytes) -> Iterator[Item]:
         return self.scan(prefix, prefix_end(prefix))
 
@@ -140,7 +149,8 @@ class State:
         """The new and the old value of each key that differs from the store, in key order."""
         pending, read = self._pending, self._read
         changes, previous = {}, {}
-        for key in sorted(pending):
+        self.store.prefetch(ordered := sorted(pending))
+        for key in ordered:
             if (new := pending[key]) != (old := read(key)):
                 changes[key], previous[key] = new, old
         return changes, previous

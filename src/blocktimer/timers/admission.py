@@ -1,7 +1,9 @@
 """The first pass over a block's window: remove, pre-charge, or leave waiting. No handler runs."""
 
 from itertools import islice
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from blocktimer.fees.settlement import FIXED_POINT_BITS, Rate
 from blocktimer.primitives.address import Address
@@ -13,7 +15,7 @@ from blocktimer.timers.report import LaneReport, Verdict, window_size
 from blocktimer.timers.table import TimerTable
 
 
-class Dispatch(NamedTuple):
+class Dispatch(Struct, frozen=True, gc=False):
     timer: Timer
     cycle_limit: int
     rate: Rate
@@ -52,7 +54,7 @@ class Admission:
             return Verdict.EXPIRED if self._collector.expire(timer) else Verdict.EXPIRED_AWAITING_GC
 
         limit = min(timer.gas_limit, self._cap)
-        rate = self._untipped._replace(tip_fp=offer.tip_fp) if offer.tip_fp else self._untipped
+        rate = replace(self._untipped, tip_fp=offer.tip_fp) if offer.tip_fp else self._untipped
         max_cost = rate.cost(limit, block.params.max_cells_per_fire)
         if (balance := self._balances.get(payer)) is None:
             balance = self._balances[payer] = block.till.accounts.balance(payer)

@@ -1,6 +1,7 @@
 """One bucket of timers per due height. A timer stays in its bucket until it ends, however long it waits."""
 
 from collections.abc import Iterator
+from operator import itemgetter
 from typing import NamedTuple
 
 from blocktimer.fees.block import OpenBlock
@@ -54,7 +55,7 @@ def position(height: int, sequence: int = 0) -> bytes:
 
 
 def timers_between(state: State, start: bytes, end: bytes) -> Iterator[TimerId]:
-    return (timer_id for _, timer_id in state.scan(start, end))
+    return map(itemgetter(1), state.scan_in_bulk(start, end))
 
 
 def backlog(state: State) -> int:

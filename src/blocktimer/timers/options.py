@@ -41,10 +41,13 @@ MAX_ACCESS_LIMIT = 375
 
 def stated(options: Options, known: Set[str]) -> dict[str, object]:
     """The options that are not None, which always means the default."""
-    for name in options:
+    given = {}
+    for name, value in options.items():
         if name not in known:
             raise InvalidInput(f"unknown timer option {name[:80]!r}; {suggest(name, known)}")
-    return {name: value for name, value in options.items() if value is not None}
+        if value is not None:
+            given[name] = value
+    return given
 
 
 def block_height(value: object) -> int:

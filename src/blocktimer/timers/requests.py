@@ -1,7 +1,5 @@
 """Scheduling, updating, extending and cancelling. Every refusal comes before the first write."""
 
-from typing import NamedTuple
-
 import msgspec
 
 from blocktimer.primitives.address import Address, TimerId, parse_address, parse_timer_id, short
@@ -20,7 +18,7 @@ from blocktimer.timers.runner import Runner
 from blocktimer.timers.table import TimerTable, client_nonce_key
 
 
-class Caller(NamedTuple):
+class Caller(msgspec.Struct, frozen=True, gc=False):
     address: Address
     tx_sender: Address | None = None
     """The signer, when the call comes from a transaction."""

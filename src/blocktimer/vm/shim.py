@@ -65,6 +65,11 @@ def to_value(value: Any, depth: int = 0) -> Value:
 def to_options(options: dict[str, Any]) -> dict[str, Value]:
     if not options:
         return options
-    if clashes := sorted(_PARAMETERS & options.keys()):
-        refuse(InvalidInput(f"{clashes[0]} is not an option of this call; leave it out"))
-    return {str(to_value(name)): to_value(value) for name, value in options.items()}
+    if not _PARAMETERS.isdisjoint(options):
+        refuse(
+            InvalidInput(f"{min(_PARAMETERS & options.keys())} is not an option of this call; leave it out")
+        )
+    converted = {}
+    for name, value in options.items():
+        converted[name if type(name) is str and name.isascii() else str(to_value(name))] = to_value(value)
+    return converted

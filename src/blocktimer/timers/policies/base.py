@@ -2,7 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
+
+from msgspec import Struct
 
 from blocktimer.fees.block import OpenBlock
 from blocktimer.primitives.address import Address
@@ -13,7 +15,7 @@ from blocktimer.timers.report import Verdict
 from blocktimer.timers.runner import Runner
 
 
-class Offer(NamedTuple):
+class Offer(Struct, frozen=True, gc=False):
     timer: Timer
     tip_fp: int = 0
     """The tip per cycle, in Q32.96."""
