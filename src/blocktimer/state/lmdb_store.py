@@ -46,9 +46,7 @@ class LmdbStore(ForkableStore):
         if unknown := self._cache.worth_fetching(keys):
             # A key that cannot be read is left to the read that follows, which says why.
             with self._lock, suppress(lmdb.Error):
-                found = dict(self._cursors[_STATE].getmulti(unknown))
-                self._cache.update(dict.fromkeys(key for key in unknown if key not in found))
-                self._cache.learn(found)
+                self._cache.learn(dict.fromkeys(unknown) | dict(self._cursors[_STATE].getmulti(unknown)))
 
     def _open(self, resources: ExitStack, *, create: bool) -> None:
         path = self.path
@@ -109,8 +107,6 @@ class LmdbStore(ForkableStore):
     def _write(self, batch: Batch) -> None:
         if self.readonly:
             raise StorageError(f"the data folder {self.path} is open read-only; open it for writing")
-        # Dropped first, so that a failure cannot leave stale values behind.
-        self._cache.forget(written := batch.get(_STATE, {}))
         try:
             self._snapshot.abort()
             try:
@@ -118,9 +114,12 @@ class LmdbStore(ForkableStore):
                     data_file.grow(self._environment, self.path)
             finally:
                 self._read_from(self._environment.begin())
-        except (lmdb.Error, OSError) as error:
-            raise self._explain(error) from None
-        self._cache.learn(written)
+            self._cache.learn(batch.get(_STATE, {}))
+        except BaseException as error:
+            self._cache.clear()  # After an interrupt, the batch may or may not be written.
+            if isinstance(error, lmdb.Error | OSError):
+                raise self._explain(error) from None
+            raise
 
     def _commit(self, batch: Batch) -> bool:
         """False, with nothing written, if the map is too small."""

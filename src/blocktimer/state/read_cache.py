@@ -1,6 +1,7 @@
 """Small state values that were read or written lately. A block reads most of its keys more than once."""
 
 from collections.abc import Collection
+from itertools import filterfalse
 from weakref import ref
 
 from blocktimer.primitives.errors import StorageError
@@ -29,19 +30,20 @@ class ReadCache(dict[bytes, bytes | None]):
 
     def worth_fetching(self, keys: Collection[bytes]) -> list[bytes]:
         self._make_room()
-        return [key for key in keys if key not in self] if len(keys) <= _LARGEST_BATCH else []
+        return list(filterfalse(self.__contains__, keys)) if len(keys) <= _LARGEST_BATCH else []
 
     def learn(self, values: Writes) -> None:
-        if len(values) <= _LARGEST_BATCH:
-            small = {
-                key: value for key, value in values.items() if value and len(value) <= MAX_CACHED_VALUE_BYTES
-            }
-            self.update(small)
-
-    def forget(self, keys: Collection[bytes]) -> None:
-        for key in keys:
-            self.pop(key, None)
+        """Take in what the store now holds under these keys."""
+        if len(values) > _LARGEST_BATCH:
+            self.clear()
+            return
         self._make_room()
+        self.update(values)
+        if max(map(len, filter(None, values.values())), default=0) > MAX_CACHED_VALUE_BYTES:
+            for key in [
+                key for key, value in values.items() if value and len(value) > MAX_CACHED_VALUE_BYTES
+            ]:
+                del self[key]
 
     def _make_room(self) -> None:
         if len(self) >= CACHED_KEYS:

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 from hashlib import sha256
+from itertools import compress
+from operator import ne
 from typing import Literal
 
 import msgspec
@@ -147,13 +149,13 @@ class State:
 
     def _net_changes(self) -> tuple[Writes, Writes]:
         """The new and the old value of each key that differs from the store, in key order."""
-        pending, read = self._pending, self._read
-        changes, previous = {}, {}
-        self.store.prefetch(ordered := sorted(pending))
-        for key in ordered:
-            if (new := pending[key]) != (old := read(key)):
-                changes[key], previous[key] = new, old
-        return changes, previous
+        self.store.prefetch(keys := sorted(self._pending))
+        new, old = list(map(self._pending.__getitem__, keys)), list(map(self._read, keys))
+        differs = list(map(ne, new, old))
+        changed = list(compress(keys, differs))
+        return dict(zip(changed, compress(new, differs), strict=True)), dict(
+            zip(changed, compress(old, differs), strict=True)
+        )
 
 
 class Scope:

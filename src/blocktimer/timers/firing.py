@@ -32,10 +32,10 @@ def run_fire(table: TimerTable, runner: Runner, dispatch: Dispatch, deliver_seq:
         timer.matched_keys,
         timer.matched_keys_cut,
     )
-    payload, retry_count = load_payload(state, timer), timer.retry_count
+    payload, retry_count, is_watch = load_payload(state, timer), timer.retry_count, timer.is_watch
     # The fire is used up before its handler runs, so nothing that the handler does can repeat it.
     timer.fire_seq += 1
-    if timer.is_watch:
+    if is_watch:
         table.rest(timer)
     else:
         table.remove(timer)
@@ -43,7 +43,7 @@ def run_fire(table: TimerTable, runner: Runner, dispatch: Dispatch, deliver_seq:
 
     meter = Meter(dispatch.cycle_limit, block.params.max_cells_per_fire)
     meter.cycles_left -= BASE_CYCLES
-    mark, first_event = block.mark(), len(block.events)
+    mark = _, first_event = block.mark()
     failure = runner.fire(timer, payload, trigger, meter).failure
     if failure is not None:
         block.revert(mark)
@@ -60,7 +60,7 @@ def run_fire(table: TimerTable, runner: Runner, dispatch: Dispatch, deliver_seq:
         actor=timer.target,
         owner=timer.owner,
         ok=failure is None,
-        final=not timer.is_watch and not (failure and timer.retries),
+        final=not is_watch and not (failure and timer.retries),
         due_height=trigger.due_height,
         handler=timer.handler,
         fee_payer=timer.fee_payer,

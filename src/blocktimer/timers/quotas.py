@@ -35,7 +35,7 @@ def watcher_count_key(actor: Address, prefix: bytes) -> bytes:
 def check(state: State, params: Params, timer: Timer) -> None:
     if live_timers(state, timer.owner) >= params.max_timers_per_actor:
         raise _full(f"{short(timer.owner)} holds", "max_timers_per_actor", params)
-    if timer.is_foreign or timer.watch_keys:
+    if timer.owner != timer.target or timer.watch_keys:
         for quota in _shared_quotas(timer):
             if quota.parameter and int.from_bytes(state.get(quota.key) or b"") >= getattr(
                 params, quota.parameter
