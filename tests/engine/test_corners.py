@@ -124,3 +124,11 @@ def test_a_folder_does_not_open_under_another_genesis(tmp_path, other):
     Chain.open(tmp_path).close()
     with pytest.raises(InvalidInput, match="already holds"):
         Chain.open(tmp_path, genesis=other)
+
+
+@pytest.mark.parametrize(("coins", "dry_height", "fires"), [(50, None, 1), (2, 50, 0)])
+def test_a_sponsors_forecast_follows_what_it_pays_for(coins, dry_height, fires):
+    chain = Chain()
+    chain.call(chain.deploy(ACTOR), "sponsored", sender=(alice := chain.account("alice", coins * COIN)))
+    forecast = chain.forecast(alice)
+    assert (forecast.dry_height, forecast.fire_count) == (dry_height, fires)

@@ -66,3 +66,15 @@ def test_source_that_is_indented_as_a_whole_deploys():
     """
     chain = Chain()
     assert chain.query(chain.deploy(source), "answer") == b"42"
+
+
+def test_an_export_replaces_an_older_export_but_no_other_file(tmp_path):
+    (actor := tmp_path / "actor.py").write_text("pass")
+    chain = Chain()
+    with pytest.raises(InvalidInput, match="not an export"):
+        chain.export(actor)
+    assert actor.read_text() == "pass"
+    chain.export(tmp_path / "state")
+    chain.advance(5)
+    chain.export(tmp_path / "state")
+    assert Chain.from_export(tmp_path / "state").height == 5

@@ -29,7 +29,7 @@ def forecast(
     max_cycles: int = DEFAULT_MAX_CYCLES,
     should_stop: ShouldStop | None = None,
 ) -> Forecast:
-    """Follow the timers that `actor` owns or is the target of, until one is dropped for lack of funds.
+    """Follow the timers that `actor` owns, pays for or is the target of, until one lacks funds.
 
     `max_cycles` bounds the work, that of other actors included. `should_stop` is asked before each block.
     """

@@ -29,7 +29,11 @@ class Tally:
     def read(self, block: Block) -> list[TimerCancelledInsufficientFunds]:
         """Returns the timers that the block dropped for lack of funds."""
         timer_events = (event for event in block.body.end_events if isinstance(event, TimerEvent))
-        events = [event for event in timer_events if self.actor in (event.actor, event.owner)]
+        events = [
+            event
+            for event in timer_events
+            if self.actor in (event.actor, event.owner, getattr(event, "fee_payer", None))
+        ]
         for event in events:
             self._read_event(event)
         for notice in block.body.notices:

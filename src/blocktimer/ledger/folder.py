@@ -72,6 +72,8 @@ def export_to(ledger: Ledger, path: Path) -> None:
     """Write an export, whole or not at all."""
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
+        if path.is_file() and not _is_empty_or_an_export(path):
+            raise InvalidInput(f"{path} exists and is not an export; choose another name, or remove it first")
         with partial.open("wb") as file:
             file.writelines(export_lines(ledger))
             file.flush()
@@ -82,6 +84,12 @@ def export_to(ledger: Ledger, path: Path) -> None:
     finally:
         if os.path.lexists(partial):
             partial.unlink()
+
+
+def _is_empty_or_an_export(path: Path) -> bool:
+    with path.open("rb") as file:
+        start = file.read(100)
+    return not start or b'"blocktimer export"' in start
 
 
 def import_from(export: Path, state: State) -> None:

@@ -127,10 +127,17 @@ def run_testnet(
 
 
 def _announce(network: "Testnet") -> None:
+    from blocktimer.node import Client
+
     nodes = [(node.home.path.name, node.api_url, node.rpc.url) for node in network.nodes]
-    keys = [(name, to_hex(key.address), network.key_file(name)) for name, key in network.keys.items()]
+    with Client(network.nodes[0].api_url) as client:
+        governors = client.params.system_deployers
+    keys = [
+        (name, address, network.key_file(name), "governs" if address in governors else "")
+        for name, address in ((name, to_hex(key.address)) for name, key in network.keys.items())
+    ]
     say(table(("node", "API and dashboard", "CometBFT RPC"), nodes) + "\n")
-    say(table(("funded account", "address", "key file"), keys) + "\n")
+    say(table(("funded account", "address", "key file", ""), keys) + "\n")
     say(f"The network is making blocks. Its files and logs are in {network.path}. Ctrl-C stops it.")
     sys.stdout.flush()
 
