@@ -1,9 +1,11 @@
-"""Settings for the whole suite: repeatable Hypothesis runs, and no skipped tests in CI."""
+"""For the whole suite: repeatable Hypothesis runs, a browser, and no skipped tests in CI."""
 
 import os
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from tests.browser import CHROMIUM, NO_CHROMIUM, headless_chromium
 
 # The speed of the machine must not decide a result.
 settings.register_profile(
@@ -12,6 +14,15 @@ settings.register_profile(
 # `pytest --hypothesis-profile explore` looks for new failures.
 settings.register_profile("explore", settings.get_profile("repeatable"), derandomize=False, max_examples=2000)
 settings.load_profile("repeatable")
+
+
+# Not for the session: Playwright keeps an event loop running in this thread, which other tests would meet.
+@pytest.fixture(scope="module")
+def browser():
+    if CHROMIUM is None:
+        pytest.skip(NO_CHROMIUM)
+    with headless_chromium() as chromium:
+        yield chromium
 
 
 def fail_if_skipped_in_ci(report):

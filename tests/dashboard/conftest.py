@@ -1,4 +1,4 @@
-"""One browser and one node for each module. Each test gets a fresh tab, and the chain as it was built."""
+"""One node for each module. Each test gets a fresh tab, and the chain as it was built."""
 
 from collections.abc import Iterator
 
@@ -6,20 +6,11 @@ import pytest
 from playwright.sync_api import Browser, BrowserContext, expect
 
 from blocktimer.node import Client
-from tests.dashboard.harness import CHROMIUM, NO_CHROMIUM, headless_chromium, served
+from tests.dashboard.harness import served
 from tests.dashboard.tab import Tab
 from tests.dashboard.world import World, build_world
 
 expect.set_options(timeout=30_000)
-
-
-# Not for the session: Playwright keeps an event loop running in this thread, which other tests would meet.
-@pytest.fixture(scope="module")
-def browser() -> Iterator[Browser]:
-    if CHROMIUM is None:
-        pytest.skip(NO_CHROMIUM)
-    with headless_chromium() as chromium:
-        yield chromium
 
 
 @pytest.fixture(scope="module")

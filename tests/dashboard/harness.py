@@ -1,23 +1,11 @@
-"""A real node and a real browser, for the tests and for the screenshot."""
+"""A real node, for the tests and for the screenshot."""
 
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from playwright.sync_api import Browser, sync_playwright
-
 from blocktimer.node.server import serving
 from blocktimer.node.single import open_node
-
-CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-NO_CHROMIUM = "Chromium is not on PATH; on Debian, run `apt-get install chromium`"
-
-
-@contextmanager
-def headless_chromium() -> Iterator[Browser]:
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=CHROMIUM) as browser:
-        yield browser
 
 
 @contextmanager

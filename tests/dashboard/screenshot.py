@@ -7,7 +7,8 @@ from tempfile import TemporaryDirectory
 
 from blocktimer import Chain
 from blocktimer.primitives.money import COIN
-from tests.dashboard.harness import CHROMIUM, NO_CHROMIUM, headless_chromium, served
+from tests.browser import CHROMIUM, NO_CHROMIUM, headless_chromium
+from tests.dashboard.harness import served
 
 IMAGE = Path(__file__).parents[2] / "docs/images/dashboard.png"
 HEIGHT = 229

@@ -1,11 +1,7 @@
 """The HTML report, in a real browser with the network off."""
 
 import base64
-import shutil
 from xml.etree import ElementTree
-
-import pytest
-from playwright.sync_api import sync_playwright
 
 from blocktimer.simulate import simulate
 from blocktimer.simulate.loading import load
@@ -13,14 +9,6 @@ from blocktimer.simulate.report.page import to_html
 from tests.simulate.support import burst, write
 
 ODD_NAMES = ["<img src=x onerror=f()>", "$x^{$ & 定时器", "</style><b>'"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        yield chromium
-        chromium.close()
 
 
 def open_report(browser, folder, text, **options):
