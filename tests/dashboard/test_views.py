@@ -195,4 +195,7 @@ def test_text_from_users_stays_text_and_every_view_fits_a_phone(tab, world):
             expect(tab.main).to_contain_text(text)
         assert tab.main.locator("img").count() == 0
         assert "\u202e" not in tab.main.text_content()
-        assert tab.page.evaluate("document.documentElement.scrollWidth") == 320, place
+        # Spaced letters stand in for a wider font than this machine's.
+        for spacing in ("0.12em", "normal"):
+            tab.page.evaluate("(spacing) => { document.body.style.letterSpacing = spacing }", spacing)
+            assert tab.page.evaluate("document.documentElement.scrollWidth") == 320, (place, spacing)
