@@ -14,9 +14,11 @@ from sqlalchemy import create_engine
 from benchmarks.actors import COUNTERS, run_counters, start_counters
 from benchmarks.measure import Row, require, side_by_side
 from blocktimer import Chain
+from blocktimer.ledger.history_index import BLOCKS_FILED_TOGETHER
 
-ROUNDS = 7
-BLOCKS_PER_ROUND = 20
+ROUNDS = 15
+PASSES_PER_ROUND = 4  # Rounds of like length meet the same busy spells of the machine.
+BLOCKS_PER_ROUND = BLOCKS_FILED_TOGETHER  # So that each round pays for one filing of the history index.
 
 _runs: list[int] = []
 
@@ -37,7 +39,8 @@ class OnePassScheduler(BackgroundScheduler):
         return
 
     def run_due_jobs(self) -> None:
-        self._process_jobs()
+        for _ in range(PASSES_PER_ROUND):
+            self._process_jobs()
 
 
 def start_jobs(path: Path) -> OnePassScheduler:
@@ -62,8 +65,8 @@ def rows() -> Iterator[Row]:
             lambda: run_counters(chain, BLOCKS_PER_ROUND), scheduler.run_due_jobs, rounds=ROUNDS
         )
         scheduler.shutdown()
-    require(len(_runs) == COUNTERS * (ROUNDS + 1), "each job runs in each pass")
-    fires, jobs = COUNTERS * BLOCKS_PER_ROUND / ours, COUNTERS / peer
+    require(len(_runs) == COUNTERS * PASSES_PER_ROUND * (ROUNDS + 1), "each job runs in each pass")
+    fires, jobs = COUNTERS * BLOCKS_PER_ROUND / ours, COUNTERS * PASSES_PER_ROUND / peer
     yield Row(
         "re-arming counter, durable",
         f"{fires:,.0f} fires/s",

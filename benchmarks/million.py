@@ -11,8 +11,9 @@ from tempfile import TemporaryDirectory
 from benchmarks.actors import COUNTERS, hold_far_timers, run_counters, start_counters
 from benchmarks.measure import Row, side_by_side
 from blocktimer import Chain
+from blocktimer.ledger.history_index import BLOCKS_FILED_TOGETHER
 
-BLOCKS_PER_ROUND = 10
+BLOCKS_PER_ROUND = BLOCKS_FILED_TOGETHER  # So that each round pays for one filing of the history index.
 
 
 def build(path: Path, pending: int) -> None:

@@ -83,7 +83,7 @@ def check_indexes(state, world):
     limits = {due: [t.gas_limit for t in timers if t.due == due] for due in {t.due for t in timers} - {0}}
     same("the calendar's loads", loads, {due: (len(each), sum(each)) for due, each in limits.items()})
     same("the backlog", calendar.backlog(state), sum(0 < timer.due <= world.height for timer in timers))
-    held = Counter({owner: quotas.live_timers(state, owner) for owner in world.ever_scheduled})
+    held = Counter({owner: quotas.owned(state, owner)[1] for owner in world.ever_scheduled})
     same("timers held by each owner", held, Counter(timer.owner for timer in timers))
     queues = {"WATCH_HIT": world.hits, "MESSAGE": world.messages, "CRON_DUE": world.schedules}
     for index, expected in (queues | {"ACTOR_STORAGE": world.storage}).items():

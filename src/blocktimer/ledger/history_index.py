@@ -14,7 +14,7 @@ from blocktimer.primitives.events import TimerEvent
 from blocktimer.state import Store, Table, prefix_end
 
 BY_TIMER, BY_ACTOR = b"T", b"A"
-BLOCKS_FILED_TOGETHER = 8
+BLOCKS_FILED_TOGETHER = 16
 _UNFILED = b"I"
 
 _names: Decoder[list[bytes]] = Decoder(list[bytes])

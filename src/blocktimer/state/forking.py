@@ -5,7 +5,7 @@ share one lock, so a fork can be read on one thread while its parent commits on 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from heapq import merge
 from itertools import islice
@@ -41,8 +41,11 @@ class ForkableStore(ABC):
     def reader(self, table: Table) -> Reader:
         return partial(self.get, table)
 
-    def prefetch(self, keys: Collection[bytes]) -> None:  # noqa: B027 (optional hook)
-        """Only a store whose reads are slow has any use for the hint."""
+    def read_state(self, keys: Sequence[bytes]) -> dict[bytes, bytes | None]:
+        with self._lock:
+            if self._closed:
+                raise self._closed_error()
+            return self._read_state(keys)
 
     def first(self, table: Table, start: bytes, end: bytes) -> Item | None:
         with self._lock:
@@ -76,6 +79,9 @@ class ForkableStore(ABC):
         with self._lock:
             self._closed = True
             self._release()
+
+    def _read_state(self, keys: Sequence[bytes]) -> dict[bytes, bytes | None]:
+        return dict(zip(keys, map(self.reader(Table.STATE), keys), strict=True))
 
     def _scan(self, table: Table, start: bytes, end: bytes, reverse: bool) -> Iterator[Item]:
         limit = FIRST_PAGE_ITEMS

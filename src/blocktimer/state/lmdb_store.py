@@ -1,8 +1,8 @@
 """A durable store: one LMDB transaction, synced to disk, for each batch."""
 
 import os
-from collections.abc import Collection
-from contextlib import ExitStack, suppress
+from collections.abc import Sequence
+from contextlib import ExitStack
 from itertools import islice, takewhile
 from pathlib import Path
 from weakref import finalize
@@ -13,7 +13,7 @@ from blocktimer.primitives.errors import StorageError
 from blocktimer.state import data_file, folder
 from blocktimer.state.forking import ForkableStore
 from blocktimer.state.read_cache import ReadCache
-from blocktimer.state.store import Batch, Item, Reader, Table
+from blocktimer.state.store import Batch, Item, Reader, Table, items_with_value, keys_without_value
 
 _STATE = Table.STATE  # Looking up an enum member is slow.
 
@@ -41,12 +41,6 @@ class LmdbStore(ForkableStore):
 
     def reader(self, table: Table) -> Reader:
         return self._cache.__getitem__ if table is Table.STATE else super().reader(table)
-
-    def prefetch(self, keys: Collection[bytes]) -> None:
-        if unknown := self._cache.worth_fetching(keys):
-            # A key that cannot be read is left to the read that follows, which says why.
-            with self._lock, suppress(lmdb.Error):
-                self._cache.learn(dict.fromkeys(unknown) | dict(self._cursors[_STATE].getmulti(unknown)))
 
     def _open(self, resources: ExitStack, *, create: bool) -> None:
         path = self.path
@@ -82,6 +76,14 @@ class LmdbStore(ForkableStore):
         except lmdb.Error as error:
             raise self._explain(error) from None
 
+    def _read_state(self, keys: Sequence[bytes]) -> dict[bytes, bytes | None]:
+        values = dict(zip(keys, map(self._cache.get, keys), strict=True))
+        try:
+            values.update(self._cursors[_STATE].getmulti(keys_without_value(values)))
+        except lmdb.Error:  # Reading them one by one says why.
+            return super()._read_state(keys)
+        return values
+
     def _first(self, table: Table, start: bytes, end: bytes) -> Item | None:
         cursor = self._cursors[table]
         try:
@@ -114,7 +116,7 @@ class LmdbStore(ForkableStore):
                     data_file.grow(self._environment, self.path)
             finally:
                 self._read_from(self._environment.begin())
-            self._cache.learn(batch.get(_STATE, {}))
+            self._cache.note_written(batch.get(_STATE, {}))
         except BaseException as error:
             self._cache.clear()  # After an interrupt, the batch may or may not be written.
             if isinstance(error, lmdb.Error | OSError):
@@ -126,13 +128,11 @@ class LmdbStore(ForkableStore):
         try:
             with self._environment.begin(write=True) as transaction:
                 for table, writes in batch.items():
-                    cursor, puts = transaction.cursor(self._tables[table]), []
-                    for key, value in writes.items():
-                        if value is not None:
-                            puts.append((key, value))
-                        elif cursor.set_key(key):
+                    cursor = transaction.cursor(self._tables[table])
+                    for key in keys_without_value(writes):
+                        if cursor.set_key(key):
                             cursor.delete()
-                    cursor.putmulti(puts)
+                    cursor.putmulti(items_with_value(writes))
         except lmdb.MapFullError:
             return False
         return True

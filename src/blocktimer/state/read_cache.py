@@ -1,7 +1,5 @@
 """Small state values that were read or written lately. A block reads most of its keys more than once."""
 
-from collections.abc import Collection
-from itertools import filterfalse
 from weakref import ref
 
 from blocktimer.primitives.errors import StorageError
@@ -28,22 +26,17 @@ class ReadCache(dict[bytes, bytes | None]):
             self[key] = value
         return value
 
-    def worth_fetching(self, keys: Collection[bytes]) -> list[bytes]:
-        self._make_room()
-        return list(filterfalse(self.__contains__, keys)) if len(keys) <= _LARGEST_BATCH else []
-
-    def learn(self, values: Writes) -> None:
-        """Take in what the store now holds under these keys."""
-        if len(values) > _LARGEST_BATCH:
+    def note_written(self, writes: Writes) -> None:
+        """A deleted key is dropped: it is seldom read again, and ended timers would crowd out the rest."""
+        if len(writes) > _LARGEST_BATCH:
             self.clear()
             return
         self._make_room()
-        self.update(values)
-        if max(map(len, filter(None, values.values())), default=0) > MAX_CACHED_VALUE_BYTES:
-            for key in [
-                key for key, value in values.items() if value and len(value) > MAX_CACHED_VALUE_BYTES
-            ]:
-                del self[key]
+        for key, value in writes.items():
+            if value is None or len(value) > MAX_CACHED_VALUE_BYTES:
+                self.pop(key, None)
+            else:
+                self[key] = value
 
     def _make_room(self) -> None:
         if len(self) >= CACHED_KEYS:

@@ -1,8 +1,10 @@
 """What every store offers: three ordered tables of bytes, written together or not at all."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from enum import IntEnum
-from typing import Protocol
+from itertools import compress, repeat
+from operator import is_, is_not
+from typing import Protocol, cast
 
 MAX_STORED_KEY_BYTES = 511  # LMDB's limit.
 
@@ -30,8 +32,8 @@ class Store(Protocol):
     def reader(self, table: Table) -> Reader:
         """The quickest form of `get` for one table. It follows later writes."""
 
-    def prefetch(self, keys: Collection[bytes]) -> None:
-        """A hint that these keys of the state are about to be read."""
+    def read_state(self, keys: Sequence[bytes]) -> dict[bytes, bytes | None]:
+        """Many keys of the state at once, in the order given."""
 
     def first(self, table: Table, start: bytes, end: bytes) -> Item | None:
         """The lowest item of a range."""
@@ -46,6 +48,15 @@ class Store(Protocol):
         """A throwaway copy, made in constant time. Neither side sees the other's later writes."""
 
     def close(self) -> None: ...
+
+
+# These two pass over every write of every block, so they run no Python code for an item.
+def keys_without_value(writes: Writes) -> list[bytes]:
+    return list(compress(writes, map(is_, writes.values(), repeat(None))))
+
+
+def items_with_value(writes: Writes) -> Iterator[Item]:
+    return cast(Iterator[Item], compress(writes.items(), map(is_not, writes.values(), repeat(None))))
 
 
 def prefix_end(prefix: bytes) -> bytes:

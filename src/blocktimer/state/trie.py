@@ -7,7 +7,8 @@ first digit where they differ. So equal contents have equal roots, whatever thei
 from binascii import hexlify
 from bisect import bisect_left
 from hashlib import sha256
-from itertools import accumulate, islice
+from itertools import islice, repeat
+from operator import is_
 
 import msgspec
 
@@ -76,7 +77,7 @@ def check_trie(store: Store) -> None:
 class _Update:
     """Methods take the changes numbered from `low` up to `high`, and return their subtree's hash."""
 
-    __slots__ = ("_growth", "_keys", "_paths", "_read", "_values", "written")
+    __slots__ = ("_added", "_digits", "_keys", "_read", "_removed", "_values", "written")
 
     def __init__(self, read: Reader, changes: Writes, previous: Writes) -> None:
         self.written: dict[bytes, bytes | None] = {}
@@ -84,17 +85,17 @@ class _Update:
         self._keys = keys = list(changes)
         invariant(keys[0] != b"" and max(map(len, keys)) <= nodes.MAX_KEY_BYTES, "a key has a bad length")
         self._values = list(changes.values())
-        self._paths = [hexlify(key) + TERMINATOR for key in keys]
-        # Running totals of keys gained, which give a subtree's new size before it is entered.
-        pairs = zip(previous.values(), self._values, strict=True)
-        self._growth = [0, *accumulate([(old is None) - (new is None) for old, new in pairs])]
+        self._digits = list(map(hexlify, keys))
+        # Counting these flags gives a subtree's new size before it is entered.
+        self._added = bytes(map(is_, previous.values(), repeat(None)))
+        self._removed = bytes(map(is_, self._values, repeat(None)))
 
     def subtree(self, slot: bytes, node: bytes | None, low: int, high: int) -> bytes:
         if not node:
             raise damaged_trie()
         if node[0] != BRANCH_TAG:
             keys, hashes = decode_bucket(node)
-        elif (count := int.from_bytes(node[COUNT]) + self._growth[high] - self._growth[low]) > BUCKET_KEYS:
+        elif (count := self._new_count(node, low, high)) > BUCKET_KEYS:
             return self._branch(slot, node, count, low, high)
         else:
             keys, hashes = self._dissolve(node, ([], []))
@@ -117,24 +118,28 @@ class _Update:
             return NO_CHILD
         return self._build(slot, keys, hashes)
 
+    def _new_count(self, branch: bytes, low: int, high: int) -> int:
+        growth = self._added.count(True, low, high) - self._removed.count(True, low, high)
+        return int.from_bytes(branch[COUNT]) + growth
+
     def _branch(self, slot: bytes, node: bytes, count: int, low: int, high: int) -> bytes:
-        paths, read = self._paths, self._read
+        digits, read = self._digits, self._read
         prefix = node[PREFIX_START:]
-        if paths[low].startswith(prefix) and paths[high - 1].startswith(prefix):
+        if digits[low].startswith(prefix) and digits[high - 1].startswith(prefix):
             branch = bytearray(node)
             branch[COUNT] = count.to_bytes(8)
         else:  # A new key leaves the prefix, so the old branch moves under a new one.
-            shorter = nodes.shared_prefix(nodes.shared_prefix(prefix, paths[low]), paths[high - 1])
+            shorter = nodes.shared_prefix(nodes.shared_prefix(prefix, digits[low]), digits[high - 1])
             branch = nodes.childless_branch(shorter, count)
             branch[CHILD[prefix[len(shorter)]]] = sha256(node).digest()
             self.written[prefix[: len(shorter) + 1]] = node
             prefix, read = shorter, self.written.get
         depth, lost_child = len(prefix) + 1, False
         while low < high:
-            child_slot = paths[low][:depth]
+            child_slot = (digits[low] + TERMINATOR)[:depth]
             stop = low + 1
             if stop < high:
-                stop = bisect_left(paths, child_slot + _PAST_ANY_DIGIT, stop, high)
+                stop = bisect_left(digits, child_slot + _PAST_ANY_DIGIT, stop, high)
             place = CHILD[child_slot[-1]]
             child = nodes.EMPTY_BUCKET if branch[place] == NO_CHILD else read(child_slot)
             branch[place] = child_hash = self.subtree(child_slot, child, low, stop)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from hashlib import sha256
 from itertools import compress
-from operator import ne
+from operator import eq
 from typing import Literal
 
 import msgspec
@@ -149,13 +149,12 @@ class State:
 
     def _net_changes(self) -> tuple[Writes, Writes]:
         """The new and the old value of each key that differs from the store, in key order."""
-        self.store.prefetch(keys := sorted(self._pending))
-        new, old = list(map(self._pending.__getitem__, keys)), list(map(self._read, keys))
-        differs = list(map(ne, new, old))
-        changed = list(compress(keys, differs))
-        return dict(zip(changed, compress(new, differs), strict=True)), dict(
-            zip(changed, compress(old, differs), strict=True)
-        )
+        old = self.store.read_state(keys := sorted(self._pending))
+        new = old.copy()  # A copy keeps the order, and is quicker to make than a new dict.
+        new.update(self._pending)
+        for key in list(compress(keys, map(eq, new.values(), old.values()))):
+            del new[key], old[key]
+        return new, old
 
 
 class Scope:

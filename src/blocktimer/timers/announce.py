@@ -8,21 +8,10 @@ from blocktimer.timers.record import Timer
 
 def scheduled(height: int, timer: Timer, parent: Timer | None) -> TimerScheduled:
     return TimerScheduled(
-        height=height,
-        timer_id=timer.id,
-        actor=timer.target,
-        owner=timer.owner,
-        kind=timer.kind,
-        due_height=timer.height,
-        handler=timer.handler,
-        fee_payer=timer.fee_payer,
-        gas_limit=timer.gas_limit,
-        expires_at=timer.expires_at,
-        parent=parent.id if parent else None,
-        generation=timer.generation,
-        loop_id=timer.loop_id,
-        sequence=timer.sequence,
-    )
+        height, timer.id, timer.target, timer.owner, timer.kind, timer.height, timer.handler, timer.fee_payer,
+        timer.gas_limit, timer.expires_at, parent.id if parent else None, timer.generation, timer.loop_id,
+        timer.sequence,
+    )  # fmt: skip
 
 
 def updated(height: int, timer: Timer, changed: Iterable[str]) -> TimerUpdated:

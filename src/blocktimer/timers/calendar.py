@@ -27,7 +27,7 @@ class Load(NamedTuple):
 # A load is stored as one number, so that changing it is one addition: late_from, cycles, timers.
 _CYCLES_SHIFT, _LATE_SHIFT, _LOAD_BYTES = 64, 192, 32
 _NO_LOAD = (LAST_SEQUENCE << _LATE_SHIFT).to_bytes(_LOAD_BYTES)
-_NO_TIMERS = bytes(8)
+_NO_TIMERS, _NONE_LATE = bytes(8), u64(LAST_SEQUENCE)
 
 
 def _decode_load(record: bytes) -> Load:
@@ -69,8 +69,8 @@ def add(block: OpenBlock, timer: Timer) -> bool:
     state.set(keys.CALENDAR + at + u64(timer.sequence), timer.id)
     before = state.get(keys.CALENDAR_LOAD + at)
     load = (int.from_bytes(before or _NO_LOAD) + (timer.gas_limit << _CYCLES_SHIFT) + 1).to_bytes(_LOAD_BYTES)
-    if block.timer_phase_begun and timer.height <= block.height + 1:
-        load = min(load, u64(timer.sequence) + load[8:])
+    if block.timer_phase_begun and timer.height <= block.height + 1 and load.startswith(_NONE_LATE):
+        load = u64(timer.sequence) + load[8:]
     state.set(keys.CALENDAR_LOAD + at, load)
     return before is None
 

@@ -54,28 +54,14 @@ def run_fire(table: TimerTable, runner: Runner, dispatch: Dispatch, deliver_seq:
     cycles, cells = meter.cycles_used, meter.cells_used
     fee, tip = dispatch.rate.cost(cycles, cells), dispatch.rate.tip(cycles)
     block.till.settle(timer.fee_payer, dispatch.precharge, fee=fee, tip=tip, cycles=cycles, cells=cells)
+    ok, final = failure is None, not is_watch and not (failure and timer.retries)
+    code, error = (failure.code, str(failure)) if failure else ("", "")
+    # By position, as matching this many keywords takes seven times as long.
     fired = TimerFired(
-        height=block.height,
-        timer_id=timer.id,
-        actor=timer.target,
-        owner=timer.owner,
-        ok=failure is None,
-        final=not is_watch and not (failure and timer.retries),
-        due_height=trigger.due_height,
-        handler=timer.handler,
-        fee_payer=timer.fee_payer,
-        gas_limit=dispatch.cycle_limit,
-        cycles_used=cycles,
-        cells_used=cells,
-        precharge=dispatch.precharge,
-        fee=fee,
-        tip=tip,
-        deliver_id=deliver_id,
-        deliver_seq=deliver_seq,
-        fire_seq=trigger.fire_seq,
-        code=failure.code if failure else "",
-        error=str(failure) if failure else "",
-    )
+        block.height, timer.id, timer.target, timer.owner, ok, final, trigger.due_height, timer.handler,
+        timer.fee_payer, dispatch.cycle_limit, cycles, cells, dispatch.precharge, fee, tip,
+        deliver_id, deliver_seq, trigger.fire_seq, code, error,
+    )  # fmt: skip
     block.events.insert(first_event, fired)
     return fired
 

@@ -51,7 +51,7 @@ def stated(options: Options, known: Set[str]) -> dict[str, object]:
 
 
 def block_height(value: object) -> int:
-    if isinstance(value, str | float):
+    if isinstance(value, (str, float)):
         raise UnsupportedTimerType(
             f"timers run by block height, not by time; give a whole number, not {value!r:.40}"
         )

@@ -1,5 +1,6 @@
 """How many timers each account may hold. A stranger's timers never use up an actor's own places."""
 
+import struct
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -10,7 +11,8 @@ from blocktimer.primitives.params import Params
 from blocktimer.state import State, keys
 from blocktimer.timers.record import Timer
 
-_NO_OWNER = bytes(16)  # 8 bytes of timers ever scheduled, then 8 of live ones.
+_OWNER = struct.Struct(">QQ")
+_NO_OWNER = _OWNER.pack(0, 0)
 
 
 class _Quota(NamedTuple):
@@ -20,20 +22,17 @@ class _Quota(NamedTuple):
     what: str
 
 
-def timers_ever_scheduled(state: State, owner: Address) -> int:
-    return int.from_bytes((state.get(keys.TIMER_OWNER + owner) or _NO_OWNER)[:8])
-
-
-def live_timers(state: State, owner: Address) -> int:
-    return int.from_bytes((state.get(keys.TIMER_OWNER + owner) or _NO_OWNER)[8:])
+def owned(state: State, owner: Address) -> tuple[int, int]:
+    """How many timers an account has ever scheduled, and how many of them are live."""
+    return _OWNER.unpack(state.get(keys.TIMER_OWNER + owner) or _NO_OWNER)
 
 
 def watcher_count_key(actor: Address, prefix: bytes) -> bytes:
     return keys.TIMER_QUOTA + b"w" + actor + prefix
 
 
-def check(state: State, params: Params, timer: Timer) -> None:
-    if live_timers(state, timer.owner) >= params.max_timers_per_actor:
+def check(state: State, params: Params, timer: Timer, live_of_owner: int) -> None:
+    if live_of_owner >= params.max_timers_per_actor:
         raise _full(f"{short(timer.owner)} holds", "max_timers_per_actor", params)
     if timer.owner != timer.target or timer.watch_keys:
         for quota in _shared_quotas(timer):
@@ -46,7 +45,8 @@ def check(state: State, params: Params, timer: Timer) -> None:
 def count(state: State, timer: Timer, change: int, *, is_new: bool = False) -> None:
     """Take a timer's places (+1) or give them back (-1)."""
     key = keys.TIMER_OWNER + timer.owner
-    state.set(key, (int.from_bytes(state.get(key) or _NO_OWNER) + (is_new << 64) + change).to_bytes(16))
+    ever_scheduled, live = _OWNER.unpack(state.get(key) or _NO_OWNER)
+    state.set(key, _OWNER.pack(ever_scheduled + is_new, live + change))
     if timer.owner != timer.target or timer.watch_keys:
         for quota in _shared_quotas(timer):
             if held := int.from_bytes(state.get(quota.key) or b"") + change:

@@ -7,6 +7,7 @@ from blocktimer.primitives.checks import whole_number
 from blocktimer.primitives.codec import u64
 from blocktimer.primitives.errors import InvalidInput, TimerNotFound, Unauthorized
 from blocktimer.primitives.events import TimerCancelled, TimerExtended
+from blocktimer.primitives.execution import TimerKind
 from blocktimer.primitives.hashing import keccak256
 from blocktimer.state import keys
 from blocktimer.timers import announce, calendar, quotas, watch_index
@@ -68,29 +69,22 @@ class TimerRequests:
                 f"height {due_height} is not after block {block.height}; use {block.height + 1} or later"
             )
         payload, handler, inner_payload = checked.routed_payload(block, raw_payload)
+        ever_scheduled, live = quotas.owned(state, owner)
+        timer_id = keccak256(owner + u64(due_height) + payload + u64(ever_scheduled))
+        kind: TimerKind = "STATE_WATCH" if watched else "HEIGHT"
+        fee_payer, gas_limit, expires_at = owner, block.params.fire_cap, checked.latest_expiry(block)
         timer = Timer(
-            version=CODEC_VERSION,
-            id=keccak256(owner + u64(due_height) + payload + u64(quotas.timers_ever_scheduled(state, owner))),
-            kind="STATE_WATCH" if watched else "HEIGHT",
-            owner=owner,
-            target=target,
-            fee_payer=owner,
-            handler=handler,
-            payload_size=len(inner_payload),
-            gas_limit=block.params.fire_cap,
-            scheduled_at=block.height,
-            expires_at=checked.latest_expiry(block),
-            serial=0,
-            client_nonce=nonce,
-            watch_keys=watched,
-        )
+            CODEC_VERSION, timer_id, kind, owner, target, fee_payer, handler, len(inner_payload), gas_limit,
+            block.height, expires_at, serial=0,
+        )  # fmt: skip
+        timer.client_nonce, timer.watch_keys = nonce, watched
         if parent := caller.parent:
             timer.generation, timer.loop_id = parent.generation + 1, parent.loop_id or parent.id
         if options:
             checked.apply_prices(block, timer, options)
             if not checked.PRICE_OPTIONS.issuperset(options):
                 checked.apply_terms(block, self._runner, timer, options, caller.tx_sender)
-        quotas.check(state, block.params, timer)
+        quotas.check(state, block.params, timer, live)
 
         timer.serial = block.take_numbers(b"sequence")
         self._table.insert(timer, inner_payload, due_height=due_height, is_new=True)
