@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from blocktimer.ledger import history, history_index
 from blocktimer.ledger.blocks import Block, Header
 from blocktimer.ledger.history import Head, History, Records, Undo
+from blocktimer.ledger.history_index import BLOCKS_FILED_TOGETHER
 from blocktimer.primitives.codec import encode, u64
 from blocktimer.primitives.errors import InvalidInput, StorageError
 from blocktimer.state import Staged, State
@@ -39,9 +40,8 @@ class Archive:
         head = replace(self.head, height=height, header=block.header if block else self.head.header)
         recorded = block is not None and self._keep_blocks != 0
         if block and recorded:
-            head = replace(
-                head, unfiled_blocks=(head.unfiled_blocks + 1) % history_index.BLOCKS_FILED_TOGETHER
-            )
+            unfiled = head.unfiled_blocks + history_index.weight(block.body)
+            head = replace(head, unfiled_blocks=unfiled if unfiled < BLOCKS_FILED_TOGETHER else 0)
             if not head.unfiled_blocks:
                 records |= history_index.filing(self._state.store)
             records |= history.records_of(block)

@@ -35,7 +35,7 @@ class Head(msgspec.Struct, frozen=True):
     undo_from: int = 0
     """The state can be rewound to this height or any later one."""
     unfiled_blocks: int = 0
-    """How many blocks were stored since the index was last filed."""
+    """How many blocks, by `history_index.weight`, were stored since the index was last filed."""
 
 
 class Undo(msgspec.Struct, frozen=True, array_like=True, gc=False):

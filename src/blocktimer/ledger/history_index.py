@@ -15,6 +15,7 @@ from blocktimer.state import Store, Table, prefix_end
 
 BY_TIMER, BY_ACTOR = b"T", b"A"
 BLOCKS_FILED_TOGETHER = 16
+_EVENTS_PER_EXTRA_BLOCK = 2_000
 _UNFILED = b"I"
 
 _names: Decoder[list[bytes]] = Decoder(list[bytes])
@@ -22,6 +23,12 @@ _names: Decoder[list[bytes]] = Decoder(list[bytes])
 
 def unfiled_record(height: int, body: Body) -> dict[bytes, bytes | None]:
     return {_UNFILED + u64(height): encode(_names_in(body))}
+
+
+def weight(body: Body) -> int:
+    """A large block counts as several, as a filing holds a page in memory for each of its keys."""
+    events = len(body.begin_events) + sum(len(r.events) for r in body.receipts) + len(body.end_events)
+    return 1 + events // _EVENTS_PER_EXTRA_BLOCK
 
 
 def filing(store: Store) -> dict[bytes, bytes | None]:
