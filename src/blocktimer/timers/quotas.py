@@ -44,9 +44,8 @@ def check(state: State, params: Params, timer: Timer, live_of_owner: int) -> Non
 
 def count(state: State, timer: Timer, change: int, *, is_new: bool = False) -> None:
     """Take a timer's places (+1) or give them back (-1)."""
-    key = keys.TIMER_OWNER + timer.owner
-    ever_scheduled, live = _OWNER.unpack(state.get(key) or _NO_OWNER)
-    state.set(key, _OWNER.pack(ever_scheduled + is_new, live + change))
+    ever_scheduled, live = owned(state, timer.owner)
+    state.set(keys.TIMER_OWNER + timer.owner, _OWNER.pack(ever_scheduled + is_new, live + change))
     if timer.owner != timer.target or timer.watch_keys:
         for quota in _shared_quotas(timer):
             if held := int.from_bytes(state.get(quota.key) or b"") + change:
