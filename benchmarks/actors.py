@@ -5,9 +5,11 @@ from collections.abc import Sequence
 
 from benchmarks.measure import require
 from blocktimer import COIN, Address, Block, Chain
+from blocktimer.ledger.history_index import BLOCKS_FILED_TOGETHER
 
 COUNTERS = 500
 COUNTER_GAS_LIMIT = 17_600
+BLOCKS_PER_ROUND = BLOCKS_FILED_TOGETHER  # So that each round pays for one filing of the history index.
 
 COUNTER = f"""
 def start(payload):

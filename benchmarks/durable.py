@@ -11,14 +11,12 @@ from apscheduler.schedulers.background import BackgroundScheduler
 from apscheduler.triggers.base import BaseTrigger
 from sqlalchemy import create_engine
 
-from benchmarks.actors import COUNTERS, run_counters, start_counters
+from benchmarks.actors import BLOCKS_PER_ROUND, COUNTERS, run_counters, start_counters
 from benchmarks.measure import Row, require, side_by_side
 from blocktimer import Chain
-from blocktimer.ledger.history_index import BLOCKS_FILED_TOGETHER
 
 ROUNDS = 15
 PASSES_PER_ROUND = 4  # Rounds of like length meet the same busy spells of the machine.
-BLOCKS_PER_ROUND = BLOCKS_FILED_TOGETHER  # So that each round pays for one filing of the history index.
 
 _runs: list[int] = []
 

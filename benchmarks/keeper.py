@@ -3,12 +3,11 @@
 import os
 from collections.abc import Iterator
 
-from benchmarks.actors import COUNTERS, run_counters, start_counters
+from benchmarks.actors import BLOCKS_PER_ROUND, COUNTERS, run_counters, start_counters
 from benchmarks.measure import Row, require, side_by_side
 from blocktimer import Chain
 
 ROUNDS = 5
-BLOCKS_PER_ROUND = 20
 
 # slot 0 += 1, then slot 1 = block number + 1: count, and note when the keeper is next due.
 CONTRACT = bytes.fromhex("600054600101600055" + "43600101600155" + "00")

@@ -8,12 +8,9 @@ from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.actors import COUNTERS, hold_far_timers, run_counters, start_counters
+from benchmarks.actors import BLOCKS_PER_ROUND, COUNTERS, hold_far_timers, run_counters, start_counters
 from benchmarks.measure import Row, side_by_side
 from blocktimer import Chain
-from blocktimer.ledger.history_index import BLOCKS_FILED_TOGETHER
-
-BLOCKS_PER_ROUND = BLOCKS_FILED_TOGETHER  # So that each round pays for one filing of the history index.
 
 
 def build(path: Path, pending: int) -> None:
