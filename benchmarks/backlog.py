@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from benchmarks.actors import hold_timers
 from benchmarks.measure import Row, require, seconds, side_by_side
 from blocktimer import Chain
-from blocktimer.primitives.params import POLICIES
+from blocktimer.rules.params import POLICIES
 
 DUE = 100
 BLOCKS_TO_SETTLE = 10

@@ -26,7 +26,7 @@ from blocktimer.primitives.errors import (
 )
 from blocktimer.primitives.events import Event
 from blocktimer.primitives.money import COIN
-from blocktimer.primitives.params import Params
+from blocktimer.rules.params import Params
 from blocktimer.timers.routing import envelope
 
 __all__ = [

@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from blocktimer.ledger import transactions as tx
-from blocktimer.primitives.params import POLICIES
+from blocktimer.rules.params import POLICIES
 from tests.abci.support import BOB, COUNTER, GENESIS, TICKS, signed, timeout
 
 TIGHT_LANE = {"lane_cycles": 22_000, "max_cycles_per_fire": 22_000, "max_fires_per_target": 3}

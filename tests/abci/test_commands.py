@@ -18,6 +18,7 @@ from blocktimer.abci.testnet import CometbftMissing, find_cometbft
 from blocktimer.abci.testnet.ports import free_ports
 from blocktimer.ledger.identity import PYTHON_VERSION
 from blocktimer.node import Client, Key, NodeUnreachable, Unavailable
+from blocktimer.rules.versions import NEWEST
 from tests.abci.networks import PATIENCE_SECONDS
 from tests.abci.support import ALICE, BOB
 
@@ -117,7 +118,7 @@ def test_a_testnet_whose_nodes_stop_says_why_and_ends(cometbft, tmp_path):
     with running(*BLOCKTIMER, *command, stderr=subprocess.PIPE) as testnet:
         banner = read_until(testnet, "Ctrl-C")
         with Client(re.search(r"http://\S+", banner)[0], tmp_path / "keys" / "account0.key") as client:
-            client.governance.update_config(protocol_version=2, at_height=client.height + 60)
+            client.governance.update_config(protocol_version=NEWEST.version + 1, at_height=client.height + 60)
         assert testnet.wait(PATIENCE_SECONDS) == 1
         assert "upgrade blocktimer" in testnet.stderr.read()
         assert list(listening(banner)) == []

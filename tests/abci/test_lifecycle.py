@@ -9,7 +9,7 @@ from blocktimer.abci.replica import explain
 from blocktimer.abci.start import MIN_BLOCK_BYTES
 from blocktimer.ledger import transactions as tx
 from blocktimer.primitives.errors import BrokenInvariant, Incompatible, InvalidInput, StorageError
-from blocktimer.vm import sdk
+from blocktimer.vm.inprocess import sdk
 from tests.abci.support import GENESIS, payment, signed, timeout
 
 
@@ -100,7 +100,7 @@ def test_a_node_stops_at_an_upgrade_and_goes_on_once_it_is_installed(replica, mo
 
 
 def test_a_node_stops_before_the_first_block_of_a_newer_protocol(replica):
-    replica.run(signed(tx.UpdateConfig('{"protocol_version": 2}'), 0))
+    replica.run(signed(tx.UpdateConfig('{"protocol_version": 99}'), 0))
     assert replica.ask("check_tx", tx=payment(1)).codespace == "ERR_INCOMPATIBLE"
     with pytest.raises(Incompatible, match="upgrade blocktimer"):
         replica.run()

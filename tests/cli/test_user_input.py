@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 
 from blocktimer import InvalidInput
 from blocktimer.cli.options import parse_settings
+from blocktimer.files.numbers import parse_coins, parse_whole
+from blocktimer.files.toml import MAX_TOML_BYTES, Coins, read_toml
 from blocktimer.primitives.checks import MAX_AMOUNT
 from blocktimer.primitives.money import format_coins
-from blocktimer.primitives.numbers import parse_coins, parse_whole
-from blocktimer.primitives.userfile import MAX_TOML_BYTES, Coins, read_toml
 
 
 @given(st.integers(0, MAX_AMOUNT))

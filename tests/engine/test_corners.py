@@ -105,7 +105,7 @@ def test_a_hit_is_not_lost_in_a_dead_letter_that_awaits_removal():
 
 
 def test_governance_can_call_off_an_upgrade_and_pass_a_full_queue():
-    chain = Chain()
+    chain = Chain(protocol_version=1)
     chain.governance.update_config(at_height=50, protocol_version=2)
     chain.governance.update_config(at_height=50, protocol_version=1)
     for number in range(254):

@@ -5,6 +5,7 @@ from itertools import permutations
 import pytest
 
 from blocktimer import Chain, Incompatible, InvalidInput
+from blocktimer.rules.versions import NEWEST
 from tests.support import POLICIES, Puppet, assert_all_ended, do, fired, heights, lane_for, reverts, story
 
 
@@ -90,7 +91,7 @@ def test_governance_decides_who_may_deploy(chain):
 
 
 def test_a_newer_protocol_version_stops_the_chain_before_its_height(chain):
-    chain.governance.update_config(protocol_version=2, at_height=10)
+    chain.governance.update_config(protocol_version=NEWEST.version + 1, at_height=10)
     chain.advance_to(9)
     with pytest.raises(Incompatible):
         chain.advance()

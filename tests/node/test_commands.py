@@ -16,6 +16,7 @@ from blocktimer.cli.app import build_app
 from blocktimer.cli.commands.node import parse_block_time
 from blocktimer.node import Client, Key, Unavailable
 from blocktimer.node.server import listen
+from blocktimer.rules.versions import NEWEST
 from tests.node.support import HEARTBEAT, LIVE_GENESIS, MEMBER, NOTES
 
 APP = build_app()
@@ -61,7 +62,7 @@ def test_sigterm_ends_the_node_cleanly_with_a_stream_and_a_stalled_request_open(
 
 def test_a_chain_that_cannot_go_on_ends_the_process_with_its_error():
     with node_process("--block-time", "0") as (process, url), Client(url) as client:
-        client.governance.update_config(protocol_version=2, at_height=3)
+        client.governance.update_config(protocol_version=NEWEST.version + 1, at_height=3)
         client.advance_to(2)
         with pytest.raises(Unavailable, match="stopped making blocks"):
             client.advance()

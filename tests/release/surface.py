@@ -11,7 +11,7 @@ import typer
 import blocktimer
 from blocktimer.cli.app import build_app
 from blocktimer.node.single import open_node
-from blocktimer.vm.pvm_host import ACTOR_VIEW
+from blocktimer.vm.inprocess.bridge import ACTOR_VIEW
 
 PINNED = Path(__file__).with_name("public_names.txt")
 EMBEDDING_PAGE = Path(__file__).parents[2] / "docs" / "embedding.md"

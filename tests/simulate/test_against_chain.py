@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from blocktimer import Chain
-from blocktimer.primitives.params import POLICIES
+from blocktimer.rules.params import POLICIES
 from blocktimer.simulate import simulate
 from tests.simulate.support import write
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from blocktimer.primitives.params import POLICIES
+from blocktimer.rules.params import POLICIES
 from blocktimer.simulate import simulate
 from blocktimer.simulate.results import OUTCOMES
 from blocktimer.simulate.tally import jain_index, percentile

@@ -3,7 +3,9 @@
 from textwrap import dedent
 
 from blocktimer.fees.meter import Meter
+from blocktimer.ledger import guards
 from blocktimer.primitives.errors import CallFailed, InvalidInput, ReadOnly, TargetNotFound
+from blocktimer.primitives.execution import Outcome
 from blocktimer.primitives.hashing import keccak256
 from blocktimer.vm import Context, PythonExecutor
 
@@ -50,7 +52,10 @@ class Actor:
         )
         before, self.calls = dict(self.storage), []
         host = self.host_type(self, meter, read_only)
-        outcome = self.world.executor.invoke(self.code, handler, payload, context, host, meter)
+        if refused := guards.refusal(self.code, handler, context):
+            outcome = Outcome(failure=refused.as_failure())
+        else:
+            outcome = self.world.executor.invoke(self.code, handler, payload, context, host, meter)
         if outcome.failure:
             self.storage = before
         self.cycles = meter.cycles_used

@@ -7,7 +7,8 @@ from cowboy_sdk import runtime
 from cowboy_sdk.testing import SimulatedChain
 
 from blocktimer.primitives.errors import Incompatible
-from blocktimer.vm import PythonExecutor, sdk
+from blocktimer.vm import PythonExecutor
+from blocktimer.vm.inprocess import sdk
 from tests.vm.actors import SDK_CLASS
 from tests.vm.fake_host import ALICE, BOB, World, deploy
 

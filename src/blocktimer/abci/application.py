@@ -68,7 +68,7 @@ class Application:
         if self.core.ledger:
             check_same_genesis(self.core.ledger, genesis, folder.path)
         else:
-            folder.draft_chain(lambda state: write_genesis(state, genesis, folder.executor))
+            folder.draft_chain(lambda state: write_genesis(state, genesis))
             self._adopt_draft()
         return {"app_hash": self.core.require_ledger().head.header.digest}
 

@@ -10,16 +10,15 @@ from blocktimer.ledger.identity import PYTHON_VERSION
 from blocktimer.ledger.machine import Ledger
 from blocktimer.ledger.signing import is_signed_by_sender
 from blocktimer.primitives.errors import Incompatible, StorageError
-from blocktimer.primitives.params import Params
+from blocktimer.rules.params import Params
 from blocktimer.state import State, folder
-from blocktimer.vm import PythonExecutor
 
 _MARKER = "REPLICA"
 
 
 class ReplicaFolder:
     def __init__(self, path: Path, keep_blocks: int | None = None) -> None:
-        self.path, self.executor, self._keep_blocks = path, PythonExecutor(), keep_blocks
+        self.path, self._keep_blocks = path, keep_blocks
         self.chain, self.snapshots, self.scratch = path / "chain", path / "snapshots", path / "scratch"
         try:
             folder.require_folder(path, create=True)
@@ -42,9 +41,7 @@ class ReplicaFolder:
     def open_chain(self) -> Ledger | None:
         if not self.chain.exists():
             return None
-        ledger = open_ledger(
-            self.chain, self.executor, verifier=is_signed_by_sender, keep_blocks=self._keep_blocks
-        )
+        ledger = open_ledger(self.chain, verifier=is_signed_by_sender, keep_blocks=self._keep_blocks)
         try:
             check_can_replicate(ledger)
         except BaseException:
@@ -57,7 +54,7 @@ class ReplicaFolder:
 
         def fill_and_check(state: State) -> None:
             fill(state)
-            check_can_replicate(Ledger(state, self.executor))
+            check_can_replicate(Ledger(state))
 
         create_folder(self.scratch / "draft", fill_and_check)
 

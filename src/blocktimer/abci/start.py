@@ -33,6 +33,6 @@ def parse_app_state(app_state: bytes) -> Genesis:
 
 
 def check_same_genesis(ledger: Ledger, genesis: Genesis, path: Path) -> None:
-    expected = open_ledger(None, ledger.actors.executor, genesis=genesis).head
+    expected = open_ledger(None, genesis=genesis).head
     if (ledger.height, ledger.head.header) != (0, expected.header):
         raise StorageError(f"{path} was made from another genesis than CometBFT's; use a new data folder")

@@ -11,12 +11,12 @@ import cbor2
 import typer
 
 from blocktimer.devchain.chain import Chain
+from blocktimer.files.numbers import parse_coins
+from blocktimer.files.toml import typed_params
 from blocktimer.primitives.address import hex_digits
 from blocktimer.primitives.errors import BlocktimerError, InvalidInput
 from blocktimer.primitives.jsontext import parse_json
-from blocktimer.primitives.numbers import parse_coins
-from blocktimer.primitives.params import clean_changes
-from blocktimer.primitives.userfile import typed_params
+from blocktimer.rules.params import clean_changes
 
 __all__ = [
     "PAYLOAD_HELP",

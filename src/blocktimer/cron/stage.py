@@ -14,9 +14,6 @@ from blocktimer.primitives.address import Address
 from blocktimer.primitives.events import ScheduleExecuted
 from blocktimer.primitives.execution import Outcome
 
-MAX_SCANNED = 16_384
-"""Name order picks among this many due schedules, the most overdue, so that the scan has a budget."""
-
 CallContract = Callable[[Address, str, bytes, Meter], Outcome]
 """Runs (contract, handler, payload) with the cron module account as sender."""
 
@@ -27,7 +24,7 @@ def run_stage(block: OpenBlock, stage: Stage, call: CallContract) -> None:
         return
     due, limit = schedules.due_names(block.state, stage, block.height), block.params.cron_limit
     chosen = (
-        nsmallest(limit, islice(due, MAX_SCANNED))
+        nsmallest(limit, islice(due, block.rules.limits.scanned_schedules))
         if block.params.cron_order == "name"
         else islice(due, limit)
     )

@@ -27,13 +27,14 @@ DEFAULT_SENDER = keccak256(b"blocktimer default sender")[-ADDRESS_BYTES:]
 GOVERNOR = keccak256(b"blocktimer governor")[-ADDRESS_BYTES:]
 
 
-def dev_genesis(base: Genesis | None, params: Mapping[str, object]) -> Genesis:
+def dev_genesis(base: Genesis | None, params: Mapping[str, object], executor: str | None = None) -> Genesis:
     """`base` as a dev chain, with `params` over its own, a default sender and a governor."""
     if not isinstance(base := Genesis() if base is None else base, Genesis):
         raise InvalidInput(f"genesis must be a blocktimer.Genesis, not {type(base).__name__}")
-    return replace(
+    genesis = replace(
         base,
         dev=True,
+        executor=executor or base.executor,
         params={"system_deployers": [to_hex(GOVERNOR)], **base.params, **params},
         accounts={
             to_hex(DEFAULT_SENDER): _BUILT_IN_BALANCE,
@@ -41,3 +42,7 @@ def dev_genesis(base: Genesis | None, params: Mapping[str, object]) -> Genesis:
             **base.accounts,
         },
     )
+    if genesis == base:
+        # Nothing was missing, so it is a dev chain's own genesis, and has to make that chain again.
+        return replace(base, params={"protocol_version": 1, **base.params})
+    return genesis

@@ -4,15 +4,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self
 
+from blocktimer.devchain import drafting
 from blocktimer.devchain.accounts import ACCOUNT_BALANCE, ACTOR_FUNDS, dev_address, dev_genesis
+from blocktimer.devchain.drafting import AddressLike, Payload, WatchKeys, as_bytes
 from blocktimer.devchain.governance import Governance
 from blocktimer.devchain.reading import ChainReader
 from blocktimer.devchain.sending import send
 from blocktimer.devchain.snapshots import Snapshot, Snapshots
-from blocktimer.ledger import drafting
 from blocktimer.ledger import transactions as tx
 from blocktimer.ledger.blocks import Block, Receipt
-from blocktimer.ledger.drafting import AddressLike, Payload, WatchKeys, as_bytes
 from blocktimer.ledger.folder import check_same_params, create_folder, import_from, open_ledger
 from blocktimer.ledger.genesis import Genesis
 from blocktimer.ledger.machine import Ledger
@@ -20,9 +20,10 @@ from blocktimer.ledger.signing import installed_verifier
 from blocktimer.primitives.address import FAUCET_ADDRESS, Address, TimerId, parse_address, parse_timer_id
 from blocktimer.primitives.checks import whole_number
 from blocktimer.primitives.errors import InvalidInput
-from blocktimer.primitives.params import BASE_CYCLES
+from blocktimer.rules.params import BASE_CYCLES
 from blocktimer.state import MemoryStore, State
-from blocktimer.vm import Executor, PythonExecutor
+from blocktimer.vm import Executor
+from blocktimer.vm.executors import executor_named
 
 OnBlock = Callable[[Block], object]
 
@@ -35,15 +36,15 @@ class Chain(ChainReader):
         *,
         genesis: Genesis | None = None,
         keep_blocks: int | None = None,
-        executor: Executor[Any] | None = None,
+        executor: Executor[Any] | str | None = None,
         **params: object,
     ) -> None:
         """A new chain in memory. Any parameter can be given as a keyword."""
         self._attach(
             open_ledger(
                 None,
-                executor or PythonExecutor(),
-                genesis=dev_genesis(genesis, params),
+                _executor(executor),
+                genesis=dev_genesis(genesis, params, executor if isinstance(executor, str) else None),
                 **_options(keep_blocks),
             )
         )
@@ -55,15 +56,19 @@ class Chain(ChainReader):
         *,
         genesis: Genesis | None = None,
         keep_blocks: int | None = None,
-        executor: Executor[Any] | None = None,
+        executor: Executor[Any] | str | None = None,
         readonly: bool = False,
         **params: object,
     ) -> Self:
         """The chain in a data folder, made if it is new. A read-only one opens beside a running writer."""
-        start = None if readonly else dev_genesis(genesis, params)
+        start = (
+            None
+            if readonly
+            else dev_genesis(genesis, params, executor if isinstance(executor, str) else None)
+        )
         ledger = open_ledger(
             Path(path),
-            executor or PythonExecutor(),
+            _executor(executor),
             genesis=start,
             readonly=readonly,
             **_options(keep_blocks),
@@ -82,10 +87,10 @@ class Chain(ChainReader):
         path: str | Path | None = None,
         *,
         keep_blocks: int | None = None,
-        executor: Executor[Any] | None = None,
+        executor: Executor[Any] | str | None = None,
     ) -> Self:
         """A chain that goes on from an export: in memory, or in the new data folder `path`."""
-        runs_on = executor or PythonExecutor()
+        runs_on = _executor(executor)
 
         def imported_into(state: State) -> Ledger:
             import_from(Path(export), state)
@@ -246,6 +251,10 @@ class Chain(ChainReader):
     def rollback(self, blocks: int = 1) -> None:
         """Drop the open block, and undo the last `blocks` sealed ones: at most 1,000."""
         self._ledger.rewind(self.height - whole_number(blocks, "the number of blocks"))
+
+
+def _executor(given: Executor[Any] | str | None) -> Executor[Any] | None:
+    return executor_named(given) if isinstance(given, str) else given
 
 
 def _options(keep_blocks: int | None) -> dict[str, Any]:

@@ -1,12 +1,12 @@
 """`chain.governance`: transactions that only an address in `system_deployers` may send."""
 
+from blocktimer.devchain import drafting
 from blocktimer.devchain.accounts import GOVERNOR
+from blocktimer.devchain.drafting import AddressLike, Messages
 from blocktimer.devchain.sending import send
-from blocktimer.ledger import drafting
 from blocktimer.ledger import transactions as tx
 from blocktimer.ledger.blocks import Receipt
 from blocktimer.ledger.config import changes_to_json
-from blocktimer.ledger.drafting import AddressLike, Messages
 from blocktimer.ledger.machine import Ledger
 from blocktimer.primitives.address import parse_timer_id, to_hex
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from blocktimer.cron import schedules
 from blocktimer.cron.schedules import Schedule
 from blocktimer.devchain.accounts import DEFAULT_SENDER
+from blocktimer.devchain.drafting import AddressLike, Payload, as_bytes
 from blocktimer.devchain.sending import Reverted
 from blocktimer.fees.market import Prices
 from blocktimer.insight import explain, forecast, profile, quote, review, search, timers
@@ -18,7 +19,6 @@ from blocktimer.insight.timers import TimerInfo, TimerProof
 from blocktimer.ledger import replay
 from blocktimer.ledger.actors import MAX_KEY_BYTES, read_storage
 from blocktimer.ledger.blocks import Block, Notice, Receipt
-from blocktimer.ledger.drafting import AddressLike, Payload, as_bytes
 from blocktimer.ledger.folder import export_to
 from blocktimer.ledger.machine import Ledger
 from blocktimer.ledger.replay import Verification
@@ -26,7 +26,7 @@ from blocktimer.primitives.address import Address, parse_address, parse_timer_id
 from blocktimer.primitives.checks import MAX_HEIGHT, name_text, storage_key, whole_number
 from blocktimer.primitives.events import Event
 from blocktimer.primitives.hashing import ZERO_HASH
-from blocktimer.primitives.params import Params
+from blocktimer.rules.params import Params
 from blocktimer.timers.record import find_timer
 
 

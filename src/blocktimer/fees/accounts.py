@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from blocktimer.primitives.address import Address, short
+from blocktimer.primitives.address import Address
 from blocktimer.primitives.checks import MAX_AMOUNT
-from blocktimer.primitives.errors import BrokenInvariant, InsufficientFunds, InvalidInput
-from blocktimer.primitives.money import format_coins
+from blocktimer.primitives.errors import BrokenInvariant, InvalidInput
+from blocktimer.rules import refusals
 from blocktimer.state import State, keys
 
 _MINTED = keys.SUPPLY + b"minted"
@@ -45,10 +45,7 @@ class Accounts:
 
     def transfer(self, sender: Address, recipient: Address, amount: int) -> None:
         if (available := self.balance(sender)) < amount:
-            raise InsufficientFunds(
-                f"{short(sender)} can spend {format_coins(available)} coins and tried to send "
-                f"{format_coins(amount)}; fund it or send less"
-            )
+            raise refusals.cannot_send(sender, available=available, amount=amount)
         if amount:
             self.adjust(sender, -amount)
             self.adjust(recipient, amount)

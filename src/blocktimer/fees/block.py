@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from blocktimer.fees.market import Prices
 from blocktimer.fees.settlement import Till
 from blocktimer.primitives.events import Event
-from blocktimer.primitives.params import Params
+from blocktimer.rules.params import Params
+from blocktimer.rules.versions import Rules, rules_for
 from blocktimer.state import State, keys
 
 
@@ -18,6 +19,10 @@ class OpenBlock:
     till: Till
     events: list[Event] = field(default_factory=list)
     timer_phase_begun: bool = False
+    rules: Rules = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.rules = rules_for(self.params)
 
     def mark(self) -> tuple[int, int]:
         """A point to revert to. Events go with the writes that they report."""

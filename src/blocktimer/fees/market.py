@@ -7,11 +7,10 @@ import msgspec
 
 from blocktimer.primitives.codec import Decoder, encode
 from blocktimer.primitives.errors import invariant
-from blocktimer.primitives.params import MAX_BASEFEE, Params
+from blocktimer.rules.params import LANES, MAX_BASEFEE, Params
+from blocktimer.rules.versions import rules_for
 from blocktimer.state import State, keys
 
-TARGET_CYCLES = 20_000_000
-TARGET_CELLS = 4_000_000
 _DAMPING = 96
 _LANE_DAMPING = 8
 
@@ -23,7 +22,7 @@ class Prices(msgspec.Struct, frozen=True, array_like=True, gc=False):
     cycle_basefee: int
     cell_basefee: int
     lane_basefee: int
-    """What a fire pays for a cycle. Outside the auction, it equals the cycle basefee."""
+    """What a fire pays for a cycle. Unless the lane has its own, it equals the cycle basefee."""
     last_cycles_used: int = 0
     last_median_tip: int = 0
 
@@ -47,7 +46,7 @@ def prices_at(state: State, params: Params, height: int) -> Prices:
         return prices
     invariant(empty_blocks > 0, "prices were asked for a past block")
     cycle = lane = _decayed(prices.cycle_basefee, empty_blocks, _DAMPING, params.min_basefee)
-    if params.policy == "auction":
+    if LANES[params.policy].has_own_basefee:
         lane = _decayed(prices.lane_basefee, empty_blocks, _LANE_DAMPING, params.min_basefee)
     return Prices(
         height, cycle, _decayed(prices.cell_basefee, empty_blocks, _DAMPING, params.min_basefee), lane
@@ -58,11 +57,11 @@ def next_prices(
     prices: Prices, params: Params, *, cycles: int, cells: int, lane_cycles: int, median_tip: int
 ) -> Prices:
     """The prices of the block after one that used this much."""
-    floor = params.min_basefee
-    cycle = lane = _moved(prices.cycle_basefee, cycles, TARGET_CYCLES, _DAMPING, _DAMPING, floor)
-    if params.policy == "auction":
+    floor, rules = params.min_basefee, rules_for(params)
+    cycle = lane = _moved(prices.cycle_basefee, cycles, rules.target_cycles, _DAMPING, _DAMPING, floor)
+    if LANES[params.policy].has_own_basefee:
         lane = _moved(prices.lane_basefee, lane_cycles, params.lane_cycles // 2, 1, _LANE_DAMPING, floor)
-    cell = _moved(prices.cell_basefee, cells, TARGET_CELLS, _DAMPING, _DAMPING, floor)
+    cell = _moved(prices.cell_basefee, cells, rules.target_cells, _DAMPING, _DAMPING, floor)
     return Prices(prices.height + 1, cycle, cell, lane, cycles, median_tip)
 
 
@@ -70,7 +69,8 @@ def repriced(prices: Prices, before: Params, after: Params, changes: Mapping[str
     """Prices once governance's `changes` apply. Naming a basefee restarts it at that value."""
     cycle = after.cycle_basefee if "cycle_basefee" in changes else prices.cycle_basefee
     cell = after.cell_basefee if "cell_basefee" in changes else prices.cell_basefee
-    lane_goes_on = before.policy == after.policy == "auction" and "cycle_basefee" not in changes
+    same_lane = before.policy == after.policy and LANES[after.policy].has_own_basefee
+    lane_goes_on = same_lane and "cycle_basefee" not in changes
     return msgspec.structs.replace(
         prices,
         cycle_basefee=max(cycle, after.min_basefee),

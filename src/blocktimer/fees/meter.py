@@ -1,6 +1,7 @@
 """The two meters of an execution: cycles for computing, cells for bytes."""
 
-from blocktimer.primitives.errors import OUT_OF_CELLS, OUT_OF_GAS, Failure
+from blocktimer.primitives.errors import Failure
+from blocktimer.rules import refusals
 
 
 class OutOfGas(BaseException):
@@ -45,9 +46,5 @@ class Meter:
     def failure(self, traceback: str = "") -> Failure:
         """Describe an exhausted meter."""
         if self.cells_left < 0:
-            message = (
-                f"out of cells: wrote more than the limit of {self.cell_limit:,} bytes; write less at once"
-            )
-            return Failure(OUT_OF_CELLS, message, traceback)
-        message = f"out of gas: ran past the limit of {self.cycle_limit:,} cycles; raise gas_limit or do less"
-        return Failure(OUT_OF_GAS, message, traceback)
+            return refusals.out_of_cells(self.cell_limit, traceback)
+        return refusals.out_of_gas(self.cycle_limit, traceback)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from blocktimer.fees.settlement import FIXED_POINT_BITS
 from blocktimer.primitives.checks import MAX_AMOUNT
-from blocktimer.primitives.params import Params
+from blocktimer.rules.params import Params
 from blocktimer.timers.record import Timer
 
 # A rival's fairness weight is at most twice anyone else's.

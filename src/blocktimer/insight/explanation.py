@@ -9,7 +9,7 @@ from blocktimer.insight.fires import Fire
 from blocktimer.insight.wording import blocks, coins, page, section
 from blocktimer.primitives.address import Address, TimerId, short, to_hex
 from blocktimer.primitives.execution import TimerKind
-from blocktimer.primitives.params import PolicyName
+from blocktimer.rules.params import PolicyName
 
 Status = Literal[
     "scheduled", "waiting", "watching", "fired", "failed", "expired", "unfunded", "cancelled", "dead_lettered"

@@ -1,6 +1,6 @@
 """From the cycles that a fire needs to the limit that it should ask for."""
 
-from blocktimer.primitives.params import Params
+from blocktimer.rules.params import Params
 
 HEADROOM_PERCENT = 25
 _ROUND_TO = 1_000

@@ -13,7 +13,7 @@ from blocktimer.primitives.address import Address, parse_address, short
 from blocktimer.primitives.checks import byte_string, name_text, whole_number
 from blocktimer.primitives.errors import NO_SUCH_HANDLER, InvalidInput, TargetNotFound, Unauthorized
 from blocktimer.primitives.hashing import ZERO_HASH
-from blocktimer.primitives.params import BASE_CYCLES, Params
+from blocktimer.rules.params import BASE_CYCLES, Params
 from blocktimer.vm import HandlerProfile
 
 __all__ = ["DEFAULT_HORIZON", "DEFAULT_MAX_CYCLES", "CostProfile", "profile"]
@@ -38,7 +38,7 @@ def profile(
     whole_number(horizon, "the horizon")
     if (found := ledger.actors.find(address)) is None:
         raise TargetNotFound(f"{short(address)} is not a deployed actor; check the address")
-    params, profiler = ledger.next_block().params, Profiler(address)
+    params, profiler = ledger.next_block().params, Profiler(ledger.actors.executor, address)
     with closing(ledger.fork(executor=profiler, keep_blocks=0)) as fork:
         profiler.clear()  # The fork has replayed the open block.
         profiler.overdraft = params.max_cycles_per_fire

@@ -5,7 +5,7 @@ import msgspec
 from blocktimer.insight.gas import HEADROOM_PERCENT
 from blocktimer.insight.wording import counted, page, section
 from blocktimer.primitives.address import Address, short
-from blocktimer.primitives.params import BASE_CYCLES
+from blocktimer.rules.params import BASE_CYCLES
 
 PRINTED_LINES = 10
 

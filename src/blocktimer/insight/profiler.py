@@ -1,22 +1,30 @@
 """An executor that records where one actor's cycles go, and changes no result."""
 
 from collections import Counter
+from typing import Any
 
 from blocktimer.fees.meter import Meter
 from blocktimer.primitives.address import Address
+from blocktimer.primitives.errors import Unsupported
 from blocktimer.primitives.execution import Outcome
-from blocktimer.vm import Context, Host, Profile, Program, PythonExecutor
+from blocktimer.vm import Code, Context, Executor, Host, Profile
 
 MOST_OVERDRAFTS = 3
 """For each handler. No budget counts these cycles."""
 
 
-class Profiler(PythonExecutor):
-    def __init__(self, actor: Address) -> None:
-        super().__init__()
-        self._actor, self._depth = actor, 0
+class Profiler:
+    """Wraps the chain's executor, which has to offer a `recording` twin."""
+
+    def __init__(self, executor: Executor[Any], actor: Address) -> None:
+        if (recording := getattr(executor, "recording", None)) is None:
+            raise Unsupported(
+                f"executor {executor.fingerprint!r} cannot say where cycles go; read them from the receipts"
+            )
+        self._executor, self._actor, self._depth = executor, actor, 0
+        self.fingerprint, self.sdk_version = executor.fingerprint, executor.sdk_version
         self.recorded = Profile()
-        self._recording = PythonExecutor(profile=self.recorded)
+        self._recording: Executor[Any] = recording(self.recorded)
         self.failures: Counter[str | None] = Counter()
         self.overdraft = 0
         """How far a fire may run past its limit. It still fails, but shows what it needs."""
@@ -26,8 +34,11 @@ class Profiler(PythonExecutor):
         self.recorded.clear()
         self.failures.clear()
 
+    def prepare(self, source: str, filename: str = "actor.py") -> Any:
+        return self._executor.prepare(source, filename)
+
     def invoke(
-        self, code: Program, handler: str | None, payload: bytes, context: Context, host: Host, limits: Meter
+        self, code: Code, handler: str | None, payload: bytes, context: Context, host: Host, limits: Meter
     ) -> Outcome:
         is_ours = context.actor == self._actor
         is_fire = is_ours and context.trigger is not None and not self._depth
@@ -35,7 +46,7 @@ class Profiler(PythonExecutor):
         _raise_limit(limits, overdraft)
         self._depth += 1
         try:
-            run = self._recording.invoke if is_ours else super().invoke
+            run = self._recording.invoke if is_ours else self._executor.invoke
             outcome = run(code, handler, payload, context, host, limits)
         finally:
             self._depth -= 1

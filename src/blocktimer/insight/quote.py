@@ -17,11 +17,10 @@ from blocktimer.ledger.machine import LAST_HEIGHT, Ledger
 from blocktimer.primitives.checks import whole_number
 from blocktimer.primitives.errors import InvalidInput
 from blocktimer.primitives.events import TimerEvent, TimerExpired, TimerFired
-from blocktimer.primitives.params import Params
+from blocktimer.rules.params import Params
 from blocktimer.timers import calendar
 from blocktimer.timers.options import latest_expiry
 from blocktimer.timers.record import Timer, find_timer, load_timer
-from blocktimer.timers.report import MAX_WINDOW
 
 __all__ = ["DEFAULT_MAX_CYCLES", "Quote", "quote"]
 
@@ -146,7 +145,7 @@ def _estimate(now: OpenBlock, height: int, limit: int) -> _Finding:
     """As if the timers now scheduled for `height` were all that is due then, and all went first."""
     params, load = now.params, calendar.load_at(now.state, height)
     due = calendar.timers_between(now.state, calendar.position(height), calendar.position(height + 1))
-    timers = [load_timer(now.state, timer_id) for timer_id in islice(due, MAX_WINDOW)]
+    timers = [load_timer(now.state, timer_id) for timer_id in islice(due, now.rules.limits.window)]
     bid = _outbid(now, height, [(one, expected_rate(now, one).tip_fp >> FIXED_POINT_BITS) for one in timers])
     reserved = min(load.cycles, load.timers * params.fire_cap) + min(limit, params.fire_cap)
     delay = (reserved - 1) // params.lane_cycles

@@ -5,7 +5,7 @@ from typing import Literal
 import msgspec
 
 from blocktimer.insight.wording import coins, counted, page, section
-from blocktimer.primitives.params import PolicyName
+from blocktimer.rules.params import PolicyName
 
 Prospect = Literal["fires", "expires", "dead_lettered", "still_waiting"]
 

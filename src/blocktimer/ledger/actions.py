@@ -5,9 +5,9 @@ from typing import assert_never
 from msgspec.structs import asdict
 
 from blocktimer.fees.meter import Meter
-from blocktimer.ledger import config, costs, governance
+from blocktimer.ledger import config, governance
 from blocktimer.ledger import transactions as tx
-from blocktimer.ledger.host import Execution, timer_request_cells
+from blocktimer.ledger.host import Execution
 from blocktimer.ledger.runtime import Runtime
 from blocktimer.primitives.address import ADDRESS_BYTES, Address, parse_address, short, to_hex
 from blocktimer.primitives.checks import MAX_AMOUNT, byte_string, name_text, whole_number
@@ -16,8 +16,8 @@ from blocktimer.primitives.errors import InvalidActor, Unauthorized
 from blocktimer.primitives.events import ActorDeployed
 from blocktimer.primitives.execution import Outcome
 from blocktimer.primitives.hashing import keccak256
+from blocktimer.timers.options import payload_cost
 from blocktimer.timers.requests import Caller
-from blocktimer.vm.protocol import MAX_SOURCE_BYTES
 
 TimerAction = tx.SetTimeout | tx.SetStateWatch | tx.UpdateTimer | tx.ExtendTimer | tx.CancelTimer
 
@@ -66,7 +66,8 @@ def perform(runtime: Runtime, transaction: tx.Transaction, tx_hash: bytes, meter
 def _request_timer(runtime: Runtime, sender: Address, action: TimerAction, meter: Meter) -> bytes | None:
     requests, caller = runtime.timer_requests, Caller(sender, tx_sender=sender)
     payload = getattr(action.changes if isinstance(action, tx.UpdateTimer) else action, "payload", None)
-    meter.charge(costs.TIMER_REQUEST, timer_request_cells(payload, runtime.block.params.max_payload_bytes))
+    cycles, cells = payload_cost(runtime.block, payload)
+    meter.charge(runtime.block.rules.costs.timer_request + cycles, cells)
     if isinstance(action, tx.ExtendTimer | tx.CancelTimer) and action.by_governance:
         governance.require_governor(runtime.block, sender)
     match action:
@@ -105,12 +106,12 @@ def _deploy(
         raise Unauthorized(
             f"{short(sender)} may not deploy on this chain; ask governance to add it to deployers"
         )
-    source = action.source.encode()
-    if len(source) > MAX_SOURCE_BYTES:
+    source, rules = action.source.encode(), runtime.block.rules
+    if len(source) > (most := rules.limits.source_bytes):
         raise InvalidActor(
-            f"the source has {len(source):,} bytes, and the limit is {MAX_SOURCE_BYTES:,}; split the actor"
+            f"the source has {len(source):,} bytes, and the limit is {most:,}; split the actor"
         )
-    meter.charge(costs.DEPLOY + costs.DEPLOY_PER_SOURCE_BYTE * len(source))
+    meter.charge(rules.costs.deploy + rules.costs.deploy_per_source_byte * len(source))
     address = keccak256(b"actor" + sender + u64(transaction.nonce) + keccak256(source))[-ADDRESS_BYTES:]
     runtime.block.till.accounts.transfer(sender, address, action.value)
     outcome = create_actor(runtime, execution, address, sender, action, meter)

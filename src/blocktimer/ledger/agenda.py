@@ -2,7 +2,7 @@
 
 from blocktimer.cron import schedules
 from blocktimer.ledger import config, messages
-from blocktimer.primitives.params import Params
+from blocktimer.rules.params import Params
 from blocktimer.timers.engine import TimerEngine
 
 

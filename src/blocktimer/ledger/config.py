@@ -16,12 +16,11 @@ from blocktimer.primitives.codec import T, u64
 from blocktimer.primitives.errors import DamagedRecord, InvalidInput, QuotaExceeded
 from blocktimer.primitives.events import ConfigUpdated
 from blocktimer.primitives.jsontext import parse_json
-from blocktimer.primitives.params import Params, clean_changes
 from blocktimer.primitives.plain import to_plain
+from blocktimer.rules.params import Params, clean_changes
 from blocktimer.state import State, keys, prefix_end
 from blocktimer.timers.engine import TimerEngine
 
-MAX_PENDING_CHANGES = 256
 _PENDING_END = prefix_end(keys.PENDING_PARAMS)
 _DEFAULTS = msgspec.structs.asdict(Params())
 
@@ -90,12 +89,10 @@ def queue_change(block: OpenBlock, changes_json: str, at_height: int | None) -> 
         if at_height is None
         else whole_number(at_height, "at_height", least=block.height + 1)
     )
-    pending = list(pending_changes(block.state))
+    pending, most = list(pending_changes(block.state)), block.rules.limits.pending_changes
     # An urgent change must get through a queue that is full of distant ones.
-    if len(pending) >= MAX_PENDING_CHANGES * (2 if height == block.height + 1 else 1):
-        raise QuotaExceeded(
-            f"{MAX_PENDING_CHANGES} changes are waiting for their height; let some apply first"
-        )
+    if len(pending) >= most * (2 if height == block.height + 1 else 1):
+        raise QuotaExceeded(f"{most} changes are waiting for their height; let some apply first")
     # Each waiting change is tried again, as this one may come before it. So none can fail when it is due.
     params = block.params
     for _, steps in groupby(sorted([*pending, (height, changes)], key=itemgetter(0)), key=itemgetter(0)):

@@ -19,7 +19,7 @@ from blocktimer.primitives.address import parse_address, to_hex
 from blocktimer.primitives.checks import whole_number
 from blocktimer.primitives.codec import Decoder, encode
 from blocktimer.primitives.errors import DamagedRecord, InvalidInput, StorageError
-from blocktimer.primitives.params import Params
+from blocktimer.rules.params import Params
 from blocktimer.state import FORMAT_VERSION, MAX_KEY_BYTES, State, Store, Table, keys
 from blocktimer.timers.engine import TimerEngine
 

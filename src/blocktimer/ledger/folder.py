@@ -8,30 +8,33 @@ from pathlib import Path
 from typing import Any
 
 from blocktimer.ledger.export import export_lines, import_file
-from blocktimer.ledger.genesis import Genesis, stored_genesis, write_genesis
+from blocktimer.ledger.genesis import Genesis, starting_params, stored_genesis, with_version, write_genesis
 from blocktimer.ledger.history import History
 from blocktimer.ledger.machine import Ledger
 from blocktimer.ledger.transactions import Verifier
 from blocktimer.primitives.errors import InvalidInput, StorageError
-from blocktimer.primitives.params import Params, clean_changes
+from blocktimer.rules.params import clean_changes
 from blocktimer.state import EMPTY_ROOT, LmdbStore, MemoryStore, State
 from blocktimer.vm.protocol import Executor
 
 
 def open_ledger(
     path: Path | None,
-    executor: Executor[Any],
+    executor: Executor[Any] | None = None,
     *,
     genesis: Genesis | None = None,
     readonly: bool = False,
     verifier: Verifier | None = None,
     keep_blocks: int | None = None,
 ) -> Ledger:
-    """Open the chain in a folder, or in memory if `path` is None. `genesis` starts one if there is none."""
+    """Open the chain in a folder, or in memory if `path` is None. `genesis` starts one if there is none.
+
+    Without an `executor`, the chain runs on the one that its genesis names.
+    """
+    genesis = genesis and with_version(genesis)
     if path is not None and genesis is not None and not path.exists():
-        write_genesis(
-            State(MemoryStore()), genesis, executor
-        )  # So that a bad genesis leaves no folder behind.
+        # So that a bad genesis leaves no folder behind.
+        write_genesis(State(MemoryStore()), genesis, executor)
     state = State(
         MemoryStore() if path is None else LmdbStore(path, readonly=readonly, create=genesis is not None)
     )
@@ -58,7 +61,7 @@ def check_same_params(
         return
     at_genesis = ledger.params
     if stored := stored_genesis(ledger.history):  # An imported chain has none to compare with.
-        at_genesis = Params().changed(stored.params)
+        at_genesis = starting_params(stored)
         params = {**(genesis.params if genesis else {}), **params}
     for name, value in clean_changes(params).items():
         if value not in (getattr(at_genesis, name), current := getattr(ledger.params, name)):

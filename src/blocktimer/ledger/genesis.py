@@ -1,9 +1,9 @@
 """The start of a chain: block 0."""
 
-from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from blocktimer.cron import schedules
 from blocktimer.cron.schedules import Schedule, Stage
@@ -27,15 +27,16 @@ from blocktimer.primitives.codec import encode
 from blocktimer.primitives.errors import DamagedRecord, InvalidInput, suggest
 from blocktimer.primitives.hashing import ZERO_HASH
 from blocktimer.primitives.jsontext import parse_json
-from blocktimer.primitives.params import Params
 from blocktimer.primitives.plain import to_plain
-from blocktimer.primitives.text import normalise, read_text
+from blocktimer.primitives.text import normalise
+from blocktimer.rules.params import Params
+from blocktimer.rules.versions import NEWEST, rules_for
 from blocktimer.state import State
 from blocktimer.timers.engine import TimerEngine
 from blocktimer.timers.report import LaneReport
+from blocktimer.vm.executors import executor_named
 from blocktimer.vm.protocol import Executor
 
-MAX_GENESIS_BYTES = 64 * 1024 * 1024
 DEFAULT_GENESIS_TIME_MS = 1_767_225_600_000  # 2026-01-01T00:00:00Z
 DEFAULT_FEE_RECIPIENT = system_address(0xFE)
 
@@ -78,9 +79,32 @@ class Genesis(_Part, frozen=True, kw_only=True):
     """Consensus address to fee address."""
     python_version: str | None = None
     """Such as "3.11". A replicated chain states it."""
+    executor: str | None = None
+    """What runs the actors. None means "inprocess", or the object that an embedder passes."""
 
     def to_json(self) -> bytes:
-        return msgspec.json.format(config.changes_to_json(to_plain(self)).encode()) + b"\n"
+        fields = to_plain(self)
+        if self.executor is None:
+            del fields["executor"]  # Release 1 refuses a field that it does not know.
+        return msgspec.json.format(config.changes_to_json(fields).encode()) + b"\n"
+
+
+def with_version(genesis: Genesis, default: int = NEWEST.version) -> Genesis:
+    """The genesis as a new chain stores it. Once stored, one that names no version means protocol 1.
+
+    So does a network's, as its nodes may read it under different releases.
+    """
+    params = dict(genesis.params)
+    version = whole_number(
+        params.pop("protocol_version", 1 if genesis.python_version else default), "protocol_version", least=1
+    )
+    return replace(genesis, params=params if version == 1 else params | {"protocol_version": version})
+
+
+def starting_params(genesis: Genesis) -> Params:
+    """What a stored genesis states, over the defaults of its version."""
+    version = {"protocol_version": genesis.params.get("protocol_version", 1)}
+    return rules_for(Params().changed(version)).defaults.changed(genesis.params)
 
 
 def parse_genesis(data: bytes, where: str = "the genesis") -> Genesis:
@@ -101,15 +125,11 @@ def stored_genesis(stored: History) -> Genesis | None:
         raise DamagedRecord(error) from None
 
 
-def read_genesis(path: Path) -> Genesis:
-    return parse_genesis(read_text(path, max_bytes=MAX_GENESIS_BYTES).encode(), str(path))
-
-
-def write_genesis(state: State, genesis: Genesis, executor: Executor[Any]) -> None:
+def write_genesis(state: State, genesis: Genesis, executor: Executor[Any] | None = None) -> None:
     """Commit block 0 to an empty state. A genesis that is refused writes nothing."""
     genesis = parse_genesis(genesis.to_json())  # What a replay will read is what runs.
     try:
-        block, actors = _run(state, genesis, executor)
+        block, actors = _run(state, genesis, _executor(genesis, executor))
         body = Body([], [], [], block.events, advice.on_scheduling(block, actors, block.events))
         staged = state.stage()
         hashes = (body.transactions_hash(), body.receipts_hash(), staged.root, manifest_hash([]))
@@ -122,6 +142,13 @@ def write_genesis(state: State, genesis: Genesis, executor: Executor[Any]) -> No
         )
     finally:
         state.discard()
+
+
+def _executor(genesis: Genesis, given: Executor[Any] | None) -> Executor[Any]:
+    named = executor_named(genesis.executor)
+    if given and genesis.executor and given.fingerprint != named.fingerprint:
+        raise InvalidInput(f"the genesis names the executor {genesis.executor!r}; leave out it or the other")
+    return given or named
 
 
 def _run(state: State, genesis: Genesis, executor: Executor[Any]) -> tuple[OpenBlock, Actors]:
@@ -153,7 +180,7 @@ def _run(state: State, genesis: Genesis, executor: Executor[Any]) -> tuple[OpenB
 
 
 def _params(genesis: Genesis) -> Params:
-    params = Params().changed(genesis.params)
+    params = starting_params(genesis)
     if params.deployers is None and not genesis.dev:
         # The executor is no sandbox, so a chain that others can reach starts closed to strangers.
         return params.changed({"deployers": [*genesis.accounts, *params.system_deployers]})

@@ -8,14 +8,14 @@ from blocktimer.cron import schedules
 from blocktimer.cron.schedules import Schedule, Stage
 from blocktimer.fees.block import OpenBlock
 from blocktimer.ledger.transactions import AddSchedule, UpdateSchedule
-from blocktimer.primitives.address import Address, short, to_hex
-from blocktimer.primitives.errors import Unauthorized
+from blocktimer.primitives.address import Address, to_hex
 from blocktimer.primitives.events import ScheduleChanged
+from blocktimer.rules import refusals
 
 
 def require_governor(block: OpenBlock, sender: Address) -> None:
     if to_hex(sender) not in block.params.system_deployers:
-        raise Unauthorized(f"{short(sender)} is not in system_deployers; send this from an address that is")
+        raise refusals.not_a_governor(sender)
 
 
 def add_schedule(block: OpenBlock, sender: Address, action: AddSchedule) -> None:

@@ -1,4 +1,4 @@
-"""The chain as one running actor sees it. Every check and charge of a host call is here."""
+"""The chain as one running actor sees it. It checks and charges each call that `Host` declares."""
 
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from blocktimer.fees.meter import Meter
-from blocktimer.ledger import costs, governance, messages
+from blocktimer.ledger import governance, messages
 from blocktimer.ledger.actors import (
     INLINE_KEY_BYTES,
     MAX_KEY_BYTES,
@@ -25,19 +25,20 @@ from blocktimer.primitives.checks import (
     whole_number,
 )
 from blocktimer.primitives.codec import u64
-from blocktimer.primitives.errors import CallFailed, InvalidInput, QuotaExceeded, ReadOnly, Unsupported
+from blocktimer.primitives.errors import CallFailed
 from blocktimer.primitives.events import ActorEvent
 from blocktimer.primitives.hashing import keccak256
+from blocktimer.rules import refusals
 from blocktimer.timers import watch_index
+from blocktimer.timers.options import payload_cost
 from blocktimer.timers.record import Timer
 from blocktimer.timers.requests import Caller, TimerRequests
-from blocktimer.vm.protocol import MAX_CALL_DEPTH, Context, Value
+from blocktimer.vm.actor.host import HOST_CALLS
+from blocktimer.vm.protocol import Context, Value
 
 if TYPE_CHECKING:
     from blocktimer.ledger.runtime import Runtime
 
-MAX_EVENT_BYTES = 4_096
-MAX_SCAN_ENTRIES = 1_000
 _INITIALIZED_KEY = b"__INITIALIZED__"
 _RESERVED_KEYS = frozenset({_INITIALIZED_KEY, b"cowboy.offchain.image.v1"})
 
@@ -55,11 +56,6 @@ class Execution(Struct, gc=False):
     """The earlier value of each key written in a watched actor."""
 
 
-def timer_request_cells(payload: object, max_payload_bytes: int) -> int:
-    """A payload that will be refused costs nothing, so that the refusal is what its sender sees."""
-    return len(payload) if type(payload) is bytes and len(payload) <= max_payload_bytes else 0
-
-
 class ActorHost:
     __slots__ = ("_actor", "_block", "_context", "_execution", "_meter", "_runtime")
 
@@ -68,33 +64,33 @@ class ActorHost:
         self._block, self._actor = runtime.block, context.actor
 
     def get_state(self, key: Value) -> bytes | None:
-        self._meter.charge(costs.READ)
+        self._pay("get_state")
         value = read_storage(
             self._block.state, self._actor, storage_key(key, "a storage key", most=MAX_KEY_BYTES)
         )
         if value is not None and len(value) >= 1024:
-            self._meter.charge(costs.READ_PER_KIB * (len(value) // 1024))
+            self._meter.charge(self._block.rules.costs.read_per_kib * (len(value) // 1024))
         return value
 
     def set_state(self, key: Value, value: Value) -> None:
-        self._write(key, byte_string(value, "a stored value", most=MAX_HEIGHT))
+        self._write("set_state", key, byte_string(value, "a stored value", most=MAX_HEIGHT))
 
     def delete_state(self, key: Value) -> None:
-        self._write(key, None)
+        self._write("delete_state", key, None)
 
     def set_reserved_state(self, key: Value, value: Value) -> None:
-        self._write(key, byte_string(value, "a stored value", most=MAX_HEIGHT), reserved=True)
+        self._write(
+            "set_reserved_state", key, byte_string(value, "a stored value", most=MAX_HEIGHT), reserved=True
+        )
 
     def delete_reserved_state(self, key: Value) -> None:
-        self._write(key, None, reserved=True)
+        self._write("delete_reserved_state", key, None, reserved=True)
 
-    def _write(self, raw_key: Value, value: bytes | None, *, reserved: bool = False) -> None:
+    def _write(self, call: str, raw_key: Value, value: bytes | None, *, reserved: bool = False) -> None:
         state, key = self._block.state, storage_key(raw_key, "a storage key", most=MAX_KEY_BYTES)
         if key != _INITIALIZED_KEY if reserved else key in _RESERVED_KEYS:
-            raise InvalidInput(
-                f"key {key!r} is {'not ' if reserved else ''}reserved for the SDK; use another"
-            )
-        self._pay_to_change(costs.WRITE, 0 if value is None else len(key) + len(value))
+            raise refusals.wrong_kind_of_key(key, wanted_reserved=reserved)
+        self._pay(call, cells=0 if value is None else len(key) + len(value))
         if watch_index.is_watched(state, self._actor):
             self._execution.watched_writes.setdefault(
                 (self._actor, key), read_storage(state, self._actor, key)
@@ -102,33 +98,31 @@ class ActorHost:
         write_storage(state, self._actor, key, value)
 
     def scan_state_prefix(self, prefix: Value, limit: Value, after: Value = None) -> list[list[bytes]]:
-        self._meter.charge(costs.READ)
+        self._pay("scan_state_prefix")
         start = storage_key(prefix, "a scanned prefix", most=INLINE_KEY_BYTES)
         last = None if after is None else storage_key(after, "a storage key", most=MAX_KEY_BYTES)
-        most = min(whole_number(limit, "limit", most=MAX_U64), MAX_SCAN_ENTRIES)
-        entries = []
+        most = min(whole_number(limit, "limit", most=MAX_U64), self._block.rules.limits.scan_entries)
+        costs, entries = self._block.rules.costs, []
         for key, value in islice(scan_storage(self._block.state, self._actor, start, last), most):
-            self._meter.charge(costs.SCAN_PER_ENTRY + costs.READ_PER_KIB * (len(value) // 1024))
+            self._meter.charge(costs.scan_per_entry + costs.read_per_kib * (len(value) // 1024))
             entries.append([key, value])
         return entries
 
     def emit_event(self, name: Value, data: Value) -> int:
         label, content = (
             name_text(name, "an event's name"),
-            byte_string(data, "event data", most=MAX_EVENT_BYTES),
+            byte_string(data, "event data", most=self._block.rules.limits.event_bytes),
         )
-        self._pay_to_change(costs.EVENT, len(content))
+        self._pay("emit_event", cells=len(content))
         self._block.events.append(ActorEvent(self._block.height, self._actor, label, content))
         self._execution.events_emitted += 1
         return self._execution.events_emitted
 
-    def send_message(self, target: Value, payload: Value) -> None:
+    def send_message(self, target: Value, payload: Value = b"") -> None:
         recipient, content = parse_address(target, "the target"), self._payload(payload)
         if recipient == RUNNER_ADDRESS:
-            raise Unsupported(
-                "off-chain runners are unsupported; send the result to the actor in a transaction"
-            )
-        self._pay_to_change(costs.SEND, len(content))
+            raise refusals.no_runners()
+        self._pay("send_message", cells=len(content))
         messages.send(self._block, messages.Message(self._actor, recipient, content))
 
     def call_actor(self, target: Value, handler: Value, payload: Value, cycles: Value) -> bytes | None:
@@ -138,11 +132,9 @@ class ActorHost:
             self._payload(payload),
         )
         meter, execution = self._meter, self._execution
-        meter.charge(costs.CALL, len(content))
-        if execution.depth + 1 >= MAX_CALL_DEPTH:
-            raise QuotaExceeded(
-                f"calls between actors nest {MAX_CALL_DEPTH} deep, the limit; use a message or a timer"
-            )
+        self._pay("call_actor", cells=len(content))
+        if execution.depth + 1 >= (deepest := self._block.rules.limits.call_depth):
+            raise refusals.calls_too_deep(deepest)
         allowed = meter.cycles_left if cycles is None else whole_number(cycles, "cycles", most=MAX_U64)
         inner = Meter(min(allowed, meter.cycles_left), meter.cells_left)
         # A self-call keeps the outer sender, or a stranger could reach private handlers through it.
@@ -160,64 +152,72 @@ class ActorHost:
             raise CallFailed(outcome.failure)
         return outcome.output or None
 
-    def balance(self, address: Value) -> int:
-        self._meter.charge(costs.READ)
+    def balance(self, address: Value = None) -> int:
+        self._pay("balance")
         till, account = self._block.till, self._actor if address is None else parse_address(address)
         # What is held for a transaction's fee is most of a small balance, and nearly all of it comes back.
         return till.accounts.balance(account) + (till.held if account == self._execution.tx_sender else 0)
 
     def transfer_balance(self, to: Value, amount: Value) -> None:
-        self._pay_to_change(costs.TRANSFER)
+        self._pay("transfer_balance")
         units = whole_number(amount, "the amount", most=MAX_AMOUNT)
         self._block.till.accounts.transfer(self._actor, parse_address(to, "the recipient"), units)
 
     def schedule_timer(self, height: Value, payload: Value, **options: Value) -> bytes:
-        return self._timers(payload).schedule_timer(self._caller(), height, payload, options)
+        return self._timers("schedule_timer", payload).schedule_timer(
+            self._caller(), height, payload, options
+        )
 
     def set_timeout(self, target: Value, height: Value, payload: Value, **options: Value) -> bytes:
-        return self._timers(payload).set_timeout(self._caller(), target, height, payload, options)
+        return self._timers("set_timeout", payload).set_timeout(
+            self._caller(), target, height, payload, options
+        )
 
     def set_state_watch(self, target: Value, keys: Value, payload: Value, **options: Value) -> bytes:
-        return self._timers(payload).set_state_watch(self._caller(), target, keys, payload, options)
+        return self._timers("set_state_watch", payload).set_state_watch(
+            self._caller(), target, keys, payload, options
+        )
 
     def update_timer(self, timer_id: Value, **changes: Value) -> None:
-        self._timers(changes.get("payload")).update_timer(self._actor, timer_id, changes)
+        self._timers("update_timer", changes.get("payload")).update_timer(self._actor, timer_id, changes)
 
     def extend_timer(self, timer_id: Value, expires_at: Value) -> None:
-        self._timers().extend_timer(self._actor, timer_id, expires_at)
+        self._timers("extend_timer").extend_timer(self._actor, timer_id, expires_at)
 
     def cancel_timer(self, timer_id: Value, target: Value = None) -> bool:
-        return self._timers().cancel_timer(self._actor, timer_id, target)
+        return self._timers("cancel_timer").cancel_timer(self._actor, timer_id, target)
 
     def remove_schedule(self, name: Value) -> None:
-        self._pay_to_change(costs.TIMER_REQUEST)
+        self._pay("remove_schedule")
         governance.remove_schedule(self._block, self._actor, name_text(name, "a schedule's name"))
 
-    def randomness(self, domain: Value) -> bytes:
+    def randomness(self, domain: Value = b"") -> bytes:
         """Anyone who knows the parent state can predict it."""
         seed = self._block.state.root + u64(self._block.height) + self._execution.id + self._actor
-        return self.keccak256(seed + storage_key(domain, "the domain", most=MAX_KEY_BYTES))
+        return self._hash("randomness", seed + storage_key(domain, "the domain", most=MAX_KEY_BYTES))
 
     def keccak256(self, data: Value) -> bytes:
-        content = byte_string(data, "the data to hash", most=MAX_HEIGHT)
-        self._meter.charge(costs.HASH + costs.HASH_PER_WORD * -(-len(content) // 32))
-        return keccak256(content)
+        return self._hash("keccak256", byte_string(data, "the data to hash", most=MAX_HEIGHT))
+
+    def _hash(self, call: str, data: bytes) -> bytes:
+        self._pay(call, self._block.rules.costs.hash_per_word * -(-len(data) // 32))
+        return keccak256(data)
 
     def charge_gas(self, cycles: Value) -> None:
-        self._meter.charge(whole_number(cycles, "cycles", most=MAX_U64))
+        self._pay("charge_gas", whole_number(cycles, "cycles", most=MAX_U64))
 
-    def _pay_to_change(self, cycles: int, cells: int = 0) -> None:
-        if self._execution.read_only:
-            raise ReadOnly("a query or a bid cannot change anything; send a transaction instead")
-        self._meter.charge(cycles, cells)
+    def _pay(self, call: str, cycles: int = 0, cells: int = 0) -> None:
+        """Charge a call's declared price, and these on top."""
+        _, price, writes = HOST_CALLS[call]
+        if writes and self._execution.read_only:
+            raise refusals.read_only()
+        self._meter.charge(cycles + getattr(self._block.rules.costs, price) if price else cycles, cells)
 
     def _payload(self, payload: Value) -> bytes:
         return byte_string(payload, "the payload", most=self._block.params.max_payload_bytes)
 
-    def _timers(self, payload: Value = None) -> TimerRequests:
-        self._pay_to_change(
-            costs.TIMER_REQUEST, timer_request_cells(payload, self._block.params.max_payload_bytes)
-        )
+    def _timers(self, call: str, payload: Value = None) -> TimerRequests:
+        self._pay(call, *payload_cost(self._block, payload))
         return self._runtime.timer_requests
 
     def _caller(self) -> Caller:

@@ -9,7 +9,8 @@ from blocktimer.primitives.address import Address
 from blocktimer.primitives.codec import Decoder, encode
 from blocktimer.primitives.errors import Incompatible, StorageError
 from blocktimer.primitives.hashing import keccak256
-from blocktimer.primitives.params import PROTOCOL_VERSION, Params
+from blocktimer.rules.params import Params
+from blocktimer.rules.versions import rules_for
 from blocktimer.state import State, keys
 from blocktimer.vm.protocol import Executor
 
@@ -46,11 +47,7 @@ def load_identity(state: State) -> Identity:
 
 
 def check_can_run(identity: Identity, params: Params, executor: Executor[Any]) -> None:
-    if params.protocol_version > PROTOCOL_VERSION:
-        raise Incompatible(
-            f"the chain is at protocol version {params.protocol_version}, and this release knows "
-            f"{PROTOCOL_VERSION}; upgrade blocktimer"
-        )
+    rules_for(params)
     if identity.executor != executor.fingerprint:
         raise Incompatible(
             f"the chain runs on executor {identity.executor!r}, not {executor.fingerprint!r}; "

@@ -29,6 +29,7 @@ from blocktimer.primitives.errors import (
 from blocktimer.primitives.execution import Outcome
 from blocktimer.state import Staged, State
 from blocktimer.timers.engine import TimerEngine
+from blocktimer.vm.executors import executor_with
 from blocktimer.vm.protocol import Executor
 
 LAST_HEIGHT = MAX_HEIGHT - 2
@@ -40,7 +41,7 @@ class Ledger:
     def __init__(
         self,
         state: State,
-        executor: Executor[Any],
+        executor: Executor[Any] | None = None,
         *,
         verifier: Verifier | None = None,
         keep_blocks: int | None = None,
@@ -52,6 +53,7 @@ class Ledger:
         self.identity = load_identity(state)
         self.params = config.load_params(state)
         """Those of the last sealed block."""
+        executor = executor or executor_with(self.identity.executor)
         check_can_run(self.identity, self.params, executor)
         self.archive = Archive(state, head, keep_blocks)
         self.history = self.archive.history

@@ -7,14 +7,14 @@ import msgspec
 from blocktimer.fees.block import OpenBlock
 from blocktimer.fees.meter import Meter
 from blocktimer.fees.settlement import Rate
-from blocktimer.ledger import costs
 from blocktimer.primitives.address import Address, short
 from blocktimer.primitives.codec import Decoder, encode, u64
-from blocktimer.primitives.errors import InsufficientFunds, QuotaExceeded
+from blocktimer.primitives.errors import InsufficientFunds
 from blocktimer.primitives.events import Event, MessageDelivered, MessageFailed
 from blocktimer.primitives.execution import Outcome
 from blocktimer.primitives.money import format_coins
-from blocktimer.primitives.params import BASE_CYCLES
+from blocktimer.rules import refusals
+from blocktimer.rules.params import BASE_CYCLES
 from blocktimer.state import State, keys, prefix_end
 
 _QUEUE_END = prefix_end(keys.MESSAGE)
@@ -34,9 +34,7 @@ Deliver = Callable[[Message, bytes, Meter], Outcome]
 
 def send(block: OpenBlock, message: Message) -> None:
     if _count_waiting(block.state, message.sender, 0) >= (most := block.params.max_messages_per_actor):
-        raise QuotaExceeded(
-            f"{short(message.sender)} has {most:,} messages waiting (max_messages_per_actor); send fewer"
-        )
+        raise refusals.too_many_messages(message.sender, most)
     _count_waiting(block.state, message.sender, +1)
     block.state.set(keys.MESSAGE + u64(block.height) + u64(block.take_numbers(b"message")), encode(message))
 
@@ -64,7 +62,7 @@ def _run(block: OpenBlock, message: Message, key: bytes, deliver: Deliver) -> in
     if block.till.accounts.balance(sender) < precharge:
         error = f"{short(sender)} needs {format_coins(precharge)} coins on hand for a message to run; fund it"
         block.events.append(MessageFailed(block.height, target, sender, 0, 0, InsufficientFunds.code, error))
-        return costs.UNFUNDED_MESSAGE
+        return block.rules.costs.unfunded_message
 
     block.till.precharge(sender, precharge)
     meter.cycles_left -= BASE_CYCLES

@@ -14,7 +14,7 @@ from blocktimer.primitives.address import short
 from blocktimer.primitives.errors import InsufficientFunds, Rejected
 from blocktimer.primitives.execution import Outcome
 from blocktimer.primitives.money import format_coins
-from blocktimer.primitives.params import BASE_CYCLES
+from blocktimer.rules.params import BASE_CYCLES
 
 
 class Bill(NamedTuple):

@@ -2,17 +2,18 @@
 
 from blocktimer.fees.block import OpenBlock
 from blocktimer.fees.meter import Meter, OutOfGas
-from blocktimer.ledger import advice
+from blocktimer.ledger import advice, guards
 from blocktimer.ledger.actors import Actors, read_storage
 from blocktimer.ledger.blocks import Notice
 from blocktimer.ledger.host import ActorHost, Execution
 from blocktimer.ledger.identity import Identity
 from blocktimer.ledger.messages import Message
-from blocktimer.primitives.address import CRON_ADDRESS, Address, short
+from blocktimer.primitives.address import CRON_ADDRESS, Address
 from blocktimer.primitives.codec import u64
-from blocktimer.primitives.errors import Incompatible, TargetNotFound
+from blocktimer.primitives.errors import Incompatible
 from blocktimer.primitives.execution import Outcome, Trigger
 from blocktimer.primitives.hashing import ZERO_HASH, keccak256
+from blocktimer.rules import refusals
 from blocktimer.timers import watch_hits
 from blocktimer.timers.engine import TimerEngine
 from blocktimer.timers.record import Timer
@@ -77,11 +78,7 @@ class Runtime:
         if meter.cycles_left < 0:
             return Outcome(failure=meter.failure())
         if (found := self.actors.find(actor)) is None:
-            return Outcome(
-                failure=TargetNotFound(
-                    f"{short(actor)} is not a deployed actor; check the address"
-                ).as_failure()
-            )
+            return Outcome(failure=refusals.no_such_actor(actor).as_failure())
         code, deployer = found
         executor, block = self.actors.executor, self.block
         if code.uses_sdk and executor.sdk_version != (wanted := block.params.sdk_version):
@@ -90,8 +87,10 @@ class Runtime:
             )
         context = Context(
             actor, sender, deployer, block.height, self.time_ms, execution.id,
-            self.identity.chain_id, self._instance_id, value, trigger, creating,
+            self.identity.chain_id, self._instance_id, value, trigger, creating, block.rules,
         )  # fmt: skip
+        if refused := guards.refusal(code, handler, context):
+            return Outcome(failure=refused.as_failure())
         outcome = executor.invoke(
             code, handler, payload, context, ActorHost(self, execution, context, meter), meter
         )

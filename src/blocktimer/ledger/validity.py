@@ -7,7 +7,7 @@ from blocktimer.primitives.address import FAUCET_ADDRESS, is_reserved, parse_add
 from blocktimer.primitives.checks import MAX_AMOUNT, MAX_U64, whole_number
 from blocktimer.primitives.errors import Incompatible, InvalidInput, InvalidTransaction
 from blocktimer.primitives.money import format_coins
-from blocktimer.primitives.params import BASE_CYCLES, Params
+from blocktimer.rules.params import BASE_CYCLES, Params
 
 
 class BlockFull(InvalidTransaction):

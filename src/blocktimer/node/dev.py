@@ -20,7 +20,7 @@ from blocktimer.node.records import DevAccount, Mark
 from blocktimer.primitives.address import FAUCET_ADDRESS, Address, parse_address, to_hex
 from blocktimer.primitives.checks import MAX_AMOUNT, whole_number
 from blocktimer.primitives.errors import NotFound
-from blocktimer.primitives.params import BASE_CYCLES
+from blocktimer.rules.params import BASE_CYCLES
 
 MAX_MINED_BLOCKS = 10_000_000
 MAX_SNAPSHOTS = 256

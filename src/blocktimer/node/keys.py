@@ -6,13 +6,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
+from blocktimer.files.text import read_text
 from blocktimer.ledger.signing import address_of, sign
 from blocktimer.ledger.transactions import Transaction
 from blocktimer.primitives.address import hex_digits, to_hex
 from blocktimer.primitives.checks import name_text
 from blocktimer.primitives.errors import InvalidInput
 from blocktimer.primitives.hashing import keccak256
-from blocktimer.primitives.text import read_text
 
 KEY_BYTES = 32
 DEV_ACCOUNTS = ("dev0", "dev1", "dev2", "dev3", "dev4")

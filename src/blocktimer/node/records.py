@@ -12,7 +12,7 @@ from blocktimer.ledger.transactions import Transaction
 from blocktimer.primitives.address import Address
 from blocktimer.primitives.codec import T
 from blocktimer.primitives.errors import InvalidProof
-from blocktimer.primitives.params import Params
+from blocktimer.rules.params import Params
 
 
 class _Record(msgspec.Struct, frozen=True):

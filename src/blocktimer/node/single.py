@@ -10,7 +10,7 @@ from fastapi import FastAPI
 
 from blocktimer.ledger import history
 from blocktimer.ledger.folder import check_same_params, is_blank, open_ledger
-from blocktimer.ledger.genesis import Genesis, parse_genesis
+from blocktimer.ledger.genesis import Genesis, parse_genesis, starting_params, with_version
 from blocktimer.ledger.identity import load_identity
 from blocktimer.ledger.signing import is_signed_by_sender
 from blocktimer.node.api.app import create_app
@@ -24,7 +24,6 @@ from blocktimer.node.server import listen, serving
 from blocktimer.primitives.errors import InvalidInput
 from blocktimer.state import LmdbStore, State, Table
 from blocktimer.state.folder import holds_store
-from blocktimer.vm import PythonExecutor
 
 
 class SingleNode(NamedTuple):
@@ -62,9 +61,7 @@ def open_node(
     with (
         listen(host, port) as listener,
         closing(
-            open_ledger(
-                data, PythonExecutor(), genesis=start, verifier=is_signed_by_sender, keep_blocks=keep_blocks
-            )
+            open_ledger(data, genesis=start, verifier=is_signed_by_sender, keep_blocks=keep_blocks)
         ) as ledger,
     ):
         check_same_params(ledger, params or {}, data or "")
@@ -91,12 +88,18 @@ def _holds_dev_chain(data: Path, start: Genesis, stated: Genesis | None) -> bool
         if is_blank(state):
             return start.dev
         identity, first = load_identity(state), state.store.get(Table.HISTORY, history.GENESIS)
-    if stated is not None:
-        known = [parse_genesis(genesis.to_json()) for genesis in (stated, start)]
-        # An imported chain has no genesis to compare.
-        same = parse_genesis(first) in known if first else stated.chain_id == identity.chain_id
-        if not same:
-            raise InvalidInput(
-                f"{data} holds a chain with another genesis; leave --genesis out, or use a new folder"
-            )
+    # An imported chain has no genesis to compare.
+    if stated and not (
+        _is_made_from(first, stated, start) if first else stated.chain_id == identity.chain_id
+    ):
+        raise InvalidInput(
+            f"{data} holds a chain with another genesis; leave --genesis out, or use a new folder"
+        )
     return identity.dev
+
+
+def _is_made_from(stored: bytes, *candidates: Genesis) -> bool:
+    """A genesis that names no version fits whichever the chain began at."""
+    version = starting_params(first := parse_genesis(stored)).protocol_version
+    written = [parse_genesis(with_version(genesis, version).to_json()) for genesis in (first, *candidates)]
+    return written[0] in written[1:]

@@ -1,1 +1,1 @@
-"""Addresses, hashes, errors, events and parameters: the words that every layer shares."""
+"""Addresses, hashes, errors and events: the words that every layer shares."""

@@ -1,4 +1,4 @@
-"""Checks on single values from actors and users."""
+"""Checks on single values from actors and users. Their words are as fixed as those of `rules/refusals.py`."""
 
 from blocktimer.primitives.errors import InvalidInput
 

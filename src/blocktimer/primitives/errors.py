@@ -9,6 +9,7 @@ from difflib import get_close_matches
 from typing import ClassVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 
 class BlocktimerError(Exception):
@@ -18,14 +19,22 @@ class BlocktimerError(Exception):
 
 
 class Failure(Struct, frozen=True):
-    """Why an execution failed. Only the code is consensus data; the text is for people."""
+    """Why an execution failed. Only the code is hashed, but a calling actor can read some of the text."""
 
     code: str
     message: str
     traceback: str = ""
+    first_wording: str = ""
+    """The message as protocol 1 shows it to a calling actor, where that differs."""
+    own_words: str = ""
+    """What the actor itself said in raising, which is all the text that protocol 2 shows a caller."""
 
     def __str__(self) -> str:
         return f"{self.code}: {self.message}\n{self.traceback}".rstrip()
+
+    def under(self, traceback: str) -> "Failure":
+        """This failure as it leaves a caller, whose traceback goes first."""
+        return replace(self, traceback="\n".join(part for part in (traceback, self.traceback) if part))
 
 
 class Rejected(BlocktimerError):
@@ -34,8 +43,13 @@ class Rejected(BlocktimerError):
     host_code: ClassVar[int] = 2
     """The number that an actor sees as `pvm_host.HostError.code`."""
 
+    first_wording = own_words = ""
+    """As in `Failure`."""
+
     def as_failure(self, traceback: str = "") -> Failure:
-        return Failure(self.code, f"{type(self).__name__}: {self}", traceback)
+        kind = type(self).__name__
+        first_wording = self.first_wording and f"{kind}: {self.first_wording}"
+        return Failure(self.code, f"{kind}: {self}", traceback, first_wording)
 
 
 class InvalidInput(Rejected, ValueError):
@@ -106,11 +120,10 @@ class CallFailed(Rejected):
     def __init__(self, failure: Failure) -> None:
         super().__init__(failure.message)
         self.failure = failure
-        self.code = failure.code
+        self.code, self.first_wording, self.own_words = failure.code, failure.first_wording, failure.own_words
 
     def as_failure(self, traceback: str = "") -> Failure:
-        both = "\n".join(part for part in (traceback, self.failure.traceback) if part)
-        return Failure(self.code, self.failure.message, both)
+        return self.failure.under(traceback)
 
 
 # Codes of failures that are not refusals.
@@ -162,7 +175,10 @@ def invariant(holds: bool, what: str) -> None:
 
 
 def suggest(name: str, valid: Iterable[str]) -> str:
-    """The end of an "unknown name" message: the nearest valid name, or a short list of them."""
+    """The end of an "unknown name" message: the nearest valid name, or a short list of them.
+
+    Actors read these words, so they are as fixed as those of `rules/refusals.py`.
+    """
     names = sorted(valid)
     # Comparing is quadratic, and can happen inside a block, where nobody pays for it.
     if len(name) * sum(map(len, names)) <= 100_000 and (nearest := get_close_matches(name, names, n=1)):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from blocktimer.ledger.blocks import Block
 from blocktimer.primitives.errors import Rejected
-from blocktimer.primitives.params import Params
+from blocktimer.rules.params import Params
 from blocktimer.simulate.arrivals import Demand, demand_of
 from blocktimer.simulate.lane_log import LaneLog
 from blocktimer.simulate.results import Run, Setting

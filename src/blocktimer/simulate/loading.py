@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from blocktimer.files.toml import read_toml, top_level_keys, typed_params
 from blocktimer.primitives.errors import InvalidInput, suggest
-from blocktimer.primitives.params import Params
-from blocktimer.primitives.userfile import read_toml, top_level_keys, typed_params
+from blocktimer.rules.params import Params
 from blocktimer.simulate.arrivals import Demand
 from blocktimer.simulate.trace import read_trace
 from blocktimer.simulate.workload import Workload, check_workload

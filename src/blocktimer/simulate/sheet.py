@@ -8,8 +8,8 @@ from difflib import get_close_matches
 from itertools import islice, pairwise
 from pathlib import Path
 
+from blocktimer.files.text import read_text
 from blocktimer.primitives.errors import InvalidInput
-from blocktimer.primitives.text import read_text
 
 MAX_SHEET_BYTES = 128 * 1024 * 1024
 _SEPARATORS = ",;\t|"

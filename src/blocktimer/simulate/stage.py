@@ -20,7 +20,6 @@ from blocktimer.primitives.hashing import keccak256
 from blocktimer.primitives.money import COIN
 from blocktimer.simulate.arrivals import Actor, Arrival
 from blocktimer.timers.requests import Caller
-from blocktimer.vm import PythonExecutor
 
 _SOURCE = """
 def handle_timer(payload):
@@ -38,7 +37,7 @@ class Stage:
             for actor, address in self._addresses.items()
         ]
         genesis = Genesis(dev=True, params=dict(params), actors=actors)
-        self.ledger = open_ledger(None, PythonExecutor(), genesis=genesis, keep_blocks=0)
+        self.ledger = open_ledger(None, genesis=genesis, keep_blocks=0)
 
     def schedule(self, arrival: Arrival, extra_cycles: int) -> TimerId:
         """Schedule in the open block, or in the next. Raises `Rejected` as the actor's own call would."""

@@ -7,11 +7,11 @@ from math import prod
 
 from msgspec.structs import replace
 
+from blocktimer.files.numbers import parse_coins, parse_whole
+from blocktimer.files.toml import typed_params
 from blocktimer.primitives.errors import InvalidInput, suggest
 from blocktimer.primitives.money import COIN
-from blocktimer.primitives.numbers import parse_coins, parse_whole
-from blocktimer.primitives.params import POLICIES, Params
-from blocktimer.primitives.userfile import typed_params
+from blocktimer.rules.params import POLICIES, Params
 from blocktimer.simulate.driver import Plan
 from blocktimer.simulate.loading import Source
 from blocktimer.simulate.results import Setting

@@ -5,10 +5,10 @@ import unicodedata
 from functools import partial
 from pathlib import Path
 
+from blocktimer.files.numbers import parse_coins, parse_whole
 from blocktimer.primitives.checks import name_text, whole_number
 from blocktimer.primitives.errors import InvalidInput, suggest
-from blocktimer.primitives.numbers import parse_coins, parse_whole
-from blocktimer.primitives.params import BASE_CYCLES
+from blocktimer.rules.params import BASE_CYCLES
 from blocktimer.simulate import workload as limits
 from blocktimer.simulate.arrivals import Actor, Arrival, Demand
 from blocktimer.simulate.sheet import Sheet, heading_key

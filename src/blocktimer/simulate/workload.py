@@ -4,12 +4,12 @@ from typing import Any, Literal
 
 import msgspec
 
+from blocktimer.files.numbers import parse_whole
+from blocktimer.files.toml import Coins
 from blocktimer.primitives.checks import name_text, whole_number
 from blocktimer.primitives.errors import InvalidInput
 from blocktimer.primitives.money import COIN
-from blocktimer.primitives.numbers import parse_whole
-from blocktimer.primitives.params import BASE_CYCLES
-from blocktimer.primitives.userfile import Coins
+from blocktimer.rules.params import BASE_CYCLES
 
 MAX_TIMERS = 1_000_000
 MAX_ACTORS = 10_000

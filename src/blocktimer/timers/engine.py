@@ -4,7 +4,7 @@ from statistics import median_low
 
 from blocktimer.fees.block import OpenBlock
 from blocktimer.fees.settlement import FIXED_POINT_BITS
-from blocktimer.primitives.params import Params
+from blocktimer.rules.params import Params
 from blocktimer.state import State
 from blocktimer.timers import calendar, fairness, lane, watch_hits, watch_index
 from blocktimer.timers.admission import Admission, Dispatch

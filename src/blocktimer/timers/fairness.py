@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 from blocktimer.fees.block import OpenBlock
 from blocktimer.primitives.address import Address
 from blocktimer.primitives.codec import Decoder, encode, u64
-from blocktimer.primitives.params import Params
+from blocktimer.rules.params import Params
 from blocktimer.state import State, keys
 
 UNIT_WEIGHT = 10**6

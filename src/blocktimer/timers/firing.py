@@ -5,7 +5,7 @@ from blocktimer.primitives.codec import u64
 from blocktimer.primitives.events import TimerFired
 from blocktimer.primitives.execution import Trigger
 from blocktimer.primitives.hashing import keccak256
-from blocktimer.primitives.params import BASE_CYCLES
+from blocktimer.rules.params import BASE_CYCLES
 from blocktimer.timers import announce
 from blocktimer.timers.admission import Dispatch
 from blocktimer.timers.record import Timer, find_timer, load_payload

@@ -3,7 +3,7 @@
 import msgspec
 
 from blocktimer.primitives.codec import Decoder, encode
-from blocktimer.primitives.params import Params
+from blocktimer.rules.params import Params
 from blocktimer.state import State, keys
 from blocktimer.timers import calendar
 

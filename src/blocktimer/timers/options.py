@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Set
 
 from blocktimer.fees.block import OpenBlock
-from blocktimer.primitives.address import Address, is_reserved, parse_address, short
+from blocktimer.primitives.address import Address, is_reserved, parse_address
 from blocktimer.primitives.checks import (
     MAX_AMOUNT,
     MAX_HEIGHT,
@@ -12,15 +12,10 @@ from blocktimer.primitives.checks import (
     storage_key,
     whole_number,
 )
-from blocktimer.primitives.errors import (
-    InvalidInput,
-    TargetNotFound,
-    TimerRejectedBelowBasefee,
-    UnsupportedTimerType,
-    suggest,
-)
+from blocktimer.rules import refusals
+from blocktimer.rules.params import LANES
 from blocktimer.timers.record import Timer, WatchKey
-from blocktimer.timers.routing import route
+from blocktimer.timers.routing import may_be_json, route
 from blocktimer.timers.runner import Runner
 from blocktimer.timers.watch_index import MAX_PREFIX_BYTES
 
@@ -36,7 +31,6 @@ SCHEDULE_OPTIONS = PRICE_OPTIONS | {
     "client_nonce",
     "access_limit",
 }
-MAX_ACCESS_LIMIT = 375
 
 
 def stated(options: Options, known: Set[str]) -> dict[str, object]:
@@ -44,7 +38,7 @@ def stated(options: Options, known: Set[str]) -> dict[str, object]:
     given = {}
     for name, value in options.items():
         if name not in known:
-            raise InvalidInput(f"unknown timer option {name[:80]!r}; {suggest(name, known)}")
+            raise refusals.unknown_option(name, known)
         if value is not None:
             given[name] = value
     return given
@@ -52,10 +46,15 @@ def stated(options: Options, known: Set[str]) -> dict[str, object]:
 
 def block_height(value: object) -> int:
     if isinstance(value, (str, float)):
-        raise UnsupportedTimerType(
-            f"timers run by block height, not by time; give a whole number, not {value!r:.40}"
-        )
+        raise refusals.not_a_height(value)
     return whole_number(value, "the due height")
+
+
+def payload_cost(block: OpenBlock, payload: object) -> tuple[int, int]:
+    """Cycles and cells. A payload that will be refused is free, so that its sender sees the refusal."""
+    if not payload or type(payload) is not bytes or len(payload) > block.params.max_payload_bytes:
+        return 0, 0
+    return block.rules.costs.routing(len(payload)) if may_be_json(payload) else 0, len(payload)
 
 
 def routed_payload(block: OpenBlock, value: object) -> tuple[bytes, str, bytes]:
@@ -78,7 +77,7 @@ def client_nonce(value: object) -> bytes:
 def require_actor(runner: Runner, value: object, what: str) -> Address:
     address = parse_address(value, what)
     if not runner.is_actor(address):
-        raise TargetNotFound(f"{what} {short(address)} is not a deployed actor; deploy it first")
+        raise refusals.not_deployed(what, address)
     return address
 
 
@@ -93,10 +92,8 @@ def apply_prices(block: OpenBlock, timer: Timer, options: Options) -> None:
         timer.max_priority_fee_per_cycle = whole_number(tip, "max_priority_fee_per_cycle", most=MAX_AMOUNT)
     if (max_fee := options.get("max_fee_per_cycle")) is not None:
         timer.max_fee_per_cycle = whole_number(max_fee, "max_fee_per_cycle", most=MAX_AMOUNT)
-        if params.policy == "auction" and timer.max_fee_per_cycle < (basefee := block.prices.lane_basefee):
-            raise TimerRejectedBelowBasefee(
-                f"max_fee_per_cycle {max_fee:,} is under the lane basefee; bid {basefee:,} or more"
-            )
+        if LANES[params.policy].has_own_basefee and timer.max_fee_per_cycle < block.prices.lane_basefee:
+            raise refusals.under_basefee(max_fee=timer.max_fee_per_cycle, basefee=block.prices.lane_basefee)
 
 
 def apply_terms(
@@ -110,7 +107,9 @@ def apply_terms(
     if "bid_agent" in options:
         timer.bid_agent = require_actor(runner, options["bid_agent"], "bid_agent")
     if "access_limit" in options:
-        timer.access_limit = whole_number(options["access_limit"], "access_limit", most=MAX_ACCESS_LIMIT)
+        timer.access_limit = whole_number(
+            options["access_limit"], "access_limit", most=block.rules.limits.access_limit
+        )
     if "fee_payer" in options:
         timer.fee_payer = parse_address(options["fee_payer"], "fee_payer")
     if timer.is_sponsored:
@@ -122,29 +121,20 @@ def latest_expiry(block: OpenBlock) -> int:
 
 
 def _check_sponsor(timer: Timer, tx_sender: Address | None) -> None:
-    payer = short(timer.fee_payer)
     if is_reserved(timer.fee_payer):
-        raise InvalidInput(
-            f"fee_payer {payer} is a reserved address, which pays only for itself; leave it out"
-        )
+        raise refusals.reserved_payer(timer.fee_payer)
     if tx_sender is None:
-        raise InvalidInput(
-            f"fee_payer {payer} cannot pay: outside a transaction only the actor can; leave it out"
-        )
+        raise refusals.payer_outside_transaction(timer.fee_payer)
     if timer.fee_payer != tx_sender:
-        raise InvalidInput(
-            f"fee_payer {payer} has not agreed to pay; name the actor or the sender, {short(tx_sender)}"
-        )
+        raise refusals.payer_has_not_agreed(payer=timer.fee_payer, sender=tx_sender)
     if timer.is_watch or timer.retries:
-        raise InvalidInput(
-            "a fee_payer other than the owner funds one fire, so no watch or retries; let the owner pay"
-        )
+        raise refusals.payer_funds_one_fire()
 
 
 def watch_keys(block: OpenBlock, runner: Runner, target: Address, value: object) -> tuple[WatchKey, ...]:
     most = block.params.max_watch_keys
     if not isinstance(value, list | tuple) or not 1 <= len(value) <= most:
-        raise InvalidInput(f"watch_keys must be a list of 1 to {most} keys, each a prefix or (actor, prefix)")
+        raise refusals.bad_watch_keys(most)
     kept: list[WatchKey] = []
     for actor, prefix in sorted(_watch_key(runner, target, item) for item in value):
         # A prefix under another adds nothing, and would let one write hit the watch twice.

@@ -4,10 +4,10 @@ import struct
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from blocktimer.primitives.address import Address, short
+from blocktimer.primitives.address import Address
 from blocktimer.primitives.codec import u64
-from blocktimer.primitives.errors import QuotaExceeded
-from blocktimer.primitives.params import Params
+from blocktimer.rules import refusals
+from blocktimer.rules.params import Params
 from blocktimer.state import State, keys
 from blocktimer.timers.record import Timer
 
@@ -19,7 +19,9 @@ class _Quota(NamedTuple):
     key: bytes
     parameter: str | None
     """None if the timer is counted here, but never refused for it."""
-    what: str
+    owner: Address | None
+    actor: Address
+    prefix: bytes | None = None
 
 
 def owned(state: State, owner: Address) -> tuple[int, int]:
@@ -32,14 +34,12 @@ def watcher_count_key(actor: Address, prefix: bytes) -> bytes:
 
 
 def check(state: State, params: Params, timer: Timer, live_of_owner: int) -> None:
-    if live_of_owner >= params.max_timers_per_actor:
-        raise _full(f"{short(timer.owner)} holds", "max_timers_per_actor", params)
+    if live_of_owner >= (most := params.max_timers_per_actor):
+        raise refusals.no_place("max_timers_per_actor", most, owner=timer.owner, actor=None, prefix=None)
     if timer.owner != timer.target or timer.watch_keys:
-        for quota in _shared_quotas(timer):
-            if quota.parameter and int.from_bytes(state.get(quota.key) or b"") >= getattr(
-                params, quota.parameter
-            ):
-                raise _full(quota.what, quota.parameter, params)
+        for key, parameter, owner, actor, prefix in _shared_quotas(timer):
+            if parameter and int.from_bytes(state.get(key) or b"") >= (most := getattr(params, parameter)):
+                raise refusals.no_place(parameter, most, owner=owner, actor=actor, prefix=prefix)
 
 
 def count(state: State, timer: Timer, change: int, *, is_new: bool = False) -> None:
@@ -57,21 +57,11 @@ def count(state: State, timer: Timer, change: int, *, is_new: bool = False) -> N
 def _shared_quotas(timer: Timer) -> Iterator[_Quota]:
     owner, target, tag = timer.owner, timer.target, keys.TIMER_QUOTA
     if timer.is_foreign:
-        yield _Quota(tag + b"f" + target, "max_foreign_timers_per_target", f"others hold on {short(target)}")
-        yield _Quota(
-            tag + b"s" + target + owner, "max_share_per_owner", f"{short(owner)} holds on {short(target)}"
-        )
+        yield _Quota(tag + b"f" + target, "max_foreign_timers_per_target", None, target)
+        yield _Quota(tag + b"s" + target + owner, "max_share_per_owner", owner, target)
     for actor, prefix in timer.watch_keys:
         is_own = actor == owner
-        watched = f"prefix {prefix!r} of {short(actor)}"
-        yield _Quota(
-            watcher_count_key(actor, prefix), None if is_own else "max_watchers_per_prefix", f"{watched} has"
-        )
+        crowd = None if is_own else "max_watchers_per_prefix"
+        yield _Quota(watcher_count_key(actor, prefix), crowd, None, actor, prefix)
         share = "max_watchers_per_prefix" if is_own else "max_share_per_owner"
-        yield _Quota(tag + b"p" + owner + actor + prefix, share, f"{short(owner)} holds on {watched}")
-
-
-def _full(what: str, parameter: str, params: Params) -> QuotaExceeded:
-    return QuotaExceeded(
-        f"{what} {getattr(params, parameter):,} live timers, the limit ({parameter}); cancel one first"
-    )
+        yield _Quota(tag + b"p" + owner + actor + prefix, share, owner, actor, prefix)

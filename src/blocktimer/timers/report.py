@@ -5,9 +5,8 @@ from enum import IntEnum
 import msgspec
 
 from blocktimer.primitives.address import TIMER_ID_BYTES, Address, TimerId
-from blocktimer.primitives.params import Params, PolicyName
-
-MAX_WINDOW = 4_096
+from blocktimer.rules.params import Params, PolicyName
+from blocktimer.rules.versions import rules_for
 
 
 class Verdict(IntEnum):
@@ -28,7 +27,7 @@ class Verdict(IntEnum):
 def window_size(params: Params) -> int:
     removals = -(-params.gc_cycles_per_block // params.gc_cost_per_removal)
     fires = -(-params.lane_cycles // params.fire_cap)
-    return min(MAX_WINDOW, removals + fires)
+    return min(rules_for(params).limits.window, removals + fires)
 
 
 class LaneReport(msgspec.Struct, array_like=True, gc=False):

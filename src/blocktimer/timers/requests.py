@@ -2,13 +2,13 @@
 
 import msgspec
 
-from blocktimer.primitives.address import Address, TimerId, parse_address, parse_timer_id, short
+from blocktimer.primitives.address import Address, TimerId, parse_address, parse_timer_id
 from blocktimer.primitives.checks import whole_number
 from blocktimer.primitives.codec import u64
-from blocktimer.primitives.errors import InvalidInput, TimerNotFound, Unauthorized
 from blocktimer.primitives.events import TimerCancelled, TimerExtended
 from blocktimer.primitives.execution import TimerKind
 from blocktimer.primitives.hashing import keccak256
+from blocktimer.rules import refusals
 from blocktimer.state import keys
 from blocktimer.timers import announce, calendar, quotas, watch_index
 from blocktimer.timers import options as checked
@@ -65,9 +65,7 @@ class TimerRequests:
         if nonce is not None and (existing := state.get(client_nonce_key(owner, target, nonce))):
             return existing
         if not watched and due_height <= block.height:
-            raise InvalidInput(
-                f"height {due_height} is not after block {block.height}; use {block.height + 1} or later"
-            )
+            raise refusals.height_passed(due=due_height, now=block.height)
         payload, handler, inner_payload = checked.routed_payload(block, raw_payload)
         ever_scheduled, live = quotas.owned(state, owner)
         timer_id = keccak256(owner + u64(due_height) + payload + u64(ever_scheduled))
@@ -98,13 +96,11 @@ class TimerRequests:
         new = msgspec.structs.replace(old)
         checked.apply_prices(block, new, changes)
         if old.is_sponsored and ("payload" in changes or _costs_more(new, old)):
-            raise Unauthorized(
-                f"{short(old.fee_payer)} agreed to pay for this timer as it is; schedule a new one"
-            )
+            raise refusals.payer_agreed_as_is(old.fee_payer)
         due_height = old.height
         if "due_height" in changes:
             if old.is_watch:
-                raise InvalidInput("a watch has no due height; leave due_height out")
+                raise refusals.watch_has_no_height()
             due_height = max(checked.block_height(changes["due_height"]), block.height + 1)
         if "payload" in changes:
             _, new.handler, payload = checked.routed_payload(block, changes["payload"])
@@ -122,17 +118,13 @@ class TimerRequests:
     def _updatable(self, caller: Address, timer_id: TimerId) -> Timer:
         timer = find_timer(self._state, timer_id)
         if timer is None:
-            raise TimerNotFound(f"there is no live timer {short(timer_id)}; schedule a new one")
+            raise refusals.no_such_timer(timer_id)
         if timer.owner != caller:
-            raise _not_owner(timer, caller, "update")
+            raise refusals.not_owner("update", timer.id, caller=caller, owner=timer.owner)
         if timer_id in self._table.dispatched:
-            raise InvalidInput(
-                f"timer {short(timer_id)} is dispatched and about to run; it is too late to update it"
-            )
+            raise refusals.about_to_run(timer_id)
         if not timer.is_watch and timer.height < self._policy.first_live_height:
-            raise InvalidInput(
-                f"timer {short(timer_id)} waited too long and is a dead letter; schedule a new one"
-            )
+            raise refusals.dead_letter(timer_id)
         return timer
 
     def extend_timer(
@@ -145,7 +137,7 @@ class TimerRequests:
         if timer is None:
             return
         if timer.owner != caller and not by_governance:
-            raise _not_owner(timer, caller, "extend")
+            raise refusals.not_owner("extend", timer.id, caller=caller, owner=timer.owner)
         if timer.is_watch:
             self._state.delete(watch_index.expiry_key(timer))
         timer.expires_at = min(wanted, checked.latest_expiry(block))
@@ -166,7 +158,7 @@ class TimerRequests:
         if timer is None or expected_target not in (None, timer.target):
             return False
         if caller not in (timer.owner, timer.fee_payer) and not by_governance:
-            raise _not_owner(timer, caller, "cancel")
+            raise refusals.not_owner("cancel", timer.id, caller=caller, owner=timer.owner)
         if timer.id in self._table.dispatched and not self._policy.can_recall_dispatched:
             return False
         self._table.revised.add(timer.id)
@@ -175,12 +167,6 @@ class TimerRequests:
             TimerCancelled(self._block.height, timer.id, timer.target, timer.owner, caller, by_governance)
         )
         return True
-
-
-def _not_owner(timer: Timer, caller: Address, verb: str) -> Unauthorized:
-    return Unauthorized(
-        f"{short(caller)} cannot {verb} timer {short(timer.id)}; its owner, {short(timer.owner)}, can"
-    )
 
 
 def _costs_more(new: Timer, old: Timer) -> bool:

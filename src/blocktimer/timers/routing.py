@@ -22,6 +22,11 @@ def route(payload: bytes) -> tuple[str, bytes]:
     return routed or (DEFAULT_HANDLER, payload)
 
 
+def may_be_json(payload: bytes) -> bool:
+    """Whether routing has to parse it, which is slow."""
+    return payload.lstrip().startswith(b"{")
+
+
 def envelope(handler: str, payload: bytes = b"") -> bytes:
     """A timer payload that routes `payload` to `handler`."""
     name = handler.encode()
@@ -67,7 +72,7 @@ def _from_cbor(payload: bytes) -> tuple[str, bytes] | None:
 
 
 def _from_json(payload: bytes) -> tuple[str, bytes] | None:
-    if not payload.lstrip().startswith(b"{"):
+    if not may_be_json(payload):
         return None
     try:
         outer = parse_json(payload)

@@ -8,7 +8,7 @@ hints: they may name a height that has emptied, but never miss one, and are rebu
 from heapq import heappop, heappush
 
 from blocktimer.primitives.checks import MAX_HEIGHT
-from blocktimer.primitives.params import Params
+from blocktimer.rules.params import Params
 from blocktimer.state import State
 from blocktimer.timers import calendar
 

@@ -18,9 +18,6 @@ from blocktimer.timers import announce, watch_index
 from blocktimer.timers.record import Timer, WatchKey, load_timer, save_timer
 from blocktimer.timers.table import TimerTable
 
-MAX_MATCHED_KEYS = 64
-MAX_MATCHED_BYTES = 4_096
-HITS_PER_TURN = 64
 _LAST_SERVED = keys.COUNTER + b"hit"
 _QUEUE_END = prefix_end(keys.WATCH_HIT)
 
@@ -72,7 +69,7 @@ def deliver_hits(table: TimerTable, first_live_height: int) -> None:
     actor = state.get(_LAST_SERVED)
     watches = _HitWatches(table, first_live_height)
     while budget and (actor := _next_in_turn(state, actor)):
-        budget -= _serve(table, actor, min(budget, HITS_PER_TURN), watches)
+        budget -= _serve(table, actor, min(budget, table.block.rules.limits.hits_per_turn), watches)
     state.set(_LAST_SERVED, actor if has_queued_changes(state) else None)
     for watch in watches.values():
         save_timer(state, watch)
@@ -106,9 +103,11 @@ def _serve(table: TimerTable, actor: Address, units: int, watches: _HitWatches) 
 
 
 def _hit(table: TimerTable, watch: Timer, changed: WatchKey) -> None:
+    limits = table.block.rules.limits
     matched = sorted({*watch.matched_keys, changed}, key=itemgetter(1, 0))
     kept = min(
-        MAX_MATCHED_KEYS, bisect_right(list(accumulate(len(key) for _, key in matched)), MAX_MATCHED_BYTES)
+        limits.matched_keys,
+        bisect_right(list(accumulate(len(key) for _, key in matched)), limits.matched_bytes),
     )
     watch.matched_keys = tuple(matched[:kept])
     watch.matched_keys_cut |= kept < len(matched)

@@ -1,21 +1,19 @@
-"""The seam between the ledger and whatever runs actors.
+"""The seam between the ledger and whatever runs actors."""
 
-Only bytes, integers, text, None and lists of them cross to the host, and every check lives on
-the host's side, so that an executor for another language can take the Python one's place.
-"""
-
-from typing import Protocol, TypeAlias, TypeVar
+from typing import Protocol, TypeVar
 
 from msgspec import Struct
 
 from blocktimer.fees.meter import Meter
 from blocktimer.primitives.address import Address
 from blocktimer.primitives.execution import Outcome, Trigger
+from blocktimer.rules.versions import NEWEST, PROTOCOL_1, Rules
+from blocktimer.vm.actor.host import Host, Value
 
-Value: TypeAlias = "bytes | int | str | list[Value] | None"
+__all__ = ["MAX_CALL_DEPTH", "MAX_SOURCE_BYTES", "Code", "Context", "Executor", "Host", "Value"]
 
-MAX_SOURCE_BYTES = 200_000
-MAX_CALL_DEPTH = 32
+MAX_SOURCE_BYTES = NEWEST.limits.source_bytes
+MAX_CALL_DEPTH = NEWEST.limits.call_depth
 
 
 class Context(Struct, frozen=True, gc=False):
@@ -36,51 +34,8 @@ class Context(Struct, frozen=True, gc=False):
     """Set in the first frame of a fire."""
     creating: bool
     """True only in the frame that deploys the actor: the one place where its constructor may run."""
-
-
-class Host(Protocol):
-    """What a running actor can ask of the chain.
-
-    Each call checks its own arguments and charges the frame's meter. It raises `Rejected` when it
-    refuses, having changed nothing, and `OutOfGas` when the meter runs out.
-    """
-
-    def get_state(self, key: Value) -> bytes | None: ...
-    def set_state(self, key: Value, value: Value) -> None: ...
-    def delete_state(self, key: Value) -> None: ...
-    def set_reserved_state(self, key: Value, value: Value) -> None: ...
-    def delete_reserved_state(self, key: Value) -> None: ...
-    def scan_state_prefix(self, prefix: Value, limit: Value, after: Value = None) -> list[list[bytes]]:
-        """Up to `limit` (at most 1,000) [key, value] pairs in key order, past the key `after`."""
-
-    def emit_event(self, name: Value, data: Value) -> int:
-        """Return the event's number within this transaction or fire, from 1."""
-
-    def send_message(self, target: Value, payload: Value) -> None: ...
-    def call_actor(self, target: Value, handler: Value, payload: Value, cycles: Value) -> bytes | None:
-        """Run another frame with at most `cycles` (None: all that is left). Raises `CallFailed`."""
-
-    def balance(self, address: Value) -> int:
-        """The balance of `address`, or of the running actor if that is None."""
-
-    def transfer_balance(self, to: Value, amount: Value) -> None: ...
-    def schedule_timer(self, height: Value, payload: Value, **options: Value) -> bytes:
-        """Options: fee_payer, gas_limit, expires_at, max_fee_per_cycle, max_priority_fee_per_cycle,
-        bid_fp, bid_agent, retries, client_nonce, access_limit."""
-
-    def set_timeout(self, target: Value, height: Value, payload: Value, **options: Value) -> bytes: ...
-    def set_state_watch(self, target: Value, keys: Value, payload: Value, **options: Value) -> bytes:
-        """Each key is a prefix in the target's own storage, or [actor, prefix]."""
-
-    def update_timer(self, timer_id: Value, **changes: Value) -> None:
-        """Changes: payload, gas_limit, due_height, bid_fp, max_fee_per_cycle, max_priority_fee_per_cycle."""
-
-    def extend_timer(self, timer_id: Value, expires_at: Value) -> None: ...
-    def cancel_timer(self, timer_id: Value, target: Value = None) -> bool: ...
-    def remove_schedule(self, name: Value) -> None: ...
-    def randomness(self, domain: Value) -> bytes: ...
-    def keccak256(self, data: Value) -> bytes: ...
-    def charge_gas(self, cycles: Value) -> None: ...
+    rules: Rules = PROTOCOL_1
+    """`rules.text_for_actors(refusal)` is all that the actor may learn of a refusal's message."""
 
 
 class Code(Protocol):
@@ -92,7 +47,8 @@ class Code(Protocol):
 
     @property
     def self_only_handlers(self) -> frozenset[str]:
-        """Those of `handlers` that refuse every sender but the actor itself. Used for warnings only."""
+        """Those of `handlers` that refuse every sender but the actor itself. The chain guards
+        `handle_timer` if it is here, and the rest are for warnings."""
 
     @property
     def constructor(self) -> str | None:

@@ -19,8 +19,8 @@ from blocktimer.node.keys import Key
 from blocktimer.primitives.address import to_hex
 from blocktimer.primitives.checks import whole_number
 from blocktimer.primitives.errors import InvalidInput, StorageError
+from blocktimer.rules.versions import NEWEST
 from blocktimer.state import folder
-from blocktimer.vm import PythonExecutor
 
 DEFAULT_VALIDATORS, MAX_VALIDATORS = 4, 32
 ACCOUNTS = ("account0", "account1", "account2", "account3")
@@ -105,7 +105,7 @@ def _read_marker(path: Path) -> _Marker | None:
 def _try_out(stated: Genesis) -> None:
     """So that a bad genesis is one clear error, and leaves nothing behind."""
     pinned = replace(stated, python_version=stated.python_version or PYTHON_VERSION)
-    check_can_replicate(open_ledger(None, PythonExecutor(), genesis=pinned))
+    check_can_replicate(open_ledger(None, genesis=pinned))
 
 
 def _create(path: Path, marker: _Marker, stated: Genesis, program: Path) -> None:
@@ -126,7 +126,7 @@ def _create(path: Path, marker: _Marker, stated: Genesis, program: Path) -> None
         genesis_time_ms=now_ms
         if stated.genesis_time_ms == DEFAULT_GENESIS_TIME_MS
         else stated.genesis_time_ms,
-        params={"system_deployers": accounts[:1], **stated.params},
+        params={"protocol_version": NEWEST.version, "system_deployers": accounts[:1], **stated.params},
         accounts={**stated.accounts, **dict.fromkeys(accounts, ACCOUNT_BALANCE)},
         validators={one["address"]: _new_key(path, f"{one['name']}-fees") for one in validators},
         python_version=PYTHON_VERSION,

@@ -17,8 +17,9 @@ from blocktimer.cli.options import (
     require_extra,
 )
 from blocktimer.cli.output import say, show
+from blocktimer.devchain import drafting
 from blocktimer.devchain.sending import Reverted
-from blocktimer.ledger import drafting
+from blocktimer.files.numbers import parse_whole
 from blocktimer.ledger import transactions as tx
 from blocktimer.ledger.blocks import Receipt
 from blocktimer.node.hosts import DEFAULT_URL
@@ -27,7 +28,6 @@ from blocktimer.primitives.address import Address, parse_address, to_hex
 from blocktimer.primitives.errors import InvalidInput
 from blocktimer.primitives.events import TimerScheduled
 from blocktimer.primitives.money import format_coins
-from blocktimer.primitives.numbers import parse_whole
 
 if TYPE_CHECKING:
     from blocktimer.node import Client

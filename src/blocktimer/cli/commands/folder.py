@@ -8,9 +8,9 @@ import typer
 from blocktimer.cli.options import JsonOption
 from blocktimer.cli.output import height_bar, say, show
 from blocktimer.devchain.chain import Chain
+from blocktimer.files.numbers import parse_whole
 from blocktimer.primitives.address import to_hex
 from blocktimer.primitives.errors import InvalidInput
-from blocktimer.primitives.numbers import parse_whole
 
 Folder = Annotated[Path, typer.Option("--data", metavar="DIR", help="The chain's data folder.")]
 

@@ -6,14 +6,14 @@ import typer
 
 from blocktimer.cli.commands.client import KeyOption, Url, send, whole_or_none
 from blocktimer.cli.options import JsonOption, parse_settings
-from blocktimer.ledger import drafting
+from blocktimer.devchain import drafting
+from blocktimer.files.numbers import parse_whole
 from blocktimer.ledger import transactions as tx
 from blocktimer.ledger.blocks import Receipt
 from blocktimer.ledger.config import changes_to_json
 from blocktimer.node.hosts import DEFAULT_URL
 from blocktimer.primitives.address import Address, parse_timer_id
 from blocktimer.primitives.errors import InvalidInput
-from blocktimer.primitives.numbers import parse_whole
 
 Messages = Annotated[
     list[str] | None,

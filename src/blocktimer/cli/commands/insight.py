@@ -18,9 +18,9 @@ from blocktimer.cli.options import (
 )
 from blocktimer.cli.output import busy, show
 from blocktimer.devchain.chain import Chain
+from blocktimer.files.numbers import parse_whole
 from blocktimer.primitives.address import hex_digits
 from blocktimer.primitives.errors import InvalidInput
-from blocktimer.primitives.numbers import parse_whole
 
 HorizonOption = Annotated[str | None, typer.Option(metavar="BLOCKS", help="How far ahead to run.")]
 MaxCyclesOption = Annotated[

@@ -14,7 +14,8 @@ from msgspec.structs import replace
 from blocktimer.cli.commands.node import parse_block_time
 from blocktimer.cli.options import SettingsOption, parse_settings, require_extra
 from blocktimer.cli.output import say, table
-from blocktimer.ledger.genesis import Genesis, read_genesis
+from blocktimer.files.genesis import read_genesis
+from blocktimer.ledger.genesis import Genesis
 from blocktimer.node.hosts import DEFAULT_HOST, DEFAULT_PORT
 from blocktimer.primitives.address import to_hex
 from blocktimer.primitives.errors import InvalidInput

@@ -8,7 +8,7 @@ import typer
 
 from blocktimer.cli.options import DataOption, JsonOption, SettingsOption, parse_settings, require_extra
 from blocktimer.cli.output import say, show, table
-from blocktimer.ledger.genesis import read_genesis
+from blocktimer.files.genesis import read_genesis
 from blocktimer.ledger.machine import Ledger
 from blocktimer.node.hosts import DEFAULT_HOST, DEFAULT_PORT
 from blocktimer.node.keys import DEV_ACCOUNTS, Key

@@ -22,11 +22,11 @@ from blocktimer.cli.running.session import Session, rehearse
 from blocktimer.cli.running.single import Launch, plan_actor
 from blocktimer.cli.scenario.plan import Plan, read_plan
 from blocktimer.devchain.chain import Chain
+from blocktimer.files.numbers import parse_whole
 from blocktimer.ledger.genesis import Genesis
 from blocktimer.ledger.machine import LAST_HEIGHT
 from blocktimer.primitives.checks import whole_number
 from blocktimer.primitives.errors import InvalidInput
-from blocktimer.primitives.numbers import parse_whole
 from blocktimer.state.folder import VERSION_FILE
 
 DEFAULT_BLOCKS = 100

@@ -10,11 +10,11 @@ from blocktimer.cli.scenario.format import Deploy, UpdateConfig
 from blocktimer.cli.scenario.names import Names
 from blocktimer.cli.scenario.plan import Plan
 from blocktimer.devchain.chain import Chain
+from blocktimer.files.toml import where
 from blocktimer.ledger import transactions as tx
 from blocktimer.ledger.blocks import Block
 from blocktimer.primitives.address import Address
 from blocktimer.primitives.errors import InvalidInput
-from blocktimer.primitives.userfile import where
 
 _START_AFRESH = "undo the change, or use a new folder"
 

@@ -24,7 +24,7 @@ class Launch:
 
 def plan_actor(plan: Plan, launch: Launch, chain: Chain | None, data: Path | None) -> None:
     """Add the steps, unless `chain` already holds the actor."""
-    name, (source, filename) = plan.path.stem, load_actor(plan.path)
+    name, (source, filename) = plan.path.stem, load_actor(plan.path, plan.genesis)
     plan.names.expected.add(name)
     if chain is not None and (actors := chain.actors()):
         same = [actor for actor in actors if chain.source(actor) == source]

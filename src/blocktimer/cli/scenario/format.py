@@ -7,7 +7,7 @@ from msgspec import Struct
 from blocktimer.cli.scenario.payloads import Payload
 from blocktimer.cron.schedules import Stage
 from blocktimer.devchain.accounts import ACTOR_FUNDS
-from blocktimer.primitives.userfile import Coins
+from blocktimer.files.toml import Coins
 
 
 class _Table(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

@@ -12,16 +12,16 @@ from blocktimer.cli.scenario import format as steps
 from blocktimer.cli.scenario.names import BUILT_IN, Names, check_name, read_address
 from blocktimer.cli.scenario.payloads import payload_bytes
 from blocktimer.cli.scenario.steps import bind, named_params
+from blocktimer.devchain import drafting
 from blocktimer.devchain.accounts import dev_address
-from blocktimer.ledger import drafting
+from blocktimer.files.toml import Location, read_toml, top_level_keys, where
 from blocktimer.ledger.genesis import Genesis, GenesisActor
 from blocktimer.ledger.machine import LAST_HEIGHT
 from blocktimer.primitives.address import ADDRESS_BYTES, TIMER_ID_BYTES, to_hex
 from blocktimer.primitives.checks import whole_number
 from blocktimer.primitives.errors import BlocktimerError, InvalidInput
-from blocktimer.primitives.params import Params
-from blocktimer.primitives.userfile import Location, read_toml, top_level_keys, where
-from blocktimer.vm import PythonExecutor
+from blocktimer.rules.params import Params
+from blocktimer.vm.executors import executor_named
 
 
 class Planned(NamedTuple):
@@ -48,10 +48,10 @@ class Plan:
             raise InvalidInput(f"{where(self.path, location)}: {error}") from None
 
 
-def load_actor(path: Path) -> tuple[str, str]:
+def load_actor(path: Path, genesis: Genesis) -> tuple[str, str]:
     """An actor's source and its file's name, if it compiles."""
     action = drafting.deploy(path, b"", 0)
-    PythonExecutor().prepare(action.source, action.filename)
+    executor_named(genesis.executor).prepare(action.source, action.filename)
     return action.source, action.filename
 
 
@@ -95,7 +95,7 @@ def _read_cast(plan: Plan, scenario: steps.Scenario) -> None:
     placed = []
     for name, actor in scenario.actors.items():
         with plan.blame("actors", name, "source"):
-            source, filename = load_actor(plan.path.parent / actor.source.replace("\\", "/"))
+            source, filename = load_actor(plan.path.parent / actor.source.replace("\\", "/"), plan.genesis)
         if actor.address is None:
             plan.steps.append(Planned(_deployment(name, actor, source, filename), ("actors", name)))
         else:

@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import Self
 
+from blocktimer.devchain import drafting
 from blocktimer.devchain.accounts import ACCOUNT_BALANCE, ACTOR_FUNDS
+from blocktimer.devchain.drafting import AddressLike, Payload, WatchKeys, as_bytes
 from blocktimer.devchain.governance import Governance
-from blocktimer.ledger import drafting
 from blocktimer.ledger import transactions as tx
 from blocktimer.ledger.blocks import Receipt
-from blocktimer.ledger.drafting import AddressLike, Payload, WatchKeys, as_bytes
 from blocktimer.node.client.reading import ClientReader, succeeded
 from blocktimer.node.client.sender import Sender, SenderLike
 from blocktimer.node.client.transport import Transport

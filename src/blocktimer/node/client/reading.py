@@ -1,6 +1,7 @@
 """The half of `Client` that changes nothing. Its methods are those of `Chain`, and read the sealed block."""
 
 from blocktimer.cron.schedules import Schedule
+from blocktimer.devchain.drafting import AddressLike, Payload, as_bytes
 from blocktimer.devchain.sending import Reverted
 from blocktimer.fees.market import Prices
 from blocktimer.insight import profile
@@ -11,7 +12,6 @@ from blocktimer.insight.quote_record import Quote
 from blocktimer.insight.timers import TimerInfo
 from blocktimer.ledger.actors import MAX_KEY_BYTES
 from blocktimer.ledger.blocks import Block, Notice, Receipt
-from blocktimer.ledger.drafting import AddressLike, Payload, as_bytes
 from blocktimer.node import records
 from blocktimer.node.client.stream import EventStream
 from blocktimer.node.client.transport import Transport
@@ -22,8 +22,8 @@ from blocktimer.primitives.checks import storage_key, whole_number
 from blocktimer.primitives.codec import T
 from blocktimer.primitives.errors import InvalidInput, InvalidProof, NotFound
 from blocktimer.primitives.events import Event
-from blocktimer.primitives.params import Params
 from blocktimer.primitives.plain import to_plain
+from blocktimer.rules.params import Params
 
 
 class ClientReader:

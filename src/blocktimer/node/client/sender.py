@@ -3,8 +3,8 @@
 import threading
 from time import monotonic
 
+from blocktimer.devchain.drafting import AddressLike
 from blocktimer.ledger.blocks import Receipt
-from blocktimer.ledger.drafting import AddressLike
 from blocktimer.ledger.transactions import Action, Transaction, decode_transaction, encode_transaction
 from blocktimer.node.client.reading import succeeded
 from blocktimer.node.client.transport import Transport

@@ -1,6 +1,6 @@
 """Who goes first when the lane is full. A policy orders and prices; it never moves money or runs a fire."""
 
-from blocktimer.primitives.params import PolicyName
+from blocktimer.rules.params import PolicyName
 from blocktimer.timers.policies.aging import Aging
 from blocktimer.timers.policies.auction import Auction
 from blocktimer.timers.policies.base import Offer, Policy

@@ -15,9 +15,6 @@ from blocktimer.primitives.jsontext import parse_json
 from blocktimer.timers.record import Timer
 from blocktimer.timers.runner import Runner
 
-QUOTE_BASE_CYCLES = 1_000
-MAX_ANSWER_BYTES = 4_096
-
 
 class Bid(NamedTuple):
     max_fee_per_cycle: int
@@ -31,9 +28,9 @@ def ask_agents(block: OpenBlock, runner: Runner, timers: list[Timer]) -> dict[Ti
     for timer, agent in _owners_taking_turns(timers):
         if budget <= 0:
             break
-        meter = Meter(block.params.bid_cycles_per_quote, MAX_ANSWER_BYTES)
+        meter = Meter(block.params.bid_cycles_per_quote, block.rules.limits.bid_answer_bytes)
         outcome = runner.quote(agent, timer.owner, _context(block, timer), meter)
-        budget -= QUOTE_BASE_CYCLES + meter.cycles_used
+        budget -= block.rules.costs.quote + meter.cycles_used
         answer = outcome.failure or _read_bid(outcome.output or b"")
         if isinstance(answer, Bid):
             bids[timer.id] = answer

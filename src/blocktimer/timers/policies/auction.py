@@ -14,7 +14,7 @@ from blocktimer.timers.lane import save_lane
 from blocktimer.timers.policies.agents import Bid, ask_agents
 from blocktimer.timers.policies.base import Offer, Policy
 from blocktimer.timers.record import Timer, load_timer, save_timer, set_rank
-from blocktimer.timers.report import MAX_WINDOW, Verdict
+from blocktimer.timers.report import Verdict
 
 # What a timer states of its bid. Each kind is one run of the index.
 _TIP_AND_MAX_FEE, _TIP_ONLY, _NO_TIP = _KINDS = b"\x00", b"\x01", b"\x02"
@@ -60,7 +60,7 @@ class Auction(Policy):
     def _highest_stated_tips(self) -> Iterator[TimerId]:
         heights = calendar.loads(self.block.state, self.first_live_height, self.block.height)
         runs = [self._run(height, kind) for height, _ in heights for kind in _KINDS]
-        return (timer_id for _, _, timer_id in islice(merge(*runs), MAX_WINDOW))
+        return (timer_id for _, _, timer_id in islice(merge(*runs), self.block.rules.limits.window))
 
     def _run(self, height: int, kind: bytes) -> Iterator[tuple[int, int, TimerId]]:
         prefix = self._bucket(height) + kind

@@ -1,0 +1,1 @@
+"""Reading what people write: text, TOML, numbers and genesis files."""

@@ -1,0 +1,181 @@
+"""The governed parameters of a chain, and which sets of them are safe."""
+
+from collections.abc import Mapping
+from typing import Literal, get_args
+
+import msgspec
+
+from blocktimer.primitives.address import parse_address, to_hex
+from blocktimer.primitives.checks import MAX_AMOUNT, MAX_HEIGHT, name_text, whole_number
+from blocktimer.primitives.errors import InvalidInput, suggest
+
+PolicyName = Literal["fifo", "aging", "auction"]
+CarryOrder = Literal["append", "oldest_first"]
+CronOrder = Literal["name", "most_overdue"]
+
+POLICIES: tuple[PolicyName, ...] = get_args(PolicyName)
+MAX_BASEFEE = 10**24
+BASE_CYCLES = 5_000
+"""What every transaction, fire and message costs before it runs anything."""
+
+
+class LaneTerms(msgspec.Struct, frozen=True, kw_only=True):
+    """What the fee market has to know of a policy. All else about it is in its file."""
+
+    has_own_basefee: bool = False
+    cap_parameter: str | None = None
+    """Names a cap on one fire that applies beside `max_cycles_per_fire`."""
+
+
+LANES: dict[PolicyName, LaneTerms] = {
+    "fifo": LaneTerms(),
+    "aging": LaneTerms(),
+    "auction": LaneTerms(has_own_basefee=True, cap_parameter="auction_max_cycles_per_fire"),
+}
+
+
+class Params(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Read once at the start of a block. Addresses are lower-case hexadecimal, as in a genesis file.
+
+    The state leaves out whatever has the default below, so these stay protocol 1's for ever.
+    """
+
+    policy: PolicyName = "fifo"
+    lane_cycles: int = 8_800_000
+    max_ttl_blocks: int = 2_592_000
+    max_cycles_per_fire: int = 550_000
+    max_cells_per_fire: int = 550_000
+    min_gas_limit: int = 10_000
+    max_timers_per_actor: int = 1_024
+    max_foreign_timers_per_target: int = 1_024
+    max_share_per_owner: int = 16
+    max_payload_bytes: int = 1_048_576
+    gc_cycles_per_block: int = 5_000_000
+    gc_cost_per_removal: int = 1_000
+    max_carry_forward: int = 256
+    max_retries: int = 3
+    max_intake_per_block: int = 16_384
+    ring_blocks: int = 256
+    epoch_blocks: int = 3_600
+
+    cycle_basefee: int = 10_000
+    cell_basefee: int = 10_000
+    min_basefee: int = 10_000
+    tx_cycles: int = 10_000_000
+    tx_cells: int = 20_000_000
+    block_cycles: int = 22_400_000
+    block_cells: int = 64_000_000
+
+    carry_order: CarryOrder = "append"
+
+    max_fires_per_block: int = 256
+    max_fires_per_target: int = 4
+    w_age: int = 100 << 96
+    w_bid: int = 1
+
+    auction_max_cycles_per_fire: int = 250_000
+    fairness_window_blocks: int = 1_000
+    bid_cycles_per_quote: int = 10_000
+    bid_cycles_per_block: int = 5_000_000
+
+    max_watch_keys: int = 16
+    max_watchers_per_prefix: int = 1_024
+    max_watch_hits_per_block: int = 16_384
+
+    message_cycles_per_block: int = 8_800_000
+    max_messages_per_actor: int = 1_024
+
+    cron_limit: int = 5
+    cron_cycles_per_schedule: int = 4_000_000
+    cron_order: CronOrder = "name"
+    security_address: str | None = None
+
+    system_deployers: tuple[str, ...] = ()
+    """The addresses that govern."""
+    deployers: tuple[str, ...] | None = None
+    """The addresses that may deploy actors. None lets anyone."""
+    protocol_version: int = 1
+    sdk_version: str = "0.1.6"
+
+    @property
+    def fire_cap(self) -> int:
+        """The most cycles that one fire may use under the policy in force."""
+        if (own_cap := LANES[self.policy].cap_parameter) is None:
+            return self.max_cycles_per_fire
+        return min(self.max_cycles_per_fire, int(getattr(self, own_cap)))
+
+    def changed(self, changes: Mapping[str, object]) -> "Params":
+        """A copy with `changes`, which are refused if they are misspelt or could stall the chain."""
+        cleaned = clean_changes(changes)
+        params = msgspec.structs.replace(self, **cleaned)
+        _check_relations(params, cleaned)
+        return params
+
+
+_CHOICES = {"policy": POLICIES, "carry_order": get_args(CarryOrder), "cron_order": get_args(CronOrder)}
+_MAX_ADDRESSES = 10_000
+
+# Every other number is a budget or a size, from 1 to 2^63 - 1.
+_RANGES = {
+    "cycle_basefee": (0, MAX_BASEFEE),
+    "cell_basefee": (0, MAX_BASEFEE),
+    "min_basefee": (0, MAX_BASEFEE),
+    "max_retries": (0, MAX_HEIGHT),
+    "max_payload_bytes": (0, MAX_HEIGHT),
+    "max_foreign_timers_per_target": (0, MAX_HEIGHT),
+    "w_age": (0, MAX_AMOUNT),
+    "w_bid": (0, MAX_HEIGHT),
+    "ring_blocks": (1, 65_536),
+    "epoch_blocks": (1, 65_536),
+    "min_gas_limit": (BASE_CYCLES, MAX_HEIGHT),
+    "tx_cycles": (BASE_CYCLES, MAX_HEIGHT),
+    "max_cycles_per_fire": (BASE_CYCLES, MAX_HEIGHT),
+    "auction_max_cycles_per_fire": (BASE_CYCLES, MAX_HEIGHT),
+}
+
+_AT_MOST = (
+    ("max_cycles_per_fire", "lane_cycles", "a fire could never fit in the lane"),
+    ("min_gas_limit", "max_cycles_per_fire", "no gas limit would be valid"),
+    ("min_gas_limit", "auction_max_cycles_per_fire", "no gas limit would be valid in the auction"),
+    ("gc_cost_per_removal", "gc_cycles_per_block", "no timer could ever be removed"),
+    ("tx_cycles", "block_cycles", "a transaction could never fit in a block"),
+    ("tx_cells", "block_cells", "a transaction could never fit in a block"),
+)
+
+
+def clean_changes(changes: Mapping[str, object]) -> dict[str, object]:
+    """Check each name and value by itself, and give addresses their one spelling."""
+    return {name: _clean(name, value) for name, value in changes.items()}
+
+
+def _clean(name: str, value: object) -> object:
+    if name not in Params.__struct_fields__:
+        raise InvalidInput(f"unknown parameter {name[:80]!r}; {suggest(name, Params.__struct_fields__)}")
+    if name in _CHOICES:
+        if value not in _CHOICES[name]:
+            raise InvalidInput(f"unknown {name} {str(value)[:80]!r}; {suggest(str(value), _CHOICES[name])}")
+        return value
+    if value is None and name in ("security_address", "deployers"):
+        return None
+    if name == "security_address":
+        return to_hex(parse_address(value, name))
+    if name == "sdk_version":
+        return name_text(value, name)
+    if name in ("system_deployers", "deployers"):
+        if not isinstance(value, list | tuple | set | frozenset) or len(value) > _MAX_ADDRESSES:
+            raise InvalidInput(f"{name} must be a list of at most {_MAX_ADDRESSES:,} addresses")
+        return tuple(sorted({to_hex(parse_address(item, f"each of {name}")) for item in value}))
+    least, most = _RANGES.get(name, (1, MAX_HEIGHT))
+    return whole_number(value, name, least=least, most=most)
+
+
+def _check_relations(params: Params, changes: Mapping[str, object]) -> None:
+    # The two basefees are starting values, so an old one may lie under a newly raised floor.
+    restarted = [name for name in ("cycle_basefee", "cell_basefee") if name in changes]
+    floors = [("min_basefee", name, "a basefee cannot start under its floor") for name in restarted]
+    for lower, upper, harm in (*_AT_MOST, *floors):
+        low, high = getattr(params, lower), getattr(params, upper)
+        if low > high:
+            raise InvalidInput(
+                f"{lower} ({low:,}) is above {upper} ({high:,}), so {harm}; lower the one or raise the other"
+            )

@@ -1,0 +1,176 @@
+"""Every protocol version. A released one never changes, and the next states only how it differs.
+
+Code asks the open block's `Rules` for a price, a limit or a trait. It never compares version numbers.
+"""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from blocktimer.primitives.errors import Incompatible, Rejected
+from blocktimer.rules.params import Params
+
+
+class SizeCharge(Struct, frozen=True, kw_only=True):
+    """A price that starts above ordinary use."""
+
+    free: int
+    cycles_each: int
+
+    def __call__(self, size: int) -> int:
+        return max(0, size - self.free) * self.cycles_each
+
+
+class Costs(Struct, frozen=True, kw_only=True):
+    """In cycles. An executor prices an actor's own code, under its fingerprint."""
+
+    deploy: int
+    deploy_per_source_byte: int
+    timer_request: int
+    send: int
+    call: int
+    read: int
+    read_per_kib: int
+    scan_per_entry: int
+    write: int
+    event: int
+    transfer: int
+    hash: int
+    hash_per_word: int
+    unfunded_message: int
+    """Nobody pays this or `quote`. They count against their budgets, so that free work has an end."""
+    quote: int
+    routing: SizeCharge
+    """For the bytes of a timer's payload that has to be read as JSON."""
+    sdk_value: SizeCharge
+    """For the bytes of one value that the SDK encodes or decodes."""
+    sdk_steps: SizeCharge
+    """For the turns that the SDK's own loops take in one frame."""
+
+
+class Limits(Struct, frozen=True, kw_only=True):
+    """The bounds that governance cannot change."""
+
+    source_bytes: int
+    call_depth: int
+    event_bytes: int
+    scan_entries: int
+    access_limit: int
+    window: int
+    bid_answer_bytes: int
+    matched_keys: int
+    matched_bytes: int
+    hits_per_turn: int
+    """Watch hits of one actor's storage, before the next actor has its turn."""
+    scanned_schedules: int
+    """Name order picks among this many due cron schedules, the most overdue."""
+    pending_changes: int
+    sdk_value_bytes: int
+    """The longest value that the SDK's own code may build in one step."""
+
+
+class Rules(Struct, frozen=True, kw_only=True):
+    defaults: Params
+    """The parameters of a chain that starts at this version."""
+    costs: Costs
+    limits: Limits
+    target_cycles: int
+    """The use of a block at which its basefee stays level."""
+    target_cells: int
+    timer_record: int
+    """The version of the record that a new timer gets."""
+    actors_read_messages: bool
+    """Whether an actor reads a refusal's whole message. If not, it reads codes and actors' own words."""
+    guards_every_executor: bool
+    """Whether the chain protects the entry points of an executor that does not ask it to."""
+    accepts_high_s: bool
+    """Whether a block may hold the twin that anyone can make of a signature."""
+    time_may_go_back: bool
+
+    @property
+    def version(self) -> int:
+        return self.defaults.protocol_version
+
+    def text_for_actors(self, refusal: Rejected) -> str:
+        """What an actor can read of a refusal, or of the failure of an actor that it called."""
+        if self.actors_read_messages:
+            return refusal.first_wording or str(refusal)
+        return f"{refusal.code}: {refusal.own_words}" if refusal.own_words else refusal.code
+
+
+_FREE = SizeCharge(free=0, cycles_each=0)
+
+PROTOCOL_1 = Rules(
+    defaults=Params(),
+    costs=Costs(
+        deploy=50_000,
+        deploy_per_source_byte=100,
+        timer_request=200,
+        send=80,
+        call=500,
+        read=40,
+        read_per_kib=7,
+        scan_per_entry=20,
+        write=80,
+        event=40,
+        transfer=100,
+        hash=20,
+        hash_per_word=6,
+        unfunded_message=1_000,
+        quote=1_000,
+        routing=_FREE,
+        sdk_value=_FREE,
+        # This and `sdk_value_bytes` lie where release 1 stalled or depended on the machine's memory.
+        sdk_steps=SizeCharge(free=10**8, cycles_each=10),
+    ),
+    limits=Limits(
+        source_bytes=200_000,
+        call_depth=32,
+        event_bytes=4_096,
+        scan_entries=1_000,
+        access_limit=375,
+        window=4_096,
+        bid_answer_bytes=4_096,
+        matched_keys=64,
+        matched_bytes=4_096,
+        hits_per_turn=64,
+        scanned_schedules=16_384,
+        pending_changes=256,
+        sdk_value_bytes=2**28,
+    ),
+    target_cycles=20_000_000,
+    target_cells=4_000_000,
+    timer_record=1,
+    actors_read_messages=True,
+    guards_every_executor=False,
+    accepts_high_s=True,
+    time_may_go_back=True,
+)
+
+PROTOCOL_2 = replace(
+    PROTOCOL_1,
+    defaults=Params(protocol_version=2),
+    costs=replace(
+        PROTOCOL_1.costs,
+        routing=SizeCharge(free=4_096, cycles_each=4),
+        sdk_value=SizeCharge(free=1_024, cycles_each=4),
+        sdk_steps=SizeCharge(free=100_000, cycles_each=10),
+    ),
+    limits=replace(PROTOCOL_1.limits, sdk_value_bytes=2**23),
+    timer_record=2,
+    actors_read_messages=False,
+    guards_every_executor=True,
+    accepts_high_s=False,
+    time_may_go_back=False,
+)
+
+VERSIONS = {rules.version: rules for rules in (PROTOCOL_1, PROTOCOL_2)}
+NEWEST = VERSIONS[max(VERSIONS)]
+
+
+def rules_for(params: Params) -> Rules:
+    if (rules := VERSIONS.get(params.protocol_version)) is None:
+        raise Incompatible(
+            f"the chain is at protocol version {params.protocol_version}, and this release knows "
+            f"{NEWEST.version}; upgrade blocktimer"
+        )
+    return rules

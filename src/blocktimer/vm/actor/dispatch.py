@@ -1,0 +1,104 @@
+"""Finding a handler in a loaded module, and calling it. The chain has decided that the sender may."""
+
+from collections.abc import Collection
+from inspect import CO_VARARGS
+from types import FunctionType, MethodType
+from typing import Any, NamedTuple
+
+from blocktimer.vm.actor.attributes import Attributes
+from blocktimer.vm.actor.bids import BidContext, encode_bid
+from blocktimer.vm.actor.frame import ACTOR_MODULE, Frame
+from blocktimer.vm.actor.plain_class import with_storage
+from blocktimer.vm.actor.syntax.layout import Layout, Style
+from blocktimer.vm.actor.values import a_or_an
+
+_PLAIN_CLASS, _SDK_CLASS = Style.PLAIN_CLASS, Style.SDK_CLASS
+_ENCODINGS = {str: "text.encode()", int: "str(number).encode()"}
+
+
+class Module(NamedTuple):
+    """An actor whose body has run."""
+
+    layout: Layout
+    globals: dict[str, Any]
+    actor_class: Any
+
+
+def loaded(layout: Layout, namespace: dict[str, Any]) -> Module:
+    actor_class: Any = namespace.get(layout.class_name)
+    if layout.class_name and not isinstance(actor_class, type):
+        raise TypeError(f"{layout.class_name} is no longer a class once the module has run; keep its name")
+    return Module(
+        layout, namespace, with_storage(actor_class) if layout.style is _PLAIN_CLASS else actor_class
+    )
+
+
+def handlers_if_missing(module: Module, handler: str) -> Collection[str] | None:
+    """For a name that the source does not show: the handlers to choose from, unless the body made it one."""
+    layout = module.layout
+    names: Collection[str] = layout.handlers
+    if layout.style is _SDK_CLASS:
+        names = getattr(module.actor_class, "_actor_methods", set()) - {layout.constructor}
+    return None if handler in names or _is_generated_function(module, handler) else names
+
+
+def _is_generated_function(module: Module, name: str) -> bool:
+    # The entry points with rules of their own count only when the source shows them.
+    if (
+        module.layout.class_name
+        or name in module.layout.decorators
+        or name.startswith("_")
+        or name in ("init", "deploy", "handle_timer")
+    ):
+        return False
+    value = module.globals.get(name)
+    return isinstance(value, FunctionType) and value.__module__ == ACTOR_MODULE
+
+
+def run_handler(frame: Frame, module: Module, handler: str | None, payload: bytes) -> bytes | None:
+    if module.layout.style is _PLAIN_CLASS:
+        frame.attributes = Attributes(frame.host, frame.tools, module.actor_class)
+        if frame.context.creating:
+            _initialise(frame.attributes.actor, payload)
+    output = None if handler is None else _call(frame, module, handler, payload)
+    if frame.attributes is not None:
+        frame.attributes.save()
+    if output is None or type(output) is bytes:
+        return output
+    if isinstance(output, bytes | bytearray | memoryview):
+        return bytes(memoryview(output))
+    example = _ENCODINGS.get(type(output), "json.dumps(value).encode()")
+    raise TypeError(f"{handler} returned {a_or_an(output)}; return bytes or None, for example {example}")
+
+
+def _call(frame: Frame, module: Module, handler: str, payload: bytes) -> Any:
+    layout = module.layout
+    if frame.attributes is not None:
+        # Looked up on the class, so that a stored attribute cannot hide a handler.
+        function = getattr(super(module.actor_class, frame.attributes.actor), handler)
+    elif layout.style is _SDK_CLASS:
+        function = getattr(module.actor_class(), handler)
+    else:
+        function = module.globals[handler]
+    takes_payload = layout.takes_payload.get(handler, True)
+    if layout.style is not _SDK_CLASS:
+        takes_payload = _takes_payload(function, takes_payload)
+    if handler == "get_gas_bid":
+        return encode_bid(function(BidContext(payload)) if takes_payload else function())
+    return function(payload) if takes_payload else function()
+
+
+def _takes_payload(function: Any, as_written: bool) -> bool:
+    """A decorator may have changed the signature, unless it passes on whatever it gets."""
+    code = getattr(function, "__code__", None)
+    if code is None or code.co_flags & CO_VARARGS:
+        return as_written
+    return bool(code.co_argcount > (type(function) is MethodType))
+
+
+def _initialise(actor: Any, payload: bytes) -> None:
+    """`__init__` runs once, at deployment. On every call it would reset the actor's storage."""
+    initialiser = type(actor).__init__
+    if isinstance(initialiser, FunctionType):
+        required = initialiser.__code__.co_argcount - len(initialiser.__defaults__ or ())
+        initialiser(actor, payload) if required > 1 else initialiser(actor)

@@ -1,0 +1,97 @@
+"""Every call that an actor can make to the chain, declared once with its arguments and its price.
+
+Only bytes, integers, text, None and lists of them cross, and every check is on the chain's side.
+`pvm_host` makes its functions from these declarations, and the ledger charges by them.
+"""
+
+from collections.abc import Callable
+from inspect import Signature, signature
+from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
+
+Value: TypeAlias = "bytes | int | str | list[Value] | None"
+_Method = TypeVar("_Method", bound=Callable[..., Any])
+
+
+class HostCall(NamedTuple):
+    signature: Signature
+    price: str | None
+    """Its field of the rules' `Costs`. Bytes are paid for on top."""
+    writes: bool
+    """Whether it is refused in a query or a bid."""
+
+
+HOST_CALLS: dict[str, HostCall] = {}
+
+
+def _call(price: str | None, *, writes: bool = False) -> Callable[[_Method], _Method]:
+    def declare(method: _Method) -> _Method:
+        HOST_CALLS[method.__name__] = HostCall(signature(method), price, writes)
+        return method
+
+    return declare
+
+
+class Host(Protocol):
+    """What a running actor can ask of the chain.
+
+    Each call checks its own arguments and charges the frame's meter. It raises `Rejected` when it
+    refuses, having changed nothing, and `OutOfGas` when the meter runs out.
+    """
+
+    @_call("read")
+    def get_state(self, key: Value) -> bytes | None: ...
+    @_call("write", writes=True)
+    def set_state(self, key: Value, value: Value) -> None: ...
+    @_call("write", writes=True)
+    def delete_state(self, key: Value) -> None: ...
+    @_call("write", writes=True)
+    def set_reserved_state(self, key: Value, value: Value) -> None: ...
+    @_call("write", writes=True)
+    def delete_reserved_state(self, key: Value) -> None: ...
+    @_call("read")
+    def scan_state_prefix(self, prefix: Value, limit: Value, after: Value = None) -> list[list[bytes]]:
+        """Up to `limit` (at most 1,000) [key, value] pairs in key order, past the key `after`."""
+
+    @_call("event", writes=True)
+    def emit_event(self, name: Value, data: Value) -> int:
+        """Return the event's number within this transaction or fire, from 1."""
+
+    @_call("send", writes=True)
+    def send_message(self, target: Value, payload: Value = b"") -> None: ...
+    @_call("call")
+    def call_actor(self, target: Value, handler: Value, payload: Value, cycles: Value) -> bytes | None:
+        """Run another frame with at most `cycles` (None: all that is left). Raises `CallFailed`."""
+
+    @_call("read")
+    def balance(self, address: Value = None) -> int:
+        """The balance of `address`, or of the running actor if that is None."""
+
+    @_call("transfer", writes=True)
+    def transfer_balance(self, to: Value, amount: Value) -> None: ...
+    @_call("timer_request", writes=True)
+    def schedule_timer(self, height: Value, payload: Value, **options: Value) -> bytes:
+        """Options: fee_payer, gas_limit, expires_at, max_fee_per_cycle, max_priority_fee_per_cycle,
+        bid_fp, bid_agent, retries, client_nonce, access_limit."""
+
+    @_call("timer_request", writes=True)
+    def set_timeout(self, target: Value, height: Value, payload: Value, **options: Value) -> bytes: ...
+    @_call("timer_request", writes=True)
+    def set_state_watch(self, target: Value, keys: Value, payload: Value, **options: Value) -> bytes:
+        """Each key is a prefix in the target's own storage, or [actor, prefix]."""
+
+    @_call("timer_request", writes=True)
+    def update_timer(self, timer_id: Value, **changes: Value) -> None:
+        """Changes: payload, gas_limit, due_height, bid_fp, max_fee_per_cycle, max_priority_fee_per_cycle."""
+
+    @_call("timer_request", writes=True)
+    def extend_timer(self, timer_id: Value, expires_at: Value) -> None: ...
+    @_call("timer_request", writes=True)
+    def cancel_timer(self, timer_id: Value, target: Value = None) -> bool: ...
+    @_call("timer_request", writes=True)
+    def remove_schedule(self, name: Value) -> None: ...
+    @_call("hash")
+    def randomness(self, domain: Value = b"") -> bytes: ...
+    @_call("hash")
+    def keccak256(self, data: Value) -> bytes: ...
+    @_call(None)
+    def charge_gas(self, cycles: Value) -> None: ...

@@ -1,0 +1,1 @@
+"""What an actor's source says before it runs: whether it parses, its style and its handlers."""

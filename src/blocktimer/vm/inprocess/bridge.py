@@ -1,0 +1,95 @@
+"""This executor's side of `vm.actor`: the tools that it lends, and `pvm_host` as a module."""
+
+from collections.abc import Callable
+from types import ModuleType
+from typing import NoReturn, TypeVar
+
+from blocktimer.fees.meter import OutOfGas
+from blocktimer.primitives.errors import (
+    Failure,
+    InvalidInput,
+    Rejected,
+    Unsupported,
+    UnsupportedTimerType,
+    suggest,
+)
+from blocktimer.vm.actor import pvm_host
+from blocktimer.vm.actor.bids import BidContext
+from blocktimer.vm.actor.crossing import HostError, host_error
+from blocktimer.vm.actor.host import Value
+from blocktimer.vm.actor.mapping import StorageMapping
+from blocktimer.vm.actor.tools import Tools
+from blocktimer.vm.inprocess import costs
+from blocktimer.vm.inprocess.frame import abort, charge, running
+from blocktimer.vm.inprocess.runtime import encoding
+from blocktimer.vm.inprocess.runtime.access import ReadOnlyModule, shared_module
+from blocktimer.vm.inprocess.runtime.iterators import Counted, Range
+from blocktimer.vm.inprocess.runtime.patterns import Pattern
+from blocktimer.vm.inprocess.runtime.sets import FrozenSet, Set
+
+T = TypeVar("T")
+_REFUSALS = {kind.code: kind for kind in (InvalidInput, Unsupported, UnsupportedTimerType)}
+_WHOLE_MESSAGE = "__failure__"  # Actors cannot read a name of this form.
+
+
+def failure_behind(error: BaseException) -> Failure | None:
+    """The whole of a refusal, for people. The actor had only what the rules show it."""
+    failure = vars(error).get(_WHOLE_MESSAGE) if type(error) is HostError else None
+    return failure if type(failure) is Failure else None
+
+
+def _as_host_error(refusal: Rejected) -> HostError:
+    # Through the context, so that a module's body that reads a refusal runs again in each frame.
+    text = running.frame.context.rules.text_for_actors(refusal)
+    error = host_error(text, code=refusal.host_code, reason=refusal.code)
+    vars(error)[_WHOLE_MESSAGE] = refusal.as_failure()
+    return error
+
+
+def _ask(call: Callable[..., T], /, *arguments: Value, **options: Value) -> T:
+    """Anything but a refusal or an empty meter is the machine's fault, not the actor's."""
+    try:
+        return call(*arguments, **options)
+    except Rejected as refusal:
+        error = _as_host_error(refusal)
+    except OutOfGas:
+        raise
+    except BaseException:
+        abort()
+    # Raised out here, or the actor would find the refusal as the error's `__context__`.
+    raise error from None
+
+
+def _refuse(code: str, message: str) -> NoReturn:
+    raise _as_host_error(_REFUSALS[code](message)) from None
+
+
+TOOLS = Tools(
+    fingerprint=costs.FINGERPRINT,
+    ask=_ask,
+    refuse=_refuse,
+    charge=charge,
+    encode_cbor=encoding.encode_cbor,
+    decode_cbor=encoding.decode_cbor,
+    encode_json=encoding.encode_json,
+    decode_json=encoding.decode_json,
+    set_type=Set,
+    suggest=suggest,
+)
+ACTOR_VIEW = shared_module("pvm_host", pvm_host.FOR_ACTORS)
+SDK_VIEW = ModuleType("pvm_host")
+vars(SDK_VIEW).update(pvm_host.FOR_THE_SDK)
+
+# An actor can print the module of a type, so these names belong to the fingerprint, wherever the code lies.
+for _kind, _module in {
+    HostError: "shim",
+    BidContext: "bids",
+    StorageMapping: "mapping",
+    ReadOnlyModule: "runtime.access",
+    Counted: "runtime.iterators",
+    Range: "runtime.iterators",
+    Pattern: "runtime.patterns",
+    Set: "runtime.sets",
+    FrozenSet: "runtime.sets",
+}.items():
+    _kind.__module__ = f"blocktimer.vm.{_module}"

@@ -1,0 +1,151 @@
+"""Rewriting calls, attributes, displays, f-strings, lambdas and comprehensions."""
+
+import ast
+
+from blocktimer.vm.actor.syntax.names import Bindings
+from blocktimer.vm.inprocess import costs
+from blocktimer.vm.inprocess.compiler import nodes
+from blocktimer.vm.inprocess.compiler.arithmetic import ArithmeticRewriter
+from blocktimer.vm.inprocess.compiler.nodes import guard
+from blocktimer.vm.inprocess.compiler.prices import price
+from blocktimer.vm.inprocess.runtime.builtins import SELF_METERING
+from blocktimer.vm.inprocess.runtime.calls import COSTLY_METHODS, COSTLY_TYPES
+
+Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+
+
+class ExpressionRewriter(ArithmeticRewriter):
+    def __init__(self, bindings: Bindings) -> None:
+        super().__init__()
+        self._bindings = bindings
+
+    def visit_Call(self, node: ast.Call) -> ast.expr:
+        match node:
+            case ast.Call(ast.Attribute(attr="to_bytes") as method, [ast.Constant(int(length)), *_]) if (
+                length <= 32
+            ):
+                self.generic_visit(node)
+                node.func = method
+                return node
+        direct = self._needs_no_guard(node)
+        self.generic_visit(node)
+        if not direct:
+            node.func = guard("metered", node.func)
+        return node
+
+    def _needs_no_guard(self, call: ast.Call) -> bool:
+        match call.func:
+            case ast.Attribute(attr=attribute):
+                # One that the file binds may hold a native type, as `make = bytes` in a class does.
+                bound = attribute in self._bindings.others or attribute in self._bindings.attributes
+                return not bound and attribute not in COSTLY_TYPES
+            case ast.Name(id="type") if "type" not in self._bindings:
+                return len(call.args) == 1 and not isinstance(call.args[0], ast.Starred)
+            case ast.Name(id=name) if name not in self._bindings.others:
+                return name in SELF_METERING or name in self._bindings.functions or name.startswith("$")
+        return False
+
+    def visit_Attribute(self, node: ast.Attribute) -> ast.expr:
+        self.generic_visit(node)
+        if not isinstance(node.ctx, ast.Load):
+            on_self = isinstance(node.value, ast.Name) and node.value.id == "self"
+            if not (on_self and self._bindings.self_is_an_instance):
+                node.value = guard("writable", node.value)
+            return node
+        if node.attr == "__dict__":
+            return guard("vars", node.value)
+        return guard("method", node) if node.attr in COSTLY_METHODS else node
+
+    def visit_Subscript(self, node: ast.Subscript) -> ast.expr:
+        self.generic_visit(node)
+        sliced = isinstance(node.slice, ast.Slice)
+        if isinstance(node.ctx, ast.Load):
+            return guard("built", node) if sliced else node
+        if sliced or isinstance(node.ctx, ast.Del):
+            node.value = guard("shifted", node.value)
+        return node
+
+    def visit_Starred(self, node: ast.Starred) -> ast.expr:
+        self.generic_visit(node)
+        if isinstance(node.ctx, ast.Load):
+            node.value = guard("spread", node.value)
+        return node
+
+    def visit_keyword(self, node: ast.keyword) -> ast.keyword:
+        self.generic_visit(node)
+        if node.arg is None:
+            node.value = guard("spread", node.value)
+        return node
+
+    def visit_Dict(self, node: ast.Dict) -> ast.expr:
+        self.generic_visit(node)
+        pairs = zip(node.keys, node.values, strict=True)
+        node.values = [guard("spread", value) if key is None else value for key, value in pairs]
+        return node
+
+    def visit_Set(self, node: ast.Set) -> ast.expr:
+        self.generic_visit(node)
+        return guard("set", ast.List(node.elts, ast.Load()))
+
+    def visit_YieldFrom(self, node: ast.YieldFrom) -> ast.expr:
+        node.value = guard("spread", self.visit(node.value))
+        return node
+
+    def visit_FormattedValue(self, node: ast.FormattedValue) -> ast.expr:
+        self.generic_visit(node)
+        if self.inline and node.conversion < 0 and node.format_spec is None:
+            first, again = self.remember(node.value)
+            small = nodes.both(nodes.are_ints(first), nodes.is_small(again))
+            return ast.FormattedValue(ast.IfExp(small, again, guard("format", again)), -1)
+        conversion = ast.Constant(None if node.conversion < 0 else chr(node.conversion))
+        return ast.FormattedValue(
+            guard("format", node.value, conversion, node.format_spec or ast.Constant("")), -1
+        )
+
+    def visit_Lambda(self, node: ast.Lambda) -> ast.expr:
+        cycles = costs.CALL + price(node.body)
+        self.generic_visit(node)
+        return guard("lambda", node, ast.Constant(cycles))
+
+    def visit_ListComp(self, node: Comprehension) -> ast.expr:
+        results = [node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt]
+        following = [[later.iter] for later in node.generators[1:]] + [results]
+        clauses: list[ast.comprehension] = []
+        for clause, after in zip(node.generators, following, strict=True):
+            cycles = costs.ITERATION + price(clause.target, *clause.ifs, *after)
+            with self.inlining(False):
+                target, iterable = self.visit(clause.target), self.loop_iterable(clause.iter)
+            if isinstance(node, ast.GeneratorExp) and not clauses and isinstance(clause.iter, ast.Name):
+                iterable = guard("link", iterable)
+            conditions = [self.visit(condition) for condition in clause.ifs]
+            clauses += [ast.comprehension(target, iterable, [], clause.is_async), _charge(cycles, conditions)]
+        node.generators = clauses
+        if isinstance(node, ast.DictComp):
+            node.key, node.value = self.visit(node.key), self.visit(node.value)
+            return node
+        node.elt = self.visit(node.elt)
+        return guard("set", ast.ListComp(node.elt, clauses)) if isinstance(node, ast.SetComp) else node
+
+    visit_SetComp = visit_DictComp = visit_GeneratorExp = visit_ListComp
+
+    def loop_iterable(self, iterable: ast.expr) -> ast.expr:
+        """A loop charges for each turn, so it may run over a native `range`."""
+        match iterable:
+            case ast.Call(func=ast.Name(id="range") as function) if "range" not in self._bindings:
+                function.id = "$range"
+        rewritten: ast.expr = self.visit(iterable)
+        return rewritten
+
+    def visit_match_case(self, node: ast.match_case) -> ast.match_case:
+        # Patterns only look like expressions.
+        node.guard = node.guard and self.visit(node.guard)
+        return node
+
+
+def _charge(cycles: int, conditions: list[ast.expr]) -> ast.comprehension:
+    """`for meter.cycles_left in [meter.cycles_left - cycles]`, which compiles to a plain assignment."""
+    left = ast.BinOp(nodes.field("meter", "cycles_left"), ast.Sub(), ast.Constant(cycles))
+    solvent = ast.UnaryOp(ast.Not(), nodes.is_negative("meter", "cycles_left"))
+    check = ast.BoolOp(ast.Or(), [solvent, guard("charge", ast.Constant(0))])
+    target = nodes.field("meter", "cycles_left", ast.Store())
+    return ast.comprehension(target, ast.List([left], ast.Load()), [check, *conditions], 0)

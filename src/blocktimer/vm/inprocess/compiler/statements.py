@@ -1,0 +1,213 @@
+"""Rewriting statements: a charge for each basic block, a bound on call depth, and no way to catch the end.
+
+Only loops, calls and handlers can repeat, so only they test the meter; a branch merely subtracts.
+"""
+
+import ast
+from collections.abc import Sequence
+
+from blocktimer.vm.actor.syntax.names import Bindings, contains, yields
+from blocktimer.vm.inprocess import costs
+from blocktimer.vm.inprocess.compiler import nodes
+from blocktimer.vm.inprocess.compiler.arithmetic import GUARDED_OPERATORS
+from blocktimer.vm.inprocess.compiler.expressions import ExpressionRewriter
+from blocktimer.vm.inprocess.compiler.nodes import adjust, assign, guard, is_negative, name
+from blocktimer.vm.inprocess.compiler.prices import price
+
+_JUMPS = (ast.Return, ast.Raise, ast.Break, ast.Continue)
+_STRAIGHT = (ast.Assign, ast.AugAssign, ast.Expr)
+
+
+class Rewriter(ExpressionRewriter):
+    def __init__(self, tree: ast.Module, *, profiled: bool) -> None:
+        super().__init__(Bindings(tree))
+        self._profiled = profiled
+
+    def visit_Module(self, node: ast.Module) -> ast.Module:
+        head = _preamble(node.body)
+        node.body = head + self._block(node.body[len(head) :], checked=True)
+        return node
+
+    def _block(
+        self, body: list[ast.stmt], *, checked: bool = False, entry: tuple[int, int] | None = None
+    ) -> list[ast.stmt]:
+        """Rewrite a suite. `entry` is the line and the cycles of the clause that leads into it."""
+        rewritten: list[ast.stmt] = []
+        for run in _straight_runs(body):
+            bill = [*([entry] if entry else []), *((statement.lineno, price(statement)) for statement in run)]
+            rewritten += _located(self._charge(bill, checked), run[0])
+            entry, checked = None, False
+            for statement in run:
+                result = self.visit(statement)
+                parts = result if isinstance(result, list) else [result]
+                rewritten += _located([*self._mark(ast.Constant(statement.lineno)), *parts], statement)
+        return rewritten
+
+    def _charge(self, bill: list[tuple[int, int]], checked: bool) -> list[ast.stmt]:
+        if self._profiled:
+            items = ast.Tuple([ast.Constant(number) for item in bill for number in item], ast.Load())
+            pay: ast.stmt = ast.Expr(ast.Call(nodes.field("recorder", "charge"), [items], []))
+        else:
+            pay = adjust("meter", "cycles_left", ast.Sub(), sum(cycles for _, cycles in bill))
+        check = ast.If(is_negative("meter", "cycles_left"), [ast.Raise(name("$OutOfGas"))], [])
+        return [pay, check] if checked else [pay]
+
+    def _mark(self, line: ast.expr) -> list[ast.stmt]:
+        return [ast.Expr(ast.Call(nodes.field("recorder", "move_to"), [line], []))] if self._profiled else []
+
+    def visit_FunctionDef(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> ast.stmt:
+        head = _preamble(node.body)
+        body, node.body = node.body[len(head) :] or _located([ast.Pass()], node), []
+        # Properties and operators recurse without a call in sight.
+        may_recurse = contains(body, ast.Call) or node.decorator_list or node.name.startswith("__")
+        counted = may_recurse and not yields(body)
+        self.generic_visit(node)
+        with self.inlining(True):
+            body = self._block(body, checked=True)
+        if counted:
+            body = _one_level_deeper(body)
+        if self._profiled and not yields(body):
+            remember = assign("$caller", nodes.field("recorder", "line"))
+            body = [remember, ast.Try(body, [], [], self._mark(name("$caller")))]
+        node.body = head + _located(body, node)
+        return node
+
+    visit_AsyncFunctionDef = visit_FunctionDef
+
+    def visit_ClassDef(self, node: ast.ClassDef) -> ast.stmt:
+        head = _preamble(node.body)
+        body, node.body = node.body[len(head) :], []
+        self.generic_visit(node)
+        with self.inlining(False):
+            node.body = head + self._block(body)
+        return node
+
+    def visit_If(self, node: ast.If) -> ast.stmt:
+        node.test = self.visit(node.test)
+        node.body, node.orelse = self._block(node.body), self._block(node.orelse)
+        return node
+
+    def visit_While(self, node: ast.While) -> ast.stmt:
+        turn = (node.lineno, costs.ITERATION + price(node.test))
+        node.test = self.visit(node.test)
+        node.body, node.orelse = self._block(node.body, checked=True, entry=turn), self._block(node.orelse)
+        return node
+
+    def visit_For(self, node: ast.For | ast.AsyncFor) -> ast.stmt:
+        turn = (node.lineno, costs.ITERATION + price(node.target))
+        node.target, node.iter = self.visit(node.target), self.loop_iterable(node.iter)
+        node.body, node.orelse = self._block(node.body, checked=True, entry=turn), self._block(node.orelse)
+        return node
+
+    visit_AsyncFor = visit_For
+
+    def visit_Match(self, node: ast.Match) -> ast.stmt:
+        copies = contains([case.pattern for case in node.cases], (ast.MatchStar, ast.MatchMapping))
+        self.generic_visit(node)
+        if copies:
+            node.subject = guard("spread", node.subject)
+        for case in node.cases:
+            case.body = self._block(case.body)
+        return node
+
+    def visit_With(self, node: ast.With | ast.AsyncWith) -> ast.stmt:
+        node.items = [self.visit(item) for item in node.items]
+        node.body = _watch_for_faults(self._block(node.body), node)
+        return node
+
+    visit_AsyncWith = visit_With
+
+    def visit_Try(self, node: ast.Try | ast.TryStar) -> ast.stmt:
+        pauses = yields([node])
+        node.body, node.orelse = self._block(node.body), self._block(node.orelse)
+        for handler in node.handlers:
+            entry = (handler.lineno, costs.EXCEPT + price(*(other.type for other in node.handlers)))
+            handler.type = handler.type and self.visit(handler.type)
+            handler.body = self._block(handler.body, checked=True, entry=entry)
+        if node.handlers:
+            node.body = _watch_for_faults(node.body, node)
+            if pauses:
+                node.handlers.insert(0, ast.ExceptHandler(name("$GeneratorExit"), None, [ast.Raise()]))
+                nodes.locate(node.handlers[0], node)
+        if not node.finalbody:
+            return node
+        cleanup, node.finalbody = self._block(node.finalbody, checked=True), []
+        if pauses:
+            cleanup.insert(0, ast.Expr(guard("skip_if_abandoned")))
+        return ast.Try([node] if node.handlers else node.body, [_fault_handler()], [], cleanup)
+
+    visit_TryStar = visit_Try
+
+    def visit_Assign(self, node: ast.Assign) -> ast.stmt:
+        copies = contains(node.targets, (ast.Starred, ast.Slice))
+        self.generic_visit(node)
+        if copies:
+            node.value = guard("spread", node.value)
+        return node
+
+    def visit_AugAssign(self, node: ast.AugAssign) -> list[ast.stmt]:
+        self.generic_visit(node)
+        if type(node.op) not in GUARDED_OPERATORS:
+            return [node]
+        # The parts of the target are evaluated once, as Python does.
+        target, setup = node.target, []
+        for part in ("value", "slice"):
+            if not isinstance(value := getattr(target, part, None), ast.Name | ast.Constant | None):
+                setup.append(assign(temporary := self.temporary(), value))
+                setattr(target, part, name(temporary))
+        current = type(target)(**{**dict(ast.iter_fields(target)), "ctx": ast.Load()})
+        update = ast.Assign([target], self.operate(current, node.op, node.value, prefix="i"))
+        forget = [ast.Delete([ast.Name(ast.unparse(step.targets[0]), ast.Del())]) for step in setup]
+        return [*setup, update, *([] if self.inline else forget)]
+
+
+def _preamble(body: list[ast.stmt]) -> list[ast.stmt]:
+    """The docstring and `__future__` imports, which have to stay first."""
+    head: list[ast.stmt] = []
+    for statement in body:
+        match statement:
+            case ast.Expr(value=ast.Constant(value=str())) | ast.ImportFrom(module="__future__"):
+                head.append(statement)
+            case _:
+                break
+    return head
+
+
+def _straight_runs(body: list[ast.stmt]) -> list[list[ast.stmt]]:
+    """Split after each statement that may jump away, so that what is skipped is not paid for."""
+    runs: list[list[ast.stmt]] = [[]]
+    for statement in body:
+        runs[-1].append(statement)
+        if not isinstance(statement, _STRAIGHT) and contains([statement], _JUMPS):
+            runs.append([])
+    return [run for run in runs if run]
+
+
+def _one_level_deeper(body: list[ast.stmt]) -> list[ast.stmt]:
+    def set_depth(value: ast.expr) -> ast.stmt:
+        return ast.Assign([nodes.field("frame", "depth_left", ast.Store())], value)
+
+    return [
+        assign("$depth", nodes.field("frame", "depth_left")),
+        ast.If(
+            ast.Compare(name("$depth"), [ast.LtE()], [ast.Constant(0)]),
+            [ast.Expr(guard("too_many_calls"))],
+            [],
+        ),
+        set_depth(ast.BinOp(name("$depth"), ast.Sub(), ast.Constant(1))),
+        ast.Try(body, [], [], [set_depth(name("$depth"))]),
+    ]
+
+
+def _fault_handler() -> ast.ExceptHandler:
+    return ast.ExceptHandler(name("$MachineFault"), None, [ast.Expr(guard("abort"))])
+
+
+def _watch_for_faults(body: list[ast.stmt], origin: ast.stmt) -> list[ast.stmt]:
+    return _located([ast.Try(body, [_fault_handler()], [], [])], origin)
+
+
+def _located(statements: Sequence[ast.stmt], origin: ast.stmt) -> list[ast.stmt]:
+    for statement in statements:
+        nodes.locate(statement, origin)
+    return list(statements)

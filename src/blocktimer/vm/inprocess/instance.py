@@ -1,0 +1,106 @@
+"""One loaded copy of an actor's module."""
+
+import builtins
+from collections.abc import Sequence
+from types import CodeType
+from typing import Any
+
+from blocktimer.vm.actor.dispatch import Module, loaded
+from blocktimer.vm.actor.frame import ACTOR_MODULE
+from blocktimer.vm.inprocess import costs, sdk
+from blocktimer.vm.inprocess.bridge import ACTOR_VIEW
+from blocktimer.vm.inprocess.frame import MeteredFrame
+from blocktimer.vm.inprocess.imports import DUEBOOK, duebook_names, find_module
+from blocktimer.vm.inprocess.program import Program, duebook_bytecode
+from blocktimer.vm.inprocess.runtime.access import ReadOnlyModule
+from blocktimer.vm.inprocess.runtime.builtins import BUILTINS
+from blocktimer.vm.inprocess.snapshot import Snapshot
+
+_HIDDEN_GLOBALS = ("__builtins__", "__annotations__")
+
+
+class _Watched:
+    """Stands in for the host or the context, to learn whether a module's body depends on them."""
+
+    def __init__(self, real: object) -> None:
+        self.real, self.used = real, False
+
+    def __getattr__(self, name: str) -> Any:
+        self.used = True
+        return getattr(self.real, name)
+
+
+class Instance:
+    __slots__ = (
+        "_duebook",
+        "_namespaces",
+        "builtins",
+        "load_cycles",
+        "module",
+        "program",
+        "snapshot",
+    )
+
+    module: Module
+    load_cycles: int
+
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.builtins = {**BUILTINS, "pvm_host": ACTOR_VIEW, "__import__": self._import}
+        self.snapshot: Snapshot | None = None
+        self._duebook: ReadOnlyModule | None = None
+        self._namespaces: list[dict[str, Any]] = []
+
+    def load(self, frame: MeteredFrame, bytecode: CodeType, *, for_reuse: bool) -> None:
+        """Run the module's body, and take a snapshot if running it again could give nothing else."""
+        cycles_before, depth_before = frame.meter.cycles_left, frame.depth_left
+        host, context = frame.host, frame.context
+        watchers: Any = (_Watched(host), _Watched(context))
+        frame.host, frame.context = watchers
+        # The body has a depth of its own, so that it runs alike under any caller, or not at all.
+        frame.depth_left = costs.MAX_MODULE_DEPTH
+        try:
+            self.module = loaded(self.program.layout, self._execute(bytecode))
+        finally:
+            frame.host, frame.context, frame.depth_left = host, context, depth_before
+        self.load_cycles, frame.changed_module = cycles_before - frame.meter.cycles_left, False
+        if not for_reuse:
+            return
+        if not any(watcher.used for watcher in watchers) and not (self.program.uses_sdk and sdk.is_seeded()):
+            roots = [
+                value
+                for space in self._namespaces
+                for name, value in space.items()
+                if name not in _HIDDEN_GLOBALS
+            ]
+            self.snapshot = Snapshot.take(roots)
+        if self.snapshot is None:
+            self.program.may_be_reused = False
+
+    def _execute(self, bytecode: CodeType) -> dict[str, Any]:
+        namespace = {"__name__": ACTOR_MODULE, "__builtins__": self.builtins}
+        self._namespaces.append(namespace)
+        exec(bytecode, namespace)
+        return namespace
+
+    def _import(self, name: str, scope: Any, local: Any, members: Sequence[str] | None, level: int) -> Any:
+        if type(members) is list:
+            # Only native code passes a list. It is importing for itself, from under the actor's frame.
+            return builtins.__import__(name)
+        if name.startswith("blocktimer"):
+            duebook = self._load_duebook()
+            return (
+                duebook if members and name == DUEBOOK else ReadOnlyModule("blocktimer", {"duebook": duebook})
+            )
+        module = find_module(name if members else name.partition(".")[0], self.program.uses_sdk)
+        if module is None:
+            raise ImportError(f"an actor cannot import {name}")
+        return module
+
+    def _load_duebook(self) -> ReadOnlyModule:
+        if self._duebook is None:
+            # An import inside a handler is paid for by each call, so it must not outlive this one.
+            self.snapshot = None
+            namespace = self._execute(duebook_bytecode())
+            self._duebook = ReadOnlyModule(DUEBOOK, {name: namespace[name] for name in duebook_names()})
+        return self._duebook

@@ -1,0 +1,68 @@
+"""Prepared source."""
+
+import ast
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache, cached_property
+from importlib.resources import files
+from types import CodeType
+from typing import Any
+
+from blocktimer.primitives.errors import Incompatible
+from blocktimer.vm.actor.syntax.layout import find_layout, imports_sdk
+from blocktimer.vm.actor.syntax.names import walk
+from blocktimer.vm.actor.syntax.source import Source
+from blocktimer.vm.inprocess import sdk
+from blocktimer.vm.inprocess.checks import check
+from blocktimer.vm.inprocess.compiler.bytecode import compile_metered
+from blocktimer.vm.protocol import MAX_SOURCE_BYTES
+
+
+@contextmanager
+def _without_collections() -> Iterator[None]:
+    """A syntax tree has no cycles, and searching a large one for them again and again doubles the time."""
+    if not gc.isenabled():
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
+class Program:
+    """A checked and compiled actor. Any number of actors, chains and threads can share one."""
+
+    @_without_collections()
+    def __init__(self, text: str, filename: str) -> None:
+        self.source = Source(text, filename)
+        if (size := len(self.source.text.encode())) > MAX_SOURCE_BYTES:
+            raise self.source.refuse(1, f"the source has {size:,} bytes; keep it within {MAX_SOURCE_BYTES:,}")
+        tree = self.source.parse()
+        self.uses_sdk = imports_sdk(tree)
+        if self.uses_sdk and sdk.version() is None:
+            # Not the actor's fault: a receipt must not depend on what this machine has installed.
+            why = "the Cowboy actor SDK is not installed; run: pip install cowboy-actor-sdk==0.1.6"
+            raise Incompatible(f"{filename}: {why}")
+        check(tree, self.source, uses_sdk=self.uses_sdk)
+        self.layout = find_layout(tree, self.source)
+        self.constructor = self.layout.constructor
+        self.handlers = self.layout.handlers
+        self.self_only_handlers = self.layout.self_only & self.handlers
+        self.checks_senders = self.layout.checks_senders
+        self.may_be_reused = not any(isinstance(node, ast.Global | ast.Nonlocal) for node in walk(tree))
+        self.bytecode = compile_metered(tree, self.source)
+        self.idle: list[Any] = []
+        """Loaded copies of the module that are exactly as its body left them."""
+
+    @cached_property
+    def profiled_bytecode(self) -> CodeType:
+        return compile_metered(self.source.parse(), self.source, profiled=True)
+
+
+@cache
+def duebook_bytecode() -> CodeType:
+    source = Source(files("blocktimer").joinpath("duebook.py").read_text("utf-8"), "duebook.py")
+    return compile_metered(source.parse(), source)

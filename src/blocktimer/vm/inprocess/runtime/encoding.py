@@ -1,0 +1,153 @@
+"""Metered CBOR and JSON, over plain data only."""
+
+import json
+from collections import deque
+from enum import Enum
+from typing import Any
+
+import cbor2
+
+from blocktimer.vm.actor.values import SCALARS, a_or_an, exact_scalar
+from blocktimer.vm.inprocess import costs
+from blocktimer.vm.inprocess.costs import BYTES_PER_CYCLE, ENCODING, NESTED_ITEM
+from blocktimer.vm.inprocess.frame import charge
+from blocktimer.vm.inprocess.runtime.calls import metered, metered_callbacks
+from blocktimer.vm.inprocess.runtime.sets import FrozenSet, OrderedSet, Set
+from blocktimer.vm.inprocess.runtime.sizes import (
+    as_count,
+    built,
+    require_bits,
+    reserve,
+    size,
+    too_deep,
+    weigh,
+)
+
+_SET_TAG = 258
+
+
+def encode_cbor(value: Any) -> bytes:
+    if type(value) not in SCALARS:
+        weigh(value)
+        value = _encodable(value, 0)
+    data = cbor2.dumps(value, canonical=True)
+    charge(ENCODING + len(data) // BYTES_PER_CYCLE)
+    return data
+
+
+def _encodable(value: Any, depth: int) -> Any:
+    if type(value) in SCALARS:
+        return value
+    if depth >= costs.MAX_DATA_DEPTH:
+        raise too_deep()
+    if isinstance(value, dict):
+        charge(2 * NESTED_ITEM * len(value))
+        return {_encodable(key, depth + 1): _encodable(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, (list, tuple, deque)):
+        charge(len(value))
+        return tuple([_encodable(item, depth + 1) for item in value])
+    if isinstance(value, OrderedSet):
+        charge(2 * NESTED_ITEM * len(value))
+        members = [_encodable(item, depth + 1) for item in value]
+        return cbor2.CBORTag(_SET_TAG, tuple(sorted(members, key=_canonical_order)))
+    if (scalar := exact_scalar(value)) is None:
+        remedy = "use numbers, text, bytes, lists, dicts and sets"
+        if isinstance(value, Enum):
+            remedy = "store its .value, or give the class a member as the default"
+        elif hasattr(type(value), "__dataclass_fields__"):
+            remedy = "store dataclasses.asdict() of it"
+        raise TypeError(f"{a_or_an(value)} cannot be stored; {remedy}")
+    return scalar
+
+
+def _canonical_order(value: Any) -> tuple[int, bytes]:
+    data = cbor2.dumps(value, canonical=True)
+    return len(data), data
+
+
+def decode_cbor(data: bytes) -> Any:
+    charge(ENCODING + len(data) // BYTES_PER_CYCLE)
+    try:
+        value = cbor2.loads(data)
+        if type(value) in SCALARS and len(data) < costs.MAX_INT_BITS // 8:
+            return value
+        decoded = _Decoded(len(data))
+        value = decoded.adopt(value, 0)
+    except (cbor2.CBORError, ValueError, TypeError, OverflowError, RecursionError):
+        # One price and one message, wherever this version of the library gave up.
+        charge(len(data))
+        raise ValueError("the data is not CBOR of plain values within the limits") from None
+    charge(NESTED_ITEM * (len(data) - decoded.items_left))
+    return value
+
+
+class _Decoded:
+    """Checks what the library decoded, and puts sets in order."""
+
+    def __init__(self, length: int) -> None:
+        # Only shared references can make more items than there are bytes.
+        self.items_left = length
+
+    def adopt(self, value: Any, depth: int, *, key: bool = False) -> Any:
+        self.items_left -= 1
+        kind = type(value)
+        if kind is int:
+            require_bits(value.bit_length())
+        if kind in SCALARS:
+            return value
+        if depth >= costs.MAX_DATA_DEPTH or self.items_left < 0:
+            raise too_deep()
+        depth += 1
+        if kind is dict:
+            return {
+                self.adopt(name, depth, key=True): self.adopt(item, depth) for name, item in value.items()
+            }
+        if kind is list or kind is tuple:
+            return kind([self.adopt(item, depth, key=key) for item in value])
+        if kind is set or kind is frozenset:
+            members = [self.adopt(item, depth, key=True) for item in sorted(value, key=_canonical_order)]
+            return FrozenSet(members) if key else Set(members)
+        raise TypeError(kind.__name__)
+
+
+def encode_json(value: Any, *, indent: Any = None, default: Any = None, **options: Any) -> Any:
+    weigh(value)
+    charge(2 * ENCODING)
+    reserve(as_count(indent))
+    if default is not None:
+        convert = metered(default)
+        options["default"] = lambda item: _weighed(convert(item))
+    encoder = json.JSONEncoder(indent=indent, **options)
+    if indent is None and size(encoder.item_separator) + size(encoder.key_separator) == 0:
+        return built(encoder.encode(value))
+    # Indents and separators repeat, so the text can be far larger than the value.
+    parts = []
+    for part in json.JSONEncoder.iterencode(encoder, value):
+        reserve(len(part), per_cycle=1)
+        parts.append(part)
+    return "".join(parts)
+
+
+def _weighed(value: Any) -> Any:
+    weigh(value)
+    return value
+
+
+def decode_json(text: Any, **options: Any) -> Any:
+    charge(2 * ENCODING + 8 * size(text))
+    try:
+        value = json.loads(text, **metered_callbacks(options))
+    except RecursionError:
+        raise too_deep() from None
+    _check_json(value, 0)
+    return value
+
+
+def _check_json(value: Any, depth: int) -> None:
+    if type(value) is int:
+        require_bits(value.bit_length())
+    elif type(value) is list or type(value) is dict:
+        if depth >= costs.MAX_DATA_DEPTH:
+            raise too_deep()
+        for item in value.values() if type(value) is dict else value:
+            _check_json(item, depth + 1)
