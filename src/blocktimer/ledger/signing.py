@@ -9,6 +9,7 @@ from blocktimer.primitives.address import ADDRESS_BYTES, Address
 from blocktimer.primitives.hashing import keccak256
 
 SIGNATURE_BYTES = 65
+CURVE_ORDER = 0xFFFFFFFF_FFFFFFFF_FFFFFFFF_FFFFFFFE_BAAEDCE6_AF48A03B_BFD25E8C_D0364141
 
 
 def address_of(private_key: bytes) -> Address:
@@ -35,6 +36,11 @@ def is_signed_by_sender(transaction: Transaction) -> bool:
     except ValueError:
         return False
     return _address(signer.format(compressed=False)) == transaction.sender
+
+
+def has_low_s(signature: bytes) -> bool:
+    """Anyone can turn a signature (r, s) into a valid twin (r, order - s). This holds for one of the two."""
+    return int.from_bytes(signature[32:64], "big") <= CURVE_ORDER // 2
 
 
 def installed_verifier() -> Verifier | None:
