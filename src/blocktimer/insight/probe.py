@@ -14,7 +14,7 @@ PROBE_ID = b"\xff" * TIMER_ID_BYTES
 _OWNER = b"\xff" * ADDRESS_BYTES
 
 
-def place_probe(fork: Ledger, height: int, gas_limit: int) -> None:
+def place_probe(fork: Ledger, height: int, gas_limit: int) -> Timer:
     """It sends no transaction, as the chain may ask for a signature, and needs no actor to hold a place."""
     builder = fork.builder or fork.begin_block()
     block = builder.block
@@ -35,3 +35,4 @@ def place_probe(fork: Ledger, height: int, gas_limit: int) -> None:
     )
     TimerTable(block, fork.timers.tiers, policy.entry_key).insert(probe, b"", due_height=height, is_new=True)
     fork.accounts.adjust(_OWNER, MAX_AMOUNT // 2 - fork.accounts.balance(_OWNER))
+    return probe

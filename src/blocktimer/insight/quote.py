@@ -8,10 +8,8 @@ from blocktimer.fees.block import OpenBlock
 from blocktimer.fees.market import Prices
 from blocktimer.fees.settlement import FIXED_POINT_BITS, Rate
 from blocktimer.insight.ahead import ASSUMPTION, Lookahead, ShouldStop
-from blocktimer.insight.bids import WinningBid, outbid_scores, outbid_tips
 from blocktimer.insight.probe import PROBE_ID, place_probe
 from blocktimer.insight.quote_record import Prospect, Quote
-from blocktimer.ledger.advice import expected_rate
 from blocktimer.ledger.builder import BlockBuilder
 from blocktimer.ledger.machine import LAST_HEIGHT, Ledger
 from blocktimer.primitives.checks import whole_number
@@ -20,6 +18,7 @@ from blocktimer.primitives.events import TimerEvent, TimerExpired, TimerFired
 from blocktimer.rules.params import Params
 from blocktimer.timers import calendar
 from blocktimer.timers.options import latest_expiry
+from blocktimer.timers.policies import POLICY_TYPES, WinningBid
 from blocktimer.timers.record import Timer, find_timer, load_timer
 
 __all__ = ["DEFAULT_MAX_CYCLES", "Quote", "quote"]
@@ -63,14 +62,14 @@ def quote(
     )
 
     with closing(ledger.fork(keep_blocks=0)) as fork:
-        tried = _trial(fork, Lookahead(fork, max_cycles, should_stop), height, limit)
+        ahead = Lookahead(fork, max_cycles, should_stop)
+        probe = place_probe(fork, height, limit)
+        tried = _trial(fork, ahead, height)
     found = tried or _estimate(now, height, limit)
     params, load = found.params, calendar.load_at(ledger.state, height)
     limit = min(limit, params.fire_cap)
-    if params.policy == "aging" and load.timers >= params.max_fires_per_target:
-        notes.append(
-            f"It may wait longer if its target has others due: {params.max_fires_per_target:,} fire a block."
-        )
+    if (quotas := POLICY_TYPES[params.policy].quotas(params)) and load.timers >= quotas.per_target:
+        notes.append(f"It may wait longer if its target has others due: {quotas.per_target:,} fire a block.")
     # Prices that the fork sees falling stay up if transactions keep coming, so today's count too.
     prices = [now.prices, *found.prices]
     return Quote(
@@ -81,12 +80,12 @@ def quote(
         cycles_reserved=min(load.cycles, load.timers * params.fire_cap),
         lane_cycles=params.lane_cycles,
         backlog=calendar.backlog(ledger.state),
-        balance_needed=max(_precharge(one, params, limit, None) for one in prices),
+        balance_needed=max(_precharge(probe, one, params) for one in prices),
         outcome=found.outcome,
         expected_delay=found.delay,
         bid_to_go_first=found.bid.options if found.bid else None,
         balance_needed_to_go_first=(
-            max(_precharge(one, params, limit, found.bid) for one in prices[:2]) if found.bid else None
+            max(_precharge(probe, one, params, found.bid) for one in prices[:2]) if found.bid else None
         ),
         method="trial" if tried else "estimate",
         assumption=ASSUMPTION,
@@ -94,15 +93,14 @@ def quote(
     )
 
 
-def _precharge(prices: Prices, params: Params, limit: int, bid: WinningBid | None) -> int:
-    default_tip = min(prices.last_median_tip, prices.lane_basefee) if params.policy == "auction" else 0
-    tip_fp = bid.tip_fp if bid else default_tip << FIXED_POINT_BITS
-    return Rate(prices.lane_basefee, prices.cell_basefee, tip_fp).cost(limit, params.max_cells_per_fire)
+def _precharge(probe: Timer, prices: Prices, params: Params, bid: WinningBid | None = None) -> int:
+    tip_fp = bid.tip_fp if bid else POLICY_TYPES[params.policy].tip_fp(probe, prices)
+    rate = Rate(prices.lane_basefee, prices.cell_basefee, tip_fp)
+    return rate.cost(min(probe.gas_limit, params.fire_cap), params.max_cells_per_fire)
 
 
-def _trial(fork: Ledger, ahead: Lookahead, height: int, limit: int) -> _Finding | None:
+def _trial(fork: Ledger, ahead: Lookahead, height: int) -> _Finding | None:
     """None if the budget does not reach `height`."""
-    place_probe(fork, height, limit)
     for _ in ahead.blocks_through(height - 1):
         pass
     if ahead.interruption:
@@ -129,30 +127,24 @@ def _bid_to_beat(builder: BlockBuilder) -> WinningBid | None:
         if timer_id != PROBE_ID and (timer := find_timer(block.state, timer_id))
     ]
     if (own := find_timer(block.state, PROBE_ID)) and not own.rank_key:
-        return None  # Fifo ranks nothing, and a bid does not help a timer that the intake has not reached.
-    return _outbid(block, block.height, rivals)
-
-
-def _outbid(block: OpenBlock, height: int, rivals: list[tuple[Timer, int]]) -> WinningBid | None:
-    if block.params.policy == "auction":
-        return outbid_tips((tip for _, tip in rivals), block.prices.lane_basefee)
-    if block.params.policy == "aging":
-        return outbid_scores((timer for timer, _ in rivals), height, block.params)
-    return None
+        return None  # No bid helps a timer that the policy has not ranked, as when its intake is behind.
+    return POLICY_TYPES[block.params.policy].outbid(block, block.height, rivals)
 
 
 def _estimate(now: OpenBlock, height: int, limit: int) -> _Finding:
     """As if the timers now scheduled for `height` were all that is due then, and all went first."""
-    params, load = now.params, calendar.load_at(now.state, height)
+    params, policy, load = now.params, POLICY_TYPES[now.params.policy], calendar.load_at(now.state, height)
     due = calendar.timers_between(now.state, calendar.position(height), calendar.position(height + 1))
     timers = [load_timer(now.state, timer_id) for timer_id in islice(due, now.rules.limits.window)]
-    bid = _outbid(now, height, [(one, expected_rate(now, one).tip_fp >> FIXED_POINT_BITS) for one in timers])
+    bid = policy.outbid(
+        now, height, [(one, policy.tip_fp(one, now.prices) >> FIXED_POINT_BITS) for one in timers]
+    )
     reserved = min(load.cycles, load.timers * params.fire_cap) + min(limit, params.fire_cap)
     delay = (reserved - 1) // params.lane_cycles
-    if params.policy == "aging":
-        delay = max(delay, load.timers // params.max_fires_per_block)
+    if quotas := policy.quotas(params):
+        delay = max(delay, load.timers // quotas.per_block)
     if height + delay > latest_expiry(now):
         return _Finding("expires", None, bid, params, [])
-    if params.policy != "aging" and delay >= params.max_carry_forward:
+    if policy.makes_dead_letters and delay >= params.max_carry_forward:
         return _Finding("dead_lettered", None, bid, params, [])
     return _Finding("fires", delay, bid, params, [])

@@ -5,12 +5,12 @@ from typing import assert_never
 from msgspec.structs import replace
 
 from blocktimer.fees.block import OpenBlock
-from blocktimer.insight.bids import MOST_WEIGHT_RATIO
 from blocktimer.insight.explanation import Wait, WaitCause
 from blocktimer.insight.story import Story
 from blocktimer.insight.wording import coins, counted
 from blocktimer.ledger.blocks import Summary
 from blocktimer.primitives.address import short
+from blocktimer.timers.policies import POLICY_TYPES
 from blocktimer.timers.report import Verdict, window_size
 
 
@@ -48,7 +48,7 @@ def _detail(wait: Wait, story: Story) -> str:
             tips = f"; it tipped {wait.tip_per_cycle:,} a cycle, and the best fire {wait.winning_tip or 0:,}"
             return (
                 f"the lane was full, with {ahead}, {wait.fired:,} fired and {wait.cycles_free:,} cycles free"
-                + ("" if wait.policy == "fifo" else tips)
+                + (tips if POLICY_TYPES[wait.policy].takes_bids else "")
             )
         case "priced_out":
             return (
@@ -88,7 +88,7 @@ def advise_on_wait(wait: Wait, story: Story, now: OpenBlock, precharge: int) -> 
             return [*smaller, _go_sooner(wait, now)]
         case "block_quota":
             return [_go_sooner(wait, now)]
-        case "window_full" if wait.policy == "aging" and wait.window < window_size(params):
+        case "window_full" if POLICY_TYPES[wait.policy].quotas(params) and wait.window < window_size(params):
             passed = counted(params.max_intake_per_block, "timer")
             return [f"A window ends after passing over {passed} at their quota. {_go_sooner(wait, now)}"]
         case "window_full":
@@ -122,15 +122,6 @@ def advise_on_wait(wait: Wait, story: Story, now: OpenBlock, precharge: int) -> 
 
 def _go_sooner(wait: Wait, now: OpenBlock) -> str:
     quieter = f"a quieter height than {wait.first_height:,}, which left {wait.backlog:,} waiting"
-    if wait.policy == "auction":
-        tip = MOST_WEIGHT_RATIO * (wait.winning_tip or 0) + 1
-        return (
-            f"Bid max_priority_fee_per_cycle={tip:_} with max_fee_per_cycle={2 * wait.lane_basefee + tip:_}, "
-            f"which beats every fire of that block, or choose {quieter}."
-        )
-    if wait.policy == "aging" and now.params.w_bid:
-        return (
-            f"Bid bid_fp={(wait.winning_tip or 0) + 1:_} << 96, above every bid of that block (older "
-            f"timers also have their age; quote gives the bid that beats both), or choose {quieter}."
-        )
+    if bid := POLICY_TYPES[wait.policy].advise_bid(now.params, wait.winning_tip or 0, wait.lane_basefee):
+        return f"{bid}, or choose {quieter}."
     return f"Choose {quieter}; quote shows how full a height is."

@@ -11,6 +11,7 @@ from blocktimer.ledger.machine import Ledger
 from blocktimer.primitives.events import TimerDeadLettered, TimerFired, TimerScheduled, TimerUpdated, WatchHit
 from blocktimer.timers import calendar
 from blocktimer.timers.lane import load_lane
+from blocktimer.timers.policies import POLICY_TYPES
 from blocktimer.timers.report import LaneReport, Verdict
 
 MAX_BLOCKS = 5_000
@@ -79,13 +80,12 @@ def _at(due_height: int, known: _Place | None) -> _Place:
 
 def _stretches(ledger: Ledger, story: Story, place: _Place, heights: range) -> Iterator[Wait]:
     filed, era = ledger.history.summary(place.filed_at), load_lane(ledger.state)
-    filed_in_auction = filed is not None and filed.lane.policy == "auction"
+    filed_under = filed.lane.policy if filed else None
     first_block: Summary | None = None
     stretch: tuple[WaitCause | None, str] = (None, "")
     for summary in filter(None, map(ledger.history.summary, heights)):
-        # The auction files its own timers at once, and takes in only those of an earlier policy.
         in_this_era = summary.prices.height >= era.since
-        is_older = place.filed_at < era.since if in_this_era else not filed_in_auction
+        is_older = place.filed_at < era.since if in_this_era else filed_under != summary.lane.policy
         cause = _cause(summary.lane, story, place, is_older)
         if (cause, summary.lane.policy) != stretch:
             if first_block and stretch[0]:
@@ -96,12 +96,13 @@ def _stretches(ledger: Ledger, story: Story, place: _Place, heights: range) -> I
 
 
 def _cause(lane: LaneReport, story: Story, place: _Place, is_older: bool) -> WaitCause | None:
-    """None if the block dispatched or removed the timer."""
+    """None if the block dispatched or removed the timer. `is_older` if an earlier policy filed it."""
     if (index := lane.place_of(story.timer_id)) is not None:
         return _CAUSES.get(lane.verdicts[index])
     if place.due_height < lane.first_live_height:
         return "dead_letter_awaiting_removal"
-    needs_intake = lane.policy == "aging" or (lane.policy == "auction" and is_older)
+    policy = POLICY_TYPES[lane.policy]
+    needs_intake = policy.takes_in_older_timers if is_older else policy.takes_in_own_timers
     # A retry's sequence is in no event. It was added late, so it counts as the last of its height.
     sequence = calendar.LAST_SEQUENCE if place.sequence is None else place.sequence
     at_quota = (story.actor, story.owner != story.actor) in lane.targets_at_quota

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache, partial
 
 from blocktimer.fees.block import OpenBlock
-from blocktimer.fees.settlement import FIXED_POINT_BITS, Rate
+from blocktimer.fees.settlement import Rate
 from blocktimer.ledger.actors import Actors
 from blocktimer.ledger.blocks import Notice
 from blocktimer.primitives.address import short
@@ -12,6 +12,7 @@ from blocktimer.primitives.errors import Failure, suggest
 from blocktimer.primitives.events import Event, TimerScheduled, TimerUpdated
 from blocktimer.primitives.money import format_coins
 from blocktimer.timers import calendar
+from blocktimer.timers.policies import POLICY_TYPES
 from blocktimer.timers.record import Timer, find_timer
 
 
@@ -56,22 +57,14 @@ def on_failed_fire(block: OpenBlock, timer: Timer, failure: Failure, first_event
 
 def expected_rate(block: OpenBlock, timer: Timer) -> Rate:
     """What a fire would pay at this block's prices, if no agent says otherwise."""
-    prices, tip_fp = block.prices, 0
-    if block.params.policy == "aging":
-        tip_fp = max(timer.bid_fp, timer.ranked_bid_fp)
-    elif block.params.policy == "auction":
-        tip, max_fee = timer.max_priority_fee_per_cycle, timer.max_fee_per_cycle
-        room = prices.lane_basefee if max_fee is None else max(0, max_fee - prices.lane_basefee)
-        tip_fp = min(prices.last_median_tip if tip is None else tip, room) << FIXED_POINT_BITS
-    if tip_fp and timer.is_sponsored:
-        tip_fp = min(tip_fp, prices.lane_basefee << FIXED_POINT_BITS)
-    return Rate(prices.lane_basefee, prices.cell_basefee, tip_fp)
+    prices, policy = block.prices, POLICY_TYPES[block.params.policy]
+    return Rate(prices.lane_basefee, prices.cell_basefee, policy.tip_fp(timer, prices))
 
 
 def _doubts(
     block: OpenBlock, actors: Actors, timer: Timer, load: calendar.Load, hints: _Hints
 ) -> Iterator[tuple[str, str]]:
-    params, cap = block.params, block.params.fire_cap
+    params, cap, policy = block.params, block.params.fire_cap, POLICY_TYPES[block.params.policy]
     if timer.expires_at < max(timer.height, block.height + 1):
         due = f"it is due at {timer.height}" if timer.height else "it can be hit"
         yield (
@@ -105,10 +98,10 @@ def _doubts(
     if timer.gas_limit > cap:
         yield (
             "gas_limit_cut",
-            f"has gas_limit {timer.gas_limit:,}, which the auction cuts to {cap:,} when it fires",
+            f"has gas_limit {timer.gas_limit:,}, which {policy.title} cuts to {cap:,} when it fires",
         )
 
-    over_quota = params.policy == "aging" and load.timers > params.max_fires_per_block
+    over_quota = (quotas := policy.quotas(params)) and load.timers > quotas.per_block
     if over_quota or min(load.cycles, load.timers * cap) > params.lane_cycles:
         yield (
             "height_full",

@@ -13,6 +13,7 @@ from blocktimer.simulate.results import Run, Setting
 from blocktimer.simulate.stage import Stage, least_cycles
 from blocktimer.simulate.tally import Tally
 from blocktimer.simulate.workload import Workload
+from blocktimer.timers.policies import POLICY_TYPES
 
 OnProgress = Callable[[float], object]
 """Told which fraction of the work is done."""
@@ -103,9 +104,10 @@ class _Driver:
 def _cut_limits(demand: Demand, params: Params) -> list[str]:
     """A lower cap lets more timers into the lane, which could pass for a merit of the ordering."""
     cap, usual = params.fire_cap, params.max_cycles_per_fire
+    policy = POLICY_TYPES[params.policy]
     cut = {arrival.group for arrival in demand.arrivals if cap < (arrival.gas_limit or usual) <= usual}
     return [
-        f"{name}: gas limits are cut to the auction's cap of {cap:,}, so more fit in the lane"
+        f"{name}: gas limits are cut to {policy.title}'s cap of {cap:,}, so more fit in the lane"
         for name in demand.groups
         if name in cut
     ]

@@ -4,7 +4,8 @@ from itertools import islice
 
 from blocktimer.primitives.events import Event, TimerExpired
 from blocktimer.timers import announce, calendar, watch_index
-from blocktimer.timers.lane import Lane, save_lane
+from blocktimer.timers.lane import save_lane
+from blocktimer.timers.policies import Policy
 from blocktimer.timers.record import Timer, load_timer
 from blocktimer.timers.table import TimerTable
 
@@ -28,8 +29,8 @@ class Collector:
             timer, TimerExpired(self._block.height, timer.id, timer.target, timer.owner, timer.expires_at)
         )
 
-    def sweep_dead_letters(self, lane: Lane) -> None:
-        dead_through = lane.dead_after(self._block.height, self._block.params)
+    def sweep_dead_letters(self, policy: Policy) -> None:
+        lane, dead_through = policy.lane, policy.dead_after(self._block.height)
         start, end = calendar.position(0), calendar.position(dead_through + 1)
         for timer_id in list(islice(calendar.timers_between(self._state, start, end), self._removals_left)):
             self._dead_letter(load_timer(self._state, timer_id))

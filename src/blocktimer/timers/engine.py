@@ -84,7 +84,7 @@ class TimerPhase:
         if self._dispatches:
             self._run_fires()
         if self._anything_waits():
-            self._collector.sweep_dead_letters(self._policy.lane)
+            self._collector.sweep_dead_letters(self._policy)
         if (expiry := watch_index.first_expiry(block.state)) is not None and expiry < block.height:
             self._collector.sweep_expired_watches()
 

@@ -31,13 +31,6 @@ class Lane(msgspec.Struct, array_like=True, gc=False):
     def intake_start(self) -> bytes:
         return max(self.intake_cursor, calendar.position(self.dead_through + 1))
 
-    def dead_after(self, height: int, params: Params) -> int:
-        """The last due height whose timers are dead letters once the block at `height` has run."""
-        overdue = height - params.max_carry_forward + 1
-        if params.policy == "aging" or overdue < self.since:
-            return self.dead_through
-        return max(overdue, self.dead_through)
-
 
 _lanes: Decoder[Lane] = Decoder(Lane)
 

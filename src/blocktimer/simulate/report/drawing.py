@@ -12,12 +12,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 
 from blocktimer.primitives.text import printable
+from blocktimer.simulate.report.looks import LOOKS
 
 INK, MUTED, GRID = "#1c2430", "#5b6675", "#e6e9ee"
-COLOURS = {"fifo": "#d9822b", "aging": "#12936f", "auction": "#3b5bdb"}
 
-# Widths and dashes differ so that policies with the same result all stay visible.
-_LINE_WIDTHS = {"fifo": 4.2, "aging": 2.6, "auction": 1.7}
 _MAX_LABEL = 28
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # A name with dollar signs is not a formula.
@@ -61,13 +59,13 @@ def panels(rows: int, columns: int, *, height: float, **options: Any) -> tuple[F
 
 
 def policy_line(policy: str) -> dict[str, Any]:
-    width, dashes = _LINE_WIDTHS[policy], (0, (2.5, 1.5)) if policy == "auction" else "-"
+    look = LOOKS[policy]
     return {
-        "color": COLOURS[policy],
-        "linewidth": width,
-        "linestyle": dashes,
+        "color": look.line_colour,
+        "linewidth": look.line_width,
+        "linestyle": (0, look.dashes) if look.dashes else "-",
         "label": policy,
-        "zorder": 9 - width,
+        "zorder": 9 - look.line_width,
     }
 
 

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from blocktimer.primitives.text import printable
 from blocktimer.simulate import tables
 from blocktimer.simulate.report.drawing import to_svg
+from blocktimer.simulate.report.looks import LOOKS
 from blocktimer.simulate.results import OUTCOMES, Figures, Run
 
 _SLICES = ("on_time", "late", *OUTCOMES[1:])
@@ -56,7 +57,7 @@ def _card(run: Run) -> str:
     listed = "".join(f"<div>{tag('dt', name)}{tag('dd', value)}</div>" for name, value in facts.items())
     headline = tag("strong", tables.share(total.fired, total.timers))
     return (
-        f'<div class="card {run.policy}">{tag("h3", run.policy)}'
+        f'<div class="card" style="--policy:{LOOKS[run.policy].text_colour}">{tag("h3", run.policy)}'
         f"<p>{headline} of {total.timers:,} fired</p><dl>{listed}</dl></div>"
     )
 

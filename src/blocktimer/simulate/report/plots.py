@@ -8,6 +8,7 @@ from matplotlib.ticker import NullLocator
 
 from blocktimer.simulate import tables
 from blocktimer.simulate.report import drawing
+from blocktimer.simulate.report.looks import LOOKS
 from blocktimer.simulate.results import Figures, Run
 
 MAX_PLOTTED_CLASSES = 12
@@ -68,7 +69,7 @@ def _lateness_axis(axes: Axes, end: int) -> None:
 def lane(runs: list[Run]) -> Figure:
     figure, (backlogs, lanes, basefees) = drawing.panels(3, len(runs), height=1.55, sharex=True, sharey="row")
     for run, backlog, use, basefee in zip(runs, backlogs, lanes, basefees, strict=True):
-        line, colour = run.timeline, drawing.COLOURS[run.policy]
+        line, colour = run.timeline, LOOKS[run.policy].line_colour
         blocks = [line.first_block + point * line.step for point in range(len(line.backlog) + 1)]
         backlog.stairs(line.backlog, blocks, fill=True, color=colour, alpha=0.85)
         backlog.set_title(run.policy, color=colour)

@@ -5,18 +5,21 @@ That difference is its key. Aging then costs nothing per fire, and new weights r
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from blocktimer.fees.block import OpenBlock
+from blocktimer.fees.market import Prices
 from blocktimer.fees.settlement import FIXED_POINT_BITS
 from blocktimer.primitives.address import TIMER_ID_BYTES, Address
+from blocktimer.primitives.checks import MAX_AMOUNT
 from blocktimer.primitives.codec import u64
+from blocktimer.rules.params import Params
 from blocktimer.state import keys
 from blocktimer.timers import calendar
 from blocktimer.timers.fairness import FireTally
 from blocktimer.timers.lane import save_lane
-from blocktimer.timers.policies.base import Offer, Policy
+from blocktimer.timers.policies.base import Offer, Policy, Quotas, WinningBid
 from blocktimer.timers.record import Timer, load_timer, save_timer, set_rank
 from blocktimer.timers.report import Verdict
 from blocktimer.timers.runner import Runner
@@ -27,11 +30,17 @@ _KEY_BYTES = 25
 
 
 class Aging(Policy):
+    title = "aging"
+    takes_bids = True
+    makes_dead_letters = False
+    takes_in_own_timers = True
+    takes_in_older_timers = True
     can_recall_dispatched = False
 
     def __init__(self, block: OpenBlock, runner: Runner, tally: FireTally) -> None:
         super().__init__(block, runner, tally)
         self._queue = keys.GLOBALBOX + u64(self.lane.era)
+        self._quotas = self.quotas(block.params)
         self._fires_in_block = 0
         self._fires: Counter[bytes] = Counter()
         self._at_quota: set[bytes] = set()
@@ -43,21 +52,49 @@ class Aging(Policy):
         for _, entry in state.scan_prefix(self._queue):
             if entry[TIMER_ID_BYTES:] not in at_quota:
                 timer = load_timer(state, entry[:TIMER_ID_BYTES])
-                yield Offer(timer, self._capped(timer, max(timer.bid_fp, timer.ranked_bid_fp)))
+                yield Offer(timer, self.tip_fp(timer, self.block.prices))
             elif (passes_left := passes_left - 1) < 0:
                 return
 
     def objection(self, offer: Offer) -> Verdict | None:
-        return Verdict.BLOCK_QUOTA if self._fires_in_block >= self.block.params.max_fires_per_block else None
+        return Verdict.BLOCK_QUOTA if self._fires_in_block >= self._quotas.per_block else None
 
     def note_dispatch(self, timer: Timer) -> None:
         self._fires_in_block += 1
         self._fires[quota := _quota_of(timer)] += 1
-        if self._fires[quota] >= self.block.params.max_fires_per_target:
+        if self._fires[quota] >= self._quotas.per_target:
             self._at_quota.add(quota)
 
     def targets_at_quota(self) -> list[tuple[Address, bool]]:
         return [(quota[:-1], bool(quota[-1])) for quota in sorted(self._at_quota)]
+
+    @classmethod
+    def tip_fp(cls, timer: Timer, prices: Prices) -> int:
+        """A bid that is lowered after it has won a place in the queue is still paid in full."""
+        return _capped(timer, max(timer.bid_fp, timer.ranked_bid_fp), prices)
+
+    @classmethod
+    def quotas(cls, params: Params) -> Quotas:
+        return Quotas(params.max_fires_per_block, params.max_fires_per_target)
+
+    @classmethod
+    def outbid(cls, block: OpenBlock, height: int, rivals: Iterable[tuple[Timer, int]]) -> WinningBid | None:
+        """The new timer has no age at `height`, so its bid alone must beat each rival's score."""
+        params = block.params
+        if not params.w_bid:
+            return None
+        scores = (_score(rival, rival.ranked_bid_fp or rival.bid_fp, height, params) for rival, _ in rivals)
+        bid_fp = max((score // params.w_bid + 1 for score in scores), default=0)
+        return WinningBid({"bid_fp": bid_fp}, bid_fp) if bid_fp <= MAX_AMOUNT else None
+
+    @classmethod
+    def advise_bid(cls, params: Params, winning_tip: int, lane_basefee: int) -> str | None:
+        if not params.w_bid:
+            return None
+        return (
+            f"Bid bid_fp={winning_tip + 1:_} << 96, above every bid of that block (older "
+            "timers also have their age; quote gives the bid that beats both)"
+        )
 
     def _take_in(self) -> None:
         block, lane = self.block, self.lane
@@ -83,16 +120,19 @@ class Aging(Policy):
         turns: Counter[tuple[Address, int]] = Counter()
         ranked = []
         for timer in sorted(timers, key=lambda timer: (timer.height, timer.id)):
-            timer.ranked_bid_fp = self._capped(timer, timer.bid_fp)
-            score = params.w_age * (height - timer.height) + params.w_bid * timer.ranked_bid_fp
+            timer.ranked_bid_fp = _capped(timer, timer.bid_fp, self.block.prices)
+            score = _score(timer, timer.ranked_bid_fp, height, params)
             turns[timer.target, score] += 1
             ranked.append((-score, turns[timer.target, score], timer.height, timer.target, timer.id, timer))
         return [(-entry[0], entry[-1]) for entry in sorted(ranked)]
 
-    def _capped(self, timer: Timer, bid_fp: int) -> int:
-        return (
-            min(bid_fp, self.block.prices.lane_basefee << FIXED_POINT_BITS) if timer.is_sponsored else bid_fp
-        )
+
+def _score(timer: Timer, bid_fp: int, height: int, params: Params) -> int:
+    return params.w_age * (height - timer.height) + params.w_bid * bid_fp
+
+
+def _capped(timer: Timer, bid_fp: int, prices: Prices) -> int:
+    return min(bid_fp, prices.lane_basefee << FIXED_POINT_BITS) if timer.is_sponsored else bid_fp
 
 
 def _quota_of(timer: Timer) -> bytes:

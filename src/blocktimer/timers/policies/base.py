@@ -1,13 +1,18 @@
-"""The seam between the engine and a policy. One instance serves one block."""
+"""All that the rest of the code knows of a policy.
+
+One instance serves one block of the engine. Warnings and insight ask the class, which needs no block.
+"""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from typing import ClassVar
+from collections.abc import Iterable, Iterator
+from typing import ClassVar, NamedTuple
 
 from msgspec import Struct
 
 from blocktimer.fees.block import OpenBlock
+from blocktimer.fees.market import Prices
 from blocktimer.primitives.address import Address
+from blocktimer.rules.params import Params
 from blocktimer.timers.fairness import FireTally
 from blocktimer.timers.lane import load_lane
 from blocktimer.timers.record import Timer
@@ -22,14 +27,43 @@ class Offer(Struct, frozen=True, gc=False):
     max_fee_per_cycle: int | None = None
 
 
+class WinningBid(NamedTuple):
+    options: dict[str, int]
+    """What to pass to the call that schedules the timer."""
+    tip_fp: int
+
+
+class Quotas(NamedTuple):
+    """The most fires in one block."""
+
+    per_block: int
+    per_target: int
+
+
 class Policy(ABC):
+    title: ClassVar[str]
+    """What a sentence calls it."""
+    takes_bids: ClassVar[bool] = False
+    makes_dead_letters: ClassVar[bool] = True
+    """Whether a timer that has waited `max_carry_forward` blocks is given up."""
+    takes_in_own_timers: ClassVar[bool] = False
+    """Whether a timer scheduled under this policy must pass `max_intake_per_block` once it is due."""
+    takes_in_older_timers: ClassVar[bool] = False
+    """The same, for one scheduled under an earlier policy."""
     can_recall_dispatched: ClassVar[bool] = True
     """Whether a cancel still stops a fire that has been dispatched."""
 
     def __init__(self, block: OpenBlock, runner: Runner, tally: FireTally) -> None:
         self.block, self.runner, self.tally = block, runner, tally
         self.lane = load_lane(block.state)
-        self.first_live_height = self.lane.dead_after(block.height - 1, block.params) + 1
+        self.first_live_height = self.dead_after(block.height - 1) + 1
+
+    def dead_after(self, height: int) -> int:
+        """The last due height whose timers are dead letters once the block at `height` has run."""
+        overdue = height - self.block.params.max_carry_forward + 1
+        if not self.makes_dead_letters or overdue < self.lane.since:
+            return self.lane.dead_through
+        return max(overdue, self.lane.dead_through)
 
     @abstractmethod
     def offers(self) -> Iterator[Offer]:
@@ -49,3 +83,23 @@ class Policy(ABC):
     def targets_at_quota(self) -> list[tuple[Address, bool]]:
         """(target, whether for foreign timers) of those that may have no more fires in this block."""
         return []
+
+    @classmethod
+    def tip_fp(cls, timer: Timer, prices: Prices) -> int:
+        """The tip per cycle, in Q32.96, that a fire pays at these prices unless an agent bids for it."""
+        return 0
+
+    @classmethod
+    def quotas(cls, params: Params) -> Quotas | None:
+        """None if only the lane's cycles limit the fires of a block."""
+        return None
+
+    @classmethod
+    def outbid(cls, block: OpenBlock, height: int, rivals: Iterable[tuple[Timer, int]]) -> WinningBid | None:
+        """A bid, if any can, that puts a timer due at `height` ahead of each (timer, tip in units)."""
+        return None
+
+    @classmethod
+    def advise_bid(cls, params: Params, winning_tip: int, lane_basefee: int) -> str | None:
+        """Tell a person what to bid, after a block whose best fire tipped so much. None if no bid helps."""
+        return None

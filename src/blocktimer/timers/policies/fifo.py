@@ -1,8 +1,18 @@
-"""Insertion order.
+"""First in, first out: timers fire in the order in which they joined the waiting list.
 
-With `carry_order = "append"`, each block puts its leftovers behind what the next height already
-holds, and ahead of what is added to that height later. Unrolled, the list is every height's early
-run, newest height first, and then every height's late run, oldest first. So nothing has to move.
+With `carry_order = "oldest_first"`, that is the calendar's order: by due height, then as scheduled.
+
+With `carry_order = "append"`, the timers that a block had no room for join the end of the next
+height's list. The timers already due at that height go ahead of them. A timer that is added to that
+height afterwards, by one of the block's fires for example, goes behind them.
+
+Moving the leftovers in every block would cost a write for each. They stay in the calendar instead,
+which is read in the order that moving them would give. A height's "early" timers are those that it
+held before the leftovers joined, and the rest are "late". With heights 5 to 7 waiting, the order is:
+
+    early 7, early 6, early 5, late 5, late 6, late 7
+
+Timers that were already waiting when the policy or `carry_order` changed go in the middle, oldest first.
 """
 
 from collections.abc import Iterator
@@ -14,6 +24,8 @@ from blocktimer.timers.record import load_timer
 
 
 class Fifo(Policy):
+    title = "fifo"
+
     def offers(self) -> Iterator[Offer]:
         state = self.block.state
         for start, end in self._runs():
