@@ -4,12 +4,13 @@ import signal
 import subprocess
 import sys
 import tracemalloc
+from contextlib import contextmanager
 from random import Random
 
 import pytest
 
 from blocktimer.primitives.errors import StorageError
-from blocktimer.state import EMPTY_ROOT, LmdbStore, State, Table, read_cache, recompute_root
+from blocktimer.state import EMPTY_ROOT, LmdbStore, State, Table, data_file, read_cache, recompute_root
 from tests.state.support import commit
 
 PRELUDE = """
@@ -174,3 +175,68 @@ def test_reading_many_keys_or_large_values_keeps_memory_bounded(path, monkeypatc
     tracemalloc.stop()
     assert (present, size) == (500, 1_000_000)
     assert held < 50_000
+
+
+@contextmanager
+def readers(path, count, ending=signal.SIGTERM):
+    """Processes that have the folder open until a signal ends them. Gives how many could open it."""
+    script = f"""
+import signal
+children, opened, (told, tell) = [], 0, os.pipe()
+for _ in range({count}):
+    if not (child := os.fork()):
+        try:
+            store = LmdbStore(path, readonly=True)
+        except StorageError:
+            store = None
+        os.write(tell, b"y" if store else b"n")
+        signal.pause()
+    children.append(child)
+    opened += os.read(told, 1) == b"y"
+print(opened)
+sys.stdin.read()
+for child in children:
+    os.kill(child, {ending.value})
+    os.waitpid(child, 0)
+"""
+    with start(script, path) as parent:
+        yield int(parent.stdout.readline())
+
+
+def root_seen_by_a_reader(path):
+    return output_of("print(State(LmdbStore(path, readonly=True)).root.hex())", path).strip()
+
+
+def test_125_readers_do_not_stop_the_writer_while_they_live_or_once_they_are_ended(path):
+    state = State(LmdbStore(path))
+    with readers(path, 125) as opened:
+        assert opened == 125
+        commit(state, {b"k": b"while"})
+    assert commit(state, {b"k": b"after"}).root.hex() == root_seen_by_a_reader(path)
+    state.close()
+
+
+def test_ended_readers_give_up_their_places(path, monkeypatch):
+    monkeypatch.setattr(data_file, "MAX_READERS", 8)
+    (path / "lock.mdb").unlink()
+    state = State(LmdbStore(path))
+    for _ in range(2):
+        with readers(path, 4) as opened:
+            assert opened == 4
+    with readers(path, 7) as opened:
+        assert opened == 7
+        assert "too many readers" in root_seen_by_a_reader(path)
+    assert commit(state, {b"k": b"after"}).root.hex() == root_seen_by_a_reader(path)
+    state.close()
+
+
+def test_killed_readers_do_not_make_the_file_grow(path):
+    state, sizes = State(LmdbStore(path)), []
+    for turn in range(4):
+        for block in range(10):
+            commit(state, {b"k%d" % number: bytes([turn, block]) * 50 for number in range(500)})
+        sizes.append((path / "data.mdb").stat().st_size)
+        with readers(path, 1, signal.SIGKILL) as opened:
+            assert opened == 1
+    state.close()
+    assert sizes == [sizes[0]] * 4

@@ -14,6 +14,8 @@ from blocktimer.state.store import Table
 
 FIRST_MAP_BYTES = 256 << 10
 MAX_GROWTH_BYTES = 256 << 20
+# A writer takes two places at each commit, so the table is far larger than live readers will fill.
+MAX_READERS = 1_024
 TABLE_NAMES = [table.name.lower().encode() for table in Table]
 
 _DAMAGE = (
@@ -36,12 +38,19 @@ def create_data_file(path: Path) -> None:
 def open_data_file(path: Path, *, readonly: bool) -> lmdb.Environment:
     # A map size of 0 adopts the recorded one. Reading ahead only hurts lookups of random keys.
     environment = lmdb.open(
-        str(path), map_size=0, max_dbs=len(Table), readonly=readonly, create=False, readahead=False
+        str(path),
+        map_size=0,
+        max_dbs=len(Table),
+        max_readers=MAX_READERS,
+        readonly=readonly,
+        create=False,
+        readahead=False,
     )
     expected, found = environment.info()["map_size"], (path / DATA_FILE).stat().st_size
     if found < expected:
         environment.close()
         raise damaged(path, f"its data file {DATA_FILE} is truncated to {found:,} of {expected:,} bytes")
+    environment.reader_check()  # A process that was killed has not given up its place among the readers.
     return environment
 
 
@@ -55,7 +64,6 @@ def begin_snapshot(environment: lmdb.Environment) -> "lmdb.Transaction[bytes]":
 
 def grow(environment: lmdb.Environment, path: Path) -> None:
     """No transaction may be open."""
-    environment.reader_check()  # A reader that was killed would keep old pages from being reused.
     size = environment.info()["map_size"]
     size += min(size, MAX_GROWTH_BYTES)
     extend_data_file(path, size)
@@ -67,6 +75,8 @@ def explain(path: Path, error: lmdb.Error | OSError) -> StorageError:
         return damaged(path, f"its data file {DATA_FILE} is truncated or holds something else")
     if isinstance(error, OSError):
         return refused_by_system(path, error.errno)
+    if isinstance(error, lmdb.ReadersFullError):
+        return StorageError(f"the data folder {path} has too many readers at once; close some of them")
     if error.code > 0:
         return refused_by_system(path, error.code)
     return StorageError(f"cannot use the data folder {path} ({error}); close it and open it again")

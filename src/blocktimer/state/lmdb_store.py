@@ -110,6 +110,7 @@ class LmdbStore(ForkableStore):
         if self.readonly:
             raise StorageError(f"the data folder {self.path} is open read-only; open it for writing")
         try:
+            self._environment.reader_check()  # A killed reader would keep old pages from being reused.
             self._snapshot.abort()
             try:
                 while not self._commit(batch):
