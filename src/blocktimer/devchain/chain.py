@@ -4,9 +4,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self
 
-from blocktimer.devchain import drafting
 from blocktimer.devchain.accounts import ACCOUNT_BALANCE, ACTOR_FUNDS, dev_address, dev_genesis
-from blocktimer.devchain.drafting import AddressLike, Payload, WatchKeys, as_bytes
+from blocktimer.devchain.calls import Calls
+from blocktimer.devchain.drafting import AddressLike
 from blocktimer.devchain.governance import Governance
 from blocktimer.devchain.reading import ChainReader
 from blocktimer.devchain.sending import send
@@ -17,7 +17,7 @@ from blocktimer.ledger.folder import check_same_params, create_folder, import_fr
 from blocktimer.ledger.genesis import Genesis
 from blocktimer.ledger.machine import Ledger
 from blocktimer.ledger.signing import installed_verifier
-from blocktimer.primitives.address import FAUCET_ADDRESS, Address, TimerId, parse_address, parse_timer_id
+from blocktimer.primitives.address import FAUCET_ADDRESS, Address, parse_address
 from blocktimer.primitives.checks import whole_number
 from blocktimer.primitives.errors import InvalidInput
 from blocktimer.rules.params import BASE_CYCLES
@@ -28,7 +28,7 @@ from blocktimer.vm.executors import executor_named
 OnBlock = Callable[[Block], object]
 
 
-class Chain(ChainReader):
+class Chain(ChainReader, Calls[AddressLike]):
     """A whole chain in this process. Transactions run at once, inside the open block `height + 1`."""
 
     def __init__(
@@ -144,88 +144,13 @@ class Chain(ChainReader):
         return address
 
     def faucet(self, to: AddressLike, amount: int) -> Receipt:
-        return send(self._ledger, tx.Mint(parse_address(to), amount), FAUCET_ADDRESS, BASE_CYCLES)
+        return self._send(tx.Mint(parse_address(to), amount), FAUCET_ADDRESS, BASE_CYCLES)
 
-    def deploy(
-        self,
-        source: str | Path,
-        payload: Payload = b"",
-        *,
-        sender: AddressLike | None = None,
-        fund: int = ACTOR_FUNDS,
-        gas_limit: int | None = None,
-    ) -> Address:
-        """Deploy an actor from its text or file, with `fund` of the sender's units. Its constructor runs."""
-        return send(self._ledger, drafting.deploy(source, payload, fund), sender, gas_limit).output
+    def _send(self, action: tx.Action, sender: AddressLike | None, gas_limit: int | None = None) -> Receipt:
+        return send(self._ledger, action, sender, gas_limit)
 
-    def call(
-        self,
-        actor: AddressLike,
-        handler: str,
-        payload: Payload = b"",
-        *,
-        sender: AddressLike | None = None,
-        gas_limit: int | None = None,
-        value: int = 0,
-    ) -> Receipt:
-        return send(
-            self._ledger, tx.Call(parse_address(actor), handler, as_bytes(payload), value), sender, gas_limit
-        )
-
-    def transfer(self, to: AddressLike, amount: int, *, sender: AddressLike | None = None) -> Receipt:
-        return send(self._ledger, tx.Transfer(parse_address(to), amount), sender)
-
-    def set_timeout(
-        self,
-        target: AddressLike,
-        due_height: int,
-        payload: Payload = b"",
-        gas_limit: int | None = None,
-        bid_fp: int | None = None,
-        *,
-        sender: AddressLike | None = None,
-        **options: object,
-    ) -> TimerId:
-        """A timer on an actor. The sender owns it, pays for it, and is the sender that its handler sees."""
-        action = drafting.set_timeout(
-            target, due_height, payload, {"gas_limit": gas_limit, "bid_fp": bid_fp, **options}
-        )
-        return send(self._ledger, action, sender).output
-
-    def set_state_watch(
-        self,
-        target: AddressLike,
-        watch_keys: WatchKeys,
-        payload: Payload = b"",
-        gas_limit: int | None = None,
-        bid_fp: int | None = None,
-        *,
-        sender: AddressLike | None = None,
-        **options: object,
-    ) -> TimerId:
-        """Each key is a prefix in the target's own storage, or a pair (actor, prefix)."""
-        action = drafting.set_state_watch(
-            target, watch_keys, payload, {"gas_limit": gas_limit, "bid_fp": bid_fp, **options}
-        )
-        return send(self._ledger, action, sender).output
-
-    def update_timer(
-        self, timer_id: bytes | str, *, sender: AddressLike | None = None, **changes: object
-    ) -> Receipt:
-        """Change `payload`, `due_height`, `gas_limit` or the bid."""
-        return send(self._ledger, drafting.update_timer(timer_id, changes), sender)
-
-    def extend_timer(
-        self, timer_id: bytes | str, expires_at: int, *, sender: AddressLike | None = None
-    ) -> Receipt:
-        return send(self._ledger, tx.ExtendTimer(parse_timer_id(timer_id), expires_at), sender)
-
-    def cancel_timer(
-        self, first: bytes | str, second: bytes | str | None = None, /, *, sender: AddressLike | None = None
-    ) -> bool:
-        """`cancel_timer(id)` or `cancel_timer(target, id)`. Returns whether it removed a timer."""
-        target, timer_id = (None, first) if second is None else (parse_address(first, "the target"), second)
-        return send(self._ledger, tx.CancelTimer(parse_timer_id(timer_id), target), sender).output == b"\x01"
+    def _default_funds(self) -> int:
+        return ACTOR_FUNDS
 
     def advance(self, blocks: int = 1, *, on_block: OnBlock | None = None) -> None:
         """Seal the open block and `blocks - 1` more. `on_block` gets each in which something happened."""

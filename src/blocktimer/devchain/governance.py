@@ -1,7 +1,11 @@
 """`chain.governance`: transactions that only an address in `system_deployers` may send."""
 
+from abc import ABC, abstractmethod
+from typing import Generic
+
 from blocktimer.devchain import drafting
 from blocktimer.devchain.accounts import GOVERNOR
+from blocktimer.devchain.calls import SenderT
 from blocktimer.devchain.drafting import AddressLike, Messages
 from blocktimer.devchain.sending import send
 from blocktimer.ledger import transactions as tx
@@ -11,31 +15,31 @@ from blocktimer.ledger.machine import Ledger
 from blocktimer.primitives.address import parse_timer_id, to_hex
 
 
-class Governance:
-    """Without a `sender`, each call comes from an address that governs now."""
+class GovernanceCalls(ABC, Generic[SenderT]):
+    """`Chain` and `node.Client` share these."""
 
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
+    @abstractmethod
+    def _send(self, action: tx.Action, sender: SenderT | None) -> Receipt: ...
 
     def update_config(
-        self, *, at_height: int | None = None, sender: AddressLike | None = None, **changes: object
+        self, *, at_height: int | None = None, sender: SenderT | None = None, **changes: object
     ) -> Receipt:
         """Change parameters from the block after the open one, or from `at_height`."""
         return self._send(tx.UpdateConfig(changes_to_json(changes), at_height), sender)
 
-    def cancel_timer(self, timer_id: bytes | str, *, sender: AddressLike | None = None) -> bool:
+    def cancel_timer(self, timer_id: bytes | str, *, sender: SenderT | None = None) -> bool:
         """Cancel anyone's timer. False if it had already ended."""
         return (
             self._send(tx.CancelTimer(parse_timer_id(timer_id), by_governance=True), sender).output == b"\x01"
         )
 
     def extend_timer(
-        self, timer_id: bytes | str, expires_at: int, *, sender: AddressLike | None = None
+        self, timer_id: bytes | str, expires_at: int, *, sender: SenderT | None = None
     ) -> Receipt:
         return self._send(tx.ExtendTimer(parse_timer_id(timer_id), expires_at, by_governance=True), sender)
 
     def add_schedule(
-        self, name: str, period: int, msgs: Messages, stage: str = "end", *, sender: AddressLike | None = None
+        self, name: str, period: int, msgs: Messages, stage: str = "end", *, sender: SenderT | None = None
     ) -> Receipt:
         return self._send(tx.AddSchedule(name, period, drafting.cron_messages(msgs), stage), sender)
 
@@ -46,7 +50,7 @@ class Governance:
         msgs: Messages | None = None,
         stage: str | None = None,
         *,
-        sender: AddressLike | None = None,
+        sender: SenderT | None = None,
     ) -> Receipt:
         """Change what is given. The next run stays one period after the last."""
         return self._send(
@@ -54,9 +58,16 @@ class Governance:
             sender,
         )
 
-    def remove_schedule(self, name: str, *, sender: AddressLike | None = None) -> Receipt:
+    def remove_schedule(self, name: str, *, sender: SenderT | None = None) -> Receipt:
         """The `security_address` may send this too. An unknown name does nothing."""
         return self._send(tx.RemoveSchedule(name), sender)
+
+
+class Governance(GovernanceCalls[AddressLike]):
+    """Without a `sender`, each call comes from an address that governs now."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
 
     def _send(self, action: tx.Action, sender: AddressLike | None) -> Receipt:
         if sender is None:

@@ -1,0 +1,106 @@
+"""A method for each kind of transaction that anyone may send. `Chain` and `node.Client` share them."""
+
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from blocktimer.devchain import drafting
+from blocktimer.devchain.drafting import AddressLike, Payload, WatchKeys, as_bytes
+from blocktimer.ledger import transactions as tx
+from blocktimer.ledger.blocks import Receipt
+from blocktimer.primitives.address import Address, TimerId, parse_address, parse_timer_id
+
+SenderT = TypeVar("SenderT")
+"""What may name a sender: an address, and for a client also a key."""
+
+
+class Calls(ABC, Generic[SenderT]):
+    @abstractmethod
+    def _send(self, action: tx.Action, sender: SenderT | None, gas_limit: int | None = None) -> Receipt:
+        """Get the action into a block. Raises `Reverted` if it fails there."""
+
+    @abstractmethod
+    def _default_funds(self) -> int: ...
+
+    def deploy(
+        self,
+        source: str | Path,
+        payload: Payload = b"",
+        *,
+        sender: SenderT | None = None,
+        fund: int | None = None,
+        gas_limit: int | None = None,
+    ) -> Address:
+        """Deploy an actor from its text or file, with `fund` of the sender's units. Its constructor runs.
+
+        Without `fund`, the actor gets 1,000 coins, or none from a node whose money is real.
+        """
+        action = drafting.deploy(source, payload, self._default_funds() if fund is None else fund)
+        return self._send(action, sender, gas_limit).output
+
+    def call(
+        self,
+        actor: AddressLike,
+        handler: str,
+        payload: Payload = b"",
+        *,
+        sender: SenderT | None = None,
+        gas_limit: int | None = None,
+        value: int = 0,
+    ) -> Receipt:
+        return self._send(tx.Call(parse_address(actor), handler, as_bytes(payload), value), sender, gas_limit)
+
+    def transfer(self, to: AddressLike, amount: int, *, sender: SenderT | None = None) -> Receipt:
+        return self._send(tx.Transfer(parse_address(to), amount), sender)
+
+    def set_timeout(
+        self,
+        target: AddressLike,
+        due_height: int,
+        payload: Payload = b"",
+        gas_limit: int | None = None,
+        bid_fp: int | None = None,
+        *,
+        sender: SenderT | None = None,
+        **options: object,
+    ) -> TimerId:
+        """A timer on an actor. The sender owns it, pays for it, and is the sender that its handler sees."""
+        action = drafting.set_timeout(
+            target, due_height, payload, {"gas_limit": gas_limit, "bid_fp": bid_fp, **options}
+        )
+        return self._send(action, sender).output
+
+    def set_state_watch(
+        self,
+        target: AddressLike,
+        watch_keys: WatchKeys,
+        payload: Payload = b"",
+        gas_limit: int | None = None,
+        bid_fp: int | None = None,
+        *,
+        sender: SenderT | None = None,
+        **options: object,
+    ) -> TimerId:
+        """Each key is a prefix in the target's own storage, or a pair (actor, prefix)."""
+        action = drafting.set_state_watch(
+            target, watch_keys, payload, {"gas_limit": gas_limit, "bid_fp": bid_fp, **options}
+        )
+        return self._send(action, sender).output
+
+    def update_timer(
+        self, timer_id: bytes | str, *, sender: SenderT | None = None, **changes: object
+    ) -> Receipt:
+        """Change `payload`, `due_height`, `gas_limit` or the bid."""
+        return self._send(drafting.update_timer(timer_id, changes), sender)
+
+    def extend_timer(
+        self, timer_id: bytes | str, expires_at: int, *, sender: SenderT | None = None
+    ) -> Receipt:
+        return self._send(tx.ExtendTimer(parse_timer_id(timer_id), expires_at), sender)
+
+    def cancel_timer(
+        self, first: bytes | str, second: bytes | str | None = None, /, *, sender: SenderT | None = None
+    ) -> bool:
+        """`cancel_timer(id)` or `cancel_timer(target, id)`. Returns whether it removed a timer."""
+        target, timer_id = (None, first) if second is None else (parse_address(first, "the target"), second)
+        return self._send(tx.CancelTimer(parse_timer_id(timer_id), target), sender).output == b"\x01"
