@@ -5,7 +5,7 @@ import pytest
 from blocktimer.rules.params import POLICIES
 from blocktimer.simulate import simulate
 from blocktimer.simulate.results import OUTCOMES
-from blocktimer.simulate.tally import jain_index, percentile
+from blocktimer.simulate.scorecard import jain_index, percentile
 from tests.simulate.support import BASEFEE, SMALL, burst, run_one, write
 
 

@@ -18,7 +18,7 @@ from blocktimer.primitives.events import (
 
 def outcome_of(story: Story) -> str:
     """What follows "it"."""
-    match end := story.ending:
+    match end := story.closing_event:
         case TimerFired():
             late = end.height - end.due_height
             when = f"block {end.height:,}, {counted(late, 'block') + ' late' if late else 'on time'}"
@@ -62,7 +62,7 @@ def precharge_of(story: Story, now: OpenBlock) -> int:
 
 def advise_on_ending(story: Story, now: OpenBlock) -> list[str]:
     advice = [_on_fire(story.fires[-1], now)] if story.fires else []
-    match end := story.ending:
+    match end := story.closing_event:
         case TimerExpired():
             due = story.due_height if story.latest("kind") == "HEIGHT" else None
             earliest = due if due and due > end.expires_at else end.height

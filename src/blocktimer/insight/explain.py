@@ -41,7 +41,7 @@ def explain(ledger: Ledger, timer_id_or_prefix: bytes | str) -> Explanation:
         parent=scheduled.parent if scheduled else None,
         due_height=story.due_height,
         expires_at=story.latest("expires_at"),
-        ended_at=story.ending.height if story.ending else None,
+        ended_at=story.closing_event.height if story.closing_event else None,
         waits=tuple(waits),
         fires=fires,
         fire_count=story.live.fire_seq if story.live else fire_count,

@@ -8,12 +8,11 @@ import msgspec
 from blocktimer.insight.fires import Fire
 from blocktimer.insight.wording import blocks, coins, page, section
 from blocktimer.primitives.address import Address, TimerId, short, to_hex
+from blocktimer.primitives.events import Ending
 from blocktimer.primitives.execution import TimerKind
 from blocktimer.rules.params import PolicyName
 
-Status = Literal[
-    "scheduled", "waiting", "watching", "fired", "failed", "expired", "unfunded", "cancelled", "dead_lettered"
-]
+Status = Literal["scheduled", "waiting", "watching", Ending]
 WaitCause = Literal[
     "lane_full",
     "priced_out",

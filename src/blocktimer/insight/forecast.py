@@ -4,8 +4,8 @@ from contextlib import closing
 
 from blocktimer.insight.ahead import ASSUMPTION, Lookahead, ShouldStop
 from blocktimer.insight.fires import fire_of
+from blocktimer.insight.forecast_log import ForecastLog
 from blocktimer.insight.forecast_record import Forecast, StopReason
-from blocktimer.insight.tally import Tally
 from blocktimer.ledger.machine import Ledger
 from blocktimer.primitives.address import parse_address, short
 from blocktimer.primitives.checks import whole_number
@@ -37,12 +37,12 @@ def forecast(
     whole_number(horizon, "the horizon", least=1)
     if not (ledger.actors.exists(address) or ledger.accounts.exists(address)):
         raise NotFound(f"{short(address)} is neither an actor nor an account; check the address")
-    tally, balance = Tally(address), ledger.accounts.balance(address)
+    log, balance = ForecastLog(address), ledger.accounts.balance(address)
     with closing(ledger.fork(keep_blocks=0)) as fork:
-        stopped_by = _run(fork, Lookahead(fork, max_cycles, should_stop), ledger.height + horizon, tally)
+        stopped_by = _run(fork, Lookahead(fork, max_cycles, should_stop), ledger.height + horizon, log)
         reached, final_balance = fork.height, fork.accounts.balance(address)
         timers_left = sum(1 for _ in timers_of(fork.state, address))
-    goes_on = timers_left and not tally.shortfall
+    goes_on = timers_left and not log.shortfall
     return Forecast(
         actor=address,
         height=ledger.height,
@@ -50,31 +50,31 @@ def forecast(
         reached_height=reached,
         stopped_by=stopped_by,
         assumption=ASSUMPTION,
-        dry_height=reached if tally.shortfall else None,
-        shortfall=tally.shortfall,
-        estimated_dry_height=tally.extrapolate(ledger.height, reached, balance, final_balance)
+        dry_height=reached if log.shortfall else None,
+        shortfall=log.shortfall,
+        estimated_dry_height=log.extrapolate(ledger.height, reached, balance, final_balance)
         if goes_on
         else None,
         balance=balance,
         final_balance=final_balance,
-        fire_count=tally.fire_count,
-        failed_count=tally.failed_count,
-        total_fees=tally.total_fees,
-        cost_per_fire=tally.total_fees // tally.fire_count if tally.fire_count else None,
-        next_fires=tuple(tally.first_fires),
-        last_fire=fire_of(tally.last_fire) if tally.last_fire else None,
+        fire_count=log.fire_count,
+        failed_count=log.failed_count,
+        total_fees=log.total_fees,
+        cost_per_fire=log.total_fees // log.fire_count if log.fire_count else None,
+        next_fires=tuple(log.first_fires),
+        last_fire=fire_of(log.last_fire) if log.last_fire else None,
         timers_left=timers_left,
-        warnings=tuple(tally.warnings),
+        warnings=tuple(log.warnings),
     )
 
 
-def _run(fork: Ledger, ahead: Lookahead, last_height: int, tally: Tally) -> StopReason:
+def _run(fork: Ledger, ahead: Lookahead, last_height: int, log: ForecastLog) -> StopReason:
     idle_blocks = 0
     for block in ahead.blocks_through(last_height):
-        dropped = tally.read(block)
-        if tally.find_shortfall(dropped, fork):
+        dropped = log.read(block)
+        if log.find_shortfall(dropped, fork):
             return "dry"
-        idle_blocks = 0 if next(timers_of(fork.state, tally.actor), None) else idle_blocks + 1
+        idle_blocks = 0 if next(timers_of(fork.state, log.actor), None) else idle_blocks + 1
         if idle_blocks >= IDLE_BLOCKS:
             return "idle"
     return ahead.interruption or "horizon"

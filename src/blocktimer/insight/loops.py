@@ -48,8 +48,8 @@ def follow_loop(ledger: Ledger, story: Story) -> Followed | None:
         position=position,
         length=length,
         status=last.status,
-        ended_at=last.ending.height if last.ending and not _children(last) else None,
-        error=last.error if last.ending else "",
+        ended_at=last.closing_event.height if last.closing_event and not _children(last) else None,
+        error=last.error if last.closing_event else "",
         summary=(
             f"It is number {position + 1:,} of {length:,} timers, each scheduled by the fire of the one "
             f"before, starting with {short(first_id)}.\n{_fate(last)}"

@@ -14,7 +14,7 @@ from blocktimer.ledger.builder import BlockBuilder
 from blocktimer.ledger.machine import LAST_HEIGHT, Ledger
 from blocktimer.primitives.checks import whole_number
 from blocktimer.primitives.errors import InvalidInput
-from blocktimer.primitives.events import TimerEvent, TimerExpired, TimerFired
+from blocktimer.primitives.events import TimerEvent
 from blocktimer.rules.params import Params
 from blocktimer.timers import calendar
 from blocktimer.timers.options import latest_expiry
@@ -110,10 +110,10 @@ def _trial(fork: Ledger, ahead: Lookahead, height: int) -> _Finding | None:
     for block in ahead.blocks_through(LAST_HEIGHT):
         prices.append(block.summary.prices)
         for event in block.body.end_events:
-            if isinstance(event, TimerEvent) and event.timer_id == PROBE_ID:
-                if isinstance(event, TimerFired):
+            if isinstance(event, TimerEvent) and event.timer_id == PROBE_ID and event.closes:
+                if event.removal is None:
                     return _Finding("fires", block.height - height, bid, params, prices)
-                outcome: Prospect = "expires" if isinstance(event, TimerExpired) else "dead_lettered"
+                outcome: Prospect = "expires" if event.removal == "expired" else "dead_lettered"
                 return _Finding(outcome, None, bid, params, prices)
     return _Finding("still_waiting", None, bid, params, prices)
 

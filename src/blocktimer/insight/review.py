@@ -8,24 +8,13 @@ from blocktimer.insight.wording import counted, page, section
 from blocktimer.ledger.blocks import Body
 from blocktimer.ledger.machine import Ledger
 from blocktimer.primitives.address import TimerId
-from blocktimer.primitives.events import (
-    BidAgentFailed,
-    Event,
-    MessageFailed,
-    ScheduleExecuted,
-    TimerCancelled,
-    TimerCancelledInsufficientFunds,
-    TimerDeadLettered,
-    TimerExpired,
-    TimerFired,
-)
+from blocktimer.primitives.events import Event, MessageFailed, ScheduleExecuted, TimerEvent, TimerFired
 from blocktimer.timers.table import all_timers
 
 RECENT_BLOCKS = 1_000
 MOST_WARNINGS = 10
 MOST_TIMERS = 3
 _MOST_LIVE = 10_000
-_MISHAPS = (TimerExpired, TimerCancelledInsufficientFunds, TimerDeadLettered, BidAgentFailed)
 
 
 def review(ledger: Ledger) -> str:
@@ -55,14 +44,12 @@ def _recent_bodies(ledger: Ledger) -> Iterator[Body]:
 
 def _suspects(ledger: Ledger, events: list[Event]) -> Iterator[TimerId]:
     """Those that went wrong, the latest first; then the overdue, the late, the cancelled and the rest."""
-    latest_first = events[::-1]
-    for event in latest_first:
-        if isinstance(event, _MISHAPS) or (isinstance(event, TimerFired) and not event.ok):
-            yield event.timer_id
+    latest_first = [event for event in reversed(events) if isinstance(event, TimerEvent)]
+    yield from (event.timer_id for event in latest_first if event.is_mishap)
     live = sorted(islice(all_timers(ledger.state), _MOST_LIVE), key=lambda one: (one.height, one.serial))
     yield from (timer.id for timer in live if 0 < timer.height <= ledger.height)
     yield from (e.timer_id for e in latest_first if isinstance(e, TimerFired) and e.height > e.due_height)
-    yield from (event.timer_id for event in latest_first if isinstance(event, TimerCancelled))
+    yield from (event.timer_id for event in latest_first if event.removal)
     yield from (timer.id for timer in live)
 
 

@@ -8,27 +8,11 @@ from blocktimer.insight.explanation import Status
 from blocktimer.ledger.blocks import Body
 from blocktimer.ledger.machine import Ledger
 from blocktimer.primitives.address import Address, TimerId
-from blocktimer.primitives.events import (
-    TimerCancelled,
-    TimerCancelledInsufficientFunds,
-    TimerDeadLettered,
-    TimerEvent,
-    TimerExpired,
-    TimerFired,
-    TimerScheduled,
-    WatchHit,
-)
+from blocktimer.primitives.events import TimerEvent, TimerFired, TimerScheduled, WatchHit
 from blocktimer.timers.record import find_timer
 
 MAX_BLOCKS = 200
 """A watch can have any number of events. Only its first block and this many of the latest are read."""
-
-_ENDINGS: dict[type, Status] = {
-    TimerCancelled: "cancelled",
-    TimerExpired: "expired",
-    TimerCancelledInsufficientFunds: "unfunded",
-    TimerDeadLettered: "dead_lettered",
-}
 
 
 class Moment(NamedTuple):
@@ -61,14 +45,12 @@ class Story:
         self.events = [moment.event for moment in self.moments]
         self.fires = [event for event in self.events if isinstance(event, TimerFired)]
         self.scheduled = next((event for event in self.events if isinstance(event, TimerScheduled)), None)
-        self.ending = next((event for event in self.events if event.closes), None)
+        self.closing_event = next((event for event in self.events if event.closes), None)
 
     @property
     def status(self) -> Status:
-        if isinstance(self.ending, TimerFired):
-            return "fired" if self.ending.ok else "failed"
-        if self.ending:
-            return _ENDINGS[type(self.ending)]
+        if self.closing_event and (how := self.closing_event.ending):
+            return how
         if not (self.live and self.live.height):
             return "watching"
         return "waiting" if self.live.height <= self.sealed_height else "scheduled"

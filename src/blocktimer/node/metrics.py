@@ -18,12 +18,6 @@ OTHER_SCHEDULES = ""  # No schedule can have this name.
 
 _SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10)
 _BLOCKS = (0, 1, 2, 4, 8, 16, 32, 64, 128, 256, 1_024)
-_ENDINGS: dict[type, str] = {
-    events.TimerExpired: "expired",
-    events.TimerCancelledInsufficientFunds: "unfunded",
-    events.TimerDeadLettered: "dead_lettered",
-    events.TimerCancelled: "cancelled",
-}
 
 
 class Metrics:
@@ -50,7 +44,7 @@ class Metrics:
         for outcome in ("ok", "failed"):
             self._fires.labels(outcome)
             self._transactions.labels(outcome)
-        for reason in _ENDINGS.values():
+        for reason in events.REMOVALS:
             self._removals.labels(reason)
         self._schedule_labels: set[str] = set()
         self._cron_seconds = 0.0
@@ -77,8 +71,8 @@ class Metrics:
             elif isinstance(event, events.ScheduleExecuted):
                 cron_ran = True
                 self._runs.labels(self._label(event.schedule), str(event.ok).lower()).inc()
-            elif reason := _ENDINGS.get(type(event)):
-                self._removals.labels(reason).inc()
+            elif isinstance(event, events.TimerEvent) and event.removal:
+                self._removals.labels(event.removal).inc()
         if cron_ran:
             self._cron_time.observe(cron_seconds)
 

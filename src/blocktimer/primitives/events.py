@@ -1,11 +1,15 @@
 """What happened in a block. No timer is created, changed or ended without one of these."""
 
-from typing import Any, ClassVar, get_args
+from typing import Any, ClassVar, Literal, get_args
 
 import msgspec
 
 from blocktimer.primitives.address import Address, TimerId
 from blocktimer.primitives.execution import TimerKind
+
+Removal = Literal["cancelled", "expired", "unfunded", "dead_lettered"]
+Ending = Literal["fired", "failed", Removal]
+ENDINGS: tuple[Ending, ...] = get_args(Ending)
 
 
 class BaseEvent(msgspec.Struct, frozen=True, array_like=True, tag=True, gc=False):
@@ -25,6 +29,11 @@ class BaseEvent(msgspec.Struct, frozen=True, array_like=True, tag=True, gc=False
 
 
 class TimerEvent(BaseEvent, frozen=True):
+    """Each kind says here what it means for its timer, so that counts and reports need no list of kinds."""
+
+    removal: ClassVar[Removal | None] = None
+    """Why the timer, or one fire of it, was removed without running."""
+
     timer_id: TimerId
     actor: Address
     """The target, whose handler runs."""
@@ -33,7 +42,17 @@ class TimerEvent(BaseEvent, frozen=True):
     @property
     def closes(self) -> bool:
         """Whether this is the timer's one closing event."""
-        return False
+        return self.removal is not None
+
+    @property
+    def ending(self) -> Ending | None:
+        """How the timer ended, if this event closes it."""
+        return self.removal if self.closes else None
+
+    @property
+    def is_mishap(self) -> bool:
+        """Whether something happened to the timer that nobody asked for."""
+        return self.removal is not None
 
 
 class TimerScheduled(TimerEvent, frozen=True):
@@ -112,14 +131,18 @@ class TimerFired(TimerEvent, frozen=True):
     def closes(self) -> bool:
         return self.final
 
-
-class _TimerEnded(TimerEvent, frozen=True):
     @property
-    def closes(self) -> bool:
-        return True
+    def ending(self) -> Ending | None:
+        return ("fired" if self.ok else "failed") if self.closes else None
+
+    @property
+    def is_mishap(self) -> bool:
+        return not self.ok
 
 
-class TimerCancelled(_TimerEnded, frozen=True):
+class TimerCancelled(TimerEvent, frozen=True):
+    removal = "cancelled"
+
     by: Address
     by_governance: bool
 
@@ -127,9 +150,14 @@ class TimerCancelled(_TimerEnded, frozen=True):
     def topic(self) -> str | None:  # type: ignore[override]
         return "timer.cancelled_by_governance" if self.by_governance else None
 
+    @property
+    def is_mishap(self) -> bool:
+        return False
 
-class TimerExpired(_TimerEnded, frozen=True):
+
+class TimerExpired(TimerEvent, frozen=True):
     topic = "timer.expired"
+    removal = "expired"
 
     expires_at: int
 
@@ -138,8 +166,9 @@ class TimerExpired(_TimerEnded, frozen=True):
         return self.height
 
 
-class TimerCancelledInsufficientFunds(_TimerEnded, frozen=True):
+class TimerCancelledInsufficientFunds(TimerEvent, frozen=True):
     topic = "timer.cancelled_insufficient_funds"
+    removal = "unfunded"
 
     fee_payer: Address
     required: int
@@ -148,6 +177,7 @@ class TimerCancelledInsufficientFunds(_TimerEnded, frozen=True):
 
 class TimerDeadLettered(TimerEvent, frozen=True):
     topic = "timer.dead_lettered"
+    removal = "dead_lettered"
 
     cause: str
     """Either "carry_forward" or "retries"."""
@@ -165,6 +195,10 @@ class BidAgentFailed(TimerEvent, frozen=True):
     agent: Address
     code: str
     error: str = ""
+
+    @property
+    def is_mishap(self) -> bool:
+        return True
 
 
 class ConfigUpdated(BaseEvent, frozen=True):
@@ -245,6 +279,10 @@ Event = (
 )
 
 EVENT_NAMES: tuple[str, ...] = tuple(kind.__name__ for kind in get_args(Event))
+REMOVALS: dict[Removal, str] = {
+    kind.removal: kind.__name__ for kind in get_args(Event) if issubclass(kind, TimerEvent) and kind.removal
+}
+"""The name of the event for each way to be removed."""
 
 
 def without_error_text(events: list[Event]) -> list[Event]:

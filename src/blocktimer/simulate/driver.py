@@ -10,8 +10,8 @@ from blocktimer.rules.params import Params
 from blocktimer.simulate.arrivals import Demand, demand_of
 from blocktimer.simulate.lane_log import LaneLog
 from blocktimer.simulate.results import Run, Setting
+from blocktimer.simulate.scorecard import Scorecard
 from blocktimer.simulate.stage import Stage, least_cycles
-from blocktimer.simulate.tally import Tally
 from blocktimer.simulate.workload import Workload
 from blocktimer.timers.policies import POLICY_TYPES
 
@@ -30,21 +30,21 @@ def run_plan(plan: Plan, on_progress: OnProgress) -> Run:
     demand = demand_of(plan.workload, plan.trace)
     driver = _Driver(plan.workload, demand)
     last_block = driver.run(on_progress)
-    tally, params = driver.tally, driver.params
-    tally.close()
+    scorecard, params = driver.scorecard, driver.params
+    scorecard.close()
     return Run(
         policy=params.policy,
         settings=plan.settings,
         last_due_block=demand.last_block,
         last_block=last_block,
-        classes=tally.classes(),
-        total=tally.total(),
+        classes=scorecard.classes(),
+        total=scorecard.total(),
         overall=driver.log.overall(
             basefee_last=driver.basefee_last,
-            jain_fired=tally.jain(on_time=False),
-            jain_on_time=tally.jain(on_time=True),
+            jain_fired=scorecard.jain(on_time=False),
+            jain_on_time=scorecard.jain(on_time=True),
         ),
-        notes=tally.notes() + _cut_limits(demand, params),
+        notes=scorecard.notes() + _cut_limits(demand, params),
         timeline=driver.log.timeline(last_block),
     )
 
@@ -59,7 +59,7 @@ class _Driver:
         self._stage = Stage(demand.funds, workload.params, min(first_request, demand.first_block) - 1)
         self._ledger = self._stage.ledger
         self.params = self._ledger.params
-        self.tally = Tally(demand)
+        self.scorecard = Scorecard(demand)
         self.log = LaneLog(
             demand.first_block, demand.last_block, workload.drain_blocks, self.params.lane_cycles
         )
@@ -69,15 +69,17 @@ class _Driver:
         """Run until nothing waits or the drain is over. Returns the last block."""
         first, last_due = self._demand.first_block, self._demand.last_block
         self._advance_to(height := first - 1)
-        while height < last_due or (self.tally.live and height < self._end):
+        while height < last_due or (self.scorecard.live and height < self._end):
             self.log.open_point(self._next_basefee())
             point_end = min(height + self.log.step, self._end)
             if height < last_due <= point_end:
                 self._advance_to(last_due - 1)
                 self.basefee_last = self._next_basefee()
             self._advance_to(height := point_end)
-            on_progress(1 - (len(self._pending) + len(self.tally.live)) / max(1, len(self._demand.arrivals)))
-        return height if self.tally.live else max(last_due, self._last_busy_block)
+            on_progress(
+                1 - (len(self._pending) + len(self.scorecard.live)) / max(1, len(self._demand.arrivals))
+            )
+        return height if self.scorecard.live else max(last_due, self._last_busy_block)
 
     def _next_basefee(self) -> int:
         return self._ledger.next_block().prices.lane_basefee
@@ -89,16 +91,18 @@ class _Driver:
             while pending and pending[0].scheduled_at == block:
                 arrival = pending.popleft()
                 try:
-                    self.tally.live[self._stage.schedule(arrival, max(0, arrival.gas_used - least))] = arrival
+                    self.scorecard.live[self._stage.schedule(arrival, max(0, arrival.gas_used - least))] = (
+                        arrival
+                    )
                 except Rejected as refusal:
-                    self.tally.refused(arrival, refusal)
+                    self.scorecard.refused(arrival, refusal)
         self._ledger.advance_to(height - origin, self._note)
 
     def _note(self, block: Block) -> None:
         self._last_busy_block = block.height + self._stage.origin
         self.log.note(self._last_busy_block, block.summary)
         for event in block.body.events():
-            self.tally.note(event)
+            self.scorecard.note(event)
 
 
 def _cut_limits(demand: Demand, params: Params) -> list[str]:

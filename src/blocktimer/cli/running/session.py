@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 
 from blocktimer.cli.output import height_bar, say, show, wrapped
 from blocktimer.cli.running.player import BlocksOnly, StepResult, last_step_height, play
-from blocktimer.cli.running.tally import Holder, Outcome, Summary
+from blocktimer.cli.running.summary import Holder, Outcome, Summary
 from blocktimer.cli.running.timeline import Timeline
 from blocktimer.cli.scenario.names import Names
 from blocktimer.cli.scenario.plan import Plan

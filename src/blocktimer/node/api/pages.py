@@ -1,5 +1,6 @@
 """The pages for people: the dashboard's files, and the list of routes."""
 
+import json
 from pathlib import Path
 
 from fastapi import APIRouter, Request, Response
@@ -7,6 +8,7 @@ from fastapi.responses import FileResponse, PlainTextResponse
 
 from blocktimer.node.api.schema import query_names
 from blocktimer.primitives.errors import NotFound
+from blocktimer.primitives.events import REMOVALS
 
 DASHBOARD = Path(__file__).parent.parent / "dashboard"
 
@@ -28,6 +30,12 @@ router = APIRouter(include_in_schema=False)
 @router.get("/")
 def index() -> Response:
     return dashboard_file("index.html")
+
+
+@router.get("/dashboard/removals.js")
+def removals_script() -> Response:
+    """Written from the events themselves, so that the dashboard keeps no list of its own."""
+    return Response(f"export const REMOVALS = {json.dumps(REMOVALS)};\n", media_type=_MEDIA_TYPES[".js"])
 
 
 @router.get("/dashboard/{name:path}")

@@ -3,6 +3,7 @@
 import { h } from "../dom.js";
 import { minus } from "../exact.js";
 import { coins, counted, inCoins, whole } from "../format.js";
+import { REMOVALS } from "../removals.js";
 import { addressLink, timerLink } from "./links.js";
 import { badge, clipped, muted } from "./pieces.js";
 import { table } from "./table.js";
@@ -18,14 +19,6 @@ const STATUSES = {
   expired: ["expired", "warn"],
   dead_lettered: ["dead-lettered", "bad"],
   cancelled: ["cancelled", "muted"],
-};
-
-/** The event of each ending without a fire, by its status. */
-export const ENDINGS = {
-  unfunded: "TimerCancelledInsufficientFunds",
-  expired: "TimerExpired",
-  dead_lettered: "TimerDeadLettered",
-  cancelled: "TimerCancelled",
 };
 
 const CAUSES = {
@@ -46,15 +39,15 @@ const COLUMNS = {
   cycles: ["Cycles", (fire) => [whole(fire.cycles_used), muted(` of ${whole(fire.gas_limit)}`)], "number"],
   fee: ["Fee, coins", ({ fee }) => inCoins(fee), "number"],
   ending: ["Outcome", (event) => statusBadge(endingOf(event))],
-  cause: ["Cause", (event) => CAUSES[endingOf(event)](event)],
+  cause: ["Cause", (event) => CAUSES[endingOf(event)]?.(event)],
 };
 
 export function statusBadge(status) {
-  return badge(...STATUSES[status]);
+  return badge(...(STATUSES[status] ?? [status, "muted"]));
 }
 
 export function endingOf(event) {
-  return Object.keys(ENDINGS).find((status) => ENDINGS[status] === event.name);
+  return Object.keys(REMOVALS).find((status) => REMOVALS[status] === event.name);
 }
 
 export function firesTable(fires, { without } = {}) {

@@ -3,9 +3,10 @@
 import { directory } from "../directory.js";
 import { h, patch } from "../dom.js";
 import { actorsTable, adviseDeploy, timersTable } from "../parts/lists.js";
-import { ENDINGS, endingsTable, firesTable } from "../parts/outcomes.js";
+import { endingsTable, firesTable } from "../parts/outcomes.js";
 import { choices, empty, heading } from "../parts/pieces.js";
 import { PAGE_ROWS, pager } from "../parts/table.js";
+import { REMOVALS } from "../removals.js";
 import { hashOf } from "../routes.js";
 
 const ENDING_LABELS = {
@@ -24,7 +25,7 @@ export function timers(route) {
 }
 
 export function fires(route) {
-  const ended = Object.keys(ENDINGS).find((status) => status === route.query.ended);
+  const ended = Object.keys(REMOVALS).find((status) => status === route.query.ended);
   const options = [
     ["Fired", hashOf("fires"), !ended],
     ...Object.entries(ENDING_LABELS).map(([status, label]) => [
@@ -35,7 +36,7 @@ export function fires(route) {
   ];
   return listing(route, ended ? `${ENDING_LABELS[ended]} timers` : "Fires", {
     path: "events",
-    query: { name: ENDINGS[ended] ?? "TimerFired", order: "newest" },
+    query: { name: REMOVALS[ended] ?? "TimerFired", order: "newest" },
     aside: choices("Outcome", options),
     draw: (events) => (ended ? endingsTable(events) : firesTable(events)),
     absence: () =>

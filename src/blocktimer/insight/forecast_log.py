@@ -17,7 +17,7 @@ from blocktimer.timers.table import timers_of
 LISTED = 10
 
 
-class Tally:
+class ForecastLog:
     def __init__(self, actor: Address) -> None:
         self.actor = actor
         self.fire_count = self.failed_count = self.total_fees = 0

@@ -9,21 +9,9 @@ from math import fsum
 
 from blocktimer.primitives.address import TimerId
 from blocktimer.primitives.errors import Rejected
-from blocktimer.primitives.events import (
-    Event,
-    TimerCancelledInsufficientFunds,
-    TimerDeadLettered,
-    TimerExpired,
-    TimerFired,
-)
+from blocktimer.primitives.events import Event, TimerEvent, TimerFired
 from blocktimer.simulate.arrivals import Arrival, Demand
 from blocktimer.simulate.results import OUTCOMES, Figures
-
-_ENDINGS = {
-    TimerExpired: "expired",
-    TimerCancelledInsufficientFunds: "unfunded",
-    TimerDeadLettered: "dead_lettered",
-}
 
 _Owner = tuple[str, str]
 
@@ -36,7 +24,7 @@ class _Counts:
     tips: int = 0
 
 
-class Tally:
+class Scorecard:
     def __init__(self, demand: Demand) -> None:
         self.live: dict[TimerId, Arrival] = {}
         self._groups = {name: _Counts() for name in demand.groups}
@@ -54,8 +42,8 @@ class Tally:
     def note(self, event: Event) -> None:
         if isinstance(event, TimerFired):
             self._note_fire(self.live.pop(event.timer_id), event)
-        elif isinstance(event, TimerExpired | TimerCancelledInsufficientFunds | TimerDeadLettered):
-            self._count(self.live.pop(event.timer_id), _ENDINGS[type(event)])
+        elif isinstance(event, TimerEvent) and event.ending:
+            self._count(self.live.pop(event.timer_id), event.ending)
 
     def _note_fire(self, arrival: Arrival, event: TimerFired) -> None:
         late = event.height - event.due_height

@@ -6,23 +6,10 @@ import msgspec
 
 from blocktimer.cli.output import table
 from blocktimer.primitives import events as kinds
-from blocktimer.primitives.events import Event
+from blocktimer.primitives.events import ENDINGS, Event
 from blocktimer.primitives.money import format_coins
 
-_ENDINGS = {
-    "fired": "fired",
-    "failed": "failed",
-    "cancelled": "cancelled",
-    "expired": "expired",
-    "unfunded": "ran out of funds",
-    "dead_lettered": "dead-lettered",
-}
-_ENDING_OF = {
-    kinds.TimerCancelled: "cancelled",
-    kinds.TimerExpired: "expired",
-    kinds.TimerCancelledInsufficientFunds: "unfunded",
-    kinds.TimerDeadLettered: "dead_lettered",
-}
+_ENDINGS_IN_WORDS = {"unfunded": "ran out of funds", "dead_lettered": "dead-lettered"}
 
 
 class Summary(msgspec.Struct):
@@ -36,7 +23,7 @@ class Summary(msgspec.Struct):
     """What the fires cost, tips included."""
     tips: int = 0
     scheduled: int = 0
-    ended: dict[str, int] = msgspec.field(default_factory=lambda: dict.fromkeys(_ENDINGS, 0))
+    ended: dict[str, int] = msgspec.field(default_factory=lambda: dict.fromkeys(ENDINGS, 0))
     live: int = 0
     cron_runs: int = 0
     failed_cron_runs: int = 0
@@ -45,6 +32,8 @@ class Summary(msgspec.Struct):
     warnings: dict[str, int] = msgspec.field(default_factory=Counter)
 
     def count(self, event: Event) -> None:
+        if isinstance(event, kinds.TimerEvent) and event.ending:
+            self.ended[event.ending] += 1
         match event:
             case kinds.TimerFired():
                 self.fires += 1
@@ -53,11 +42,8 @@ class Summary(msgspec.Struct):
                 self.cycles_used += event.cycles_used
                 self.fees += event.fee
                 self.tips += event.tip
-                self.ended["fired" if event.ok else "failed"] += event.closes
             case kinds.TimerScheduled():
                 self.scheduled += 1
-            case kinds.TimerEvent() if event.closes:
-                self.ended[_ENDING_OF[type(event)]] += 1
             case kinds.ScheduleExecuted():
                 self.cron_runs += 1
                 self.failed_cron_runs += not event.ok
@@ -67,7 +53,7 @@ class Summary(msgspec.Struct):
 
     def rows(self) -> list[tuple[str, str]]:
         tips = f", of which {format_coins(self.tips)} in tips" if self.tips else ""
-        endings = [(self.ended[ending], words) for ending, words in _ENDINGS.items()]
+        endings = [(number, _ENDINGS_IN_WORDS.get(ending, ending)) for ending, number in self.ended.items()]
         rows = [
             ("fires", _with_parts(self.fires, (self.failed_fires, "failed"), (self.late_fires, "late"))),
             ("fees", f"{format_coins(self.fees)} coins{tips}"),
