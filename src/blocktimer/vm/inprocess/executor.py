@@ -13,6 +13,7 @@ from blocktimer.vm.inprocess.bridge import TOOLS
 from blocktimer.vm.inprocess.failures import describe
 from blocktimer.vm.inprocess.frame import MeteredFrame, reserve_stack, running
 from blocktimer.vm.inprocess.instance import Instance
+from blocktimer.vm.inprocess.libraries import require_pinned_cbor2
 from blocktimer.vm.inprocess.profile import Profile, Recorder
 from blocktimer.vm.inprocess.program import Program
 from blocktimer.vm.protocol import Context, Host
@@ -25,6 +26,7 @@ class PythonExecutor:
     fingerprint = costs.FINGERPRINT
 
     def __init__(self, *, profile: Profile | None = None) -> None:
+        require_pinned_cbor2()
         self.profile = profile
 
     @property
