@@ -15,7 +15,13 @@ from blocktimer.ledger.blocks import Block, Receipt
 from blocktimer.ledger.machine import Ledger
 from blocktimer.ledger.transactions import Transaction, decode_transaction
 from blocktimer.primitives.address import Address
-from blocktimer.primitives.errors import Incompatible, InvalidBlock, InvalidTransaction, StorageError
+from blocktimer.primitives.errors import (
+    Incompatible,
+    InvalidBlock,
+    InvalidTransaction,
+    OutOfOrder,
+    StorageError,
+)
 
 _FRAMING_BYTES = 5
 """The most that CometBFT adds to a transaction's size: a tag and a length."""
@@ -100,8 +106,12 @@ class Proposals:
                 "give each CometBFT process an application of its own"
             )
         ledger.discard()
+        time_ms = proposal.time_ms
+        if not ledger.next_block().rules.time_may_go_back:
+            # CometBFT's clock only goes forward, but may start before the time in our genesis.
+            time_ms = max(time_ms, ledger.head.earliest_time_ms)
         builder = ledger.begin_block(
-            time_ms=proposal.time_ms, fee_recipient=self._fee_addresses.get(proposal.proposer)
+            time_ms=time_ms, fee_recipient=self._fee_addresses.get(proposal.proposer)
         )
         check_sdk(ledger, builder.block.params)
 
@@ -109,7 +119,7 @@ class Proposals:
         """Before the vote, a transaction that trips the engine can still be kept out of the chain."""
         try:
             return self._ledger.apply(transaction)
-        except (InvalidTransaction, MemoryError, StorageError, Incompatible):
+        except (InvalidTransaction, MemoryError, StorageError, Incompatible, OutOfOrder):
             raise
         except Exception as fault:
             _log.exception("Transaction 0x%s cannot be run; please report this", transaction.hash.hex())

@@ -78,7 +78,7 @@ class Snapshots:
 
     def _write(self, fork: Ledger) -> None:
         with self._file(fork.height, "jsonl").open("w+b") as file:
-            for line in export_lines(fork, with_filenames=False):
+            for line in export_lines(fork, only_agreed=True):
                 if self._closing:
                     return
                 file.write(line)

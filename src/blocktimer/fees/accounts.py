@@ -1,15 +1,17 @@
 """Balances, nonces and the money supply. Always: balances + pre-charges held + burned = minted."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 
 from blocktimer.primitives.address import Address
 from blocktimer.primitives.checks import MAX_AMOUNT
 from blocktimer.primitives.errors import BrokenInvariant, InvalidInput
 from blocktimer.rules import refusals
-from blocktimer.state import State, keys
+from blocktimer.state import Staged, State, keys, prefix_end
 
 _MINTED = keys.SUPPLY + b"minted"
 _BURNED = keys.SUPPLY + b"burned"
+_ACCOUNTS_END = prefix_end(keys.ACCOUNT)
 _NO_ACCOUNT = bytes(24)  # 16 bytes of balance, then 8 of nonce.
 
 
@@ -69,3 +71,16 @@ class Accounts:
 
     def record_burn(self, amount: int) -> None:
         self._state.set(_BURNED, (self.burned + amount).to_bytes(16))
+
+
+def check_supply(staged: Staged) -> None:
+    """A block may move and burn coins, and the faucet may mint them. None may appear or vanish."""
+
+    def growth(key: bytes) -> int:
+        new, old = staged.changes.get(key), staged.previous.get(key)
+        return int.from_bytes((new or b"")[:16]) - int.from_bytes((old or b"")[:16])
+
+    changed = list(staged.changes)  # In key order.
+    accounts = changed[bisect_left(changed, keys.ACCOUNT) : bisect_left(changed, _ACCOUNTS_END)]
+    if surplus := sum(map(growth, accounts)) + growth(_BURNED) - growth(_MINTED):
+        raise BrokenInvariant(f"the block leaves balances plus burned {surplus:+,} units from minted")

@@ -1,4 +1,4 @@
-"""One settlement for transactions, fires and messages: pre-charge the worst case, then refund."""
+"""What a run costs, and the money that a block holds until it closes."""
 
 from msgspec import Struct
 

@@ -6,6 +6,7 @@ from itertools import islice
 
 from msgspec.structs import replace
 
+from blocktimer.fees.accounts import check_supply
 from blocktimer.ledger import history, history_index
 from blocktimer.ledger.blocks import Block, Header
 from blocktimer.ledger.history import Head, History, Records, Undo
@@ -35,9 +36,14 @@ class Archive:
         self.head = self.history.head() or self.head
         self._undo_heights = list(self.history.undo_heights())
 
-    def commit(self, height: int, block: Block | None, staged: Staged, records: Records) -> None:
+    def commit(
+        self, height: int, time_ms: int, block: Block | None, staged: Staged, records: Records
+    ) -> None:
         """Seal `height` in one atomic write. `block` is None if it was empty."""
-        head = replace(self.head, height=height, header=block.header if block else self.head.header)
+        check_supply(staged)
+        head = replace(
+            self.head, height=height, time_ms=time_ms, header=block.header if block else self.head.header
+        )
         recorded = block is not None and self._keep_blocks != 0
         if block and recorded:
             unfiled = head.unfiled_blocks + history_index.weight(block.body)
@@ -87,7 +93,7 @@ class Archive:
     def rewind(self, height: int) -> None:
         """Go back to the end of a reachable block, in one atomic write."""
         kept = bisect_right(self._undo_heights, height)
-        header = self.header_at(height)
+        header, time_ms = self.header_at(height), self.head.time_ms if height == self.head.height else None
         records: Records = {}
         try:
             for undone in reversed(self._undo_heights[kept:]):
@@ -98,7 +104,7 @@ class Archive:
             staged = self._state.stage()
             if staged.root != header.state_root:
                 raise StorageError("the undo records are damaged; restore the data folder from a backup")
-            self._write(replace(self.head, height=height, header=header), staged, records)
+            self._write(replace(self.head, height=height, header=header, time_ms=time_ms), staged, records)
         finally:
             self._state.discard()
         del self._undo_heights[kept:]

@@ -14,7 +14,6 @@ from blocktimer.ledger.runtime import Runtime
 from blocktimer.ledger.transactions import Mint, Transaction
 from blocktimer.ledger.validity import BlockFull, check_against_state
 from blocktimer.primitives.address import Address, TimerId
-from blocktimer.primitives.errors import invariant
 from blocktimer.primitives.events import Event
 
 Observer = Callable[[], AbstractContextManager[object]]
@@ -36,7 +35,6 @@ class BlockBuilder:
         """Include a transaction whose form and signature are checked, or raise `InvalidTransaction`."""
         block, sender, tx_hash = self.block, transaction.sender, transaction.hash
         accounts, till = block.till.accounts, block.till
-        invariant(not block.timer_phase_begun, "a transaction came after the timers")
         rate = self._rate(transaction)
         check_against_state(transaction, accounts.nonce(sender), accounts.balance(sender), rate)
         if (
@@ -47,13 +45,13 @@ class BlockBuilder:
                 f"the transaction's limits do not fit in what is left of block {block.height}; use the next"
             )
         accounts.use_nonce(sender)
-        outcome, bill = run_and_charge(self.runtime, transaction, tx_hash, rate)
-        failure = outcome.failure
+        bill = run_and_charge(self.runtime, transaction, tx_hash, rate)
+        failure = bill.outcome.failure
         notices_before, events = len(self.runtime.notices), self._take_events()
         receipt = Receipt(
             tx_hash=tx_hash,
             height=block.height,
-            output=outcome.output or b"",
+            output=bill.outcome.output or b"",
             cycles_used=bill.cycles,
             cells_used=bill.cells,
             fee=bill.fee,

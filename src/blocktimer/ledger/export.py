@@ -16,7 +16,7 @@ from blocktimer.ledger.blocks import Header
 from blocktimer.ledger.history import Head, History
 from blocktimer.ledger.machine import LAST_HEIGHT, Ledger
 from blocktimer.primitives.address import parse_address, to_hex
-from blocktimer.primitives.checks import whole_number
+from blocktimer.primitives.checks import MAX_HEIGHT, whole_number
 from blocktimer.primitives.codec import Decoder, encode
 from blocktimer.primitives.errors import DamagedRecord, InvalidInput, StorageError
 from blocktimer.rules.params import Params
@@ -40,6 +40,8 @@ class _Description(msgspec.Struct, kw_only=True):
     """The digest of the last block in which something happened."""
     parent_header: str
     filenames: dict[str, str] = {}
+    time_ms: int | msgspec.UnsetType = msgspec.UNSET
+    """That of the last sealed block, if it was empty and came off the beat."""
 
 
 _headers: Decoder[Header] = Decoder(Header)
@@ -50,10 +52,12 @@ def state_entries(store: Store) -> Iterator[Entry]:
     return store.scan(Table.STATE, b"\0", _AFTER_ALL_KEYS)
 
 
-def export_lines(ledger: Ledger, *, with_filenames: bool = True) -> Iterator[bytes]:
-    """The last sealed block. Without file names, every node of a chain gives the same bytes."""
-    header = ledger.head.header
-    names = ((actor, ledger.history.filename(actor)) for actor in ledger.actors.addresses() if with_filenames)
+def export_lines(ledger: Ledger, *, only_agreed: bool = False) -> Iterator[bytes]:
+    """The last sealed block. `only_agreed` leaves out what no header covers, so every node's is the same."""
+    header, time_ms = ledger.head.header, ledger.time_ms
+    names = (
+        (actor, ledger.history.filename(actor)) for actor in ledger.actors.addresses() if not only_agreed
+    )
     description = _Description(
         kind="blocktimer export",
         format=FORMAT_VERSION,
@@ -62,6 +66,7 @@ def export_lines(ledger: Ledger, *, with_filenames: bool = True) -> Iterator[byt
         parent=to_hex(header.digest),
         parent_header=encode(header).hex(),
         filenames={to_hex(actor): name for actor, name in names if name},
+        time_ms=msgspec.UNSET if only_agreed or time_ms == header.time_at(ledger.height) else time_ms,
     )
     yield msgspec.json.encode(description) + b"\n"
     for key, value in state_entries(ledger.state.store):
@@ -85,7 +90,8 @@ def import_file(state: State, file: BinaryIO, where: str = "the export") -> None
         }
     except (InvalidInput, DamagedRecord, msgspec.MsgspecError, UnicodeError, RecursionError) as error:
         raise InvalidInput(f"{where}: {error}") from None
-    start_at(state, description.height, header, names)
+    time_ms = None if description.time_ms is msgspec.UNSET else description.time_ms
+    start_at(state, description.height, header, names, time_ms)
 
 
 def load_entries(state: State, entries: Iterable[Entry], *, keep_for_replay: bool = False) -> None:
@@ -98,9 +104,11 @@ def load_entries(state: State, entries: Iterable[Entry], *, keep_for_replay: boo
         )
 
 
-def start_at(state: State, height: int, header: Header, records: dict[bytes, bytes]) -> None:
+def start_at(
+    state: State, height: int, header: Header, records: dict[bytes, bytes], time_ms: int | None = None
+) -> None:
     """Make a loaded state a chain. The head goes last, so an import that was cut off never opens."""
-    head = encode(Head(height, header, origin=height, history_from=height, undo_from=height))
+    head = encode(Head(height, header, origin=height, history_from=height, undo_from=height, time_ms=time_ms))
     state.commit(state.stage(), {**records, history.HEAD: head, history.BASE_HEAD: head})
 
 
@@ -120,6 +128,7 @@ def _read_description(line: bytes) -> tuple[_Description, Header]:
     if (description.state_root, description.parent) != (to_hex(header.state_root), to_hex(header.digest)):
         raise InvalidInput("line 1 contradicts its own header; export it again")
     whole_number(description.height, "its height", least=max(header.height, 0), most=LAST_HEIGHT)
+    whole_number(description.time_ms or 0, "its time_ms", least=-MAX_HEIGHT)
     return description, header
 
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from blocktimer.cron import schedules
 from blocktimer.cron.schedules import Schedule, Stage
 from blocktimer.fees import market
-from blocktimer.fees.accounts import Accounts
+from blocktimer.fees.accounts import Accounts, check_supply
 from blocktimer.fees.block import OpenBlock
 from blocktimer.fees.meter import Meter
 from blocktimer.fees.settlement import Till
@@ -131,7 +131,7 @@ def write_genesis(state: State, genesis: Genesis, executor: Executor[Any] | None
     try:
         block, actors = _run(state, genesis, _executor(genesis, executor))
         body = Body([], [], [], block.events, advice.on_scheduling(block, actors, block.events))
-        staged = state.stage()
+        check_supply(staged := state.stage())
         hashes = (body.transactions_hash(), body.receipts_hash(), staged.root, manifest_hash([]))
         header = Header(0, ZERO_HASH, genesis.genesis_time_ms, ZERO_ADDRESS, *hashes)
         lane = LaneReport(block.params.policy, block.params.lane_cycles)

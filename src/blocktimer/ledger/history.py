@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import msgspec
 
 from blocktimer.ledger import history_index as index
-from blocktimer.ledger.blocks import Block, Body, Header, Receipt, Summary
+from blocktimer.ledger.blocks import BLOCK_INTERVAL_MS, Block, Body, Header, Receipt, Summary
 from blocktimer.primitives.address import Address, TimerId
 from blocktimer.primitives.checks import MAX_HEIGHT
 from blocktimer.primitives.codec import Decoder, T, encode, u64
@@ -36,6 +36,19 @@ class Head(msgspec.Struct, frozen=True):
     """The state can be rewound to this height or any later one."""
     unfiled_blocks: int = 0
     """How many blocks, by `history_index.weight`, were stored since the index was last filed."""
+    time_ms: int | None = None
+    """That of the last sealed block. Empty blocks are not stored, so it is lost by going back to one."""
+
+    def time_at(self, height: int) -> int:
+        """The time of this block or a later one, where its inputs give none."""
+        if self.time_ms is None:
+            return self.header.time_at(height)
+        return self.time_ms + (height - self.height) * BLOCK_INTERVAL_MS
+
+    @property
+    def earliest_time_ms(self) -> int:
+        """No later block may have a time before this."""
+        return max(self.header.time_ms, self.time_ms or 0)
 
 
 class Undo(msgspec.Struct, frozen=True, array_like=True, gc=False):

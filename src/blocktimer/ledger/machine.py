@@ -16,6 +16,7 @@ from blocktimer.ledger.builder import BlockBuilder, Observer
 from blocktimer.ledger.history import Head, History, Records
 from blocktimer.ledger.identity import check_can_run, load_identity
 from blocktimer.ledger.runtime import Runtime
+from blocktimer.ledger.steps import Step, require
 from blocktimer.ledger.transactions import Transaction, Verifier, decode_transaction, encode_transaction
 from blocktimer.primitives.address import Address, TimerId
 from blocktimer.primitives.checks import MAX_HEIGHT, whole_number
@@ -24,7 +25,6 @@ from blocktimer.primitives.errors import (
     InvalidBlock,
     InvalidTransaction,
     StorageError,
-    invariant,
 )
 from blocktimer.primitives.execution import Outcome
 from blocktimer.state import Staged, State
@@ -36,7 +36,10 @@ LAST_HEIGHT = MAX_HEIGHT - 2
 
 
 class Ledger:
-    """A block is `begin_block`, any number of `apply`, `end_block` and `commit`, or else `discard`."""
+    """A block is `begin_block`, any number of `apply`, `end_block` and `commit`, or else `discard`.
+
+    A step out of that order raises `OutOfOrder`, and changes nothing.
+    """
 
     def __init__(
         self,
@@ -64,6 +67,7 @@ class Ledger:
         """Wraps each cron stage, so that a node can time what has no clock of its own."""
         self.builder: BlockBuilder | None = None
         """The open block."""
+        self._step = Step.BETWEEN_BLOCKS
         self._ended: tuple[Block | None, Staged] | None = None
 
     @property
@@ -74,10 +78,16 @@ class Ledger:
     def height(self) -> int:
         return self.archive.head.height
 
+    @property
+    def time_ms(self) -> int:
+        """That of the last sealed block, also if it was empty."""
+        return self.head.time_at(self.height)
+
     def begin_block(
         self, height: int | None = None, *, time_ms: int | None = None, fee_recipient: Address | None = None
     ) -> BlockBuilder:
         """Open the next block, or a later one if `next_work` shows that those between are empty."""
+        require("begin_block", self._step)
         height = self.height + 1 if height is None else height
         if height > self.height + 1 and (work := self.next_work()) is not None and work < height:
             raise InvalidBlock(f"block {work} has work to do, and cannot be skipped")
@@ -86,12 +96,12 @@ class Ledger:
     def _begin(
         self, height: int, time_ms: int | None = None, fee_recipient: Address | None = None
     ) -> BlockBuilder:
-        invariant(self.builder is None, "a block is already open")
         whole_number(height, "a block's height", least=self.height + 1, most=LAST_HEIGHT)
         if self.state.store.readonly:
             raise StorageError("this chain is open read-only; open it for writing, or try things on a fork()")
         try:
-            runtime = self._runtime(height, self.head.header.time_at(height) if time_ms is None else time_ms)
+            runtime = self._runtime(height, self.head.time_at(height) if time_ms is None else time_ms)
+            self._check_time(runtime)
             self.builder = BlockBuilder(
                 runtime, fee_recipient or self.identity.fee_recipient, self.around_cron
             )
@@ -99,7 +109,17 @@ class Ledger:
         except BaseException:
             self.discard()
             raise
+        self._step = Step.TRANSACTIONS
         return self.builder
+
+    def _check_time(self, runtime: Runtime) -> None:
+        time_ms, earliest = runtime.time_ms, self.head.earliest_time_ms
+        whole_number(time_ms, "a block's time_ms", least=-MAX_HEIGHT)
+        if time_ms < earliest and not runtime.block.rules.time_may_go_back:
+            raise InvalidBlock(
+                f"block {runtime.block.height} has the time {time_ms:,} ms, before that of the block "
+                f"before it; give {earliest:,} or later"
+            )
 
     def _runtime(self, height: int, time_ms: int) -> Runtime:
         params, prices = config.enter_block(self.timers, self.params, height)
@@ -112,7 +132,7 @@ class Ledger:
 
     def apply(self, transaction: Transaction) -> Receipt:
         """Run a transaction. `InvalidTransaction` means that it is not in the block, and nothing changed."""
-        builder = self._open()
+        builder = self._open("apply")
         # What a replay will read is what runs, and a field of the wrong type is refused here.
         transaction = decode_transaction(encode_transaction(transaction))
         validity.check_form(transaction, self.identity, builder.block.params)
@@ -136,16 +156,21 @@ class Ledger:
 
     def plan_timers(self) -> list[TimerId]:
         """The open block's manifest. After this it takes no more transactions."""
-        return self._open().plan_timers()
+        builder = self._open("plan_timers")
+        self._step = Step.INTERRUPTED
+        manifest = builder.plan_timers()
+        self._step = Step.PLANNED
+        return manifest
 
     def end_block(self, manifest: Sequence[TimerId] | None = None) -> Block | None:
         """Run timers, cron and messages, checking any manifest given. None if nothing happened."""
-        builder = self._open()
-        height, derived = builder.block.height, builder.plan_timers()
+        builder = self._open("end_block")
+        height, derived = builder.block.height, self.plan_timers()
         if manifest is not None and list(manifest) != derived:
             raise InvalidBlock(
                 f"block {height} has a manifest of {len(manifest):,} timers that is not its window"
             )
+        self._step = Step.INTERRUPTED
         finished, block = builder.finish(), None
         staged = self.state.stage()
         if finished:
@@ -155,24 +180,24 @@ class Ledger:
                 height, self.head.header.digest, builder.runtime.time_ms, builder.fee_recipient, *hashes
             )
             block = Block(header, body, summary)
-        self._ended = block, staged
+        self._step, self._ended = Step.ENDED, (block, staged)
         return block
 
     def commit(self) -> None:
         """Make the ended block durable, whole or not at all."""
-        open_block = self._open().block
+        runtime = self._open("commit").runtime
         if self._ended is None:
-            raise BrokenInvariant("a block was committed before it ended")
+            raise BrokenInvariant("an ended block has no result")
         records: Records = {
             history.FILENAME + actor: name.encode() for actor, name in self.actors.new_filenames.items()
         }
-        self.archive.commit(open_block.height, *self._ended, records)
-        self.params = open_block.params
+        self.archive.commit(runtime.block.height, runtime.time_ms, *self._ended, records)
+        self.params = runtime.block.params
         self._close_block()
 
     def seal(self) -> Block | None:
         """End and commit the open block. If that fails, the block is open as it was."""
-        builder = self._open()
+        builder = self._open("end_block")
         try:
             block = self.end_block()
             self.commit()
@@ -199,7 +224,7 @@ class Ledger:
             if self.builder is None:
                 work = self.next_work()
                 if work is None or work > height:
-                    self.archive.commit(height, None, self.state.stage(), {})
+                    self.archive.commit(height, self.head.time_at(height), None, self.state.stage(), {})
                     return
                 self._begin(work)
             if (block := self.seal()) and on_block:
@@ -213,7 +238,7 @@ class Ledger:
         self._reload()
 
     def query(self, actor: Address, handler: str, payload: bytes, sender: Address) -> Outcome:
-        """Run a handler read-only and free, at the next height. It sees the open block, if there is one."""
+        """Run a handler read-only and free: in the open block, or at the next height and the last time."""
         runtime = self.builder.runtime if self.builder else self._between_blocks()
         params = runtime.block.params
         return runtime.query(actor, handler, payload, sender, Meter(params.tx_cycles, params.tx_cells))
@@ -225,7 +250,7 @@ class Ledger:
     def _between_blocks(self) -> Runtime:
         mark = self.state.mark()
         try:
-            return self._runtime(self.height + 1, self.head.header.time_at(self.height + 1))
+            return self._runtime(self.height + 1, self.time_ms)
         finally:
             self.state.revert(mark)
 
@@ -253,13 +278,14 @@ class Ledger:
     def close(self) -> None:
         self.state.close()
 
-    def _open(self) -> BlockBuilder:
+    def _open(self, call: str) -> BlockBuilder:
+        require(call, self._step)
         if self.builder is None:
-            raise BrokenInvariant("no block is open")
+            raise BrokenInvariant("an open block has no builder")
         return self.builder
 
     def _close_block(self) -> None:
-        self.builder = self._ended = None
+        self._step, self.builder, self._ended = Step.BETWEEN_BLOCKS, None, None
         self.actors.new_filenames.clear()
 
     def _reload(self) -> None:

@@ -1,20 +1,21 @@
 """Messages between actors. They wait in one queue, and run oldest first in a later block."""
 
 from collections.abc import Callable
+from functools import partial
 
 import msgspec
 
 from blocktimer.fees.block import OpenBlock
+from blocktimer.fees.deposits import Deposit, run_on_deposit
 from blocktimer.fees.meter import Meter
 from blocktimer.fees.settlement import Rate
 from blocktimer.primitives.address import Address, short
 from blocktimer.primitives.codec import Decoder, encode, u64
 from blocktimer.primitives.errors import InsufficientFunds
-from blocktimer.primitives.events import Event, MessageDelivered, MessageFailed
+from blocktimer.primitives.events import MessageDelivered, MessageFailed
 from blocktimer.primitives.execution import Outcome
 from blocktimer.primitives.money import format_coins
 from blocktimer.rules import refusals
-from blocktimer.rules.params import BASE_CYCLES
 from blocktimer.state import State, keys, prefix_end
 
 _QUEUE_END = prefix_end(keys.MESSAGE)
@@ -56,27 +57,18 @@ def deliver_waiting(block: OpenBlock, deliver: Deliver) -> None:
 def _run(block: OpenBlock, message: Message, key: bytes, deliver: Deliver) -> int:
     """Return the cycles that count against the budget."""
     sender, target = message.sender, message.target
-    meter = Meter(block.params.fire_cap, block.params.max_cells_per_fire)
     rate = Rate(block.prices.cycle_basefee, block.prices.cell_basefee)
-    precharge = rate.cost(meter.cycle_limit, meter.cell_limit)
-    if block.till.accounts.balance(sender) < precharge:
-        error = f"{short(sender)} needs {format_coins(precharge)} coins on hand for a message to run; fund it"
+    limits = block.params.fire_cap, block.params.max_cells_per_fire
+    if block.till.accounts.balance(sender) < (needed := rate.cost(*limits)):
+        error = f"{short(sender)} needs {format_coins(needed)} coins on hand for a message to run; fund it"
         block.events.append(MessageFailed(block.height, target, sender, 0, 0, InsufficientFunds.code, error))
         return block.rules.costs.unfunded_message
-
-    block.till.precharge(sender, precharge)
-    meter.cycles_left -= BASE_CYCLES
-    mark, first_event = block.mark(), len(block.events)
-    failure = deliver(message, key, meter).failure
-    cycles, cells = meter.cycles_used, meter.cells_used
-    fee = rate.cost(cycles, cells)
-    event: Event = MessageDelivered(block.height, target, sender, cycles, fee)
-    if failure:
-        block.revert(mark)
-        event = MessageFailed(block.height, target, sender, cycles, fee, failure.code, str(failure))
-    block.till.settle(sender, precharge, fee=fee, tip=0, cycles=cycles, cells=cells)
-    block.events.insert(first_event, event)
-    return cycles
+    bill = run_on_deposit(block, Deposit(sender, needed, rate, *limits), partial(deliver, message, key))
+    facts = block.height, target, sender, bill.cycles, bill.fee
+    failure = bill.outcome.failure
+    event = MessageFailed(*facts, failure.code, str(failure)) if failure else MessageDelivered(*facts)
+    block.events.insert(bill.first_event, event)
+    return bill.cycles
 
 
 def _count_waiting(state: State, sender: Address, change: int) -> int:

@@ -3,8 +3,7 @@
 Its limits are ceilings, not deposits: the sender needs only what the transaction really uses.
 """
 
-from typing import NamedTuple
-
+from blocktimer.fees.deposits import Bill, Deposit, run_on_deposit
 from blocktimer.fees.meter import Meter, OutOfGas
 from blocktimer.fees.settlement import Rate
 from blocktimer.ledger import actions
@@ -17,49 +16,30 @@ from blocktimer.primitives.money import format_coins
 from blocktimer.rules.params import BASE_CYCLES
 
 
-class Bill(NamedTuple):
-    cycles: int
-    cells: int
-    fee: int
-    tip: int
-
-
-def run_and_charge(
-    runtime: Runtime, transaction: Transaction, tx_hash: bytes, rate: Rate
-) -> tuple[Outcome, Bill]:
+def run_and_charge(runtime: Runtime, transaction: Transaction, tx_hash: bytes, rate: Rate) -> Bill:
     """The sender can pay the least fee. A failure is rolled back, and charged."""
-    block, sender, bulk = runtime.block, transaction.sender, transaction.bulk
-    balance = block.till.accounts.balance(sender)
+    sender, bulk = transaction.sender, transaction.bulk
+    balance = runtime.block.till.accounts.balance(sender)
     can_send = balance - transaction.value >= rate.cost(BASE_CYCLES, bulk)
     spare = balance - transaction.value if can_send else balance
-    precharge = min(spare, rate.cost(transaction.cycle_limit, max(transaction.cell_limit, bulk)))
-    meter = Meter(
-        _affordable(transaction.cycle_limit, precharge, rate.cost(1, 0)),
-        _affordable(transaction.cell_limit, precharge, rate.cost(0, 1)),
-    )
-    block.till.precharge(sender, precharge)
-    mark = block.mark()
-    meter.charge(BASE_CYCLES)
-    if can_send:
-        outcome = _perform(runtime, transaction, tx_hash, meter)
-    else:
-        outcome = _short_of_funds(
-            transaction, balance, f"too few to send {format_coins(transaction.value)} and pay the fee"
-        )
-    if _money_ran_out(transaction, meter) or rate.cost(meter.cycles_used, meter.cells_used) > precharge:
-        problem = f"and the fee used them up after {meter.cycles_used:,} cycles"
-        outcome = _short_of_funds(
-            transaction, spare, problem, outcome.failure.traceback if outcome.failure else ""
-        )
+    amount = min(spare, rate.cost(transaction.cycle_limit, max(transaction.cell_limit, bulk)))
 
-    cycles, cells = meter.cycles_used, meter.cells_used
-    if outcome.failure:
-        block.revert(mark)
-        cells = max(cells, bulk)
-    fee = min(rate.cost(cycles, cells), precharge)
-    bill = Bill(cycles, cells, fee, min(rate.tip(cycles), fee))
-    block.till.settle(sender, precharge, **bill._asdict())
-    return outcome, bill
+    def run(meter: Meter) -> Outcome:
+        if can_send:
+            outcome = _perform(runtime, transaction, tx_hash, meter)
+        else:
+            problem = f"too few to send {format_coins(transaction.value)} and pay the fee"
+            outcome = _short_of_funds(transaction, balance, problem)
+        if _money_ran_out(transaction, meter) or rate.cost(meter.cycles_used, meter.cells_used) > amount:
+            problem = f"and the fee used them up after {meter.cycles_used:,} cycles"
+            traceback = outcome.failure.traceback if outcome.failure else ""
+            return _short_of_funds(transaction, spare, problem, traceback)
+        return outcome
+
+    cycle_limit = _affordable(transaction.cycle_limit, amount, rate.cost(1, 0))
+    cell_limit = _affordable(transaction.cell_limit, amount, rate.cost(0, 1))
+    deposit = Deposit(sender, amount, rate, cycle_limit, cell_limit)
+    return run_on_deposit(runtime.block, deposit, run, least_cells=bulk)
 
 
 def _perform(runtime: Runtime, transaction: Transaction, tx_hash: bytes, meter: Meter) -> Outcome:

@@ -109,4 +109,4 @@ class Producer:
 
 def _block_time_ms(ledger: Ledger) -> int | None:
     """A dev chain's time follows its height, so that a test repeats. Others follow the clock."""
-    return None if ledger.identity.dev else max(time_ns() // 1_000_000, ledger.head.header.time_ms + 1)
+    return None if ledger.identity.dev else max(time_ns() // 1_000_000, ledger.head.earliest_time_ms + 1)

@@ -164,6 +164,12 @@ class InvalidBlock(BlocktimerError):
     code = "ERR_INVALID_BLOCK"
 
 
+class OutOfOrder(BlocktimerError):
+    """Whoever drives the ledger took a block's steps in the wrong order. Nothing changed."""
+
+    code = "ERR_OUT_OF_ORDER"
+
+
 class BrokenInvariant(BaseException):
     """A fault in the engine. Not an `Exception`, so that nothing turns it into a receipt."""
 

@@ -29,6 +29,8 @@ class Staged(Struct, frozen=True):
     undo: bytes
     parent_root: bytes
     changes: Writes
+    previous: Writes
+    """What each changed key held before."""
     nodes: Writes
     pending: Writes
 
@@ -110,7 +112,7 @@ class State:
     def stage(self) -> Staged:
         changes, previous = self._net_changes()
         root, nodes = update_trie(self._read_node, changes, previous) if changes else (self.root, {})
-        return Staged(root, _encode_undo(previous), self.root, changes, nodes, self._pending.copy())
+        return Staged(root, _encode_undo(previous), self.root, changes, previous, nodes, self._pending.copy())
 
     def commit(self, staged: Staged, history: Writes) -> None:
         """If the write fails, the root and the pending writes stay as they were."""

@@ -5,6 +5,7 @@ from itertools import islice
 from msgspec import Struct
 from msgspec.structs import replace
 
+from blocktimer.fees.deposits import Deposit
 from blocktimer.fees.settlement import FIXED_POINT_BITS, Rate
 from blocktimer.primitives.address import Address
 from blocktimer.primitives.events import TimerCancelledInsufficientFunds
@@ -17,9 +18,7 @@ from blocktimer.timers.table import TimerTable
 
 class Dispatch(Struct, frozen=True, gc=False):
     timer: Timer
-    cycle_limit: int
-    rate: Rate
-    precharge: int
+    deposit: Deposit
 
 
 class Admission:
@@ -53,9 +52,9 @@ class Admission:
         if block.height > timer.expires_at:
             return Verdict.EXPIRED if self._collector.expire(timer) else Verdict.EXPIRED_AWAITING_GC
 
-        limit = min(timer.gas_limit, self._cap)
+        limit, cells = min(timer.gas_limit, self._cap), block.params.max_cells_per_fire
         rate = replace(self._untipped, tip_fp=offer.tip_fp) if offer.tip_fp else self._untipped
-        max_cost = rate.cost(limit, block.params.max_cells_per_fire)
+        max_cost = rate.cost(limit, cells)
         if (balance := self._balances.get(payer)) is None:
             balance = self._balances[payer] = block.till.accounts.balance(payer)
         if balance < max_cost:
@@ -76,5 +75,5 @@ class Admission:
         self._lane_left -= limit
         self._table.dispatch(timer)
         self._policy.note_dispatch(timer)
-        self.dispatches.append(Dispatch(timer, limit, rate, max_cost))
+        self.dispatches.append(Dispatch(timer, Deposit(payer, max_cost, rate, limit, cells)))
         return Verdict.DISPATCHED

@@ -104,7 +104,7 @@ class TimerPhase:
             if fired := run_fire(self._table, self._runner, dispatch, deliver_seq):
                 self.report.cycles_used += fired.cycles_used
                 owners.append(fired.owner)
-                tips.append(dispatch.rate.tip_fp >> FIXED_POINT_BITS)
+                tips.append(dispatch.deposit.rate.tip_fp >> FIXED_POINT_BITS)
         # Only an earlier fire can cancel a later one, so at least one has run.
         self.report.median_tip = median_low(tips)
         fairness.log_fires(self._block, owners)

@@ -1,11 +1,12 @@
 """The second pass: run each dispatched fire, and refund it as it ends."""
 
-from blocktimer.fees.meter import Meter
+from functools import partial
+
+from blocktimer.fees.deposits import give_back, run_on_deposit
 from blocktimer.primitives.codec import u64
 from blocktimer.primitives.events import TimerFired
 from blocktimer.primitives.execution import Trigger
 from blocktimer.primitives.hashing import keccak256
-from blocktimer.rules.params import BASE_CYCLES
 from blocktimer.timers import announce
 from blocktimer.timers.admission import Dispatch
 from blocktimer.timers.record import Timer, find_timer, load_payload
@@ -15,10 +16,10 @@ from blocktimer.timers.table import TimerTable
 
 def run_fire(table: TimerTable, runner: Runner, dispatch: Dispatch, deliver_seq: int) -> TimerFired | None:
     """None if an earlier handler of this block cancelled the timer."""
-    block, state = table.block, table.state
+    block, state, deposit = table.block, table.state, dispatch.deposit
     timer = find_timer(state, dispatch.timer.id) if dispatch.timer.id in table.revised else dispatch.timer
     if timer is None:
-        block.till.settle(dispatch.timer.fee_payer, dispatch.precharge, fee=0, tip=0, cycles=0, cells=0)
+        give_back(block, deposit)
         return None
 
     deliver_id = keccak256(u64(block.height) + state.root + timer.id + u64(timer.fire_seq))
@@ -41,28 +42,19 @@ def run_fire(table: TimerTable, runner: Runner, dispatch: Dispatch, deliver_seq:
         table.remove(timer)
     table.dispatched.remove(timer.id)
 
-    meter = Meter(dispatch.cycle_limit, block.params.max_cells_per_fire)
-    meter.cycles_left -= BASE_CYCLES
-    mark = _, first_event = block.mark()
-    failure = runner.fire(timer, payload, trigger, meter).failure
-    if failure is not None:
-        block.revert(mark)
-        if timer.retries:
-            timer.retry_count = retry_count
-            _retry_or_give_up(table, timer, payload, trigger)
-
-    cycles, cells = meter.cycles_used, meter.cells_used
-    fee, tip = dispatch.rate.cost(cycles, cells), dispatch.rate.tip(cycles)
-    block.till.settle(timer.fee_payer, dispatch.precharge, fee=fee, tip=tip, cycles=cycles, cells=cells)
+    bill = run_on_deposit(block, deposit, partial(runner.fire, timer, payload, trigger), held=True)
+    if (failure := bill.outcome.failure) is not None and timer.retries:
+        timer.retry_count = retry_count
+        _retry_or_give_up(table, timer, payload, trigger)
     ok, final = failure is None, not is_watch and not (failure and timer.retries)
     code, error = (failure.code, str(failure)) if failure else ("", "")
     # By position, as matching this many keywords takes seven times as long.
     fired = TimerFired(
         block.height, timer.id, timer.target, timer.owner, ok, final, trigger.due_height, timer.handler,
-        timer.fee_payer, dispatch.cycle_limit, cycles, cells, dispatch.precharge, fee, tip,
+        timer.fee_payer, deposit.cycle_limit, bill.cycles, bill.cells, deposit.amount, bill.fee, bill.tip,
         deliver_id, deliver_seq, trigger.fire_seq, code, error,
     )  # fmt: skip
-    block.events.insert(first_event, fired)
+    block.events.insert(bill.first_event, fired)
     return fired
 
 
