@@ -21,6 +21,7 @@ from blocktimer.primitives.errors import (
     InvalidProof,
     InvalidTransaction,
     NotFound,
+    OutOfOrder,
     Rejected,
     StorageError,
 )
@@ -53,6 +54,7 @@ __all__ = [
     "Loop",
     "NotFound",
     "Notice",
+    "OutOfOrder",
     "Params",
     "Quote",
     "Receipt",

@@ -141,6 +141,6 @@ def test_a_timer_record_with_fewer_fields_is_read_with_defaults_and_fires(chain)
 
 def test_a_timer_record_of_a_newer_version_is_refused(chain):
     timer = Puppet(chain).schedule(20)
-    rewrite_record(chain, timer, lambda fields: [2, *fields[1:]])
+    rewrite_record(chain, timer, lambda fields: [fields[0] + 1, *fields[1:]])
     with pytest.raises(StorageError, match="upgrade"):
         chain.timer(timer)

@@ -2,20 +2,29 @@
 
 import importlib
 import inspect
-import re
 from pathlib import Path
 from typing import get_args
 
 import typer
 
 import blocktimer
+from blocktimer import embedding
 from blocktimer.cli.app import build_app
 from blocktimer.node.single import open_node
 from blocktimer.vm.inprocess.bridge import ACTOR_VIEW
 
 PINNED = Path(__file__).with_name("public_names.txt")
-EMBEDDING_PAGE = Path(__file__).parents[2] / "docs" / "embedding.md"
+# What release 1's manual imports or names from deeper modules.
+RELEASED_PATHS = """abci.queries.verify_query cron.schedules cron.stage.run_stage fees.accounts.Accounts
+    fees.block.OpenBlock fees.market.next_prices fees.market.starting_prices fees.meter.OutOfGas
+    fees.settlement.Till ledger.folder.open_ledger ledger.transactions.Deploy ledger.transactions.Transaction
+    primitives.execution.Outcome simulate.Run simulate.Simulation state.LmdbStore state.MemoryStore state.State
+    state.verify_proof timers.engine.TimerEngine timers.requests.Caller timers.watch_hits.note_change
+    vm.Profile vm.PythonExecutor vm.protocol.Code vm.protocol.Context vm.protocol.Executor vm.protocol.Host"""
 MODULES = ("blocktimer", "blocktimer.duebook", "blocktimer.testing", "blocktimer.node")
+# The classes whose members an embedder calls or implements. The rest of its names are values to pass on.
+SEAMS = "Accounts Caller Code Context Executor Host Meter OpenBlock Outcome Runner SavesCode TimerEngine TimerPhase TimerRequests Trigger"
+LEDGER_STEPS = "begin_block apply plan_timers end_block commit discard close height time_ms query next_work"
 
 
 def parameters(name, function):
@@ -47,11 +56,23 @@ def python_names():
     yield from members("Chain.governance", type(blocktimer.Chain().governance))
     for event in get_args(blocktimer.Event):
         yield from members(f"event {event.__name__}", event)
-    for module, names in re.findall(
-        r"^from (blocktimer\.\S+) import (.*)$", EMBEDDING_PAGE.read_text(), re.MULTILINE
-    ):
-        yield from (f"{module}.{name}" for name in names.split(", "))
-    yield from (f"pvm_host.{name}" for name in dir(ACTOR_VIEW) if not name.startswith("_"))
+    for name in (name for name in dir(ACTOR_VIEW) if not name.startswith("_")):
+        value = getattr(ACTOR_VIEW, name)
+        yield from (
+            parameters(f"pvm_host.{name}", value) if inspect.isfunction(value) else [f"pvm_host.{name}"]
+        )
+
+
+def embedding_names():
+    for name in embedding.__all__:
+        value, path = getattr(embedding, name), f"blocktimer.embedding.{name}"
+        yield from members(path, value) if inspect.isfunction(value) or name in SEAMS.split() else [path]
+    for step in LEDGER_STEPS.split():
+        yield from members(f"blocktimer.embedding.Ledger.{step}", getattr(embedding.Ledger, step))
+    for path in RELEASED_PATHS.split():
+        module, _, name = f"blocktimer.{path}".rpartition(".")
+        if hasattr(importlib.import_module(module), name):
+            yield f"{module}.{name}"
 
 
 def defined_in(module):
@@ -87,6 +108,7 @@ def route_names():
 def public_names():
     return {
         *python_names(),
+        *embedding_names(),
         *command_names("blocktimer", typer.main.get_command(build_app())),
         *route_names(),
     }

@@ -44,6 +44,7 @@ class ReplicaFolder:
         ledger = open_ledger(self.chain, verifier=is_signed_by_sender, keep_blocks=self._keep_blocks)
         try:
             check_can_replicate(ledger)
+            ledger.actors.compile_missing()
         except BaseException:
             ledger.close()
             raise

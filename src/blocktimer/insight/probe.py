@@ -5,7 +5,7 @@ from blocktimer.primitives.address import ADDRESS_BYTES, TIMER_ID_BYTES
 from blocktimer.primitives.checks import MAX_AMOUNT
 from blocktimer.timers.options import latest_expiry
 from blocktimer.timers.policies import POLICY_TYPES
-from blocktimer.timers.record import CODEC_VERSION, Timer
+from blocktimer.timers.record import Timer
 from blocktimer.timers.routing import DEFAULT_HANDLER
 from blocktimer.timers.table import TimerTable
 
@@ -20,7 +20,7 @@ def place_probe(fork: Ledger, height: int, gas_limit: int) -> Timer:
     block = builder.block
     policy = POLICY_TYPES[block.params.policy](block, builder.runtime, fork.timers.tally)
     probe = Timer(
-        version=CODEC_VERSION,
+        version=block.rules.timer_record,
         id=PROBE_ID,
         kind="HEIGHT",
         owner=_OWNER,

@@ -127,8 +127,7 @@ def create_actor(
     meter: Meter,
 ) -> Outcome:
     """Place an actor and run its constructor."""
-    code = runtime.actors.prepare(action.source, name_text(action.filename, "the file name"))
-    runtime.actors.place(address, deployer, action.source, action.filename)
+    code = runtime.actors.place(address, deployer, action.source, name_text(action.filename, "the file name"))
     runtime.block.events.append(ActorDeployed(runtime.block.height, address, deployer))
     return runtime.execute(
         execution,

@@ -1,9 +1,11 @@
 """Deployed actors: their records, their prepared code and their storage."""
 
-from collections.abc import Callable, Iterator
-from functools import lru_cache
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
+from blocktimer.ledger.compiled import CodeKey, CompiledCode
+from blocktimer.ledger.history import FILENAME, History, Records
 from blocktimer.primitives.address import ADDRESS_BYTES, Address, short
 from blocktimer.primitives.errors import DamagedRecord, Incompatible, InvalidActor
 from blocktimer.primitives.hashing import keccak256
@@ -12,20 +14,18 @@ from blocktimer.vm.protocol import Code, Executor
 
 MAX_KEY_BYTES = 1_024
 INLINE_KEY_BYTES = 64
-_CACHED_ACTORS = 4_096
+_REMEMBERED_ACTORS = 65_536
 
 
 class Actors:
-    def __init__(
-        self, state: State, executor: Executor[Any], find_filename: Callable[[Address], str | None]
-    ) -> None:
-        self._state = state
+    def __init__(self, state: State, executor: Executor[Any]) -> None:
+        self._state, self._history = state, History(state.store)
         self.executor = executor
-        self._find_filename = find_filename
-        self.new_filenames: dict[Address, str] = {}
+        self.compiled = CompiledCode(executor, state.store)
+        self._new_filenames: dict[Address, str] = {}
         """Those of the open block's deployments. History has the rest."""
-        self.prepare: Callable[[str, str], Code] = lru_cache(_CACHED_ACTORS // 4)(executor.prepare)
-        self._loaded = lru_cache(_CACHED_ACTORS)(self._load)
+        self._code_keys: dict[Address, tuple[bytes, CodeKey, Address]] = {}
+        """Each actor's record when it was last read, the key of its code, and its deployer."""
 
     def exists(self, address: Address) -> bool:
         return self._state.get(keys.ACTOR + address) is not None
@@ -33,16 +33,27 @@ class Actors:
     def addresses(self, *, start: Address = b"") -> Iterator[Address]:
         return (key[1:] for key, _ in self._state.scan(keys.ACTOR + start, prefix_end(keys.ACTOR)))
 
-    def place(self, address: Address, deployer: Address, source: str, filename: str) -> None:
+    def place(self, address: Address, deployer: Address, source: str, filename: str) -> Code:
+        """Raises `InvalidActor`, having changed nothing, if the source cannot be prepared."""
         code_hash = keccak256(text := source.encode())
+        code = self.compiled.load((code_hash, filename), source)
         self._state.set(keys.CODE + code_hash, text)
         self._state.set(keys.ACTOR + address, deployer + code_hash)
-        self.new_filenames[address] = filename
+        self._new_filenames[address] = filename
+        self._code_keys.pop(address, None)
+        return code
 
     def find(self, address: Address) -> tuple[Code, Address] | None:
         """An actor's code and its deployer."""
-        record = self._state.get(keys.ACTOR + address)
-        return None if record is None else self._loaded(address, record)
+        if (record := self._state.get(keys.ACTOR + address)) is None:
+            return None
+        if (known := self._code_keys.get(address)) is None or known[0] != record:
+            if len(self._code_keys) >= _REMEMBERED_ACTORS:
+                self._code_keys.clear()
+            key = record[ADDRESS_BYTES:], self.filename(address)
+            known = self._code_keys[address] = record, key, record[:ADDRESS_BYTES]
+        code = self.compiled.loaded.get(known[1])
+        return self._load(address, known[1]) if code is None else code, known[2]
 
     def source(self, address: Address) -> str | None:
         if (record := self._state.get(keys.ACTOR + address)) is None:
@@ -53,11 +64,28 @@ class Actors:
         return text.decode(errors="replace")
 
     def filename(self, address: Address) -> str:
-        return self.new_filenames.get(address) or self._find_filename(address) or "actor.py"
+        return self._new_filenames.get(address) or self._history.filename(address) or "actor.py"
 
-    def _load(self, address: Address, record: bytes) -> tuple[Code, Address]:
+    def take_records(self) -> Records:
+        """What history keeps of the open block's actors: their file names and their prepared code."""
+        names = {FILENAME + actor: name.encode() for actor, name in self._new_filenames.items()}
+        return names | self.compiled.take_records(lambda code: self._state.get(keys.CODE + code) is not None)
+
+    def block_closed(self) -> None:
+        self._new_filenames.clear()
+
+    def compile_missing(self) -> None:
+        """With no block open: prepare and store whatever code the store lacks, so that no block has to."""
+        for key, record in self._state.scan_prefix(keys.ACTOR):
+            if self.compiled.lacks(code_hash := record[ADDRESS_BYTES:]):
+                # One that does not load stops the chain only if it is called.
+                with suppress(Incompatible):
+                    self._load(key[1:], (code_hash, self.filename(key[1:])))
+                    self._state.commit(self._state.stage(), self.take_records())
+
+    def _load(self, address: Address, key: CodeKey) -> Code:
         try:
-            return self.prepare(self.source(address) or "", self.filename(address)), record[:ADDRESS_BYTES]
+            return self.compiled.load(key, self.source(address) or "")
         except InvalidActor as error:
             raise Incompatible(
                 f"actor {short(address)} is deployed, but does not load here: {error}"

@@ -136,7 +136,7 @@ def write_genesis(state: State, genesis: Genesis, executor: Executor[Any] | None
         header = Header(0, ZERO_HASH, genesis.genesis_time_ms, ZERO_ADDRESS, *hashes)
         lane = LaneReport(block.params.policy, block.params.lane_cycles)
         records = history.records_of(Block(header, body, Summary(block.prices, lane, 0, 0)))
-        records |= {history.FILENAME + actor: name.encode() for actor, name in actors.new_filenames.items()}
+        records |= actors.take_records()
         state.commit(
             staged, records | {history.HEAD: encode(Head(0, header)), history.GENESIS: genesis.to_json()}
         )
@@ -157,7 +157,7 @@ def _run(state: State, genesis: Genesis, executor: Executor[Any]) -> tuple[OpenB
     save_identity(state, identity)
     config.save_params(state, params)
     market.save_prices(state, market.starting_prices(params, 1))
-    accounts, actors = Accounts(state), Actors(state, executor, lambda _: None)
+    accounts, actors = Accounts(state), Actors(state, executor)
     for address, balance in [
         *genesis.accounts.items(),
         *((actor.address, actor.balance) for actor in genesis.actors),

@@ -18,6 +18,7 @@ GENESIS = b"!genesis"
 # What an imported chain began with, kept so that it can be replayed.
 BASE_HEAD, BASE_STATE = b"!base", b"G"
 FILENAME = b"N"
+COMPILED = b"K"
 UNDO = b"U"
 _HEADER, _BODY, _SUMMARY = b"H", b"B", b"S"
 _BY_HASH = b"X"

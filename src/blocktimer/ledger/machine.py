@@ -8,12 +8,12 @@ from blocktimer.fees.accounts import Accounts
 from blocktimer.fees.block import OpenBlock
 from blocktimer.fees.meter import Meter
 from blocktimer.fees.settlement import Till
-from blocktimer.ledger import agenda, config, history, validity
+from blocktimer.ledger import agenda, config, validity
 from blocktimer.ledger.actors import Actors
 from blocktimer.ledger.archive import Archive
 from blocktimer.ledger.blocks import Block, Header, Receipt, manifest_hash
 from blocktimer.ledger.builder import BlockBuilder, Observer
-from blocktimer.ledger.history import Head, History, Records
+from blocktimer.ledger.history import Head, History
 from blocktimer.ledger.identity import check_can_run, load_identity
 from blocktimer.ledger.runtime import Runtime
 from blocktimer.ledger.steps import Step, require
@@ -27,6 +27,7 @@ from blocktimer.primitives.errors import (
     StorageError,
 )
 from blocktimer.primitives.execution import Outcome
+from blocktimer.rules.versions import Rules
 from blocktimer.state import Staged, State
 from blocktimer.timers.engine import TimerEngine
 from blocktimer.vm.executors import executor_with
@@ -61,10 +62,12 @@ class Ledger:
         self.archive = Archive(state, head, keep_blocks)
         self.history = self.archive.history
         self.accounts = Accounts(state)
-        self.actors = Actors(state, executor, self.history.filename)
+        self.actors = Actors(state, executor)
         self.timers = TimerEngine(state)
         self.around_cron: Observer = nullcontext
         """Wraps each cron stage, so that a node can time what has no clock of its own."""
+        self.amend_rules: Callable[[Rules], Rules] = lambda rules: rules
+        """For replaying a block as an earlier release ran it."""
         self.builder: BlockBuilder | None = None
         """The open block."""
         self._step = Step.BETWEEN_BLOCKS
@@ -128,6 +131,7 @@ class Ledger:
         block = OpenBlock(
             state=self.state, height=height, params=params, prices=prices, till=Till(self.accounts)
         )
+        block.rules = self.amend_rules(block.rules)
         return Runtime(block, time_ms, self.identity, self.actors, self.timers)
 
     def apply(self, transaction: Transaction) -> Receipt:
@@ -136,7 +140,7 @@ class Ledger:
         # What a replay will read is what runs, and a field of the wrong type is refused here.
         transaction = decode_transaction(encode_transaction(transaction))
         validity.check_form(transaction, self.identity, builder.block.params)
-        validity.check_signature(transaction, self.identity, self.verifier)
+        validity.check_signature(transaction, self.identity, self.verifier, builder.block.rules)
         try:
             return builder.apply(transaction)
         except InvalidTransaction:
@@ -188,10 +192,7 @@ class Ledger:
         runtime = self._open("commit").runtime
         if self._ended is None:
             raise BrokenInvariant("an ended block has no result")
-        records: Records = {
-            history.FILENAME + actor: name.encode() for actor, name in self.actors.new_filenames.items()
-        }
-        self.archive.commit(runtime.block.height, runtime.time_ms, *self._ended, records)
+        self.archive.commit(runtime.block.height, runtime.time_ms, *self._ended, self.actors.take_records())
         self.params = runtime.block.params
         self._close_block()
 
@@ -270,7 +271,7 @@ class Ledger:
             state, executor or self.actors.executor, verifier=self.verifier, keep_blocks=keep_blocks
         )
         if executor is None:
-            fork.actors.prepare = self.actors.prepare
+            fork.actors.compiled.loaded = self.actors.compiled.loaded
         if self.builder and not sealed_only:
             fork.reopen_block(self.builder)
         return fork
@@ -286,7 +287,7 @@ class Ledger:
 
     def _close_block(self) -> None:
         self._step, self.builder, self._ended = Step.BETWEEN_BLOCKS, None, None
-        self.actors.new_filenames.clear()
+        self.actors.block_closed()
 
     def _reload(self) -> None:
         """Trust only the store: an interrupt may have come between its commit and our own bookkeeping."""

@@ -10,6 +10,7 @@ from blocktimer.ledger.export import base_of, load_entries, start_at
 from blocktimer.ledger.genesis import stored_genesis, write_genesis
 from blocktimer.ledger.machine import Ledger
 from blocktimer.primitives.errors import DamagedRecord, InvalidBlock, InvalidTransaction
+from blocktimer.rules.versions import as_release_1_ran
 from blocktimer.state import MemoryStore, State, check_trie, recompute_root
 
 
@@ -62,6 +63,20 @@ def replay_block(ledger: Ledger, block: Block) -> None:
         or manifest_hash(block.manifest) != header.manifest_hash
     ):
         raise InvalidBlock(f"the receipts or manifest of block {header.height} are not those of its header")
+    try:
+        _run_again(ledger, block)
+    except InvalidBlock as difference:
+        amend_rules, ledger.amend_rules = ledger.amend_rules, as_release_1_ran
+        try:
+            _run_again(ledger, block)
+        except InvalidBlock:
+            raise difference from None
+        finally:
+            ledger.amend_rules = amend_rules
+
+
+def _run_again(ledger: Ledger, block: Block) -> None:
+    header = block.header
     ledger.begin_block(header.height, time_ms=header.time_ms, fee_recipient=header.fee_recipient)
     try:
         for transaction in block.body.transactions:
@@ -93,6 +108,7 @@ def _at_first_known_height(ledger: Ledger) -> tuple[Ledger, str]:
     head, executor, store = ledger.head, ledger.actors.executor, ledger.state.store
     if head.history_from > head.origin:
         replica = Ledger(State(store.fork()), executor, verifier=ledger.verifier, keep_blocks=0)
+        replica.actors.compiled.saver = None  # The stored code is part of what is in doubt.
         replica.rewind(head.undo_from)
         return replica, "pruned history"
     state = State(MemoryStore())

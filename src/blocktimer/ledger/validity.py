@@ -2,12 +2,14 @@
 
 from blocktimer.fees.settlement import Rate
 from blocktimer.ledger.identity import Identity
+from blocktimer.ledger.signing import has_low_s, is_signed_by_sender
 from blocktimer.ledger.transactions import Mint, Transaction, Verifier
 from blocktimer.primitives.address import FAUCET_ADDRESS, is_reserved, parse_address, short
 from blocktimer.primitives.checks import MAX_AMOUNT, MAX_U64, whole_number
 from blocktimer.primitives.errors import Incompatible, InvalidInput, InvalidTransaction
 from blocktimer.primitives.money import format_coins
 from blocktimer.rules.params import BASE_CYCLES, Params
+from blocktimer.rules.versions import Rules
 
 
 class BlockFull(InvalidTransaction):
@@ -40,7 +42,9 @@ def check_form(transaction: Transaction, identity: Identity, params: Params) -> 
         )
 
 
-def check_signature(transaction: Transaction, identity: Identity, verifier: Verifier | None) -> None:
+def check_signature(
+    transaction: Transaction, identity: Identity, verifier: Verifier | None, rules: Rules
+) -> None:
     if identity.dev and not (transaction.signature and verifier):
         return
     if verifier is None:
@@ -48,6 +52,16 @@ def check_signature(transaction: Transaction, identity: Identity, verifier: Veri
     if not verifier(transaction):
         raise InvalidTransaction(
             f"the signature is not that of {short(transaction.sender)}; sign with its key"
+        )
+    # An embedder's own verifier may stand for another kind of signature.
+    if verifier is is_signed_by_sender and not rules.accepts_high_s:
+        check_low_s(transaction)
+
+
+def check_low_s(transaction: Transaction) -> None:
+    if not has_low_s(transaction.signature):
+        raise InvalidTransaction(
+            "the signature is in high-S form, which anyone can make; send its low-S twin"
         )
 
 

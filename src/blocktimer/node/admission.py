@@ -8,7 +8,7 @@ from blocktimer.ledger import transactions as tx
 from blocktimer.ledger.governance import require_governor
 from blocktimer.ledger.machine import Ledger
 from blocktimer.ledger.signing import is_signed_by_sender
-from blocktimer.ledger.validity import check_against_state, check_form
+from blocktimer.ledger.validity import check_against_state, check_form, check_low_s
 from blocktimer.primitives.address import Address, short, to_hex
 from blocktimer.primitives.errors import InvalidTransaction, Unauthorized
 
@@ -36,6 +36,7 @@ def check_alone(ledger: Ledger, transaction: tx.Transaction) -> None:
     if not is_signed_by_sender(transaction):
         problem = "is not signed by" if transaction.signature else "has no signature of"
         raise InvalidTransaction(f"the transaction {problem} {short(transaction.sender)}; sign with its key")
+    check_low_s(transaction)  # Also under protocol 1, whose blocks may hold a twin.
     _check_permission(block, transaction.sender, transaction.action)
 
 

@@ -65,6 +65,7 @@ def open_node(
         ) as ledger,
     ):
         check_same_params(ledger, params or {}, data or "")
+        ledger.actors.compile_missing()
         core = Core(ledger)
         mempool = Mempool(core, bounds)
         producer = Producer(core, mempool)

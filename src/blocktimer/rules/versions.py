@@ -3,6 +3,8 @@
 Code asks the open block's `Rules` for a price, a limit or a trait. It never compares version numbers.
 """
 
+from typing import Literal
+
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -78,8 +80,8 @@ class Rules(Struct, frozen=True, kw_only=True):
     target_cells: int
     timer_record: int
     """The version of the record that a new timer gets."""
-    actors_read_messages: bool
-    """Whether an actor reads a refusal's whole message. If not, it reads codes and actors' own words."""
+    actors_read: Literal["codes", "messages", "messages with file names"]
+    """How much of a refusal. A code comes with the words that a failed callee itself raised."""
     guards_every_executor: bool
     """Whether the chain protects the entry points of an executor that does not ask it to."""
     accepts_high_s: bool
@@ -92,9 +94,13 @@ class Rules(Struct, frozen=True, kw_only=True):
 
     def text_for_actors(self, refusal: Rejected) -> str:
         """What an actor can read of a refusal, or of the failure of an actor that it called."""
-        if self.actors_read_messages:
-            return refusal.first_wording or str(refusal)
-        return f"{refusal.code}: {refusal.own_words}" if refusal.own_words else refusal.code
+        match self.actors_read:
+            case "codes":
+                return f"{refusal.code}: {refusal.own_words}" if refusal.own_words else refusal.code
+            case "messages":
+                return refusal.first_wording or str(refusal)
+            case "messages with file names":
+                return str(refusal)
 
 
 _FREE = SizeCharge(free=0, cycles_each=0)
@@ -140,7 +146,7 @@ PROTOCOL_1 = Rules(
     target_cycles=20_000_000,
     target_cells=4_000_000,
     timer_record=1,
-    actors_read_messages=True,
+    actors_read="messages",
     guards_every_executor=False,
     accepts_high_s=True,
     time_may_go_back=True,
@@ -157,7 +163,7 @@ PROTOCOL_2 = replace(
     ),
     limits=replace(PROTOCOL_1.limits, sdk_value_bytes=2**23),
     timer_record=2,
-    actors_read_messages=False,
+    actors_read="codes",
     guards_every_executor=True,
     accepts_high_s=False,
     time_may_go_back=False,
@@ -165,6 +171,11 @@ PROTOCOL_2 = replace(
 
 VERSIONS = {rules.version: rules for rules in (PROTOCOL_1, PROTOCOL_2)}
 NEWEST = VERSIONS[max(VERSIONS)]
+
+
+def as_release_1_ran(rules: Rules) -> Rules:
+    """Release 1 let a callee's file name reach its caller, and blocks that it made so still verify."""
+    return replace(rules, actors_read="messages with file names") if rules is PROTOCOL_1 else rules
 
 
 def rules_for(params: Params) -> Rules:

@@ -36,7 +36,7 @@ def watcher_count_key(actor: Address, prefix: bytes) -> bytes:
 def check(state: State, params: Params, timer: Timer, live_of_owner: int) -> None:
     if live_of_owner >= (most := params.max_timers_per_actor):
         raise refusals.no_place("max_timers_per_actor", most, owner=timer.owner, actor=None, prefix=None)
-    if timer.owner != timer.target or timer.watch_keys:
+    if timer.owner != timer.target or timer.is_watch:
         for key, parameter, owner, actor, prefix in _shared_quotas(timer):
             if parameter and int.from_bytes(state.get(key) or b"") >= (most := getattr(params, parameter)):
                 raise refusals.no_place(parameter, most, owner=owner, actor=actor, prefix=prefix)
@@ -46,7 +46,7 @@ def count(state: State, timer: Timer, change: int, *, is_new: bool = False) -> N
     """Take a timer's places (+1) or give them back (-1)."""
     ever_scheduled, live = owned(state, timer.owner)
     state.set(keys.TIMER_OWNER + timer.owner, _OWNER.pack(ever_scheduled + is_new, live + change))
-    if timer.owner != timer.target or timer.watch_keys:
+    if timer.owner != timer.target or timer.is_watch:
         for quota in _shared_quotas(timer):
             if held := int.from_bytes(state.get(quota.key) or b"") + change:
                 state.set(quota.key, u64(held))

@@ -1,14 +1,21 @@
 """The one timer record that height timers and watches share under every policy."""
 
+from typing import Literal
+
 import msgspec
+from msgspec.structs import astuple
 
 from blocktimer.primitives.address import Address, TimerId
 from blocktimer.primitives.codec import Decoder, encode
 from blocktimer.primitives.errors import DamagedRecord, StorageError
 from blocktimer.primitives.execution import TimerKind
+from blocktimer.rules.versions import NEWEST
 from blocktimer.state import State, keys
 
-CODEC_VERSION = 1
+CODEC_VERSION = NEWEST.timer_record
+
+Status = Literal["scheduled", "waiting", "running", "watching"]
+"""A fire is in the calendar; that fire is overdue; a one-shot timer has left it to run; a watch has none."""
 
 WatchKey = tuple[Address, bytes]
 
@@ -16,12 +23,13 @@ WatchKey = tuple[Address, bytes]
 class Timer(msgspec.Struct, array_like=True, gc=False):
     """Stored by position, and read with defaults for the fields that an older record lacks.
 
-    A new field changes the state root, so it goes last in a subclass that only a new protocol version writes.
+    A record keeps the version that it was made with. A new field goes last, under a new version.
     """
 
     version: int
     id: TimerId
     kind: TimerKind
+    """Its trigger."""
     owner: Address
     target: Address
     fee_payer: Address
@@ -37,7 +45,7 @@ class Timer(msgspec.Struct, array_like=True, gc=False):
     loop_id: TimerId | None = None
     """The first timer of that row."""
     height: int = 0
-    """When the waiting fire is due. 0 for a watch that has none."""
+    """When its fire is due, while it is scheduled."""
     sequence: int = 0
     """Its place in that height's bucket."""
     rank_key: bytes = b""
@@ -55,6 +63,8 @@ class Timer(msgspec.Struct, array_like=True, gc=False):
     watch_keys: tuple[WatchKey, ...] = ()
     matched_keys: tuple[WatchKey, ...] = ()
     matched_keys_cut: bool = False
+    status: Status = "scheduled"
+    """Waiting costs no write, so only `status_at` says "waiting"."""
 
     @property
     def is_watch(self) -> bool:
@@ -68,17 +78,28 @@ class Timer(msgspec.Struct, array_like=True, gc=False):
     def is_sponsored(self) -> bool:
         return self.fee_payer != self.owner
 
+    @property
+    def is_scheduled(self) -> bool:
+        """Whether it has a fire in the calendar, due or not."""
+        return self.status == "scheduled"
+
+    def status_at(self, sealed_height: int) -> Status:
+        return "waiting" if self.is_scheduled and self.height <= sealed_height else self.status
+
     def blocks_skipped(self, sealed_height: int) -> int:
-        return max(0, sealed_height - self.height + 1) if self.height else 0
+        return max(0, sealed_height - self.height + 1) if self.is_scheduled else 0
 
 
 _timers: Decoder[Timer] = Decoder(Timer)
+_FIELDS_OF_OLD_VERSIONS = {1: Timer.__struct_fields__.index("status")}
 
 
 def decode_timer(record: bytes) -> Timer:
     timer = _timers.decode(record)
     if timer.version > CODEC_VERSION:
         raise StorageError(f"a timer record has version {timer.version}; upgrade blocktimer to read it")
+    if timer.version == 1 and not timer.height:
+        timer.status = "watching"
     return timer
 
 
@@ -99,7 +120,8 @@ def load_timer(state: State, timer_id: TimerId) -> Timer:
 
 
 def save_timer(state: State, timer: Timer) -> None:
-    state.set(keys.TIMER + timer.id, encode(timer))
+    fields = _FIELDS_OF_OLD_VERSIONS.get(timer.version)
+    state.set(keys.TIMER + timer.id, encode(timer if fields is None else astuple(timer)[:fields]))
 
 
 def load_payload(state: State, timer: Timer) -> bytes:

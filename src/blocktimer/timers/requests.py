@@ -6,7 +6,6 @@ from blocktimer.primitives.address import Address, TimerId, parse_address, parse
 from blocktimer.primitives.checks import whole_number
 from blocktimer.primitives.codec import u64
 from blocktimer.primitives.events import TimerCancelled, TimerExtended
-from blocktimer.primitives.execution import TimerKind
 from blocktimer.primitives.hashing import keccak256
 from blocktimer.rules import refusals
 from blocktimer.state import keys
@@ -14,9 +13,10 @@ from blocktimer.timers import announce, calendar, quotas, watch_index
 from blocktimer.timers import options as checked
 from blocktimer.timers.options import Options
 from blocktimer.timers.policies import Policy
-from blocktimer.timers.record import CODEC_VERSION, Timer, WatchKey, find_timer, save_timer
+from blocktimer.timers.record import Timer, find_timer, save_timer
 from blocktimer.timers.runner import Runner
 from blocktimer.timers.table import TimerTable, client_nonce_key
+from blocktimer.timers.triggers import AtHeight, OnChange
 
 
 class Caller(msgspec.Struct, frozen=True, gc=False):
@@ -33,7 +33,9 @@ class TimerRequests:
         self._policy, self._runner = policy, runner
 
     def schedule_timer(self, caller: Caller, height: object, payload: object, options: Options) -> TimerId:
-        return self._schedule(caller, caller.address, checked.block_height(height), (), payload, options)
+        return self._schedule(
+            caller, caller.address, AtHeight(checked.block_height(height)), payload, options
+        )
 
     def set_timeout(
         self, caller: Caller, target: object, height: object, payload: object, options: Options
@@ -41,21 +43,20 @@ class TimerRequests:
         """Like `schedule_timer`, on any actor. A height that has passed means the next block."""
         actor = checked.require_actor(self._runner, target, "the target")
         due_height = max(checked.block_height(height), self._block.height + 1)
-        return self._schedule(caller, actor, due_height, (), payload, options)
+        return self._schedule(caller, actor, AtHeight(due_height), payload, options)
 
     def set_state_watch(
         self, caller: Caller, target: object, watch_keys: object, payload: object, options: Options
     ) -> TimerId:
         actor = checked.require_actor(self._runner, target, "the target")
         watched = checked.watch_keys(self._block, self._runner, actor, watch_keys)
-        return self._schedule(caller, actor, 0, watched, payload, options)
+        return self._schedule(caller, actor, OnChange(watched), payload, options)
 
     def _schedule(
         self,
         caller: Caller,
         target: Address,
-        due_height: int,
-        watched: tuple[WatchKey, ...],
+        trigger: AtHeight | OnChange,
         raw_payload: object,
         options: Options,
     ) -> TimerId:
@@ -64,18 +65,17 @@ class TimerRequests:
         nonce = checked.client_nonce(options["client_nonce"]) if "client_nonce" in options else None
         if nonce is not None and (existing := state.get(client_nonce_key(owner, target, nonce))):
             return existing
-        if not watched and due_height <= block.height:
+        if (due_height := trigger.due_height) is not None and due_height <= block.height:
             raise refusals.height_passed(due=due_height, now=block.height)
         payload, handler, inner_payload = checked.routed_payload(block, raw_payload)
         ever_scheduled, live = quotas.owned(state, owner)
-        timer_id = keccak256(owner + u64(due_height) + payload + u64(ever_scheduled))
-        kind: TimerKind = "STATE_WATCH" if watched else "HEIGHT"
+        timer_id = keccak256(owner + u64(due_height or 0) + payload + u64(ever_scheduled))
         fee_payer, gas_limit, expires_at = owner, block.params.fire_cap, checked.latest_expiry(block)
         timer = Timer(
-            CODEC_VERSION, timer_id, kind, owner, target, fee_payer, handler, len(inner_payload), gas_limit,
-            block.height, expires_at, serial=0,
+            block.rules.timer_record, timer_id, trigger.kind, owner, target, fee_payer, handler,
+            len(inner_payload), gas_limit, block.height, expires_at, serial=0,
         )  # fmt: skip
-        timer.client_nonce, timer.watch_keys = nonce, watched
+        timer.client_nonce, timer.watch_keys = nonce, trigger.watch_keys
         if parent := caller.parent:
             timer.generation, timer.loop_id = parent.generation + 1, parent.loop_id or parent.id
         if options:
@@ -106,7 +106,7 @@ class TimerRequests:
             _, new.handler, payload = checked.routed_payload(block, changes["payload"])
             new.payload_size = len(payload)
             state.set(keys.TIMER_PAYLOAD + new.id, payload or None)
-        if old.height:
+        if old.is_scheduled:
             calendar.change_load(state, old.height, timers=0, cycles=new.gas_limit - old.gas_limit)
         if due_height == old.height:
             self._table.save_ranked(new)

@@ -22,26 +22,27 @@ class TimerTable:
         self.revised: set[TimerId] = set()
         """Those that a request may have cancelled or extended since, and that must be read again."""
 
-    def insert(self, timer: Timer, payload: bytes, *, due_height: int, is_new: bool) -> None:
-        """Store a timer. A watch has the due height 0."""
+    def insert(self, timer: Timer, payload: bytes, *, due_height: int | None, is_new: bool) -> None:
+        """Store a timer. A watch starts with no fire, and so with no due height."""
         state = self.state
         quotas.count(state, timer, +1, is_new=is_new)
         for key in _index_keys(timer):
             state.set(key, timer.id)
         if payload:
             state.set(keys.TIMER_PAYLOAD + timer.id, payload)
-        if timer.watch_keys:
+        if timer.is_watch:
             watch_index.add(state, timer)
-        if due_height:
-            self.enqueue(timer, due_height, timer.serial if is_new else None)
-        else:
+        if due_height is None:
+            timer.status = "watching"
             save_timer(state, timer)
+        else:
+            self.enqueue(timer, due_height, timer.serial if is_new else None)
 
     def remove(self, timer: Timer) -> None:
         state = self.state
-        if timer.watch_keys:
+        if timer.is_watch:
             watch_index.remove(state, timer)
-        if timer.watch_keys or timer.id not in self.dispatched:
+        if timer.is_watch or timer.id not in self.dispatched:
             quotas.count(state, timer, -1)
         for key in _index_keys(timer):
             state.set(key, None)
@@ -52,7 +53,7 @@ class TimerTable:
 
     def enqueue(self, timer: Timer, due_height: int, sequence: int | None = None) -> None:
         """Give a timer a waiting fire, last in its height's bucket, and save it."""
-        timer.height = due_height
+        timer.status, timer.height = "scheduled", due_height
         timer.sequence = self.block.take_numbers(b"sequence") if sequence is None else sequence
         if calendar.add(self.block, timer):
             self._tiers.note(due_height)
@@ -60,17 +61,18 @@ class TimerTable:
 
     def save_ranked(self, timer: Timer) -> None:
         """Save a timer whose bid or due height is new. A policy that files timers on entry files it again."""
-        if timer.height and (key := self._entry_key(timer)):
+        if timer.is_scheduled and (key := self._entry_key(timer)):
             set_rank(self.state, timer, key)
         save_timer(self.state, timer)
 
     def dequeue(self, timer: Timer) -> None:
         """Take away the waiting fire, if there is one. The caller saves or deletes the record."""
-        if timer.height:
+        if timer.is_scheduled:
             calendar.remove(self.block, timer)
             if timer.rank_key:
                 set_rank(self.state, timer, b"")
             timer.height = timer.sequence = timer.ranked_bid_fp = 0
+            timer.status = "watching" if timer.is_watch else "running"
 
     def rest(self, watch: Timer) -> None:
         """Leave a watch with no fire waiting."""
@@ -81,7 +83,7 @@ class TimerTable:
     def dispatch(self, timer: Timer) -> None:
         """A one-shot timer gives its places back at once, so that an actor at its cap can re-arm."""
         self.dispatched.add(timer.id)
-        if not timer.watch_keys:
+        if not timer.is_watch:
             quotas.count(self.state, timer, -1)
 
 

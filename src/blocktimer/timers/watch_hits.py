@@ -40,7 +40,7 @@ class _HitWatches(dict[TimerId, Timer]):
 
     def __missing__(self, watch_id: TimerId) -> Timer:
         watch = self[watch_id] = load_timer(self._table.state, watch_id)
-        if 0 < watch.height < self._first_live_height:
+        if watch.is_scheduled and watch.height < self._first_live_height:
             # Its waiting fire is a dead letter not yet removed, and would take the new hit with it.
             block = self._table.block
             skipped = watch.blocks_skipped(block.height - 1)
@@ -111,7 +111,7 @@ def _hit(table: TimerTable, watch: Timer, changed: WatchKey) -> None:
     )
     watch.matched_keys = tuple(matched[:kept])
     watch.matched_keys_cut |= kept < len(matched)
-    if not watch.height:
+    if not watch.is_scheduled:
         height = table.block.height
         table.enqueue(watch, height)
         table.block.events.append(

@@ -1,6 +1,6 @@
 """The seam between the ledger and whatever runs actors."""
 
-from typing import Protocol, TypeVar
+from typing import Protocol, TypeVar, runtime_checkable
 
 from msgspec import Struct
 
@@ -10,7 +10,7 @@ from blocktimer.primitives.execution import Outcome, Trigger
 from blocktimer.rules.versions import NEWEST, PROTOCOL_1, Rules
 from blocktimer.vm.actor.host import Host, Value
 
-__all__ = ["MAX_CALL_DEPTH", "MAX_SOURCE_BYTES", "Code", "Context", "Executor", "Host", "Value"]
+__all__ = ["MAX_CALL_DEPTH", "MAX_SOURCE_BYTES", "Code", "Context", "Executor", "Host", "SavesCode", "Value"]
 
 MAX_SOURCE_BYTES = NEWEST.limits.source_bytes
 MAX_CALL_DEPTH = NEWEST.limits.call_depth
@@ -81,3 +81,17 @@ class Executor(Protocol[CodeT]):
         With no handler, only the module's body runs: the deployment of an actor without a constructor.
         The caller rolls back a failed frame, and charges for the payload and the output.
         """
+
+
+@runtime_checkable
+class SavesCode(Protocol[CodeT]):
+    """An executor whose `prepare` is slow can offer these, and the chain then keeps its results."""
+
+    @property
+    def code_format(self) -> bytes:
+        """Changes with anything that could change what `prepare` makes."""
+
+    def save(self, code: CodeT) -> bytes: ...
+
+    def restore(self, saved: bytes, source: str, filename: str) -> CodeT:
+        """What `prepare` would give. `saved` is whole, of this source and of this format."""

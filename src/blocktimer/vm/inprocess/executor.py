@@ -8,7 +8,7 @@ from blocktimer.primitives.execution import Outcome
 from blocktimer.rules import refusals
 from blocktimer.vm.actor.dispatch import handlers_if_missing, run_handler
 from blocktimer.vm.actor.syntax.source import BadSource
-from blocktimer.vm.inprocess import costs, sdk
+from blocktimer.vm.inprocess import costs, saving, sdk
 from blocktimer.vm.inprocess.bridge import TOOLS
 from blocktimer.vm.inprocess.failures import describe
 from blocktimer.vm.inprocess.frame import MeteredFrame, reserve_stack, running
@@ -43,6 +43,16 @@ class PythonExecutor:
             return _prepare(source, filename)
         except BadSource as problem:
             raise InvalidActor(str(problem)) from None
+
+    @property
+    def code_format(self) -> bytes:
+        return saving.code_format()
+
+    def save(self, code: Program) -> bytes:
+        return saving.dump(code.compiled)
+
+    def restore(self, saved: bytes, source: str, filename: str) -> Program:
+        return Program(source, filename, saving.load(saved))
 
     def invoke(
         self, code: Program, handler: str | None, payload: bytes, context: Context, host: Host, limits: Meter

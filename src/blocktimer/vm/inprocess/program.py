@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from functools import cache, cached_property
 from importlib.resources import files
 from types import CodeType
-from typing import Any
+from typing import Any, NamedTuple
 
 from blocktimer.primitives.errors import Incompatible
-from blocktimer.vm.actor.syntax.layout import find_layout, imports_sdk
+from blocktimer.vm.actor.syntax.layout import Layout, find_layout, imports_sdk
 from blocktimer.vm.actor.syntax.names import walk
 from blocktimer.vm.actor.syntax.source import Source
 from blocktimer.vm.inprocess import sdk
@@ -32,28 +32,43 @@ def _without_collections() -> Iterator[None]:
         gc.enable()
 
 
+class Compiled(NamedTuple):
+    """All that takes time to learn from a source."""
+
+    uses_sdk: bool
+    layout: Layout
+    rebinds_names: bool
+    bytecode: CodeType
+
+
+@_without_collections()
+def _compile(source: Source) -> Compiled:
+    if (size := len(source.text.encode())) > MAX_SOURCE_BYTES:
+        raise source.refuse(1, f"the source has {size:,} bytes; keep it within {MAX_SOURCE_BYTES:,}")
+    tree = source.parse()
+    uses_sdk = imports_sdk(tree)
+    if uses_sdk and sdk.version() is None:
+        # Not the actor's fault: a receipt must not depend on what this machine has installed.
+        why = "the Cowboy actor SDK is not installed; run: pip install cowboy-actor-sdk==0.1.6"
+        raise Incompatible(f"{source.filename}: {why}")
+    check(tree, source, uses_sdk=uses_sdk)
+    layout = find_layout(tree, source)
+    rebinds_names = any(isinstance(node, ast.Global | ast.Nonlocal) for node in walk(tree))
+    return Compiled(uses_sdk, layout, rebinds_names, compile_metered(tree, source))
+
+
 class Program:
     """A checked and compiled actor. Any number of actors, chains and threads can share one."""
 
-    @_without_collections()
-    def __init__(self, text: str, filename: str) -> None:
+    def __init__(self, text: str, filename: str, compiled: Compiled | None = None) -> None:
         self.source = Source(text, filename)
-        if (size := len(self.source.text.encode())) > MAX_SOURCE_BYTES:
-            raise self.source.refuse(1, f"the source has {size:,} bytes; keep it within {MAX_SOURCE_BYTES:,}")
-        tree = self.source.parse()
-        self.uses_sdk = imports_sdk(tree)
-        if self.uses_sdk and sdk.version() is None:
-            # Not the actor's fault: a receipt must not depend on what this machine has installed.
-            why = "the Cowboy actor SDK is not installed; run: pip install cowboy-actor-sdk==0.1.6"
-            raise Incompatible(f"{filename}: {why}")
-        check(tree, self.source, uses_sdk=self.uses_sdk)
-        self.layout = find_layout(tree, self.source)
+        self.compiled = compiled or _compile(self.source)
+        self.uses_sdk, self.layout, rebinds_names, self.bytecode = self.compiled
         self.constructor = self.layout.constructor
         self.handlers = self.layout.handlers
         self.self_only_handlers = self.layout.self_only & self.handlers
         self.checks_senders = self.layout.checks_senders
-        self.may_be_reused = not any(isinstance(node, ast.Global | ast.Nonlocal) for node in walk(tree))
-        self.bytecode = compile_metered(tree, self.source)
+        self.may_be_reused = not rebinds_names
         self.idle: list[Any] = []
         """Loaded copies of the module that are exactly as its body left them."""
 
