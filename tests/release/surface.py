@@ -3,7 +3,7 @@
 import importlib
 import inspect
 from pathlib import Path
-from typing import get_args
+from typing import Protocol, get_args
 
 import typer
 
@@ -18,12 +18,14 @@ PINNED = Path(__file__).with_name("public_names.txt")
 RELEASED_PATHS = """abci.queries.verify_query cron.schedules cron.stage.run_stage fees.accounts.Accounts
     fees.block.OpenBlock fees.market.next_prices fees.market.starting_prices fees.meter.OutOfGas
     fees.settlement.Till ledger.folder.open_ledger ledger.transactions.Deploy ledger.transactions.Transaction
-    primitives.execution.Outcome simulate.Run simulate.Simulation state.LmdbStore state.MemoryStore state.State
-    state.verify_proof timers.engine.TimerEngine timers.requests.Caller timers.watch_hits.note_change
-    vm.Profile vm.PythonExecutor vm.protocol.Code vm.protocol.Context vm.protocol.Executor vm.protocol.Host"""
+    primitives.execution.Outcome simulate.Run simulate.Simulation state.LmdbStore state.MemoryStore
+    state.State state.verify_proof timers.engine.TimerEngine timers.requests.Caller
+    timers.watch_hits.note_change vm.Profile vm.PythonExecutor vm.protocol.Code
+    vm.protocol.Context vm.protocol.Executor vm.protocol.Host"""
 MODULES = ("blocktimer", "blocktimer.duebook", "blocktimer.testing", "blocktimer.node")
 # The classes whose members an embedder calls or implements. The rest of its names are values to pass on.
-SEAMS = "Accounts Caller Code Context Executor Host Meter OpenBlock Outcome Runner SavesCode TimerEngine TimerPhase TimerRequests Trigger"
+SEAMS = """Accounts Caller Code Context Executor Host Meter OpenBlock Outcome Runner SavesCode
+    TimerEngine TimerPhase TimerRequests Trigger"""
 LEDGER_STEPS = "begin_block apply plan_timers end_block commit discard close height time_ms query next_work"
 
 
@@ -45,7 +47,8 @@ def members(name, value):
     for base in value.__mro__ if inspect.isclass(value) else ():
         if base.__module__.startswith("blocktimer"):
             for member, inner in vars(base).items():
-                if not member.startswith("_") or member == "__init__":
+                # `typing` gives each Protocol an `__init__` that differs between Pythons.
+                if not member.startswith("_") or (member == "__init__" and Protocol not in base.__bases__):
                     yield from members(f"{name}.{member}", getattr(inner, "__func__", inner))
 
 

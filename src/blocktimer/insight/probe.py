@@ -34,5 +34,5 @@ def place_probe(fork: Ledger, height: int, gas_limit: int) -> Timer:
         serial=block.take_numbers(b"sequence"),
     )
     TimerTable(block, fork.timers.tiers, policy.entry_key).insert(probe, b"", due_height=height, is_new=True)
-    fork.accounts.adjust(_OWNER, MAX_AMOUNT // 2 - fork.accounts.balance(_OWNER))
+    fork.accounts.mint(_OWNER, MAX_AMOUNT - fork.accounts.minted)
     return probe
