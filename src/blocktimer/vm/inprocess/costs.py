@@ -38,3 +38,10 @@ MAX_LENGTH = 2**23
 MAX_DATA_DEPTH = 64
 MAX_FUNCTION_DEPTH = 200
 MAX_MODULE_DEPTH = 50
+
+# Work that this schedule has no price for. Past these bounds it would stall the node, so the gas runs out.
+MAX_UNPAID = 2**24
+UNPAID_CONTAINER = 16
+MAX_UNPAID_DEPTH = 2_000
+MAX_KEY_ITEMS = 2**26
+MAX_KEY_DEPTH = 10_000

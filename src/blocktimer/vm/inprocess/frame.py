@@ -1,7 +1,7 @@
 """The running frame's meter, and the ways in which a frame is stopped."""
 
 import sys
-from typing import NoReturn, Protocol, cast
+from typing import Any, NoReturn, Protocol, cast
 
 from blocktimer.fees.meter import Meter, OutOfGas
 from blocktimer.primitives.errors import BrokenInvariant, StorageError
@@ -17,7 +17,7 @@ _STACK_NEEDED = 3_000
 
 
 class MeteredFrame(frame.Frame):
-    __slots__ = ("changed_module", "depth_left", "fault", "meter", "rules")
+    __slots__ = ("changed_module", "depth_left", "fault", "hashes", "meter", "rules", "unpaid")
 
     def __init__(self, context: Context, host: Host, tools: Tools, meter: Meter, depth_left: int) -> None:
         self.context, self.host, self.tools, self.attributes = context, host, tools, None
@@ -25,6 +25,10 @@ class MeteredFrame(frame.Frame):
         self.meter = meter
         self.depth_left = depth_left
         self.fault: BaseException | None = None
+        self.hashes: Any = None
+        """What `runtime.hashing` has given out, once it is needed."""
+        self.unpaid = 0
+        """How much of `costs.MAX_UNPAID` is used up."""
         self.changed_module = False
         """Whether the loaded module is no longer as its body left it, in a way that no snapshot shows."""
 
