@@ -13,8 +13,8 @@ from blocktimer.state import Store, Table
 from blocktimer.vm.protocol import Code, Executor, SavesCode
 
 MAX_LOADED_BYTES = 32 * 1024 * 1024
-"""Counted in source, with `_OVERHEAD_BYTES` for each. Loaded code is several times larger."""
-_OVERHEAD_BYTES = 4_096
+"""Counted in source, with `OVERHEAD_BYTES` for each. Loaded code is several times larger."""
+OVERHEAD_BYTES = 4_096
 _SEAL_BYTES = 32
 
 CodeKey = tuple[bytes, str]
@@ -33,7 +33,7 @@ class LoadedCode(dict[CodeKey, Code]):
         with self._lock:
             if key in self:
                 return
-            self._room -= (size := len(source) + _OVERHEAD_BYTES)
+            self._room -= (size := len(source) + OVERHEAD_BYTES)
             while self._room < 0 and self._sizes:
                 # A scattered choice. Timers come round in a cycle, so dropping the least recently used
                 # would drop each actor just before its turn.

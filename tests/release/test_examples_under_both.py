@@ -1,0 +1,44 @@
+"""An ordinary program gets the same events, cycles, fees and balances under every protocol version."""
+
+import json
+
+import pytest
+
+from blocktimer import Chain
+from blocktimer.primitives.plain import to_plain
+from blocktimer.rules.versions import VERSIONS
+from tests.cli.shell import EXAMPLES
+from tests.test_docs import ACTOR_PAGE, python_blocks
+from tests.trust.processes import output_of
+
+
+def without_roots(value):
+    """The state names its version, so whatever is derived from the root differs."""
+    if isinstance(value, dict):
+        return {k: without_roots(v) for k, v in value.items() if k not in ("state_root", "deliver_id")}
+    return list(map(without_roots, value)) if isinstance(value, list) else value
+
+
+@pytest.mark.parametrize(
+    "example", [*sorted(EXAMPLES.glob("*.toml")), EXAMPLES / "heartbeat.py"], ids=lambda path: path.name
+)
+def test_each_example_gives_the_same_run(example):
+    command = ["-m", "blocktimer", "run", str(example), "--json", "--full"]
+    first, *later = (
+        json.loads(output_of(*command, f"--set=protocol_version={version}")) for version in VERSIONS
+    )
+    assert any(event.get("cycles_used") for event in first["events"])
+    for run in later:
+        assert run["state_root"] != first["state_root"]
+        assert without_roots(run) == without_roots(first)
+
+
+def test_the_actors_of_the_manual_give_the_same_run():
+    runs = []
+    for version in VERSIONS:
+        chain = Chain(protocol_version=version)
+        for source in python_blocks(ACTOR_PAGE):
+            chain.deploy(source)
+        chain.advance(50)
+        runs.append(without_roots(to_plain([chain.events(), chain.balances(), chain.burned])))
+    assert runs == runs[:1] * len(VERSIONS)
