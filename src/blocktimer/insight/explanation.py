@@ -11,8 +11,9 @@ from blocktimer.primitives.address import Address, TimerId, short, to_hex
 from blocktimer.primitives.events import Ending
 from blocktimer.primitives.execution import TimerKind
 from blocktimer.rules.params import PolicyName
+from blocktimer.timers import record
 
-Status = Literal["scheduled", "waiting", "watching", Ending]
+Status = Literal[record.Status, Ending]
 WaitCause = Literal[
     "lane_full",
     "priced_out",

@@ -51,9 +51,7 @@ class Story:
     def status(self) -> Status:
         if self.closing_event and (how := self.closing_event.ending):
             return how
-        if not (self.live and self.live.height):
-            return "watching"
-        return "waiting" if self.live.height <= self.sealed_height else "scheduled"
+        return self.live.status_at(self.sealed_height) if self.live else "watching"
 
     @property
     def actor(self) -> Address:
@@ -66,7 +64,7 @@ class Story:
     @property
     def due_height(self) -> int | None:
         if self.live:
-            return self.live.height or None
+            return self.live.height if self.live.is_scheduled else None
         return self.latest("due_height") or None
 
     @property

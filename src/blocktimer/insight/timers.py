@@ -1,13 +1,14 @@
 """Live timers as users see them, and proofs about them."""
 
 import msgspec
+from msgspec.structs import force_setattr
 
 from blocktimer.ledger.machine import Ledger
 from blocktimer.primitives.address import Address, TimerId
 from blocktimer.primitives.errors import InvalidProof
 from blocktimer.primitives.execution import TimerKind
 from blocktimer.state import Proof, verify_proof
-from blocktimer.timers.record import Timer, load_payload, timer_key
+from blocktimer.timers.record import Status, Timer, load_payload, timer_key
 from blocktimer.timers.table import all_timers, timers_of
 
 
@@ -37,14 +38,31 @@ class TimerInfo(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     fire_seq: int
     watch_keys: tuple[tuple[Address, bytes], ...]
     matched_keys: tuple[tuple[Address, bytes], ...]
+    status: Status = "scheduled"
+    """Either "scheduled", "waiting" once it is overdue, or "watching" for a watch with no fire."""
+
+    def __post_init__(self) -> None:
+        # An older node sends no status, and its other fields imply one.
+        if self.status == "scheduled" and self.skip_count:
+            force_setattr(self, "status", "waiting")
+        elif self.status == "scheduled" and self.kind == "STATE_WATCH" and not self.height:
+            force_setattr(self, "status", "watching")
+
+    @property
+    def is_scheduled(self) -> bool:
+        """Whether it has a fire at `height`, overdue or not."""
+        return self.status in ("scheduled", "waiting")
 
 
-_COPIED = [name for name in TimerInfo.__struct_fields__ if name in Timer.__struct_fields__]
+_COPIED = [
+    name for name in TimerInfo.__struct_fields__ if name in Timer.__struct_fields__ and name != "status"
+]
 
 
 def describe(ledger: Ledger, timer: Timer) -> TimerInfo:
     return TimerInfo(
         actor=timer.target,
+        status=timer.status_at(ledger.height),
         skip_count=timer.blocks_skipped(ledger.height),
         payload=load_payload(ledger.state, timer),
         **{name: getattr(timer, name) for name in _COPIED},
@@ -56,7 +74,7 @@ def live_timers(ledger: Ledger, actor: Address | None = None) -> list[TimerInfo]
     timers = all_timers(ledger.state) if actor is None else timers_of(ledger.state, actor)
     return [
         describe(ledger, timer)
-        for timer in sorted(timers, key=lambda t: (not t.height, t.height, t.sequence, t.serial))
+        for timer in sorted(timers, key=lambda t: (not t.is_scheduled, t.height, t.sequence, t.serial))
     ]
 
 

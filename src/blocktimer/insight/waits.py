@@ -70,7 +70,7 @@ def _times_due(story: Story) -> Iterator[tuple[_Place, int]]:
             place = _Place(due_height, event.sequence, event.height) if due_height else None
         elif event.closes and place:
             yield place, last
-    if (live := story.live) and live.height:
+    if (live := story.live) and live.is_scheduled:
         yield _at(live.height, place)._replace(sequence=live.sequence), story.sealed_height
 
 

@@ -66,7 +66,7 @@ def _doubts(
 ) -> Iterator[tuple[str, str]]:
     params, cap, policy = block.params, block.params.fire_cap, POLICY_TYPES[block.params.policy]
     if timer.expires_at < max(timer.height, block.height + 1):
-        due = f"it is due at {timer.height}" if timer.height else "it can be hit"
+        due = f"it is due at {timer.height}" if timer.is_scheduled else "it can be hit"
         yield (
             "expires_before_due",
             f"expires at {timer.expires_at}, before {due}; raise expires_at or extend it",

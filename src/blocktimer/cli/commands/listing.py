@@ -34,7 +34,7 @@ def timers(
     rows = [
         (
             short(timer.id),
-            timer.height or "watching",
+            timer.height if timer.is_scheduled else timer.status,
             f"0x{timer.actor.hex()}",
             timer.handler,
             "itself" if timer.fee_payer == timer.actor else short(timer.fee_payer),

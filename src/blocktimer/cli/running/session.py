@@ -130,7 +130,7 @@ class Session:
             return "The actor scheduled no timer. If one of its handlers starts it, name that with --call."
         if self._summary.fires or self.interrupted:
             return ""
-        due = min((timer.height for timer in self._chain.timers() if timer.height), default=0)
+        due = min((timer.height for timer in self._chain.timers() if timer.is_scheduled), default=0)
         if due <= self._chain.height:
             return ""
         where = ", or set blocks in the scenario" if plan.is_scenario else ""

@@ -51,11 +51,11 @@ def _timers_after(ledger: Ledger, place: bytes) -> Iterator[tuple[bytes, TimerIn
             timer = load_timer(state, timer_id)
             yield _place(timer), describe(ledger, timer)
     for timer in all_timers(state, from_id=past if idle else b""):
-        yield _IDLE + timer.id, None if timer.height else describe(ledger, timer)
+        yield _IDLE + timer.id, None if timer.is_scheduled else describe(ledger, timer)
 
 
 def _place(timer: Timer) -> bytes:
-    return _DUE + u64(timer.height) + u64(timer.sequence) if timer.height else _IDLE + u64(timer.serial)
+    return _DUE + u64(timer.height) + u64(timer.sequence) if timer.is_scheduled else _IDLE + u64(timer.serial)
 
 
 @router.get("/actor/{address}/timers", **described(Page[TimerInfo]))

@@ -16,11 +16,12 @@ export function due(height, chain) {
 }
 
 export function timersTable(timers, chain) {
-  const status = ({ height }) => (!height ? "watching" : height > chain.height ? "scheduled" : "waiting");
+  const when = ({ status, height }) =>
+    status === "watching" ? muted("when a key changes") : due(height, chain);
   const columns = [
     ["Timer", ({ id }) => timerLink(id)],
-    ["State", (timer) => statusBadge(status(timer))],
-    ["Due at block", ({ height }) => (height ? due(height, chain) : muted("when a key changes"))],
+    ["State", ({ status }) => statusBadge(status)],
+    ["Due at block", when],
     ["Actor", ({ actor }) => addressLink(actor)],
     ["Handler", ({ handler }) => clipped(handler)],
     ["Payer", ({ actor, fee_payer }) => (fee_payer === actor ? muted("the actor") : addressLink(fee_payer))],
