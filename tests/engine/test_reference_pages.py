@@ -5,9 +5,10 @@ from pathlib import Path
 
 import msgspec
 
-from blocktimer import Chain, Params
+from blocktimer import Chain
 from blocktimer.primitives import errors
 from blocktimer.primitives.events import EVENT_NAMES
+from blocktimer.rules.versions import NEWEST
 
 ROOT = Path(__file__).parents[2]
 
@@ -33,7 +34,7 @@ def test_every_parameter_is_listed_with_its_default():
         return f"`{value}`" if value else "none"
 
     listed = dict(re.findall(r"^\| `(\w+)` \| (.+?) \|", page("parameters.md"), re.MULTILINE))
-    assert listed == {name: written(value) for name, value in msgspec.structs.asdict(Params()).items()}
+    assert listed == {name: written(value) for name, value in msgspec.structs.asdict(NEWEST.defaults).items()}
 
 
 def test_every_event_error_code_and_call_is_in_the_chain_reference():
