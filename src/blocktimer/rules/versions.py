@@ -126,7 +126,7 @@ PROTOCOL_1 = Rules(
         routing=_FREE,
         sdk_value=_FREE,
         # This and `sdk_value_bytes` lie where release 1 stalled or depended on the machine's memory.
-        sdk_steps=SizeCharge(free=10**8, cycles_each=10),
+        sdk_steps=SizeCharge(free=20_000_000, cycles_each=10),
     ),
     limits=Limits(
         source_bytes=200_000,

@@ -22,7 +22,7 @@ from blocktimer.vm.actor.tools import Tools
 from blocktimer.vm.inprocess import costs
 from blocktimer.vm.inprocess.frame import abort, charge, running
 from blocktimer.vm.inprocess.runtime import encoding
-from blocktimer.vm.inprocess.runtime.access import ReadOnlyModule, shared_module
+from blocktimer.vm.inprocess.runtime.access import ReadOnlyModule, share, shared_module
 from blocktimer.vm.inprocess.runtime.iterators import Counted, Range
 from blocktimer.vm.inprocess.runtime.patterns import Pattern
 from blocktimer.vm.inprocess.runtime.sets import FrozenSet, Set
@@ -77,8 +77,8 @@ TOOLS = Tools(
     suggest=suggest,
 )
 ACTOR_VIEW = shared_module("pvm_host", pvm_host.FOR_ACTORS)
-SDK_VIEW = ModuleType("pvm_host")
-vars(SDK_VIEW).update(pvm_host.FOR_THE_SDK)
+SDK_VIEW = share(ModuleType("pvm_host"))
+vars(SDK_VIEW).update({name: share(value) for name, value in pvm_host.FOR_THE_SDK.items()})
 
 # An actor can print the module of a type, so these names belong to the fingerprint, wherever the code lies.
 for _kind, _module in {

@@ -66,10 +66,10 @@ class PythonExecutor:
         running.frame = frame
         try:
             if not code.uses_sdk:
-                return _run(frame, code, handler, payload, recorder)
+                return _run(frame, code, None, handler, payload, recorder)
             limits.cycles_left -= costs.SDK_FRAME
-            with sdk.SdkFrame(context):
-                return _run(frame, code, handler, payload, recorder)
+            with sdk.SdkFrame(frame) as copy:
+                return _run(frame, code, copy, handler, payload, recorder)
         finally:
             running.frame = caller
             if recorder is not None and self.profile is not None:
@@ -78,13 +78,19 @@ class PythonExecutor:
 
 
 def _run(
-    frame: MeteredFrame, program: Program, handler: str | None, payload: bytes, recorder: Recorder | None
+    frame: MeteredFrame,
+    program: Program,
+    copy: sdk.SdkCopy | None,
+    handler: str | None,
+    payload: bytes,
+    recorder: Recorder | None,
 ) -> Outcome:
     meter = frame.meter
+    idle = program.idle[copy, frame.rules.version]
     try:
-        instance = program.idle.pop() if recorder is None else Instance(program)
+        instance = idle.pop() if recorder is None else Instance(program, copy)
     except IndexError:
-        instance = Instance(program)
+        instance = Instance(program, copy)
     instance.builtins["$frame"], instance.builtins["$meter"] = frame, meter
     try:
         if instance.snapshot is None:
@@ -92,6 +98,8 @@ def _run(
         else:
             # The same price as running the body again, so that no receipt shows a warm cache.
             meter.cycles_left -= instance.load_cycles
+            if copy is not None:
+                copy.guard.steps_left = instance.steps_left
         if meter.cycles_left < 0:
             raise OutOfGas
         if (
@@ -110,7 +118,7 @@ def _run(
             instance.builtins["$recorder"] = Recorder(meter)
         return Outcome(None, describe(error, frame, program.source))
     finally:
-        _release(frame, instance)
+        _release(frame, instance, idle)
 
 
 def _load(frame: MeteredFrame, instance: Instance, recorder: Recorder | None) -> None:
@@ -125,8 +133,8 @@ def _load(frame: MeteredFrame, instance: Instance, recorder: Recorder | None) ->
         recorder.move_to(0)
 
 
-def _release(frame: MeteredFrame, instance: Instance) -> None:
+def _release(frame: MeteredFrame, instance: Instance, idle: list[Instance]) -> None:
     # With no meter in reach, actor code that ran between frames would fail and not bill anyone.
     instance.builtins["$frame"] = instance.builtins["$meter"] = None
     if instance.snapshot is not None and not frame.changed_module and instance.snapshot.holds():
-        instance.program.idle.append(instance)
+        idle.append(instance)

@@ -1,6 +1,7 @@
 """The allow list of imports."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from importlib import import_module
 
 from blocktimer.primitives.errors import suggest
@@ -28,10 +29,10 @@ _REMEDIES = {
 }
 
 
-def find_module(name: str, uses_sdk: bool) -> ReadOnlyModule | None:
-    if (module := _MODULES.get(name)) is not None or not uses_sdk:
+def find_module(name: str, copy: sdk.SdkCopy | None) -> ReadOnlyModule | None:
+    if (module := _MODULES.get(name)) is not None or copy is None:
         return module
-    return sdk.find_module(_SDK_ALIASES.get(name, name))
+    return copy.find_module(_SDK_ALIASES.get(name, name))
 
 
 def duebook_names() -> list[str]:
@@ -43,11 +44,16 @@ def duebook_names() -> list[str]:
 
 def import_problem(name: str, members: Sequence[str], uses_sdk: bool) -> str | None:
     """Why this import is refused, if it is."""
+    with sdk.Lease() if uses_sdk else nullcontext() as copy:
+        return _import_problem(name, members, copy)
+
+
+def _import_problem(name: str, members: Sequence[str], copy: sdk.SdkCopy | None) -> str | None:
     if name == DUEBOOK:
         available = duebook_names()
     elif name == "blocktimer" and members:
         available = ["duebook"]
-    elif (module := find_module(name, uses_sdk)) is not None:
+    elif (module := find_module(name, copy)) is not None:
         available = [*module.__all__, *(member for member in members if hasattr(module, member))]
     else:
         remedy = _REMEDIES.get(name) or suggest(name, [*_MODULES, DUEBOOK, "cowboy_sdk"])

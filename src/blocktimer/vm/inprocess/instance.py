@@ -7,16 +7,18 @@ from typing import Any
 
 from blocktimer.vm.actor.dispatch import Module, loaded
 from blocktimer.vm.actor.frame import ACTOR_MODULE
-from blocktimer.vm.inprocess import costs, sdk
+from blocktimer.vm.inprocess import costs
 from blocktimer.vm.inprocess.bridge import ACTOR_VIEW
 from blocktimer.vm.inprocess.frame import MeteredFrame
 from blocktimer.vm.inprocess.imports import DUEBOOK, duebook_names, find_module
 from blocktimer.vm.inprocess.program import Program, duebook_bytecode
 from blocktimer.vm.inprocess.runtime.access import ReadOnlyModule
 from blocktimer.vm.inprocess.runtime.builtins import BUILTINS
+from blocktimer.vm.inprocess.sdk import SdkCopy
 from blocktimer.vm.inprocess.snapshot import Snapshot
 
 _HIDDEN_GLOBALS = ("__builtins__", "__annotations__")
+_SDK_NESTING_IN_A_BODY = 600
 
 
 class _Watched:
@@ -38,14 +40,18 @@ class Instance:
         "load_cycles",
         "module",
         "program",
+        "sdk",
         "snapshot",
+        "steps_left",
     )
 
     module: Module
     load_cycles: int
+    steps_left: int
+    """What the body leaves of a frame's free steps in the SDK."""
 
-    def __init__(self, program: Program) -> None:
-        self.program = program
+    def __init__(self, program: Program, sdk: SdkCopy | None) -> None:
+        self.program, self.sdk = program, sdk
         self.builtins = {**BUILTINS, "pvm_host": ACTOR_VIEW, "__import__": self._import}
         self.snapshot: Snapshot | None = None
         self._duebook: ReadOnlyModule | None = None
@@ -60,13 +66,15 @@ class Instance:
         # The body has a depth of its own, so that it runs alike under any caller, or not at all.
         frame.depth_left = costs.MAX_MODULE_DEPTH
         try:
-            self.module = loaded(self.program.layout, self._execute(bytecode))
+            self.module = loaded(self.program.layout, self._run_body(bytecode))
         finally:
             frame.host, frame.context, frame.depth_left = host, context, depth_before
         self.load_cycles, frame.changed_module = cycles_before - frame.meter.cycles_left, False
         if not for_reuse:
             return
-        if not any(watcher.used for watcher in watchers) and not (self.program.uses_sdk and sdk.is_seeded()):
+        if not any(watcher.used for watcher in watchers) and (
+            self.sdk is None or self.sdk.memory.is_untouched()
+        ):
             roots = [
                 value
                 for space in self._namespaces
@@ -76,6 +84,16 @@ class Instance:
             self.snapshot = Snapshot.take(roots)
         if self.snapshot is None:
             self.program.may_be_reused = False
+
+    def _run_body(self, bytecode: CodeType) -> dict[str, Any]:
+        if self.sdk is None:
+            return self._execute(bytecode)
+        guard = self.sdk.guard
+        depth_before, guard.depth_left = guard.depth_left, _SDK_NESTING_IN_A_BODY
+        try:
+            return self._execute(bytecode)
+        finally:
+            self.steps_left, guard.depth_left = guard.steps_left, depth_before
 
     def _execute(self, bytecode: CodeType) -> dict[str, Any]:
         namespace = {"__name__": ACTOR_MODULE, "__builtins__": self.builtins}
@@ -92,7 +110,7 @@ class Instance:
             return (
                 duebook if members and name == DUEBOOK else ReadOnlyModule("blocktimer", {"duebook": duebook})
             )
-        module = find_module(name if members else name.partition(".")[0], self.program.uses_sdk)
+        module = find_module(name if members else name.partition(".")[0], self.sdk)
         if module is None:
             raise ImportError(f"an actor cannot import {name}")
         return module

@@ -2,6 +2,7 @@
 
 import ast
 import gc
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache, cached_property
@@ -69,8 +70,8 @@ class Program:
         self.self_only_handlers = self.layout.self_only & self.handlers
         self.checks_senders = self.layout.checks_senders
         self.may_be_reused = not rebinds_names
-        self.idle: list[Any] = []
-        """Loaded copies of the module that are exactly as its body left them."""
+        self.idle = defaultdict[tuple[sdk.SdkCopy | None, int], list[Any]](list)
+        """Loaded modules that are exactly as their body left them, by SDK and protocol version."""
 
     @cached_property
     def profiled_bytecode(self) -> CodeType:

@@ -31,6 +31,7 @@ from blocktimer.vm.inprocess.runtime.access import ReadOnlyModule, shared_object
 from blocktimer.vm.inprocess.runtime.iterators import Range
 from blocktimer.vm.inprocess.runtime.patterns import Pattern
 from blocktimer.vm.inprocess.runtime.sets import FrozenSet, Set
+from blocktimer.vm.inprocess.sdk.sorted_set import SortedSet
 
 _STATELESS = SCALARS | {
     *(GenericAlias, UnionType, Pattern, Range, StorageMapping, object),
@@ -84,7 +85,7 @@ class Snapshot:
         kind = type(value)
         if kind is tuple:
             return list(value)
-        if kind in (list, set, bytearray):
+        if kind in (list, set, SortedSet, bytearray):
             self._containers.append(value)
             return list(value)
         if kind is dict:

@@ -1,0 +1,67 @@
+"""Lending copies of the SDK to threads and frames. Nothing here waits, so no query holds up a block."""
+
+import linecache
+import threading
+
+from blocktimer.vm.actor.syntax.source import Source
+from blocktimer.vm.inprocess.frame import MeteredFrame
+from blocktimer.vm.inprocess.sdk.loader import SdkCopy
+
+
+class _Borrowed(threading.local):
+    copy: SdkCopy | None = None
+
+
+_borrowed = _Borrowed()
+_spare: list[SdkCopy] = []
+
+
+class Lease:
+    """The copy that this thread holds, or else one that no other thread does."""
+
+    __slots__ = ("_outermost", "copy")
+
+    def __enter__(self) -> SdkCopy:
+        copy = _borrowed.copy
+        self._outermost = copy is None
+        if copy is None:
+            try:
+                copy = _spare.pop()
+            except IndexError:
+                copy = SdkCopy()
+            _borrowed.copy = copy
+        self.copy = copy
+        return copy
+
+    def __exit__(self, *error: object) -> None:
+        if self._outermost:
+            _borrowed.copy = None
+            _spare.append(self.copy)
+
+
+class SdkFrame(Lease):
+    """Gives one frame an SDK with no past, and gives its caller back what it had."""
+
+    __slots__ = ("_callers", "_frame")
+
+    def __init__(self, frame: MeteredFrame) -> None:
+        self._frame = frame
+
+    def __enter__(self) -> SdkCopy:
+        copy = Lease.__enter__(self)
+        guard = copy.guard
+        self._callers = guard.frame, guard.steps_left, () if guard.frame is None else copy.memory.set_aside()
+        guard.frame, guard.steps_left = self._frame, self._frame.rules.costs.sdk_steps.free
+        return copy
+
+    def __exit__(self, *error: object) -> None:
+        guard = self.copy.guard
+        guard.frame, guard.steps_left, contents = self._callers
+        self.copy.memory.reset(contents)
+        Lease.__exit__(self)
+
+
+def register_source(source: Source) -> None:
+    """Let `inspect` find the text of a continuation."""
+    lines = [line + "\n" for line in source.lines]
+    linecache.cache[source.label] = (len(source.text), None, lines, source.label)

@@ -1,0 +1,215 @@
+"""What the SDK's rewritten code calls, as `$guard`, before work that has no bound of its own.
+
+Work is counted in steps, each about one turn of a loop. A frame's first steps are free, so ordinary
+use costs nothing and a runaway ends as out of gas.
+"""
+
+import operator
+import sys
+from collections.abc import Callable
+from types import FunctionType
+from typing import Any, NoReturn
+
+from blocktimer.vm.inprocess.frame import MACHINE_FAULTS, MeteredFrame, abort
+from blocktimer.vm.inprocess.runtime.access import shared_objects, writable
+from blocktimer.vm.inprocess.runtime.iterators import COLLECTIONS, TEXT
+from blocktimer.vm.inprocess.runtime.sets import OrderedSet
+from blocktimer.vm.inprocess.runtime.text import without_addresses
+from blocktimer.vm.inprocess.sdk.extent import MAX_NESTING, Extent, TooDeep, printed_parts
+
+UNLIMITED = sys.maxsize
+STEPS_FOR_A_REPEAT = 4
+"""For an item that a value holds many times over, since the actor paid to build it only once."""
+
+_BYTES_SCANNED_PER_STEP = 128
+_BYTES_COPIED_PER_STEP = 2_048
+_ITEMS_COPIED_PER_STEP = 8
+_BITS_PER_WORD = 256
+_SHORT = 128
+_FRAMES_TO_PRINT = 4
+# Python refuses a larger count by itself, on every machine and in its own words.
+_MOST_ALLOCATED = sys.maxsize - sys.getsizeof(b"")
+
+_SMALL = frozenset({type(None), bool, float, type})
+_HASHED = (dict, set, frozenset, OrderedSet)
+_SEQUENCES: tuple[Any, ...] = (str, bytes, bytearray, *COLLECTIONS)
+_SIZED: tuple[Any, ...] = (*TEXT, *COLLECTIONS, set, frozenset)
+_CONVERSIONS: dict[str, Callable[[Any], str]] = {"s": str, "r": repr, "a": ascii}
+
+
+class Guard:
+    __slots__ = ("depth_left", "frame", "steps_left")
+
+    def __init__(self) -> None:
+        self.frame: MeteredFrame | None = None
+        """None while the SDK's modules load, which no frame may pay for."""
+        self.steps_left = UNLIMITED
+        self.depth_left = MAX_NESTING
+        """Passes from a frame to those that it calls, as the stack does."""
+
+    def spend(self, steps: int) -> None:
+        self.steps_left -= steps
+        if self.steps_left < 0:
+            self.settle()
+
+    def settle(self) -> None:
+        """Pay for the steps past the free ones."""
+        owed, self.steps_left = -self.steps_left, 0
+        if self.frame is not None:
+            self.frame.meter.charge(min(owed * self.frame.rules.costs.sdk_steps.cycles_each, UNLIMITED))
+
+    def too_deep(self) -> NoReturn:
+        raise TooDeep
+
+    def caught(self) -> None:
+        """Opens each `except`, which would otherwise turn the machine's fault into a result."""
+        error = sys.exception()
+        if isinstance(error, MACHINE_FAULTS) and type(error) is not TooDeep:
+            abort()
+
+    def require_room(self, size: int) -> None:
+        if self.frame is not None and size > (most := self.frame.rules.limits.sdk_value_bytes):
+            raise OverflowError(
+                f"the SDK would build a value of over {most:,} bytes; "
+                "split it up, or check that no number stands where bytes belong"
+            )
+
+    def reserve(self, size: int) -> None:
+        self.require_room(size)
+        self.spend(size // _BYTES_COPIED_PER_STEP)
+
+    def length(self, source: Any) -> Any:
+        """The argument of `bytes` or `to_bytes`, where a number asks for that many."""
+        kind = type(source)
+        if kind is bytes:
+            return source
+        if not hasattr(kind, "__index__") or hasattr(kind, "__bytes__"):
+            return self.scanned(source)
+        # Asked once, so that an actor's `__index__` cannot give Python another answer.
+        count = operator.index(source)
+        if _SHORT < count <= _MOST_ALLOCATED:
+            self.reserve(count)
+        return count if count <= _MOST_ALLOCATED and not issubclass(kind, int) else source
+
+    def scanned(self, value: Any) -> Any:
+        """A value that native code is about to pass over once."""
+        kind = type(value)
+        if kind is str or kind is bytes:
+            if len(value) > _SHORT:
+                self.spend(len(value) // _BYTES_SCANNED_PER_STEP)
+        elif kind is not int and issubclass(kind, _SIZED):
+            per_step = _BYTES_SCANNED_PER_STEP if issubclass(kind, TEXT) else _ITEMS_COPIED_PER_STEP
+            self.spend(_native_length(value) // per_step)
+        return value
+
+    def listed(self, value: Any) -> Any:
+        """A value whose every item is about to become a member of a collection."""
+        if issubclass(type(value), _SIZED):
+            self.spend(_native_length(value) // _ITEMS_COPIED_PER_STEP)
+        return value
+
+    def built(self, value: Any) -> Any:
+        """A sum or a slice, which is not much larger than what it was made of."""
+        kind = type(value)
+        if kind is bytes or kind is str:
+            if len(value) > _BYTES_COPIED_PER_STEP:
+                self.reserve(len(value))
+        elif kind is not int:
+            self.scanned(value)
+        return value
+
+    def compared(self, value: Any) -> Any:
+        """One side of a comparison, which bounds its work."""
+        kind = type(value)
+        if kind is str or kind is bytes:
+            if len(value) > _BYTES_COPIED_PER_STEP:
+                self.spend(len(value) // _BYTES_COPIED_PER_STEP)
+        elif kind is not int and kind not in _SMALL:
+            self._walk(value)
+        return value
+
+    def searched(self, container: Any) -> Any:
+        """The right side of `in`."""
+        return container if issubclass(type(container), _HASHED) else self.compared(container)
+
+    def _walk(self, value: Any) -> Extent:
+        extent = Extent(value, printed_parts, self.depth_left)
+        self.spend(
+            extent.items + extent.repeated * STEPS_FOR_A_REPEAT + extent.size // _BYTES_SCANNED_PER_STEP
+        )
+        return extent
+
+    def field(self, value: Any, conversion: str, spec: str) -> Any:
+        """One field of an f-string."""
+        if conversion:
+            value = self.shown(_CONVERSIONS[conversion], value)
+        if type(value) is str and not spec:
+            return self.built(value)
+        return self.shown(lambda shown: format(shown, spec), value)
+
+    def shown(self, native: Callable[[Any], str], value: Any) -> Any:
+        """Text with no memory address in it."""
+        kind = type(value)
+        if kind is int or kind is str or kind in _SMALL:
+            return native(self.scanned(value))
+        # Measured before anything is spent, so that too large a value is an error that says so.
+        self.require_room(Extent(value, printed_parts, self.depth_left).size)
+        plain, depth_left = self._walk(value).plain, self.depth_left
+        self.depth_left -= _FRAMES_TO_PRINT
+        try:
+            text = self.built(native(value))
+        finally:
+            self.depth_left = depth_left
+        return text if plain else without_addresses(self.scanned(text))
+
+    def multiply(self, left: Any, right: Any) -> Any:
+        for sequence, times in ((left, right), (right, left)):
+            if issubclass(type(sequence), _SEQUENCES) and issubclass(type(times), int):
+                count = _native_length(sequence) * max(0, int.__index__(times))
+                if int.__index__(times) <= sys.maxsize:
+                    self.reserve(count if issubclass(type(sequence), TEXT) else 8 * count)
+        return self.long_arithmetic(left, right) * right
+
+    def long_arithmetic(self, left: Any, right: Any) -> Any:
+        """The left side of a product or a quotient."""
+        if issubclass(type(left), int) and issubclass(type(right), int):
+            self.spend(_words(left) * _words(right) - 1)
+        return left
+
+    def floor_divide(self, left: Any, right: Any) -> Any:
+        return self.long_arithmetic(left, right) // right
+
+    def remainder(self, left: Any, right: Any) -> Any:
+        return self.long_arithmetic(left, right) % right
+
+    def shift_left(self, left: Any, right: Any) -> Any:
+        if issubclass(type(right), int) and (bits := int.__index__(right)) > _BITS_PER_WORD:
+            self.reserve(bits // 8)
+        return left << right
+
+    def iterate(self, source: Any) -> Any:
+        """The SDK's `iter`. An actor can take the iterator out of a `BoundedRange`."""
+        return map(self._turn, source) if type(source) is range else iter(source)
+
+    def _turn(self, number: int) -> int:
+        self.spend(STEPS_FOR_A_REPEAT)
+        return number
+
+    def owner(self, owner: Any) -> Any:
+        """The object on the left of an attribute assignment. Decorators assign to whatever they are given."""
+        if self.frame is None:
+            return owner
+        made_here = type(owner) is FunctionType and owner.__globals__.get("$guard") is self
+        return owner if made_here and id(owner) not in shared_objects else writable(owner)
+
+
+def _native_length(value: Any) -> int:
+    """Never a subclass's own `__len__`, which would cost the actor cycles."""
+    if (kind := type(value)) not in _SIZED:
+        kind = next(base for base in _SIZED if issubclass(kind, base))
+    length: int = kind.__len__(value)
+    return length
+
+
+def _words(number: int) -> int:
+    return 1 + int.bit_length(number) // _BITS_PER_WORD
