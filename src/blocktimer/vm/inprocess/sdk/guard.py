@@ -4,9 +4,9 @@ Work is counted in steps, each about one turn of a loop. A frame's first steps a
 use costs nothing and a runaway ends as out of gas.
 """
 
-import operator
 import sys
 from collections.abc import Callable
+from operator import eq, ge, gt, index, le, lt, ne
 from types import FunctionType
 from typing import Any, NoReturn
 
@@ -30,10 +30,11 @@ _FRAMES_TO_PRINT = 4
 # Python refuses a larger count by itself, on every machine and in its own words.
 _MOST_ALLOCATED = sys.maxsize - sys.getsizeof(b"")
 
-_SMALL = frozenset({type(None), bool, float, type})
+_SMALL = frozenset({type(None), bool, int, float, type})
 _HASHED = (dict, set, frozenset, OrderedSet)
 _SEQUENCES: tuple[Any, ...] = (str, bytes, bytearray, *COLLECTIONS)
 _SIZED: tuple[Any, ...] = (*TEXT, *COLLECTIONS, set, frozenset)
+_RELATIONS = {"Eq": eq, "NotEq": ne, "Lt": lt, "LtE": le, "Gt": gt, "GtE": ge}
 _CONVERSIONS: dict[str, Callable[[Any], str]] = {"s": str, "r": repr, "a": ascii}
 
 
@@ -86,7 +87,7 @@ class Guard:
         if not hasattr(kind, "__index__") or hasattr(kind, "__bytes__"):
             return self.scanned(source)
         # Asked once, so that an actor's `__index__` cannot give Python another answer.
-        count = operator.index(source)
+        count = index(source)
         if _SHORT < count <= _MOST_ALLOCATED:
             self.reserve(count)
         return count if count <= _MOST_ALLOCATED and not issubclass(kind, int) else source
@@ -119,18 +120,34 @@ class Guard:
         return value
 
     def compared(self, value: Any) -> Any:
-        """One side of a comparison, which bounds its work."""
+        """A value that is about to be compared with many others."""
         kind = type(value)
         if kind is str or kind is bytes:
-            if len(value) > _BYTES_COPIED_PER_STEP:
-                self.spend(len(value) // _BYTES_COPIED_PER_STEP)
-        elif kind is not int and kind not in _SMALL:
+            self.spend(len(value) // _BYTES_COPIED_PER_STEP)
+        elif kind not in _SMALL:
             self._walk(value)
         return value
 
-    def searched(self, container: Any) -> Any:
-        """The right side of `in`."""
-        return container if issubclass(type(container), _HASHED) else self.compared(container)
+    def compare(self, left: Any, relation: str, right: Any) -> Any:
+        """Only two values of one kind are compared part by part, and then either bounds the work."""
+        kind, other = type(left), type(right)
+        if kind is str or kind is bytes:
+            if len(left) > _BYTES_COPIED_PER_STEP:
+                self.compared(left)
+        elif kind not in _SMALL and (issubclass(kind, other) or issubclass(other, kind)):
+            self._walk(left)
+        return _RELATIONS[relation](left, right)
+
+    def contains(self, item: Any, container: Any) -> bool:
+        kind = type(item)
+        if issubclass(type(container), _HASHED):
+            if kind is not str and kind is not bytes and issubclass(kind, tuple):
+                self._walk(item)
+        elif kind is str or kind is bytes or kind in _SMALL:
+            self.listed(container)
+        else:
+            self._walk(container)
+        return item in container
 
     def _walk(self, value: Any) -> Extent:
         extent = Extent(value, printed_parts, self.depth_left)
@@ -150,7 +167,7 @@ class Guard:
     def shown(self, native: Callable[[Any], str], value: Any) -> Any:
         """Text with no memory address in it."""
         kind = type(value)
-        if kind is int or kind is str or kind in _SMALL:
+        if kind is str or kind in _SMALL:
             return native(self.scanned(value))
         # Measured before anything is spent, so that too large a value is an error that says so.
         self.require_room(Extent(value, printed_parts, self.depth_left).size)

@@ -177,15 +177,19 @@ class _Rewriter:
         copies = isinstance(node.slice, ast.Slice) and isinstance(node.ctx, ast.Load)
         return _guard("built", node) if copies else None
 
-    def visit_Compare(self, node: ast.Compare) -> None:
+    def visit_Compare(self, node: ast.Compare) -> ast.expr | None:
         relation, right = node.ops[0], node.comparators[0]
-        if isinstance(relation, ast.Is | ast.IsNot):
-            return
-        searches = isinstance(relation, ast.In | ast.NotIn)
-        if not _is_small(node.left) and (searches or not _is_small(right)):
-            node.left = _guard("compared", node.left)
-        if searches and not _is_small(right):
-            node.comparators[0] = _guard("searched", right)
+        # Each chain of comparisons in the SDK has a number at one end.
+        if len(node.ops) > 1 or isinstance(relation, ast.Is | ast.IsNot):
+            return None
+        if isinstance(relation, ast.In | ast.NotIn):
+            if isinstance(right, ast.Tuple) and _is_small(right):
+                return None
+            found = _guard("contains", node.left, right)
+            return found if isinstance(relation, ast.In) else ast.UnaryOp(ast.Not(), found)
+        if _is_small(node.left) or _is_small(right):
+            return None
+        return _guard("compare", node.left, ast.Constant(type(relation).__name__), right)
 
     def visit_Attribute(self, node: ast.Attribute) -> None:
         if not isinstance(node.ctx, ast.Load):

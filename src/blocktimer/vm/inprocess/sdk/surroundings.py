@@ -67,7 +67,7 @@ def _compile_continuation(text: str, filename: str, mode: str) -> CodeType:
 
 def _actors_source(function: Any) -> str:
     code = getattr(inspect.unwrap(function), "__code__", None)
-    if type(code) is not CodeType or not code.co_filename.startswith("<"):
+    if type(code) is not CodeType or not code.co_filename.startswith("<actor "):
         raise OSError("could not get source code")
     return inspect.getsource(code)
 
