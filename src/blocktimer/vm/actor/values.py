@@ -17,9 +17,19 @@ def exact_scalar(value: Any) -> Any:
     for kinds, convert in _EXACT:
         if isinstance(value, kinds):
             return convert(value)
-    if type(value).__module__.startswith("cowboy_sdk.") and hasattr(value, "__bytes__"):
+    if is_from_sdk(value) and hasattr(value, "__bytes__"):
         return bytes(value)
     return None
+
+
+def native_attribute(base: type, value: Any, name: str) -> Any:
+    """An attribute as a native base class has it, whatever the value's own class says."""
+    return vars(base)[name].__get__(value)
+
+
+def is_from_sdk(value: object) -> bool:
+    module = native_attribute(type, type(value), "__module__")
+    return type(module) is str and module.startswith("cowboy_sdk.")
 
 
 def a_or_an(value: object) -> str:

@@ -6,16 +6,17 @@ from traceback import walk_tb
 
 from blocktimer.fees.meter import OutOfGas
 from blocktimer.primitives.errors import HANDLER_RAISED, OUT_OF_GAS, Failure, Unauthorized
-from blocktimer.vm.actor.frame import ACTOR_MODULE
 from blocktimer.vm.actor.syntax.source import Source
+from blocktimer.vm.actor.values import is_from_sdk, native_attribute
 from blocktimer.vm.inprocess.bridge import failure_behind
 from blocktimer.vm.inprocess.frame import MACHINE_FAULTS, MeteredFrame
-from blocktimer.vm.inprocess.own_words import is_raised_by_actor
-from blocktimer.vm.inprocess.runtime.control import STAND_INS
+from blocktimer.vm.inprocess.own_words import words_in
+from blocktimer.vm.inprocess.runtime.control import is_actors_error
 from blocktimer.vm.inprocess.runtime.text import render
 
 _MAX_MESSAGE = 2_000
 _MAX_ENTRIES = 20
+_NO_TEXT = "(its message could not be made)"
 _MESSAGE_CYCLES = 100_000
 
 
@@ -34,55 +35,51 @@ def describe(error: BaseException, frame: MeteredFrame, source: Source) -> Failu
         return frame.meter.failure(traceback)
     if refused := failure_behind(causes[-1]):
         return refused.under(traceback)
-    denied = _is_from_sdk(error) and type(error).__name__ == "PermissionDeniedError"
-    code, message = Unauthorized.code if denied else HANDLER_RAISED, _message(error, frame)
-    return Failure(code, message, traceback, own_words=message if is_raised_by_actor(error) else "")
-
-
-def _is_from_sdk(error: BaseException) -> bool:
-    return type(error).__module__.startswith("cowboy_sdk.")
+    name = str.__str__(native_attribute(type, type(error), "__name__"))
+    code = Unauthorized.code if is_from_sdk(error) and name == "PermissionDeniedError" else HANDLER_RAISED
+    text = _text(error, frame)
+    message = f"{name}: {_NO_TEXT if text is None else text}" if text != "" else name
+    return Failure(
+        code, message, traceback, own_words=words_in(error, name, name if text is None else message)
+    )
 
 
 def _wrapped_by_sdk(error: BaseException) -> Iterator[BaseException]:
     yield error
     for _ in range(_MAX_ENTRIES):
-        if not _is_from_sdk(error) or error.__cause__ is None:
+        if not is_from_sdk(error) or (cause := native_attribute(BaseException, error, "__cause__")) is None:
             return
-        yield (error := error.__cause__)
+        yield (error := cause)
 
 
 def _is_fault(error: BaseException) -> bool:
-    if isinstance(error, MACHINE_FAULTS):
+    if issubclass(kind := type(error), MACHINE_FAULTS):
         return True
-    actors_own = type(error) in (BaseException, BaseExceptionGroup, *STAND_INS.values())
-    return not (
-        isinstance(error, Exception | OutOfGas) or actors_own or type(error).__module__ == ACTOR_MODULE
-    )
+    is_ordinary = kind is BaseException or issubclass(kind, Exception | BaseExceptionGroup | OutOfGas)
+    return not (is_ordinary or is_actors_error(kind))
 
 
-def _message(error: BaseException, frame: MeteredFrame) -> str:
+def _text(error: BaseException, frame: MeteredFrame) -> str | None:
     """Making it may run the actor's code, which is bounded but free, and cannot reach the host."""
     cycles_left, frame.meter.cycles_left = frame.meter.cycles_left, _MESSAGE_CYCLES
     del frame.host
     frame.attributes = None
     try:
-        text = render(str, error)[:_MAX_MESSAGE]
+        return str.__str__(render(str, error))[:_MAX_MESSAGE].encode(errors="backslashreplace").decode()
     except BaseException as problem:
         if _is_fault(problem) and not isinstance(problem, RecursionError):
             raise
-        text = "(its message could not be made)"
+        return None
     finally:
         frame.meter.cycles_left = cycles_left
-    name = type(error).__name__
-    return (f"{name}: {text}" if text else name).encode(errors="backslashreplace").decode()
 
 
 def format_traceback(error: BaseException, source: Source) -> str:
     """Only the actor's own frames."""
     places = [
         (line, frame.f_code.co_name)
-        for frame, line in walk_tb(error.__traceback__)
-        if frame.f_code.co_filename == source.label and line
+        for frame, line in walk_tb(native_attribute(BaseException, error, "__traceback__"))
+        if frame.f_code.co_filename == source.label and 0 < (line or 0) <= len(source.lines)
     ]
     entries = []
     for (line, function), repeats in groupby(places):

@@ -6,6 +6,7 @@ after each call. A module that reaches anything of an unknown kind has no snapsh
 """
 
 import enum
+import sys
 from collections import namedtuple
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -28,6 +29,7 @@ from blocktimer.vm.actor.frame import ACTOR_MODULE
 from blocktimer.vm.actor.mapping import StorageMapping
 from blocktimer.vm.actor.values import SCALARS
 from blocktimer.vm.inprocess.runtime.access import ReadOnlyModule, shared_objects
+from blocktimer.vm.inprocess.runtime.control import STAND_INS
 from blocktimer.vm.inprocess.runtime.iterators import Range
 from blocktimer.vm.inprocess.runtime.patterns import Pattern
 from blocktimer.vm.inprocess.runtime.sets import FrozenSet, Set
@@ -45,6 +47,7 @@ _BOOKKEEPING = frozenset(
     {"__annotations__", "__dataclass_fields__", "__dataclass_params__", "_actor_definition"}
 )
 _MAX_OBJECTS = 20_000
+_MADE_AT_RUN_TIME = 1 << 9
 
 
 class Snapshot:
@@ -104,11 +107,21 @@ class Snapshot:
             return [value.__func__]
         if issubclass(kind, type):
             if value.__module__ != ACTOR_MODULE:
-                return []
+                return [] if _is_imported(value) else None
             self._namespaces.append(vars(value))
             members = [member for name, member in vars(value).items() if name not in _BOOKKEEPING]
             return None if kind.__module__ == ACTOR_MODULE else [*value.__bases__, *members]
         return _inside_instance(value)
+
+
+def _is_imported(kind: type) -> bool:
+    """An actor's class can name another module, and one that a library made for it names the library's."""
+    module = sys.modules.get(kind.__module__) if type(kind.__module__) is str else None
+    return (
+        not kind.__flags__ & _MADE_AT_RUN_TIME
+        or any(kind is stand_in for stand_in in STAND_INS.values())
+        or getattr(module, kind.__name__, None) is kind
+    )
 
 
 def _closure(function: FunctionType) -> Iterator[Any]:

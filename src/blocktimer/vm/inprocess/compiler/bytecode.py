@@ -1,40 +1,52 @@
 """Compiling a checked tree into metered bytecode."""
 
 import ast
+import marshal
+from operator import is_
 from types import CodeType
+from typing import Any
 
-from blocktimer.vm.actor.syntax.names import walk
 from blocktimer.vm.actor.syntax.source import Source
-from blocktimer.vm.inprocess.compiler.hashes import permitted_hashes
+from blocktimer.vm.inprocess.compiler import annotations
+from blocktimer.vm.inprocess.compiler.hashes import finish_hashes, mark_hashes
 from blocktimer.vm.inprocess.compiler.nodes import inherit_positions
 from blocktimer.vm.inprocess.compiler.statements import Rewriter
 
 
 def compile_metered(tree: ast.Module, source: Source, *, profiled: bool = False) -> CodeType:
     """Uses up the tree."""
-    for name in permitted_hashes(tree):
-        name.id = "$hash"
-    annotations = _set_aside_postponed_annotations(tree)
+    hashes = mark_hashes(tree)
+    postponed = annotations.set_aside(tree) if (are_postponed := annotations.are_postponed(tree)) else []
     tree = Rewriter(tree, profiled=profiled).visit(tree)
-    for node, field, annotation in annotations:
+    finish_hashes(hashes)
+    for node, field, annotation in postponed:
         setattr(node, field, annotation)
+    if not are_postponed:
+        annotations.make_eager(tree)
     inherit_positions(tree)
     with source.syntax_errors():
         # `optimize=0` keeps an actor's asserts under `python -O`.
         return compile(tree, source.label, "exec", dont_inherit=True, optimize=0)
 
 
-def _set_aside_postponed_annotations(tree: ast.Module) -> list[tuple[ast.AST, str, ast.expr]]:
-    """They are never evaluated, and dataclasses read their text, so they must not be rewritten."""
-    imports = (node for node in tree.body if isinstance(node, ast.ImportFrom) and node.module == "__future__")
-    if not any(alias.name == "annotations" for node in imports for alias in node.names):
-        return []
-    found = [
-        (node, field, annotation)
-        for node in walk(tree)
-        for field in ("annotation", "returns")
-        if (annotation := getattr(node, field, None)) is not None
-    ]
-    for node, field, annotation in found:
-        setattr(node, field, ast.copy_location(ast.Constant(None), annotation))
-    return found
+def unmarshal(data: bytes) -> Any:
+    """`marshal.loads`, with the constants that compiling gives.
+
+    Python shares one object for each single byte. On 3.11 `marshal` makes another, which `is` would tell.
+    """
+    return _with_shared_bytes(marshal.loads(data), {})
+
+
+def _with_shared_bytes(value: Any, done: dict[int, Any]) -> Any:
+    if type(value) is bytes and len(value) == 1:
+        return (value + b" ")[:1]
+    if (kind := type(value)) is not tuple and kind is not CodeType:
+        return value
+    if id(value) not in done:
+        parts = value if kind is tuple else value.co_consts
+        shared = tuple([_with_shared_bytes(part, done) for part in parts])
+        if all(map(is_, parts, shared)):
+            done[id(value)] = value
+        else:
+            done[id(value)] = shared if kind is tuple else value.replace(co_consts=shared)
+    return done[id(value)]

@@ -1,23 +1,48 @@
 """Rewriting calls, attributes, displays, f-strings, lambdas and comprehensions."""
 
 import ast
+import typing
+from typing import Any
 
-from blocktimer.vm.actor.syntax.names import Bindings
+from blocktimer.vm.actor.syntax.names import Bindings, last_name, walk
 from blocktimer.vm.inprocess import costs
 from blocktimer.vm.inprocess.compiler import nodes
 from blocktimer.vm.inprocess.compiler.arithmetic import ArithmeticRewriter
+from blocktimer.vm.inprocess.compiler.hashes import nests_tuples
 from blocktimer.vm.inprocess.compiler.nodes import guard
 from blocktimer.vm.inprocess.compiler.prices import price
+from blocktimer.vm.inprocess.runtime.access import ATTRIBUTE_GUARDS
 from blocktimer.vm.inprocess.runtime.builtins import SELF_METERING
 from blocktimer.vm.inprocess.runtime.calls import COSTLY_METHODS, COSTLY_TYPES
 
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+_TAKE_KEYS = frozenset(
+    {"add", "discard", "get", "pop", "remove", "setdefault"}
+    | {"Counter", "dict", "fromkeys", "frozenset", "set", "update"}
+)
 
 
 class ExpressionRewriter(ArithmeticRewriter):
-    def __init__(self, bindings: Bindings) -> None:
+    def __init__(self, tree: ast.Module) -> None:
         super().__init__()
-        self._bindings = bindings
+        self._bindings = Bindings(tree)
+        self._guards_keys = nests_tuples(tree)
+        self._typing_names = _imported_from_typing(tree)
+
+    def visit(self, node: ast.AST) -> Any:
+        if type(node) is ast.Name and node.id == "__hash__" and type(node.ctx) is ast.Load:
+            return ast.copy_location(guard("numbered", node), node)
+        return super().visit(node)
+
+    def _key(self, key: ast.expr) -> ast.expr:
+        is_safe = not self._guards_keys or isinstance(key, ast.Constant | ast.Slice | ast.Starred)
+        return key if is_safe or _has_slices(key) else guard("hashable", key)
+
+    def visit_Compare(self, node: ast.Compare) -> ast.expr:
+        super().visit_Compare(node)
+        if isinstance(node.ops[0], ast.In | ast.NotIn):
+            node.left = self._key(node.left)
+        return node
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
         match node:
@@ -27,8 +52,10 @@ class ExpressionRewriter(ArithmeticRewriter):
                 self.generic_visit(node)
                 node.func = method
                 return node
-        direct = self._needs_no_guard(node)
+        direct, takes_keys = self._needs_no_guard(node), last_name(node.func) in _TAKE_KEYS
         self.generic_visit(node)
+        if takes_keys and self._guards_keys and node.args and not isinstance(node.args[0], ast.Starred):
+            node.args[0] = guard("all_hashable", node.args[0])
         if not direct:
             node.func = guard("metered", node.func)
         return node
@@ -54,12 +81,17 @@ class ExpressionRewriter(ArithmeticRewriter):
             return node
         if node.attr == "__dict__":
             return guard("vars", node.value)
-        return guard("method", node) if node.attr in COSTLY_METHODS else node
+        value = guard("method", node) if node.attr in COSTLY_METHODS else node
+        return guard(f".{node.attr}", value) if node.attr in ATTRIBUTE_GUARDS else value
 
     def visit_Subscript(self, node: ast.Subscript) -> ast.expr:
+        form = node.value.value if isinstance(node.value, ast.Attribute) else node.value
+        is_generic = isinstance(form, ast.Name) and form.id in self._typing_names
         self.generic_visit(node)
-        sliced = isinstance(node.slice, ast.Slice)
+        sliced, node.slice = isinstance(node.slice, ast.Slice), self._key(node.slice)
         if isinstance(node.ctx, ast.Load):
+            if is_generic and not (sliced or _has_slices(node.slice)):
+                return guard("subscript", node.value, node.slice)
             return guard("built", node) if sliced else node
         if sliced or isinstance(node.ctx, ast.Del):
             node.value = guard("shifted", node.value)
@@ -68,7 +100,7 @@ class ExpressionRewriter(ArithmeticRewriter):
     def visit_Starred(self, node: ast.Starred) -> ast.expr:
         self.generic_visit(node)
         if isinstance(node.ctx, ast.Load):
-            node.value = guard("spread", node.value)
+            node.value = guard("gathered", node.value)
         return node
 
     def visit_keyword(self, node: ast.keyword) -> ast.keyword:
@@ -81,11 +113,12 @@ class ExpressionRewriter(ArithmeticRewriter):
         self.generic_visit(node)
         pairs = zip(node.keys, node.values, strict=True)
         node.values = [guard("spread", value) if key is None else value for key, value in pairs]
+        node.keys = [key and self._key(key) for key in node.keys]
         return node
 
     def visit_Set(self, node: ast.Set) -> ast.expr:
         self.generic_visit(node)
-        return guard("set", ast.List(node.elts, ast.Load()))
+        return guard("set", ast.List(list(map(self._key, node.elts)), ast.Load()))
 
     def visit_YieldFrom(self, node: ast.YieldFrom) -> ast.expr:
         node.value = guard("spread", self.visit(node.value))
@@ -121,10 +154,14 @@ class ExpressionRewriter(ArithmeticRewriter):
             clauses += [ast.comprehension(target, iterable, [], clause.is_async), _charge(cycles, conditions)]
         node.generators = clauses
         if isinstance(node, ast.DictComp):
-            node.key, node.value = self.visit(node.key), self.visit(node.value)
+            node.key, node.value = self._key(self.visit(node.key)), self.visit(node.value)
             return node
         node.elt = self.visit(node.elt)
-        return guard("set", ast.ListComp(node.elt, clauses)) if isinstance(node, ast.SetComp) else node
+        return (
+            guard("set", ast.ListComp(self._key(node.elt), clauses))
+            if isinstance(node, ast.SetComp)
+            else node
+        )
 
     visit_SetComp = visit_DictComp = visit_GeneratorExp = visit_ListComp
 
@@ -140,6 +177,20 @@ class ExpressionRewriter(ArithmeticRewriter):
         # Patterns only look like expressions.
         node.guard = node.guard and self.visit(node.guard)
         return node
+
+
+def _has_slices(key: ast.expr) -> bool:
+    return isinstance(key, ast.Tuple) and any(isinstance(part, ast.Slice) for part in key.elts)
+
+
+def _imported_from_typing(tree: ast.Module) -> set[str]:
+    names = set()
+    for node in walk(tree):
+        if type(node) is ast.Import:
+            names |= {alias.asname or alias.name for alias in node.names if alias.name == "typing"}
+        elif type(node) is ast.ImportFrom and node.module == "typing":
+            names |= {alias.asname or alias.name for alias in node.names}
+    return names | set(typing.__all__) if "*" in names else names
 
 
 def _charge(cycles: int, conditions: list[ast.expr]) -> ast.comprehension:

@@ -5,12 +5,15 @@ Only loops, calls and handlers can repeat, so only they test the meter; a branch
 
 import ast
 from collections.abc import Sequence
+from itertools import takewhile
 
-from blocktimer.vm.actor.syntax.names import Bindings, contains, yields
+from blocktimer.vm.actor.syntax.names import contains, yields
 from blocktimer.vm.inprocess import costs
 from blocktimer.vm.inprocess.compiler import nodes
+from blocktimer.vm.inprocess.compiler.annotations import is_preamble
 from blocktimer.vm.inprocess.compiler.arithmetic import GUARDED_OPERATORS
 from blocktimer.vm.inprocess.compiler.expressions import ExpressionRewriter
+from blocktimer.vm.inprocess.compiler.hashes import shows_its_result
 from blocktimer.vm.inprocess.compiler.nodes import adjust, assign, guard, is_negative, name
 from blocktimer.vm.inprocess.compiler.prices import price
 
@@ -20,7 +23,7 @@ _STRAIGHT = (ast.Assign, ast.AugAssign, ast.Expr)
 
 class Rewriter(ExpressionRewriter):
     def __init__(self, tree: ast.Module, *, profiled: bool) -> None:
-        super().__init__(Bindings(tree))
+        super().__init__(tree)
         self._profiled = profiled
 
     def visit_Module(self, node: ast.Module) -> ast.Module:
@@ -61,7 +64,11 @@ class Rewriter(ExpressionRewriter):
         # Properties and operators recurse without a call in sight.
         may_recurse = contains(body, ast.Call) or node.decorator_list or node.name.startswith("__")
         counted = may_recurse and not yields(body)
+        is_seen = node.name == "__hash__" and shows_its_result(node)
         self.generic_visit(node)
+        if is_seen:
+            node.decorator_list.append(name("$numbered"))
+        _guard_decorators(node)
         with self.inlining(True):
             body = self._block(body, checked=True)
         if counted:
@@ -78,6 +85,7 @@ class Rewriter(ExpressionRewriter):
         head = _preamble(node.body)
         body, node.body = node.body[len(head) :], []
         self.generic_visit(node)
+        _guard_decorators(node)
         with self.inlining(False):
             node.body = head + self._block(body)
         return node
@@ -112,6 +120,8 @@ class Rewriter(ExpressionRewriter):
 
     def visit_With(self, node: ast.With | ast.AsyncWith) -> ast.stmt:
         node.items = [self.visit(item) for item in node.items]
+        for item in node.items[:-1] if isinstance(node, ast.With) else ():
+            item.context_expr = guard("managed", item.context_expr)
         node.body = _watch_for_faults(self._block(node.body), node)
         return node
 
@@ -142,7 +152,15 @@ class Rewriter(ExpressionRewriter):
         copies = contains(node.targets, (ast.Starred, ast.Slice))
         self.generic_visit(node)
         if copies:
-            node.value = guard("spread", node.value)
+            node.value = guard("gathered", node.value)
+        elif not self.inline and _is_special_method(node.targets[0]) and isinstance(node.value, ast.Name):
+            node.value = guard("callback", node.value)
+        return node
+
+    def visit_Raise(self, node: ast.Raise) -> ast.stmt:
+        self.generic_visit(node)
+        node.exc = node.exc and guard("raisable", node.exc)
+        node.cause = node.cause and guard("cause", node.cause)
         return node
 
     def visit_AugAssign(self, node: ast.AugAssign) -> list[ast.stmt]:
@@ -161,16 +179,20 @@ class Rewriter(ExpressionRewriter):
         return [*setup, update, *([] if self.inline else forget)]
 
 
+def _is_special_method(target: ast.expr) -> bool:
+    return (
+        isinstance(target, ast.Name) and target.id[:2] == target.id[-2:] == "__" and target.id != "__class__"
+    )
+
+
+def _guard_decorators(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> None:
+    node.decorator_list = [
+        ast.copy_location(guard("callback", decorator), decorator) for decorator in node.decorator_list
+    ]
+
+
 def _preamble(body: list[ast.stmt]) -> list[ast.stmt]:
-    """The docstring and `__future__` imports, which have to stay first."""
-    head: list[ast.stmt] = []
-    for statement in body:
-        match statement:
-            case ast.Expr(value=ast.Constant(value=str())) | ast.ImportFrom(module="__future__"):
-                head.append(statement)
-            case _:
-                break
-    return head
+    return list(takewhile(is_preamble, body))
 
 
 def _straight_runs(body: list[ast.stmt]) -> list[list[ast.stmt]]:
@@ -200,7 +222,7 @@ def _one_level_deeper(body: list[ast.stmt]) -> list[ast.stmt]:
 
 
 def _fault_handler() -> ast.ExceptHandler:
-    return ast.ExceptHandler(name("$MachineFault"), None, [ast.Expr(guard("abort"))])
+    return ast.ExceptHandler(guard("vet"), None, [ast.Expr(guard("abort"))])
 
 
 def _watch_for_faults(body: list[ast.stmt], origin: ast.stmt) -> list[ast.stmt]:

@@ -1,14 +1,18 @@
 """Which attributes an actor may read and write."""
 
-from collections.abc import Iterable
-from types import FunctionType, ModuleType
+from abc import ABCMeta
+from collections.abc import Callable, Iterable
+from types import FunctionType, MethodType, ModuleType, TracebackType
 from typing import Any, NoReturn
 
 from blocktimer.primitives.errors import suggest
 from blocktimer.vm.actor.frame import ACTOR_MODULE
 from blocktimer.vm.inprocess import costs
 from blocktimer.vm.inprocess.frame import charge, running
+from blocktimer.vm.inprocess.own_words import is_actor_code
+from blocktimer.vm.inprocess.runtime.callbacks import WATCHED_METHODS, watched
 from blocktimer.vm.inprocess.runtime.calls import metered_method
+from blocktimer.vm.inprocess.runtime.control import is_shared_abstract
 
 _OPEN_DUNDERS = """bool bytes call cause class contains context delattr delitem dict doc enter eq exit ge
     getattr getitem gt init init_subclass iter le len lt members name ne new next post_init qualname repr
@@ -92,7 +96,38 @@ def _visible(name: Any) -> Any:
 def get_attribute(owner: Any, name: Any, /, *default: Any) -> Any:
     if len(default) == 1 and isinstance(name, str) and is_hidden(name) and not hasattr(owner, name):
         return default[0]
-    return metered_method(getattr(owner, _visible(name), *default))
+    value = metered_method(getattr(owner, _visible(name), *default))
+    guard = ATTRIBUTE_GUARDS.get(str.__str__(name))
+    return value if guard is None else guard(value)
+
+
+def _next_line(entry: Any) -> Any:
+    """The lines of the executor and of the standard library move between releases."""
+    while type(entry) is TracebackType and not is_actor_code(entry.tb_frame.f_code):
+        entry = entry.tb_next
+    return entry
+
+
+def _registering(method: Any) -> Any:
+    is_abcs = type(method) is MethodType and method.__func__ is ABCMeta.register
+    return MethodType(_register, method.__self__) if is_abcs else method
+
+
+def _register(abstract: ABCMeta, subclass: Any) -> Any:
+    """An imported abstract class asks its subclasses too, so their answers would outlive the frame."""
+    if isinstance(subclass, type) and subclass.__module__ != ACTOR_MODULE and is_shared_abstract(abstract):
+        raise AttributeError("imported classes are read-only; register a class of the actor's own")
+    running.frame.changed_module = True
+    return ABCMeta.register(abstract, subclass)
+
+
+ATTRIBUTE_GUARDS: dict[str, Callable[[Any], Any]] = {
+    **dict.fromkeys(WATCHED_METHODS, watched),
+    "register": _registering,
+    "tb_lasti": lambda offset: 0,
+    "tb_next": _next_line,
+}
+"""For the attributes that could show the process, or change it."""
 
 
 def set_attribute(owner: Any, name: Any, value: Any, /) -> None:

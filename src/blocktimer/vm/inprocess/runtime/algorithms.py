@@ -15,7 +15,7 @@ from blocktimer.vm.inprocess.frame import charge
 from blocktimer.vm.inprocess.runtime.access import get_attribute, writable
 from blocktimer.vm.inprocess.runtime.builtins import applying, sort
 from blocktimer.vm.inprocess.runtime.calls import metered, metered_key
-from blocktimer.vm.inprocess.runtime.iterators import Counted, lazy, link, spread
+from blocktimer.vm.inprocess.runtime.iterators import Counted, gathered, lazy, link, spread
 from blocktimer.vm.inprocess.runtime.operators import OPERATORS, add, long_arithmetic
 from blocktimer.vm.inprocess.runtime.sizes import as_count, built, compared, require_bits, reserve, shifted
 
@@ -28,7 +28,7 @@ def pick(
 
 def _combinatoric(native: Callable[..., Any]) -> Callable[..., Any]:
     def create(iterable: Any, r: Any = None) -> Counted:
-        pool = tuple(spread(iterable))
+        pool = tuple(gathered(iterable))
         width = len(pool) if r is None else as_count(r)
         reserve(width, per_cycle=1)
         return Counted(native(pool, r), width)
@@ -39,7 +39,7 @@ def _combinatoric(native: Callable[..., Any]) -> Callable[..., Any]:
 def _product(*iterables: Any, repeat: Any = 1) -> Counted:
     width = len(iterables) * as_count(repeat)
     reserve(width, per_cycle=1)
-    return Counted(itertools.product(*map(spread, iterables), repeat=repeat), width)
+    return Counted(itertools.product(*map(gathered, iterables), repeat=repeat), width)
 
 
 def _tee(iterable: Any, n: Any = 2, /) -> tuple[Counted, ...]:

@@ -6,11 +6,13 @@ from functools import reduce
 from typing import Any
 
 from blocktimer.fees.meter import OutOfGas
-from blocktimer.vm.inprocess import costs
-from blocktimer.vm.inprocess.frame import MACHINE_FAULTS, abort, charge
-from blocktimer.vm.inprocess.runtime import access, control
+from blocktimer.vm.inprocess import costs, own_words
+from blocktimer.vm.inprocess.frame import abort, charge
+from blocktimer.vm.inprocess.runtime import access, control, generics, hashing
+from blocktimer.vm.inprocess.runtime.addresses import vet
+from blocktimer.vm.inprocess.runtime.callbacks import callback
 from blocktimer.vm.inprocess.runtime.calls import metered, metered_key, metered_method
-from blocktimer.vm.inprocess.runtime.iterators import Counted, Range, lazy, link, spread
+from blocktimer.vm.inprocess.runtime.iterators import Counted, Range, gathered, lazy, link, spread
 from blocktimer.vm.inprocess.runtime.methods import sort_in_place
 from blocktimer.vm.inprocess.runtime.operators import OPERATORS, add, dividing, power
 from blocktimer.vm.inprocess.runtime.sets import FrozenSet, Set
@@ -38,7 +40,7 @@ _EXCEPTIONS = """ArithmeticError AssertionError AttributeError BaseException Bas
 
 
 def _sum(iterable: Any, /, start: Any = 0) -> Any:
-    items = list(spread(iterable))
+    items = list(gathered(iterable))
     weigh(items)
     if type(start) is int and set(map(type, items)) <= {int, bool}:
         return built(sum(items, start))
@@ -50,7 +52,7 @@ def _extreme(native: Callable[..., Any]) -> Callable[..., Any]:
     def choose(*arguments: Any, key: Any = None, **options: Any) -> Any:
         if len(arguments) == 2 and key is None and type(arguments[0]) is type(arguments[1]) is int:
             return native(*arguments, **options)
-        items = list(spread(arguments[0] if len(arguments) == 1 else arguments))
+        items = list(gathered(arguments[0] if len(arguments) == 1 else arguments))
         if key is None:
             return native(compared(items), **options)
         measure = metered(key)
@@ -60,7 +62,7 @@ def _extreme(native: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def sort(iterable: Any, /, *, key: Any = None, reverse: Any = False) -> list[Any]:
-    items = list(spread(iterable))
+    items = list(gathered(iterable))
     sort_in_place(items, metered_key(key), reverse)
     return items
 
@@ -121,32 +123,43 @@ _FUNCTIONS: dict[str, Any] = {
 _GUARDS: dict[str, Any] = {
     **OPERATORS,
     "GeneratorExit": GeneratorExit,
-    "MachineFault": MACHINE_FAULTS,
+    **{f".{name}": guard for name, guard in access.ATTRIBUTE_GUARDS.items()},
     "OutOfGas": OutOfGas,
     "abort": abort,
+    "annotated": control.annotated,
     "built": built,
+    "callback": callback,
+    "cause": own_words.cause,
     "charge": charge,
     "compared": compared,
     "format": format_field,
-    "hash": hash,
+    "gathered": gathered,
+    "hash": hashing.object_hash,
+    "all_hashable": hashing.all_hashable,
+    "hashable": hashing.hashable,
     "int": int,
     "lambda": control.metered_lambda,
     "link": link,
+    "managed": control.managed,
     "metered": metered,
     "method": metered_method,
+    "numbered": hashing.numbered,
+    "raisable": own_words.raisable,
     "range": range,
     "searched": searched,
     "set": Set,
     "shifted": shifted,
     "skip_if_abandoned": control.skip_if_abandoned,
     "spread": spread,
+    "subscript": generics.subscript,
     "too_many_calls": control.too_many_calls,
     "type": type,
     "vars": access.own_attributes,
+    "vet": vet,
     "writable": access.writable,
 }
 
-SELF_METERING = frozenset(_FUNCTIONS)
+SELF_METERING = frozenset(_FUNCTIONS) - {"property"}
 """The builtins that need no guard at the place of the call."""
 
 BUILTINS: dict[str, Any] = {

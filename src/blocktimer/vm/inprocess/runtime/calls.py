@@ -5,6 +5,8 @@ The native types keep their names, so `isinstance`, `match` and subclassing work
 
 from collections import Counter, deque
 from collections.abc import Callable
+from enum import EnumType
+from functools import cached_property
 from types import (
     BuiltinMethodType,
     FunctionType,
@@ -17,12 +19,17 @@ from typing import Any
 
 from blocktimer.vm.inprocess import costs
 from blocktimer.vm.inprocess.frame import charge
-from blocktimer.vm.inprocess.runtime.iterators import TEXT, Counted, spread
+from blocktimer.vm.inprocess.own_words import is_actor_function
+from blocktimer.vm.inprocess.runtime.callbacks import callback, construct_freely
+from blocktimer.vm.inprocess.runtime.iterators import TEXT, Counted, gathered, spread
 from blocktimer.vm.inprocess.runtime.methods import FREE_ON_SHORT_TEXT, METHOD_RULES, sort_in_place
 from blocktimer.vm.inprocess.runtime.sizes import PLAIN_TEXT, as_count, built, reserve, size, weigh
 from blocktimer.vm.inprocess.runtime.text import render
+from blocktimer.vm.inprocess.runtime.unpaid import skim
 
 _CONSTRUCTED = (int, float, str, bytes, bytearray, list, tuple, dict, deque)
+_PRESIZED = (bytes, bytearray, list, tuple)
+_CALL_BACK = (property, cached_property)
 
 
 def metered_method(value: Any) -> Any:
@@ -49,6 +56,10 @@ def metered(callee: Any) -> Any:
         return metered_method(callee)
     if issubclass(callee, _CONSTRUCTED):
         return MethodType(_construct, callee)
+    if issubclass(callee, _CALL_BACK):
+        return MethodType(_with_callbacks, callee)
+    if type(callee) is EnumType and callee._member_map_:
+        return MethodType(_member_of, callee)
     return _type_of if callee is type else callee
 
 
@@ -82,7 +93,7 @@ def _construct(kind: type, /, *arguments: Any, **options: Any) -> Any:
         if kind.__new__ is not str.__new__ or kind.__init__ is not str.__init__:
             # An enum, or a class with a constructor of its own, needs the value and not its text.
             weigh(source)
-            return built(kind(*arguments, **options))
+            return built(construct_freely(kind, *arguments, **options))
         text = render(str, source)
         return text if kind is str else kind(text if not isinstance(source, int) else source)
     if issubclass(kind, (bytes, bytearray)):
@@ -91,9 +102,20 @@ def _construct(kind: type, /, *arguments: Any, **options: Any) -> Any:
         charge(costs.NATIVE_CALL + size(source))
     else:
         charge(costs.NATIVE_CALL)
-        spread(source)
+        (gathered if issubclass(kind, _PRESIZED) and not is_actor_function(kind.__new__) else spread)(source)
+        if isinstance(kind, EnumType):
+            skim(source)
     value = kind(*arguments, **options)
     return built(value) if issubclass(kind, (int, dict)) else value
+
+
+def _with_callbacks(kind: type, /, *arguments: Any, **options: Any) -> Any:
+    return kind(*map(callback, arguments), **{name: callback(value) for name, value in options.items()})
+
+
+def _member_of(kind: type, /, *arguments: Any, **options: Any) -> Any:
+    """The error for a value that no member has prints it."""
+    return kind(*map(skim, arguments), **options)
 
 
 def _type_of(*arguments: Any) -> type:
@@ -105,4 +127,4 @@ def _type_of(*arguments: Any) -> type:
 _RULES: dict[str, Callable[..., Any]] = {**METHOD_RULES, "sort": _sort}
 
 COSTLY_METHODS = frozenset({*_RULES, "elements", "most_common", "subtract", "total"})
-COSTLY_TYPES = frozenset({"Counter", "OrderedDict", "defaultdict", "deque", "__class__"})
+COSTLY_TYPES = frozenset({"Counter", "OrderedDict", "defaultdict", "deque", "__class__", "cached_property"})

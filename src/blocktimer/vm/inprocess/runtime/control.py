@@ -2,16 +2,23 @@
 
 import builtins
 import sys
+from abc import ABCMeta
 from collections.abc import Callable
 from enum import EnumType
 from typing import Any, NoReturn
 
+from blocktimer.vm.actor.frame import ACTOR_MODULE
+from blocktimer.vm.actor.values import native_attribute
 from blocktimer.vm.inprocess import costs
-from blocktimer.vm.inprocess.frame import charge, running
+from blocktimer.vm.inprocess.frame import MACHINE_FAULTS, abort, charge, running
+from blocktimer.vm.inprocess.own_words import is_actor_function
+from blocktimer.vm.inprocess.runtime.addresses import mask_error
+
+_ACTORS_OWN = "__by_actor__"
 
 
 def _stand_in(name: str, base: type[BaseException]) -> type[BaseException]:
-    return type(name, (base,), {"__module__": "builtins"})
+    return type(name, (base,), {"__module__": "builtins", _ACTORS_OWN: True})
 
 
 # An actor may name and raise these, but raising the real ones would stop the node.
@@ -61,8 +68,72 @@ def skip_if_abandoned() -> None:
 def build_class(body: Any, name: str, /, *bases: Any, **options: Any) -> Any:
     """A class statement, with a charge for what the standard library generates behind it."""
     created = builtins.__build_class__(body, name, *bases, **options)
+    if issubclass(type(created), type) and issubclass(created, BaseException):
+        type.__setattr__(created, _ACTORS_OWN, True)
+    if isinstance(created, ABCMeta) and "__subclasshook__" in vars(created) and is_shared_abstract(created):
+        _refuse_hook(created)
     if isinstance(created, EnumType):
         charge(costs.ENUM_MEMBER * (2 + len(created.__members__)))
     elif isinstance(created, type) and issubclass(created, tuple) and "_fields" in vars(created):
         charge(costs.GENERATED_CLASS + costs.GENERATED_FIELD * len(vars(created)["_fields"]))
     return created
+
+
+def is_actors_error(kind: type) -> bool:
+    """Whether an actor can raise it, although it is no `Exception`."""
+    bases = native_attribute(type, kind, "__mro__")
+    return any(_ACTORS_OWN in native_attribute(type, base, "__dict__") for base in bases)
+
+
+def is_shared_abstract(kind: type) -> bool:
+    """Whether an abstract class that outlives the frame consults this one."""
+    return any(
+        isinstance(base, ABCMeta) and base.__module__ not in (ACTOR_MODULE, "abc", "typing")
+        for base in kind.__mro__
+    )
+
+
+def _refuse_hook(kind: type) -> None:
+    # `typing.Protocol` adds a hook of its own.
+    if is_actor_function(getattr(hook := vars(kind)["__subclasshook__"], "__func__", hook)):
+        type.__delattr__(kind, "__subclasshook__")
+        raise TypeError(
+            "__subclasshook__ would change an imported class for every actor; derive from abc.ABC"
+        )
+
+
+def annotated(annotations: dict[str, Any]) -> Callable[[Any], Any]:
+    def annotate(function: Any) -> Any:
+        function.__annotations__ = annotations
+        return function
+
+    return annotate
+
+
+class Watched:
+    """A context manager that is followed by another in one `with`, whose errors no hidden `except` sees."""
+
+    def __init__(self, manager: Any) -> None:
+        self._manager = manager
+
+    def __enter__(self) -> Any:
+        enter, self._exit = (_special(self._manager, name) for name in ("__enter__", "__exit__"))
+        return enter()
+
+    def __exit__(self, kind: Any, error: BaseException | None, traceback: Any) -> Any:
+        if issubclass(type(error), MACHINE_FAULTS):
+            abort()
+        mask_error(error)
+        return self._exit(kind, error, traceback)
+
+
+def managed(manager: Any) -> Any:
+    is_manager = _special(manager, "__enter__") is not None and _special(manager, "__exit__") is not None
+    return Watched(manager) if is_manager else manager
+
+
+def _special(owner: Any, name: str) -> Any:
+    for base in native_attribute(type, type(owner), "__mro__"):
+        if (method := vars(base).get(name)) is not None:
+            return method.__get__(owner, type(owner)) if hasattr(type(method), "__get__") else method
+    return None

@@ -3,10 +3,14 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
+from operator import length_hint
+from types import GeneratorType
 from typing import Any
 
 from blocktimer.vm.inprocess import costs
 from blocktimer.vm.inprocess.frame import charge
+from blocktimer.vm.inprocess.own_words import is_actor_function
+from blocktimer.vm.inprocess.runtime.unpaid import UNKNOWN, ask, exhaust
 
 TEXT = (str, bytes, bytearray, memoryview)
 _EMPTY: dict[Any, Any] = {}
@@ -15,6 +19,8 @@ COLLECTIONS: tuple[type[Any], ...] = (list, tuple, dict, deque, type(_EMPTY.valu
 _SIZED = TEXT + COLLECTIONS
 
 _RANGE_STRIDE = 64
+_NO_LENGTH = 2**63 - 1
+"""`len` raises OverflowError past this."""
 _FREE_RANGE_LENGTH = 65_536
 
 
@@ -23,6 +29,29 @@ def spread(iterable: Any) -> Any:
     if isinstance(iterable, _SIZED):
         charge(len(iterable))
     return iterable
+
+
+def gathered(iterable: Any) -> Any:
+    """The same for one that goes into a list, where Python first makes as much room as it claims."""
+    if isinstance(iterable, _SIZED):
+        charge(len(iterable))
+        return iterable
+    return gathered_freely(iterable)
+
+
+def gathered_freely(iterable: Any) -> Any:
+    if type(iterable) is Range:
+        if iterable._range[costs.MAX_UNPAID : _NO_LENGTH] and not iterable._range[_NO_LENGTH:]:
+            exhaust()
+    elif type(iterable) not in _HONEST and _claims_a_length(type(iterable)):
+        length, _ = ask(length_hint, iterable)
+        if length is not UNKNOWN and length > costs.MAX_UNPAID:
+            exhaust()
+    return iterable
+
+
+def _claims_a_length(kind: type) -> bool:
+    return any(is_actor_function(getattr(kind, name, None)) for name in ("__len__", "__length_hint__"))
 
 
 class Counted:
@@ -40,6 +69,9 @@ class Counted:
     def __next__(self) -> Any:
         charge(self._cycles)
         return next(self._items)
+
+
+_HONEST = frozenset({Counted, GeneratorType})
 
 
 def link(iterable: Any) -> Any:

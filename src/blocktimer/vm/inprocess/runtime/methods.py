@@ -5,9 +5,10 @@ from typing import Any
 
 from blocktimer.vm.inprocess import costs
 from blocktimer.vm.inprocess.frame import charge
-from blocktimer.vm.inprocess.runtime.iterators import COLLECTIONS, TEXT, spread
+from blocktimer.vm.inprocess.runtime.iterators import COLLECTIONS, TEXT, gathered, spread
 from blocktimer.vm.inprocess.runtime.sizes import as_count, built, require_bits, reserve, shifted, size, weigh
 from blocktimer.vm.inprocess.runtime.text import format_template, render
+from blocktimer.vm.inprocess.runtime.unpaid import skim
 
 
 def _linear(method: Any, /, *arguments: Any, **options: Any) -> Any:
@@ -26,11 +27,14 @@ def _consumes(method: Any, /, *arguments: Any, **options: Any) -> Any:
     if arguments and isinstance(arguments[0], TEXT) and not isinstance(method.__self__, (type, *COLLECTIONS)):
         charge(size(arguments[0]))
         return method(*arguments, **options)
-    return method(*map(spread, arguments), **options)
+    return method(*map(gathered, arguments), **options)
 
 
 def _searches(method: Any, /, *arguments: Any, **options: Any) -> Any:
     weigh(method.__self__)
+    if arguments and method.__name__ != "count":
+        # The error for a missing item prints it.
+        skim(arguments[0])
     return method(*arguments, **options)
 
 
@@ -58,13 +62,13 @@ def _to_bytes(method: Any, /, length: Any = 1, byteorder: Any = "big", *, signed
 def _from_bytes(method: Any, /, bytes: Any, byteorder: Any = "big", *, signed: Any = False) -> Any:
     if isinstance(bytes, TEXT) and len(bytes) <= 32:
         return method(bytes, byteorder, signed=signed)
-    number = method(spread(bytes), byteorder, signed=signed)
+    number = method(gathered(bytes), byteorder, signed=signed)
     require_bits(number.bit_length())
     return number
 
 
 def _join(method: Any, iterable: Any, /) -> Any:
-    parts = list(spread(iterable))
+    parts = list(gathered(iterable))
     charge(costs.NATIVE_CALL + len(parts))
     reserve(len(method.__self__) * len(parts) + sum(len(part) for part in parts if isinstance(part, TEXT)))
     return method(parts)

@@ -9,13 +9,14 @@ from typing import Any, TypeAlias
 
 from blocktimer.vm.inprocess import costs
 from blocktimer.vm.inprocess.frame import charge
-from blocktimer.vm.inprocess.runtime.iterators import TEXT, spread
-from blocktimer.vm.inprocess.runtime.sizes import as_count, built, require_bits, reserve, size
+from blocktimer.vm.inprocess.runtime.iterators import SET_VIEWS, TEXT, gathered
+from blocktimer.vm.inprocess.runtime.sizes import adopted, as_count, built, require_bits, reserve, size
 from blocktimer.vm.inprocess.runtime.text import percent_format
 
 Binary: TypeAlias = Callable[[Any, Any], Any]
 
 _SEQUENCES = (str, bytes, bytearray, list, tuple, deque)
+_VIEWS = frozenset({*SET_VIEWS, *(view for base in SET_VIEWS for view in base.__subclasses__())})
 _GROWABLE = (list, bytearray, deque, dict)
 
 
@@ -24,11 +25,19 @@ def long_arithmetic(left: int, right: int) -> int:
     return (1 + left.bit_length() // 256) * (1 + right.bit_length() // 256)
 
 
+def _combined(native: Binary, left: Any, right: Any) -> Any:
+    if (type(left) in _VIEWS or type(right) in _VIEWS) and native is not operator.iadd:
+        # The order of the result may have to come from an operand that can be read only once.
+        left, right = (list(side) if hasattr(type(side), "__next__") else side for side in (left, right))
+    result = native(left, right)
+    return adopted(result, left, right) if type(result) is set else built(result)
+
+
 def _linear(native: Binary) -> Binary:
     def apply(left: Any, right: Any) -> Any:
         if type(left) is not float:
             charge(size(left) + size(right))
-        return built(native(left, right))
+        return _combined(native, left, right)
 
     return apply
 
@@ -36,10 +45,10 @@ def _linear(native: Binary) -> Binary:
 def _extending(native: Binary) -> Binary:
     def apply(left: Any, right: Any) -> Any:
         if not isinstance(left, _GROWABLE):
-            return built(native(left, right))
+            return _combined(native, left, right)
         # A subclass, such as Counter, may also walk over its own items.
         charge(costs.GUARDED_OPERATION + size(right) + (0 if type(left) in _GROWABLE else size(left)))
-        return native(left, right if isinstance(left, bytearray) else spread(right))
+        return native(left, right if isinstance(left, bytearray) else gathered(right))
 
     return apply
 

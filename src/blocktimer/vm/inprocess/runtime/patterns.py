@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from importlib import import_module
 from typing import Any
+from weakref import WeakValueDictionary
 
 from blocktimer.vm.inprocess import costs
 from blocktimer.vm.inprocess.frame import charge
@@ -21,7 +22,7 @@ _MAX_CHARACTERS = 2_000
 _MAX_GROUPS = 50
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, weakref_slot=True)
 class Pattern:
     _native: re.Pattern[Any]
     _pieces: Any
@@ -73,11 +74,18 @@ class Pattern:
         return self.subn(repl, string, count)[0]
 
 
+_alive: WeakValueDictionary[tuple[type, Any, int], Pattern] = WeakValueDictionary()
+"""A pattern that a loaded module still holds stays the same object when the cache has dropped it."""
+
+
 @lru_cache(maxsize=256, typed=True)
 def _compiled(text: Any, flags: int) -> Pattern:
-    with warnings.catch_warnings(action="ignore"):
-        # The standard library has no public way to see a pattern's structure.
-        return Pattern(re.compile(text, flags), import_module("re._parser").parse(text, flags))
+    if (pattern := _alive.get(key := (type(text), text, flags))) is None:
+        with warnings.catch_warnings(action="ignore"):
+            # The standard library has no public way to see a pattern's structure.
+            pieces = import_module("re._parser").parse
+            pattern = _alive[key] = Pattern(re.compile(text, flags), pieces(text, flags))
+    return pattern
 
 
 def compile_pattern(pattern: Any, flags: Any = 0) -> Pattern:

@@ -4,9 +4,11 @@ from collections import abc
 from collections.abc import Iterable, Iterator
 from typing import Any, Self
 
+from blocktimer.vm.actor.values import native_attribute
 from blocktimer.vm.inprocess import costs
 from blocktimer.vm.inprocess.frame import charge
 from blocktimer.vm.inprocess.runtime.iterators import spread
+from blocktimer.vm.inprocess.runtime.unpaid import PARTS
 
 
 def _members(items: Iterable[Any]) -> dict[Any, None]:
@@ -65,6 +67,9 @@ class OrderedSet(abc.Set[Any]):
 
     def _braces(self) -> str:
         return "{" + ", ".join(map(repr, self._members)) + "}" if self._members else ""
+
+
+PARTS[OrderedSet] = lambda items: list(native_attribute(OrderedSet, items, "_members"))
 
 
 class FrozenSet(OrderedSet):

@@ -6,8 +6,10 @@ from typing import Any
 from blocktimer.vm.inprocess import costs
 from blocktimer.vm.inprocess.costs import BYTES_PER_CYCLE, MAX_INT_BITS, MAX_LENGTH, SHORT_TEXT
 from blocktimer.vm.inprocess.frame import charge
+from blocktimer.vm.inprocess.runtime.addresses import is_only_data, masked
 from blocktimer.vm.inprocess.runtime.iterators import COLLECTIONS, SET_VIEWS, TEXT
 from blocktimer.vm.inprocess.runtime.sets import OrderedSet, Set
+from blocktimer.vm.inprocess.runtime.unpaid import HOLDERS, UNKNOWN, ask, skim, spend
 
 _ATOMS = frozenset({type(None), bool, float})
 _FLAT = (int, *TEXT)
@@ -58,11 +60,29 @@ def built(value: Any) -> Any:
     elif isinstance(value, COLLECTIONS):
         cycles += len(value)
     elif type(value) is set:
-        # Operators on dict views return native sets.
-        weigh(members := list(value))
-        return Set(sorted(members, key=repr))
+        return adopted(value)
     charge(cycles)
     return value
+
+
+def adopted(native: set[Any], *operands: Any) -> Set:
+    """Operators on dict views return native sets. Members that print alike keep the order of the operands."""
+    members = list(native)
+    weigh(members)
+    if not is_only_data(members):
+        places: dict[Any, int] = {}
+        for operand in operands:
+            items, cycles = ask(list, operand)
+            spend(cycles)
+            for item in () if items is UNKNOWN else items:
+                places.setdefault(_identity(item), len(places))
+        members.sort(key=lambda member: places.get(_identity(member), -1))
+    return Set(sorted(members, key=lambda member: masked(repr(member))))
+
+
+def _identity(member: Any) -> Any:
+    """A view of items makes a new pair each time."""
+    return tuple(map(id, member)) if type(member) is tuple else id(member)
 
 
 def weigh(value: Any, parents: tuple[int, ...] = ()) -> bool:
@@ -75,6 +95,8 @@ def weigh(value: Any, parents: tuple[int, ...] = ()) -> bool:
         return not isinstance(value, memoryview)
     if (parts := _parts(value)) is None or id(value) in parents:
         charge(costs.NATIVE_CALL)
+        if parts is None and issubclass(type(value), HOLDERS):
+            skim(value)
         return False
     if len(parents) >= costs.MAX_DATA_DEPTH:
         raise too_deep()

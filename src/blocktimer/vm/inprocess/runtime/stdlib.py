@@ -27,9 +27,13 @@ from blocktimer.vm.inprocess import costs
 from blocktimer.vm.inprocess.frame import charge
 from blocktimer.vm.inprocess.runtime import algorithms, copying, encoding, patterns
 from blocktimer.vm.inprocess.runtime.access import ReadOnlyModule, shared_module, writable
+from blocktimer.vm.inprocess.runtime.addresses import masked
 from blocktimer.vm.inprocess.runtime.algorithms import pick
+from blocktimer.vm.inprocess.runtime.callbacks import callback
+from blocktimer.vm.inprocess.runtime.hashing import settle_dataclass
 from blocktimer.vm.inprocess.runtime.iterators import Counted, spread
 from blocktimer.vm.inprocess.runtime.sizes import reserve, size, weigh
+from blocktimer.vm.inprocess.runtime.unpaid import skim
 
 _HASHES = "blake2b blake2s md5 sha1 sha224 sha256 sha384 sha3_224 sha3_256 sha3_384 sha3_512 sha512"
 _BASE64 = """b16decode b16encode b64decode b64encode standard_b64decode standard_b64encode urlsafe_b64decode
@@ -61,7 +65,7 @@ def _deep(native: Callable[..., Any]) -> Callable[..., Any]:
         for _ in range(3):
             weigh(value)
         charge(costs.ENCODING)
-        return native(value, **options)
+        return native(value, **{name: callback(factory) for name, factory in options.items()})
 
     return apply
 
@@ -91,7 +95,15 @@ def _dataclass(cls: Any = None, /, **options: Any) -> Any:
     if cls is None:
         return lambda cls: _dataclass(cls, **options)
     charge(costs.GENERATED_CLASS + costs.GENERATED_FIELD * len(vars(cls).get("__annotations__", ())))
-    return dataclasses.dataclass(writable(cls), **options)
+    had_hash, had_doc = vars(cls).get("__hash__") is not None, bool(cls.__doc__)
+    if not had_doc:
+        # The generated docstring prints the defaults.
+        skim([vars(cls).get(name) for name in vars(cls).get("__annotations__", ())])
+    made = dataclasses.dataclass(writable(cls), **options)
+    settle_dataclass(made, had_hash)
+    if not had_doc:
+        made.__doc__ = masked(made.__doc__)
+    return made
 
 
 def _namedtuple(typename: str, field_names: Any, **options: Any) -> Any:

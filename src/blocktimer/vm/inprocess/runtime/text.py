@@ -2,23 +2,19 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from itertools import chain, repeat
 from string import Formatter
-from typing import Any
+from typing import Any, cast
 
 from blocktimer.vm.inprocess import costs
 from blocktimer.vm.inprocess.frame import charge
+from blocktimer.vm.inprocess.runtime.addresses import is_only_data, masked, without_addresses
 from blocktimer.vm.inprocess.runtime.sizes import as_count, built, reserve, weigh
 
-_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]{6,16}(?=[>,])")
 _NUMBER = re.compile(r"\d+")
 _PERCENT_FIELD = re.compile(r"%(\([^)]*\))?([-#0 +\d.*]*)")
+_PERCENT_CONVERSION = re.compile(_PERCENT_FIELD.pattern + "[hlL]?(.)", re.DOTALL)
 _CONVERSIONS: dict[str, Callable[[Any], str]] = {"s": str, "r": repr, "a": ascii}
-
-
-def without_addresses(text: Any) -> Any:
-    if isinstance(text, bytes):
-        return _ADDRESS.sub("", text.decode("latin-1")).encode("latin-1")
-    return _ADDRESS.sub("", text) if isinstance(text, str) else text
 
 
 def render(native: Callable[[Any], str], value: Any) -> Any:
@@ -26,7 +22,10 @@ def render(native: Callable[[Any], str], value: Any) -> Any:
         return built(native(value))
     plain = weigh(value)
     text = native(value)
-    return built(text if plain else without_addresses(text))
+    if not plain:
+        return built(without_addresses(text))
+    # A subclass can show more than its items, as a defaultdict shows its factory.
+    return built(text if (hidden := masked(text)) is text or is_only_data(value) else hidden)
 
 
 def format_field(value: Any, conversion: str | None = None, spec: str = "") -> Any:
@@ -50,8 +49,53 @@ def percent_format(template: Any, values: Any) -> Any:
             weigh(values.get(key[1:-1] if isinstance(template, str) else key[1:-1].encode("latin-1")))
         if "*" in spec and isinstance(values, tuple):
             reserve(sum(as_count(abs(value)) for value in _integers(values)))
-    result = template % values
+    result = template % (
+        values if is_only_data(values) else _masking(text, values, isinstance(template, str))
+    )
     return built(result if plain else without_addresses(result))
+
+
+class _Masked:
+    """Stands for a value in a `%` template, which may cut or pad its text."""
+
+    def __init__(self, value: Any) -> None:
+        self._value = value
+
+    def __str__(self) -> str:
+        return self._shown(str)
+
+    def __repr__(self) -> str:
+        return self._shown(repr)
+
+    def _shown(self, show: Callable[[Any], str]) -> str:
+        text = show(self._value)
+        return text if is_only_data(self._value) else cast(str, masked(text))
+
+
+class _MaskedByName(_Masked):
+    def __init__(self, table: Any, shown: list[bool]) -> None:
+        super().__init__(table)
+        self._shown_next = iter(shown)
+
+    def __getitem__(self, name: Any) -> Any:
+        return _Masked(self._value[name]) if next(self._shown_next, False) else self._value[name]
+
+
+def _masking(template: str, values: Any, is_text: bool) -> Any:
+    """The same values, with a stand-in for each one that the template turns into text."""
+    fields = [field for field in _PERCENT_CONVERSION.findall(template) if field != ("", "", "%")]
+    shown = []
+    for _, spec, conversion in fields:
+        shown += [False] * spec.count("*") + [conversion in ("sra" if is_text else "ra")]
+    if issubclass(type(values), tuple):
+        marks = chain(shown, repeat(False))
+        return tuple(_Masked(value) if next(marks) else value for value in tuple.__iter__(values))
+    if any(key for key, _, _ in fields):
+        is_table = hasattr(type(values), "__getitem__") and not issubclass(
+            type(values), (str, bytes, bytearray)
+        )
+        return _MaskedByName(values, shown) if is_table else values
+    return _Masked(values) if shown[:1] == [True] else values
 
 
 def _integers(values: tuple[Any, ...]) -> list[int]:

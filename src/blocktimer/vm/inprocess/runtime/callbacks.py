@@ -1,0 +1,84 @@
+"""Native code that an actor reaches with no price: a bound on its work, and no address in its result."""
+
+from collections.abc import Callable
+from enum import EnumType
+from functools import wraps
+from types import BuiltinMethodType, FunctionType, MethodType, MethodWrapperType
+from typing import Any
+
+from blocktimer.vm.inprocess import costs
+from blocktimer.vm.inprocess.own_words import is_actor_function
+from blocktimer.vm.inprocess.runtime.addresses import is_only_data, masked
+from blocktimer.vm.inprocess.runtime.iterators import gathered_freely
+from blocktimer.vm.inprocess.runtime.unpaid import skim, spend
+
+_TEXT = (str, bytes, bytearray)
+_BUILDERS = (*_TEXT, list, tuple)
+WATCHED_METHODS = frozenset({"__call__", "__new__", "__repr__", "__str__"})
+
+
+def callback(callee: Any) -> Any:
+    """What Python itself is about to call, as a decorator, a property or a special method."""
+    if issubclass(type(callee), type) and issubclass(callee, _BUILDERS):
+        # Like the class, this does not bind when it is an attribute of another.
+        return MethodType(construct_freely, callee)
+    return callee
+
+
+def watched(method: Any) -> Any:
+    """An attribute with one of the names in `WATCHED_METHODS`."""
+    kind = type(method)
+    if kind is BuiltinMethodType or kind is MethodWrapperType:
+        if callback(owner := method.__self__) is owner:
+            return method
+        return MethodType(_new, owner) if method.__name__ == "__new__" else callback(owner)
+    function = method.__func__ if kind is MethodType else method
+    if type(function) is not FunctionType or is_actor_function(function):
+        return method
+    if function.__name__ not in ("__repr__", "__str__", "_counter_method"):
+        return method
+    return MethodType(_showing(function), method.__self__) if kind is MethodType else _showing(function)
+
+
+def _showing(function: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(function)
+    def show(*arguments: Any, **options: Any) -> Any:
+        return masked(function(*map(skim, arguments), **options))
+
+    return show
+
+
+def safe_arguments(base: type, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+    """For the native constructor of `base`."""
+    if len(arguments) != 1:
+        return arguments
+    [source] = arguments
+    if issubclass(base, str):
+        return arguments if issubclass(type(source), str) else (_text_of(source),)
+    if issubclass(base, _TEXT) and issubclass(type(source), int):
+        # A larger number is an OverflowError.
+        spend(int.__index__(source) // costs.BYTES_PER_CYCLE if 0 < int.__index__(source) < 2**63 else 0)
+    return (gathered_freely(source),)
+
+
+def _text_of(value: Any) -> Any:
+    text = str(skim(value))
+    return text if is_only_data(value) else masked(text)
+
+
+def _new(base: Any, /, *arguments: Any, **options: Any) -> Any:
+    return base.__new__(*arguments[:1], *safe_arguments(base, arguments[1:]), **options)
+
+
+def construct_freely(kind: Any, /, *arguments: Any, **options: Any) -> Any:
+    """An actor's own `__new__` reaches the native one through `watched`."""
+    create, initialise = kind.__new__, kind.__init__
+    if isinstance(kind, EnumType) or type(create) is FunctionType:
+        return kind(*arguments, **options)
+    if not is_actor_function(initialise):
+        return kind(*safe_arguments(kind, arguments), **options)
+    if not issubclass(kind, str) or type(kind) is not type:
+        return kind(*arguments, **options)
+    made = create(kind, *safe_arguments(kind, arguments), **options)
+    initialise(made, *arguments, **options)
+    return made
