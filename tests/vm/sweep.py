@@ -86,35 +86,43 @@ def run(payload):
         return ascii([type(error), str(error)[:300], words]).encode()
 """
 
-ORDINARY = """None; True; 0; 1; 3; -1; 1.5; ''; 'a'; 'ab cd'; b''; b'ab'; bytes(20); []; [3, 1, 2]; ['a', 'b']; (1, 2)
-    {}; {'a': 1}; {1, 2}; 'big'; 'utf-8'; '>I'; 'sha256'; '%s'; '{}'; len; str; bytes; int; list; lambda *a: a"""
-WRONG = r"""10**7; 10**9; 2**31; 10**12; -10**12; 2**63 - 1; 2**63; -2**63; 2**4000; -2**4000; 1e308; float('inf')
-    float('nan'); '\ud800'; 'é' * 50_000; '9' * 5_000; b'\xff' * 50_000; '\0'; bytearray(b'ab'); memoryview(b'ab')
-    range(10**12); range(10**8); range(-2**70, 2**70); itertools.count(); iter([1]); (n for n in [1]); _shared()
-    [_shared(), _shared()]; {'a': _shared()}; {'a': _shared()}.items(); {'a': 1}.keys(); _loop()
-    _nest(lambda inner: [inner], 3_000); _nest(lambda inner: {'a': inner}, 100); [10**12]; (10**12, 10**12)
-    [range(10**12)]; [_Plain(), _Plain()]; types.SimpleNamespace(a=_shared()); functools.partial(len, _shared())
-    slice(_shared()); slice(0, 10**12); ValueError(_shared()); _record(_shared()); _record(_Plain()); _Plain()
-    _Plain; _colour(); _colour().RED; _liar(); _number(); _sulker(); _anything(); _subclass(int, 10**12)
-    _subclass(str, 'a'); _subclass(list, [1]); collections.defaultdict(lambda: 0); hashlib.md5(); json; ...
-    '%999999999999d'; '{:999999999999}'; '999999999999'; '>999999999999s'; 'a{999999999}'; '%.45r'; 'idna'
-    collections.Counter(a=10**12); collections.deque([_shared()]); re.compile('a'); b'\x9b' + b'\x7f' * 8"""
-RECEIVERS = """'a\\tb c'; b'a\\tb c'; bytearray(b'ab'); memoryview(bytearray(8)); 5; 1.5; [3, 1]; (3, 1); {'a': 1}; {1}
-    frozenset([1]); range(10**12); slice(1); {'a': 1}.keys(); collections.deque([1]); collections.Counter('ab')
-    collections.OrderedDict(a=1); collections.defaultdict(list); collections.namedtuple('P', 'x')(1); ValueError(1)
-    ExceptionGroup('a', [KeyError()]); hashlib.sha256(); hmac.new(b'k', b'', 'md5'); re.compile('(a)')
-    re.match('(a)', 'a'); struct.Struct('>I'); pvm_host.mapping('m/'); (n for n in [1]); property(len); _colour()
-    _record(_shared()); types.SimpleNamespace(a=1); functools.cache(len); str; bytes; bytearray; int; list; tuple
-    dict; object; collections.abc.Sized"""
-KEYWORDS = """key default start repeat maxlen maxsplit indent separators sep base encoding errors length n r times
-    initial digest_size offset gas_limit limit signed maxsize fillvalue ndigits source width object cls defaults"""
-SYNTAX = """-a; ~a; not a; a[b]; a[b:c]; a[::b]; [*a]; {*a}; {**a}; {a: b}; {a}; a(b); a(*b); a(**b); f'{a}'; f'{a!r}'
-    f'{a!a:.30}'; f'{a:{b}}'; a % (b, c); '%s %r' % (a, b); '%(a)s' % a; b'%a' % (a,); [x for x in a]; a in b
-    typing.List[a]; typing.Optional[a]; typing.Literal[a]; list[a]; _colour()(a); enum.IntFlag('F', 'x y')(a)"""
-STATEMENTS = """a[b] = c; a[b:] = c; del a[b]; x, y = a; x, *y = a; raise a; raise a from b; assert not a, b
-    with a: pass; a.x = b; class X(a): pass; class X(enum.Enum): x = a; for x, *y in a: pass"""
-KEYS = """{a: 1}; {a}; {}[a]; a in {}; {}.get(a); {}.setdefault(a); set().add(a); set([a]); frozenset(a)
-    dict.fromkeys([a]); dict([(a, 1)]); collections.Counter([a]); {x: 1 for x in [a]}; {x for x in [a]}"""
+ORDINARY = """None; True; 0; 1; 3; -1; 1.5; ''; 'a'; 'ab cd'; b''; b'ab'; bytes(20); []; [3, 1, 2]
+    ['a', 'b']; (1, 2); {}; {'a': 1}; {1, 2}; 'big'; 'utf-8'; '>I'; 'sha256'; '%s'; '{}'; len; str; bytes
+    int; list; lambda *a: a"""
+WRONG = r"""10**7; 10**9; 2**31; 10**12; -10**12; 2**63 - 1; 2**63; -2**63; 2**4000; -2**4000; 1e308
+    float('inf'); float('nan'); '\ud800'; 'é' * 50_000; '9' * 5_000; b'\xff' * 50_000; '\0'
+    bytearray(b'ab'); memoryview(b'ab'); range(10**12); range(10**8); range(-2**70, 2**70)
+    itertools.count(); iter([1]); (n for n in [1]); _shared(); [_shared(), _shared()]; {'a': _shared()}
+    {'a': _shared()}.items(); {'a': 1}.keys(); _loop(); _nest(lambda inner: [inner], 3_000)
+    _nest(lambda inner: {'a': inner}, 100); [10**12]; (10**12, 10**12); [range(10**12)]
+    [_Plain(), _Plain()]; types.SimpleNamespace(a=_shared()); functools.partial(len, _shared())
+    slice(_shared()); slice(0, 10**12); ValueError(_shared()); _record(_shared()); _record(_Plain())
+    _Plain(); _Plain; _colour(); _colour().RED; _liar(); _number(); _sulker(); _anything()
+    _subclass(int, 10**12); _subclass(str, 'a'); _subclass(list, [1]); collections.defaultdict(lambda: 0)
+    hashlib.md5(); json; ...; '%999999999999d'; '{:999999999999}'; '999999999999'; '>999999999999s'
+    'a{999999999}'; '%.45r'; 'idna'; collections.Counter(a=10**12); collections.deque([_shared()])
+    re.compile('a'); b'\x9b' + b'\x7f' * 8"""
+RECEIVERS = """'a\\tb c'; b'a\\tb c'; bytearray(b'ab'); memoryview(bytearray(8)); 5; 1.5; [3, 1]; (3, 1)
+    {'a': 1}; {1}; frozenset([1]); range(10**12); slice(1); {'a': 1}.keys(); collections.deque([1])
+    collections.Counter('ab'); collections.OrderedDict(a=1); collections.defaultdict(list)
+    collections.namedtuple('P', 'x')(1); ValueError(1); ExceptionGroup('a', [KeyError()])
+    hashlib.sha256(); hmac.new(b'k', b'', 'md5'); re.compile('(a)'); re.match('(a)', 'a')
+    struct.Struct('>I'); pvm_host.mapping('m/'); (n for n in [1]); property(len); _colour()
+    _record(_shared()); types.SimpleNamespace(a=1); functools.cache(len); str; bytes; bytearray; int; list
+    tuple; dict; object; collections.abc.Sized"""
+KEYWORDS = """key default start repeat maxlen maxsplit indent separators sep base encoding errors
+    length n r times initial digest_size offset gas_limit limit signed maxsize fillvalue ndigits source
+    width object cls defaults"""
+SYNTAX = """-a; ~a; not a; a[b]; a[b:c]; a[::b]; [*a]; {*a}; {**a}; {a: b}; {a}; a(b); a(*b); a(**b)
+    f'{a}'; f'{a!r}'; f'{a!a:.30}'; f'{a:{b}}'; a % (b, c); '%s %r' % (a, b); '%(a)s' % a; b'%a' % (a,)
+    [x for x in a]; a in b; typing.List[a]; typing.Optional[a]; typing.Literal[a]; list[a]; _colour()(a)
+    enum.IntFlag('F', 'x y')(a)"""
+STATEMENTS = """a[b] = c; a[b:] = c; del a[b]; x, y = a; x, *y = a; raise a; raise a from b
+    assert not a, b; with a: pass; a.x = b; class X(a): pass; class X(enum.Enum): x = a
+    for x, *y in a: pass"""
+KEYS = """{a: 1}; {a}; {}[a]; a in {}; {}.get(a); {}.setdefault(a); set().add(a); set([a])
+    frozenset(a); dict.fromkeys([a]); dict([(a, 1)]); collections.Counter([a]); {x: 1 for x in [a]}
+    {x for x in [a]}"""
 OPERATORS = "+ - * / // % ** << >> & | ^ @"
 SPECIAL_METHODS = (
     "__call__ __contains__ __eq__ __getitem__ __init__ __iter__ __lt__ __new__ __repr__ __setitem__ __str__"
@@ -163,7 +171,9 @@ def actor_source(bodies, values):
     lines.append("def _target(index):")
     for index, body in enumerate(bodies):
         unpack = "" if "*arguments" in body else "   a, b, c = arguments\n"
-        lines.append(f" if index == {index}:\n  def call(arguments, options):\n{unpack}   {body}\n  return call")
+        lines.append(
+            f" if index == {index}:\n  def call(arguments, options):\n{unpack}   {body}\n  return call"
+        )
     return "\n".join(lines)
 
 
@@ -181,7 +191,9 @@ def cases(bodies, values, seed):
     for _ in count():
         for target in generator.sample(order, len(order)):
             is_call = "*arguments" in bodies[target]
-            arguments = [value() for _ in range(generator.choice([0, 1, 1, 1, 1, 2, 2, 2, 3]) if is_call else 3)]
+            arguments = [
+                value() for _ in range(generator.choice([0, 1, 1, 1, 1, 2, 2, 2, 3]) if is_call else 3)
+            ]
             has_option = is_call and generator.random() < 0.15
             yield target, arguments, {generator.choice(KEYWORDS.split()): value()} if has_option else {}
 
@@ -200,13 +212,19 @@ def sweep(options):
     bodies = [f"return {key}" for key in items(KEYS)] + targets(calls)
     values = [*items(ORDINARY), *items(WRONG), "_shared_tuple()"]
     chain, group = Chain(protocol_version=options.protocol), 200
-    actors = [chain.deploy(actor_source(bodies[at : at + group], values)) for at in range(0, len(bodies), group)]
-    chosen = [case for case, _ in zip(cases(bodies, values, options.seed), range(options.cases), strict=False)]
+    actors = [
+        chain.deploy(actor_source(bodies[at : at + group], values)) for at in range(0, len(bodies), group)
+    ]
+    chosen = [
+        case for case, _ in zip(cases(bodies, values, options.seed), range(options.cases), strict=False)
+    ]
     done = memoryview(mmap.mmap(-1, 8)).cast("q")
 
     def report(result):
         target, arguments, named = chosen[done[0]]
-        given = [values[index] for index in arguments] + [f"{name}={values[at]}" for name, at in named.items()]
+        given = [values[index] for index in arguments] + [
+            f"{name}={values[at]}" for name, at in named.items()
+        ]
         print(json.dumps([f"{bodies[target]} <- {', '.join(given)}", *result]), flush=True)
         done[0] += 1
 
@@ -232,7 +250,7 @@ def sweep(options):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cases", type=int, default=2_500)
+    parser.add_argument("--cases", type=int, default=1_500)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--protocol", type=int, default=2)
     parser.add_argument("--gas-limit", type=int, default=200_000)

@@ -21,6 +21,7 @@ from blocktimer.vm.actor.mapping import StorageMapping
 from blocktimer.vm.actor.tools import Tools
 from blocktimer.vm.inprocess import costs
 from blocktimer.vm.inprocess.frame import abort, charge, running
+from blocktimer.vm.inprocess.own_words import Seal, unsealed
 from blocktimer.vm.inprocess.runtime import encoding
 from blocktimer.vm.inprocess.runtime.access import ReadOnlyModule, share, shared_module
 from blocktimer.vm.inprocess.runtime.iterators import Counted, Range
@@ -34,15 +35,14 @@ _WHOLE_MESSAGE = "__failure__"  # Actors cannot read a name of this form.
 
 def failure_behind(error: BaseException) -> Failure | None:
     """The whole of a refusal, for people. The actor had only what the rules show it."""
-    failure = vars(error).get(_WHOLE_MESSAGE) if type(error) is HostError else None
-    return failure if type(failure) is Failure else None
+    return unsealed(vars(error).get(_WHOLE_MESSAGE)) if type(error) is HostError else None
 
 
 def _as_host_error(refusal: Rejected) -> HostError:
     # Through the context, so that a module's body that reads a refusal runs again in each frame.
     text = running.frame.context.rules.text_for_actors(refusal)
     error = host_error(text, code=refusal.host_code, reason=refusal.code)
-    vars(error)[_WHOLE_MESSAGE] = refusal.as_failure()
+    vars(error)[_WHOLE_MESSAGE] = Seal(refusal.as_failure())
     return error
 
 

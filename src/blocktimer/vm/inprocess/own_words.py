@@ -1,13 +1,34 @@
 """Telling what an actor said from what Python said, whose wording differs between versions."""
 
+import re
+from json import JSONDecodeError
 from opcode import opmap
 from types import CodeType, FunctionType
 from typing import Any
+from weakref import WeakKeyDictionary
 
+from blocktimer.primitives.errors import Failure
 from blocktimer.vm.actor.values import native_attribute
 
 _RAISE = opmap["RAISE_VARARGS"]
 _ADD_NO_WORDS = (BaseException, AttributeError, ImportError, KeyError, NameError)
+
+
+class Seal:
+    """Goes with a `HostError` in place of the whole message, which no path through attributes leads to."""
+
+    def __init__(self, failure: Failure) -> None:
+        _sealed[self] = failure
+
+    def __deepcopy__(self, memo: object) -> "Seal":
+        return self
+
+
+_sealed: WeakKeyDictionary[Seal, Failure] = WeakKeyDictionary()
+
+
+def unsealed(seal: object) -> Failure | None:
+    return _sealed.get(seal) if type(seal) is Seal else None
 
 
 def is_actor_code(code: CodeType) -> bool:
@@ -55,6 +76,8 @@ def words_in(error: BaseException, name: str, message: str) -> str:
     """What a calling actor may read of a failure's message."""
     if not is_raised_by_actor(error):
         return ""
+    if type(error) is JSONDecodeError or type(error) is re.error:
+        return name
     for kind in native_attribute(type, type(error), "__mro__"):
         if (show := native_attribute(type, kind, "__dict__").get("__str__")) is not None:
             if is_actor_function(show) or any(kind is plain for plain in _ADD_NO_WORDS):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from blocktimer.vm.actor.syntax.layout import Layout, Style
 from blocktimer.vm.inprocess import sdk
+from blocktimer.vm.inprocess.compiler.bytecode import unmarshal
 from blocktimer.vm.inprocess.program import Compiled
 
 
@@ -28,5 +29,5 @@ def dump(compiled: Compiled) -> bytes:
 
 
 def load(saved: bytes) -> Compiled:
-    uses_sdk, style, layout, rebinds_names, bytecode = marshal.loads(saved)
+    uses_sdk, style, layout, rebinds_names, bytecode = unmarshal(saved)
     return Compiled(uses_sdk, Layout(Style[style], *layout), rebinds_names, bytecode)

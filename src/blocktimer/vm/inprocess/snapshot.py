@@ -63,6 +63,11 @@ class Snapshot:
         snapshot, pending, seen = cls(), list(roots), dict[int, Any]()
         while pending:
             value = pending.pop()
+            if _has_own_metaclass(type(value)) or (
+                issubclass(type(value), type) and _has_own_metaclass(value)
+            ):
+                # Even hashing such a class can run the actor's code.
+                return None
             if id(value) in seen or id(value) in shared_objects or type(value) in _STATELESS:
                 continue
             seen[id(value)] = value
@@ -110,8 +115,12 @@ class Snapshot:
                 return [] if _is_imported(value) else None
             self._namespaces.append(vars(value))
             members = [member for name, member in vars(value).items() if name not in _BOOKKEEPING]
-            return None if kind.__module__ == ACTOR_MODULE else [*value.__bases__, *members]
+            return [*value.__bases__, *members]
         return _inside_instance(value)
+
+
+def _has_own_metaclass(kind: type) -> bool:
+    return type(kind) is not type and (type(type(kind)) is not type or not _is_imported(type(kind)))
 
 
 def _is_imported(kind: type) -> bool:

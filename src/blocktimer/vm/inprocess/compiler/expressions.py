@@ -16,6 +16,13 @@ from blocktimer.vm.inprocess.runtime.builtins import SELF_METERING
 from blocktimer.vm.inprocess.runtime.calls import COSTLY_METHODS, COSTLY_TYPES
 
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+# Calls, by the last name of the callee. These print a wrong argument into their error.
+_DEFINE_TYPES = frozenset(
+    {"Enum", "Flag", "IntEnum", "IntFlag", "StrEnum"}
+    | {"NamedTuple", "NewType", "ParamSpec", "TypeVar", "TypedDict"}
+)
+# Attributes of the standard library that may hold `str` or `bytes`.
+_HOLD_TYPES = frozenset({"Text", "default", "default_factory", "fget", "func", "type", "value"})
 _TAKE_KEYS = frozenset(
     {"add", "discard", "get", "pop", "remove", "setdefault"}
     | {"Counter", "dict", "fromkeys", "frozenset", "set", "update"}
@@ -52,12 +59,25 @@ class ExpressionRewriter(ArithmeticRewriter):
                 self.generic_visit(node)
                 node.func = method
                 return node
-        direct, takes_keys = self._needs_no_guard(node), last_name(node.func) in _TAKE_KEYS
+        direct, callee = self._needs_no_guard(node), last_name(node.func)
         self.generic_visit(node)
-        if takes_keys and self._guards_keys and node.args and not isinstance(node.args[0], ast.Starred):
+        if (
+            callee in _TAKE_KEYS
+            and self._guards_keys
+            and node.args
+            and not isinstance(node.args[0], ast.Starred)
+        ):
             node.args[0] = guard("all_hashable", node.args[0])
+        if callee in _DEFINE_TYPES:
+            _skim_arguments(node)
         if not direct:
             node.func = guard("metered", node.func)
+            if any(type(part) is ast.Starred for part in node.args) or any(
+                not part.arg for part in node.keywords
+            ):
+                node.func = guard("starred", node.func)
+        elif callee in _HOLD_TYPES and isinstance(node.func, ast.Attribute):
+            node.func = guard("callback", node.func)
         return node
 
     def _needs_no_guard(self, call: ast.Call) -> bool:
@@ -177,6 +197,14 @@ class ExpressionRewriter(ArithmeticRewriter):
         # Patterns only look like expressions.
         node.guard = node.guard and self.visit(node.guard)
         return node
+
+
+def _skim_arguments(call: ast.Call) -> None:
+    """These callees look at their caller's frame, so they cannot be wrapped."""
+    call.args = [part if type(part) is ast.Starred else guard("skim", part) for part in call.args]
+    for part in (*call.args, *call.keywords):
+        if isinstance(part, ast.Starred | ast.keyword):
+            part.value = guard("skim", part.value)
 
 
 def _has_slices(key: ast.expr) -> bool:

@@ -4,6 +4,7 @@ Only loops, calls and handlers can repeat, so only they test the meter; a branch
 """
 
 import ast
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import takewhile
 
@@ -18,6 +19,10 @@ from blocktimer.vm.inprocess.compiler.nodes import adjust, assign, guard, is_neg
 from blocktimer.vm.inprocess.compiler.prices import price
 
 _JUMPS = (ast.Return, ast.Raise, ast.Break, ast.Continue)
+_SPECIAL_METHODS = frozenset(
+    {name for name in (*dir(int), *dir(defaultdict)) if name.startswith("__") and name != "__class__"}
+    | {"__call__", "__getattr__", "__matmul__"}
+)
 _STRAIGHT = (ast.Assign, ast.AugAssign, ast.Expr)
 
 
@@ -180,9 +185,7 @@ class Rewriter(ExpressionRewriter):
 
 
 def _is_special_method(target: ast.expr) -> bool:
-    return (
-        isinstance(target, ast.Name) and target.id[:2] == target.id[-2:] == "__" and target.id != "__class__"
-    )
+    return isinstance(target, ast.Name) and target.id in _SPECIAL_METHODS
 
 
 def _guard_decorators(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> None:

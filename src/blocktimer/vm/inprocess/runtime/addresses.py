@@ -10,7 +10,7 @@ from collections import deque
 from typing import Any
 
 from blocktimer.vm.actor.crossing import HostError
-from blocktimer.vm.actor.values import SCALARS, native_attribute
+from blocktimer.vm.actor.values import SCALARS
 from blocktimer.vm.inprocess.frame import MACHINE_FAULTS
 from blocktimer.vm.inprocess.own_words import is_raised_by_actor
 from blocktimer.vm.inprocess.runtime.sets import FrozenSet, Set
@@ -75,11 +75,7 @@ def mask_error(error: BaseException | None) -> None:
 
 
 def _is_pythons(error: BaseException) -> bool:
-    return (
-        native_attribute(BaseException, error, "__traceback__") is not None
-        and not issubclass(type(error), _HOLD_ACTORS_VALUES)
-        and not is_raised_by_actor(error)
-    )
+    return not (issubclass(type(error), _HOLD_ACTORS_VALUES) or is_raised_by_actor(error))
 
 
 def _masked_message(text: Any) -> Any:

@@ -10,7 +10,7 @@ from blocktimer.vm.inprocess import costs, own_words
 from blocktimer.vm.inprocess.frame import abort, charge
 from blocktimer.vm.inprocess.runtime import access, control, generics, hashing
 from blocktimer.vm.inprocess.runtime.addresses import vet
-from blocktimer.vm.inprocess.runtime.callbacks import callback
+from blocktimer.vm.inprocess.runtime.callbacks import callback, starred
 from blocktimer.vm.inprocess.runtime.calls import metered, metered_key, metered_method
 from blocktimer.vm.inprocess.runtime.iterators import Counted, Range, gathered, lazy, link, spread
 from blocktimer.vm.inprocess.runtime.methods import sort_in_place
@@ -26,6 +26,7 @@ from blocktimer.vm.inprocess.runtime.sizes import (
     weigh,
 )
 from blocktimer.vm.inprocess.runtime.text import format_field, render
+from blocktimer.vm.inprocess.runtime.unpaid import skim
 
 _PLAIN_FUNCTIONS = """abs callable chr classmethod hasattr isinstance issubclass len next ord property slice
     staticmethod super bool object"""
@@ -150,7 +151,9 @@ _GUARDS: dict[str, Any] = {
     "set": Set,
     "shifted": shifted,
     "skip_if_abandoned": control.skip_if_abandoned,
+    "skim": skim,
     "spread": spread,
+    "starred": starred,
     "subscript": generics.subscript,
     "too_many_calls": control.too_many_calls,
     "type": type,

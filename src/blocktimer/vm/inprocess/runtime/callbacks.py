@@ -10,7 +10,7 @@ from blocktimer.vm.inprocess import costs
 from blocktimer.vm.inprocess.own_words import is_actor_function
 from blocktimer.vm.inprocess.runtime.addresses import is_only_data, masked
 from blocktimer.vm.inprocess.runtime.iterators import gathered_freely
-from blocktimer.vm.inprocess.runtime.unpaid import skim, spend
+from blocktimer.vm.inprocess.runtime.unpaid import bounded, skim, spend
 
 _TEXT = (str, bytes, bytearray)
 _BUILDERS = (*_TEXT, list, tuple)
@@ -23,6 +23,11 @@ def callback(callee: Any) -> Any:
         # Like the class, this does not bind when it is an attribute of another.
         return MethodType(construct_freely, callee)
     return callee
+
+
+def starred(callee: Any) -> Any:
+    """Python prints a callee that has no name when it cannot unpack `*` or `**` for it."""
+    return callee if type(callee) in (FunctionType, MethodType) else bounded(callee)
 
 
 def watched(method: Any) -> Any:

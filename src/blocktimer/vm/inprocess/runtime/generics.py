@@ -23,7 +23,7 @@ def subscript(form: Any, parameters: Any) -> Any:
         for clear in vars(typing)["_cleanups"]:
             clear()
         alias = form[parameters]
-        if type(alias).__module__ == "typing" and hasattr(alias, "__weakref__"):
+        if type(alias).__module__ == "typing" and type(alias).__weakrefoffset__:
             _alive[key] = alias
     return alias
 

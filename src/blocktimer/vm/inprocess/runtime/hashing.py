@@ -17,7 +17,7 @@ from blocktimer.vm.inprocess import costs
 from blocktimer.vm.inprocess.frame import running
 from blocktimer.vm.inprocess.own_words import is_actor_function
 from blocktimer.vm.inprocess.runtime.sets import FrozenSet
-from blocktimer.vm.inprocess.runtime.unpaid import UNKNOWN, ask, exhaust, spend
+from blocktimer.vm.inprocess.runtime.unpaid import UNKNOWN, ask, exhaust, forfeit_snapshot, spend
 
 _GENERATED = "__hashed_fields__"
 
@@ -60,8 +60,7 @@ def object_hash(owner: Any, /, *arguments: Any, **options: Any) -> int:
     if hashes.varying == before and not _varies(arguments[0]):
         return native
     hashes.varying += 1
-    # Reading the context makes a module's body run in each frame, and so enter its keys here each time.
-    running.frame.context.rules  # noqa: B018
+    forfeit_snapshot()
     if (given := hashes.given.get((id(owner), native))) is None:
         equals = _equals_of(owner, arguments[0], native, hashes.kinds.setdefault(native, []))
         equals.members.append(owner)

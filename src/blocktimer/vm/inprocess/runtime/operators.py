@@ -12,6 +12,7 @@ from blocktimer.vm.inprocess.frame import charge
 from blocktimer.vm.inprocess.runtime.iterators import SET_VIEWS, TEXT, gathered
 from blocktimer.vm.inprocess.runtime.sizes import adopted, as_count, built, require_bits, reserve, size
 from blocktimer.vm.inprocess.runtime.text import percent_format
+from blocktimer.vm.inprocess.runtime.unpaid import bounded
 
 Binary: TypeAlias = Callable[[Any, Any], Any]
 
@@ -29,6 +30,10 @@ def _combined(native: Binary, left: Any, right: Any) -> Any:
     if (type(left) in _VIEWS or type(right) in _VIEWS) and native is not operator.iadd:
         # The order of the result may have to come from an operand that can be read only once.
         left, right = (list(side) if hasattr(type(side), "__next__") else side for side in (left, right))
+        for side in (left, right):
+            if issubclass(type(side), SET_VIEWS[1]):
+                # Its values are compared.
+                bounded(side)
     result = native(left, right)
     return adopted(result, left, right) if type(result) is set else built(result)
 

@@ -9,7 +9,7 @@ from blocktimer.vm.inprocess.frame import charge
 from blocktimer.vm.inprocess.runtime.addresses import is_only_data, masked
 from blocktimer.vm.inprocess.runtime.iterators import COLLECTIONS, SET_VIEWS, TEXT
 from blocktimer.vm.inprocess.runtime.sets import OrderedSet, Set
-from blocktimer.vm.inprocess.runtime.unpaid import HOLDERS, UNKNOWN, ask, skim, spend
+from blocktimer.vm.inprocess.runtime.unpaid import HOLDERS, UNKNOWN, ask, skim
 
 _ATOMS = frozenset({type(None), bool, float})
 _FLAT = (int, *TEXT)
@@ -69,14 +69,15 @@ def adopted(native: set[Any], *operands: Any) -> Set:
     """Operators on dict views return native sets. Members that print alike keep the order of the operands."""
     members = list(native)
     weigh(members)
-    if not is_only_data(members):
-        places: dict[Any, int] = {}
-        for operand in operands:
-            items, cycles = ask(list, operand)
-            spend(cycles)
-            for item in () if items is UNKNOWN else items:
-                places.setdefault(_identity(item), len(places))
-        members.sort(key=lambda member: places.get(_identity(member), -1))
+    if is_only_data(members):
+        return Set(sorted(members, key=repr))
+    places: dict[Any, int] = {}
+    for operand in operands:
+        # The operator has just paid for the same pass.
+        items, _ = ask(list, operand)
+        for item in () if items is UNKNOWN else items:
+            places.setdefault(_identity(item), len(places))
+    members.sort(key=lambda member: places.get(_identity(member), -1))
     return Set(sorted(members, key=lambda member: masked(repr(member))))
 
 

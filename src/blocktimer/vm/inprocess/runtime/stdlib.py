@@ -111,12 +111,13 @@ def _namedtuple(typename: str, field_names: Any, **options: Any) -> Any:
         field_names.replace(",", " ").split() if isinstance(spread(field_names), str) else list(field_names)
     )
     charge(costs.GENERATED_CLASS + costs.GENERATED_FIELD * len(names))
+    skim([typename, names])
     return collections.namedtuple(typename, names, **options, module=ACTOR_MODULE)
 
 
 def _new_hash(name: str, data: bytes = b"") -> Any:
     if name not in _HASHES.split():
-        raise ValueError(f"unsupported hash type {name}")
+        raise ValueError(f"unsupported hash type {skim(name)}")
     return hashlib.new(name, data)
 
 

@@ -35,7 +35,13 @@ def exhaust() -> NoReturn:
     raise OutOfGas
 
 
+def forfeit_snapshot() -> None:
+    """For what a module's body leaves in the frame. A body that reads the context runs again in each one."""
+    running.frame.context.rules  # noqa: B018
+
+
 def spend(amount: int) -> None:
+    forfeit_snapshot()
     frame = running.frame
     frame.unpaid += amount
     if frame.unpaid > costs.MAX_UNPAID:
@@ -46,6 +52,13 @@ def skim(value: Any) -> Any:
     """Allow for native code that prints or compares all of a value."""
     if (parts := _inside(value)) is not None and (extent := _extent(value, parts)) > costs.SHORT_TEXT:
         spend(extent)
+    return value
+
+
+def bounded(value: Any) -> Any:
+    """The same where native code seldom goes through the value, so only one that is too large counts."""
+    if (parts := _inside(value)) is not None:
+        _extent(value, parts)
     return value
 
 
