@@ -1,7 +1,6 @@
 """Committing blocks with their history, forgetting old ones, and rewinding."""
 
 from bisect import bisect_right
-from functools import cached_property
 from itertools import islice
 
 from msgspec.structs import replace
@@ -26,15 +25,19 @@ class Archive:
         self.history = History(state.store)
         self.pinned_height: int | None = None
         """What the chain held at this height is not forgotten, so that a snapshot can bring it back."""
+        self._known_undo_heights: list[int] | None = None
 
-    @cached_property
+    @property
     def _undo_heights(self) -> list[int]:
-        return list(self.history.undo_heights())
+        # Python 3.11's cached_property has one lock for all archives, which a paused read would hold.
+        if self._known_undo_heights is None:
+            self._known_undo_heights = list(self.history.undo_heights())
+        return self._known_undo_heights
 
     def reload(self) -> None:
         self._state.reread_root()
         self.head = self.history.head() or self.head
-        self._undo_heights = list(self.history.undo_heights())
+        self._known_undo_heights = list(self.history.undo_heights())
 
     def commit(
         self, height: int, time_ms: int, block: Block | None, staged: Staged, records: Records

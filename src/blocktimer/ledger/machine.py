@@ -28,7 +28,7 @@ from blocktimer.primitives.errors import (
 )
 from blocktimer.primitives.execution import Outcome
 from blocktimer.rules.versions import Rules
-from blocktimer.state import Staged, State
+from blocktimer.state import Staged, State, Store
 from blocktimer.timers.engine import TimerEngine
 from blocktimer.vm.executors import executor_with
 from blocktimer.vm.protocol import Executor
@@ -261,12 +261,14 @@ class Ledger:
         executor: Executor[Any] | None = None,
         keep_blocks: int | None = None,
         sealed_only: bool = False,
+        through: Callable[[Store], Store] = lambda store: store,
     ) -> "Ledger":
         """A throwaway copy that this ledger's later blocks do not reach. Close it when done.
 
         With `sealed_only` it leaves the open block out, and may be taken from another thread.
+        `through` may wrap the store that the copy is forked from.
         """
-        state = State(self.state.store.fork())
+        state = State(through(self.state.store).fork())
         fork = Ledger(
             state, executor or self.actors.executor, verifier=self.verifier, keep_blocks=keep_blocks
         )

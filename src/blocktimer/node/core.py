@@ -3,22 +3,24 @@
 import asyncio
 import threading
 from collections import OrderedDict
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 
 from blocktimer.ledger.blocks import Block, Header
 from blocktimer.ledger.machine import Ledger
 from blocktimer.node.errors import Unavailable
 from blocktimer.node.metrics import Metrics
+from blocktimer.node.precedence import BlockLock, PausingStore
 from blocktimer.primitives.codec import T
 from blocktimer.primitives.errors import StorageError
+from blocktimer.state import Store
 
 MAX_REMEMBERED = 65_536
 
 
 class Core:
     def __init__(self, ledger: Ledger | None = None) -> None:
-        self.lock = threading.RLock()
+        self.lock = BlockLock()
         """Held by whoever changes the ledger."""
         self.metrics = Metrics()
         self.ledger: Ledger | None = None
@@ -52,12 +54,22 @@ class Core:
         if self.stopping.is_set():
             raise Unavailable("the node is stopping; try again when it is back")
 
+    def view(self) -> AbstractContextManager[Ledger]:
+        """A private copy of the last sealed block, which later blocks do not reach. For a quick look-up."""
+        return self._view(lambda store: store)
+
     @contextmanager
-    def view(self) -> Iterator[Ledger]:
-        """A private copy of the last sealed block, which later blocks do not reach."""
+    def long_view(self) -> Iterator[Ledger]:
+        """The same for any other read. It stands still during a block, so hold no lock that one needs."""
+        pause = self.lock.give_way
+        with self.lock.reading(), self._view(lambda store: PausingStore(store, pause)) as ledger:
+            yield ledger
+
+    @contextmanager
+    def _view(self, through: Callable[[Store], Store]) -> Iterator[Ledger]:
         ledger = self.require_ledger()
         try:
-            fork = ledger.fork(sealed_only=True)
+            fork = ledger.fork(sealed_only=True, through=through)
             try:
                 yield fork
             finally:
@@ -66,11 +78,6 @@ class Core:
             if self.ledger is not ledger:
                 raise Unavailable("the node's chain was replaced during the request; try again") from None
             raise
-
-    def give_way(self, seconds: float) -> None:
-        """Pause a long read while a block is being made, as the two would otherwise share the GIL evenly."""
-        if seconds > 0 and self.lock.acquire(timeout=seconds):
-            self.lock.release()
 
     def committed(self, block: Block | None, seconds: float) -> None:
         """Publish a height once it is durable. `block` is None if nothing happened in it."""

@@ -30,7 +30,7 @@ router = APIRouter(tags=["actors"])
 @router.get("/actors", **described(Page[ActorInfo]))
 def actors(node: Node, limit: Limit = 100, cursor: PageCursor = None) -> Response:
     """Every actor, with the name of its file, by address."""
-    with node.view() as ledger:
+    with node.long_view() as ledger:
         addresses = ledger.actors.addresses(start=cursor_bytes(cursor) + b"\0" if cursor else b"")
         return reply_page(node.core, ((address, _info(ledger, address)) for address in addresses), limit)
 
@@ -74,7 +74,7 @@ def storage(
 ) -> Response:
     """An actor's storage: the one `key`, or the keys that start with `prefix`. Both are hexadecimal."""
     who = parse_address(address)
-    with node.view() as ledger:
+    with node.long_view() as ledger:
         if key is not None:
             wanted = byte_string(parse_hex(key, "key"), "key", most=MAX_KEY_BYTES)
             value = read_storage(ledger.state, who, wanted)

@@ -1,15 +1,26 @@
 """Routes for the chain as a whole: its health, its blocks and its accounts."""
 
+from collections.abc import Iterable, Iterator
 from importlib.metadata import version
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
+from msgspec.structs import asdict
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from blocktimer.fees.market import Prices
 from blocktimer.ledger.blocks import Block
 from blocktimer.ledger.history import History
-from blocktimer.node.api.common import Limit, Node, PageCursor, cursor_bytes, reply, reply_page
+from blocktimer.node.api.common import (
+    Limit,
+    Node,
+    PageCursor,
+    Services,
+    cursor_bytes,
+    reply,
+    reply_page,
+    reply_plain,
+)
 from blocktimer.node.api.schema import described
 from blocktimer.node.records import Account, Balance, BlockStats, ChainInfo, Health, Height, Page
 from blocktimer.primitives.address import hex_digits, parse_address
@@ -84,7 +95,7 @@ def basefee(node: Node) -> Response:
 @router.get("/block/{id}", **described(Block))
 def block(node: Node, id: str) -> Response:
     """A block by height or digest, or the `latest` stored one. Empty blocks are not stored."""
-    with node.view() as ledger:
+    with node.long_view() as ledger:
         if id == "latest":
             at: int | None = ledger.head.header.height
         elif id.isdecimal() and len(id) < 64:
@@ -95,7 +106,16 @@ def block(node: Node, id: str) -> Response:
             raise InvalidInput(f"name a block by its height, its digest or as 'latest', not {id[:80]!r}")
         if at is None or (found := ledger.history.block(at)) is None:
             raise NotFound(f"block {id} is empty, pruned or not sealed yet; /blocks lists the stored ones")
-        return reply({"digest": found.header.digest, **to_plain(found)})
+        body = {part: list(_plain(node, items)) for part, items in asdict(found.body).items()}
+        answer = to_plain({"digest": found.header.digest, **asdict(found), "body": None})
+        return reply_plain(answer | {"body": body})
+
+
+def _plain(node: Services, items: Iterable[object]) -> Iterator[object]:
+    """A whole block comes from one record of the store, and takes long to write out."""
+    for item in items:
+        node.core.lock.give_way()
+        yield to_plain(item)
 
 
 @router.get("/blocks", **described(Page[BlockStats]))
@@ -107,7 +127,7 @@ def blocks(
 ) -> Response:
     """Backlog, lane use and basefees of each block in which something happened, newest first."""
     last = int.from_bytes(cursor_bytes(cursor, most=8)) - 1 if cursor else MAX_HEIGHT
-    with node.view() as ledger:
+    with node.long_view() as ledger:
         heights = ledger.history.heights(from_height, min(last, MAX_HEIGHT), reverse=True)
         return reply_page(node.core, ((u64(at), _stats(ledger.history, at)) for at in heights), limit)
 
@@ -144,7 +164,7 @@ def account(node: Node, address: str) -> Response:
 @router.get("/accounts", **described(Page[Balance]))
 def accounts(node: Node, limit: Limit = 100, cursor: PageCursor = None) -> Response:
     """Every balance, by address."""
-    with node.view() as ledger:
+    with node.long_view() as ledger:
         found = ledger.state.scan(keys.ACCOUNT + cursor_bytes(cursor) + b"\0", prefix_end(keys.ACCOUNT))
         addresses = (key.removeprefix(keys.ACCOUNT) for key, _ in found)
         return reply_page(

@@ -6,7 +6,6 @@ import re
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from time import monotonic
 from typing import Annotated, Any
 
 from fastapi import Depends, Query, Request, Response
@@ -28,7 +27,8 @@ MAX_PAGE_BYTES = 4 << 20
 MAX_PAGE_STEPS = 5_000
 MAX_SIMULATIONS = 2
 MAX_STREAMS = 256
-PATIENCE_SECONDS = 1
+
+_to_text = json.JSONEncoder(separators=(",", ":")).encode
 
 
 class Slots:
@@ -50,18 +50,18 @@ class Slots:
 
 class Services:
     def __init__(self, core: Core, submitter: Submitter) -> None:
-        self.core, self.submitter, self.view = core, submitter, core.view
+        self.core, self.submitter = core, submitter
+        self.view, self.long_view = core.view, core.long_view
         self.simulations = Slots(MAX_SIMULATIONS, "requests that run blocks on a copy")
         self.streams = Slots(MAX_STREAMS, "event streams")
         self._turn = asyncio.Lock()
 
     async def in_turn(self, read: Callable[[Ledger], Response]) -> Response:
-        """For a read that cannot pause once begun. Many at once would leave a block a sliver of the GIL."""
+        """One at a time, and queued without a thread, so that they cannot crowd out other requests."""
 
         def run() -> Response:
-            self.core.give_way(PATIENCE_SECONDS)
-            self.core.require_running()
-            with self.view() as ledger:
+            with self.long_view() as ledger:
+                self.core.require_running()
                 return read(ledger)
 
         async with self._turn:
@@ -105,21 +105,25 @@ def cursor_bytes(cursor: str | None, *, most: int = 32) -> bytes:
 
 
 def compact(record: object) -> str:
-    return json.dumps(to_plain(record), separators=(",", ":"))
+    return _to_text(to_plain(record))
 
 
 def reply(record: object, status: int = 200) -> Response:
-    return Response(compact(record), status, media_type="application/json")
+    return reply_plain(to_plain(record), status)
+
+
+def reply_plain(plain: object, status: int = 200) -> Response:
+    return Response(_to_text(plain), status, media_type="application/json")
 
 
 def reply_with_text(record: object) -> Response:
-    return reply({**to_plain(record), "text": str(record)})
+    return reply_plain({**to_plain(record), "text": str(record)})
 
 
 def fill(core: Core, steps: Iterable[tuple[T, Any]], limit: int) -> tuple[list[tuple[T, str]], T | None]:
     """Encode a page of items, and say where to go on. A step is (the place past it, an item or None)."""
     items: list[tuple[T, str]] = []
-    size, passed, patient_until = 0, None, monotonic() + PATIENCE_SECONDS
+    size, passed = 0, None
     for number, (place, item) in enumerate(steps):
         if number >= MAX_PAGE_STEPS or (item is not None and (len(items) >= limit or size >= MAX_PAGE_BYTES)):
             return items, passed
@@ -127,7 +131,7 @@ def fill(core: Core, steps: Iterable[tuple[T, Any]], limit: int) -> tuple[list[t
             items.append((place, text := compact(item)))
             size += len(text)
         passed = place
-        core.give_way(patient_until - monotonic())
+        core.lock.give_way()  # A whole page may come from one record of the store.
     return items, None
 
 

@@ -69,7 +69,7 @@ def events(
 ) -> Response:
     """Events of the stored blocks, oldest or newest first."""
     selection = selection._replace(first=from_height, last=to_height)
-    with node.view() as ledger:
+    with node.long_view() as ledger:
         steps = feed.walk(ledger, selection, _checked(ledger, cursor), reverse=order == "newest")
         page = reply_page(node.core, steps, limit)
         if page.body == EMPTY_LIST and not cursor:
@@ -91,7 +91,7 @@ def logs(
 def warnings(node: Node, actor: str | None = None, limit: Limit = 100, cursor: PageCursor = None) -> Response:
     """Warnings about timers, oldest first."""
     selection = Selection(actor=None if actor is None else parse_address(actor, "actor"))
-    with node.view() as ledger:
+    with node.long_view() as ledger:
         return reply_page(
             node.core, feed.walk(ledger, selection, _checked(ledger, cursor), notices=True), limit
         )
@@ -154,7 +154,7 @@ async def _messages(node: Services, selection: Selection, cursor: Cursor) -> Asy
 
 
 def _next_batch(node: Services, selection: Selection, cursor: Cursor) -> _Batch:
-    with node.view() as ledger:
+    with node.long_view() as ledger:
         start = feed.rejoin(ledger, cursor, node.core.undone)
         messages = [] if start == cursor else [_message("revert", start, compact(Rewound(start.height)))]
         items, place = fill(node.core, feed.walk(ledger, selection, start), MAX_PAGE_ITEMS)

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Query, Response
 from blocktimer.insight import explain, forecast, profile, quote
 from blocktimer.insight.ahead import ShouldStop
 from blocktimer.insight.profile_record import CostProfile
-from blocktimer.node.api.common import PATIENCE_SECONDS, Node, RawBody, read_body, reply_with_text
+from blocktimer.node.api.common import Node, RawBody, read_body, reply_with_text
 from blocktimer.node.api.schema import described
 from blocktimer.node.core import Core
 from blocktimer.node.records import Profiling
@@ -36,10 +36,10 @@ def actor_forecast(
     max_cycles: Work = forecast.DEFAULT_MAX_CYCLES,
 ) -> Response:
     """An actor's next fires, their cost, and the block at which the payer runs dry."""
-    with node.simulations.taken(), node.view() as ledger:
-        pace = _giving_way(node.core)
+    with node.simulations.taken(), node.long_view() as ledger:
+        stop = _time_limit(node.core)
         return reply_with_text(
-            forecast.forecast(ledger, address, horizon=horizon, max_cycles=max_cycles, should_stop=pace)
+            forecast.forecast(ledger, address, horizon=horizon, max_cycles=max_cycles, should_stop=stop)
         )
 
 
@@ -48,10 +48,10 @@ def height_quote(
     node: Node, height: int, gas_limit: int | None = None, max_cycles: Work = quote.DEFAULT_MAX_CYCLES
 ) -> Response:
     """How full a height is, and the balance, the delay and the winning bid of one more timer there."""
-    with node.simulations.taken(), node.view() as ledger:
-        pace = _giving_way(node.core)
+    with node.simulations.taken(), node.long_view() as ledger:
+        stop = _time_limit(node.core)
         return reply_with_text(
-            quote.quote(ledger, height, gas_limit=gas_limit, max_cycles=max_cycles, should_stop=pace)
+            quote.quote(ledger, height, gas_limit=gas_limit, max_cycles=max_cycles, should_stop=stop)
         )
 
 
@@ -60,21 +60,16 @@ def actor_profile(node: Node, body: RawBody) -> Response:
     """Cycles by handler and line: of a call, if one is given, and of the coming fires."""
     asked = read_body(Profiling, body)
     work = whole_number(asked.max_cycles, "max_cycles", least=1, most=MAX_CYCLES)
-    with node.simulations.taken(), node.view() as ledger:
-        call, pace = (asked.actor, asked.handler, asked.payload), _giving_way(node.core)
+    with node.simulations.taken(), node.long_view() as ledger:
+        call, stop = (asked.actor, asked.handler, asked.payload), _time_limit(node.core)
         return reply_with_text(
             profile.profile(
-                ledger, *call, sender=asked.sender, horizon=asked.horizon, max_cycles=work, should_stop=pace
+                ledger, *call, sender=asked.sender, horizon=asked.horizon, max_cycles=work, should_stop=stop
             )
         )
 
 
-def _giving_way(core: Core) -> ShouldStop:
+def _time_limit(core: Core) -> ShouldStop:
     """Asked between the blocks of a run ahead."""
     deadline = monotonic() + MAX_SECONDS
-
-    def should_stop() -> bool:
-        core.give_way(PATIENCE_SECONDS)
-        return core.stopping.is_set() or monotonic() > deadline
-
-    return should_stop
+    return lambda: core.stopping.is_set() or monotonic() > deadline

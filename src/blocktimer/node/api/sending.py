@@ -42,7 +42,7 @@ async def submit_wait(node: Node, body: RawBody, wait: Wait = 30) -> Response:
 def estimate_gas(node: Node, body: RawBody) -> Response:
     """Run a signed transaction as the first of the next block, on a copy, and give its receipt."""
     transaction = _transaction(body)
-    with node.simulations.taken(), node.view() as ledger:
+    with node.simulations.taken(), node.long_view() as ledger:
         # Without the signature, anyone could run code of their own here in a deployer's name.
         check_alone(ledger, transaction)
         ledger.begin_block()
@@ -53,7 +53,7 @@ def estimate_gas(node: Node, body: RawBody) -> Response:
 def transaction(node: Node, hash: str) -> Response:
     """A transaction that is in a block, with its receipt."""
     tx_hash = parse_hash(hash, "a transaction's hash")
-    with node.view() as ledger:
+    with node.long_view() as ledger:
         height = ledger.history.height_of(tx_hash)
         if height is not None and (body := ledger.history.body(height)):
             for included, its_receipt in zip(body.transactions, body.receipts, strict=True):

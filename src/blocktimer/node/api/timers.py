@@ -40,7 +40,7 @@ _PLACE_BYTES = 33
 @router.get("/timers", **described(Page[TimerInfo]))
 def timers(node: Node, limit: Limit = 100, cursor: PageCursor = None) -> Response:
     """Every live timer, soonest first, and idle watches last."""
-    with node.view() as ledger:
+    with node.long_view() as ledger:
         return reply_page(node.core, _timers_after(ledger, cursor_bytes(cursor, most=_PLACE_BYTES)), limit)
 
 
@@ -62,7 +62,7 @@ def _place(timer: Timer) -> bytes:
 def actor_timers(node: Node, address: str, limit: Limit = 100, cursor: PageCursor = None) -> Response:
     """The live timers that an account owns, pays for or is the target of, soonest first."""
     passed = cursor_bytes(cursor, most=_PLACE_BYTES)
-    with node.view() as ledger:
+    with node.long_view() as ledger:
         ordered = sorted(timers_of(ledger.state, parse_address(address)), key=_place)
         rest = dropwhile(lambda timer: _place(timer) <= passed, ordered)
         return reply_page(node.core, ((_place(timer), describe(ledger, timer)) for timer in rest), limit)
@@ -82,7 +82,7 @@ def timer(node: Node, id: str) -> Response:
 def proof(node: Node, id: str, app_hash: str | None = None) -> Response:
     """A proof that a timer is pending or gone: now, or at a recent block's `app_hash`."""
     timer_id = parse_timer_id(id)
-    with node.view() as ledger:
+    with node.long_view() as ledger:
         wanted = ledger.head.header.digest if app_hash is None else parse_hash(app_hash, "app_hash")
         if wanted != ledger.head.header.digest:
             if (height := ledger.history.height_of(wanted)) is not None:
@@ -104,7 +104,7 @@ def calendar(
 ) -> Response:
     """How many timers wait at each due height, ascending. Heights that have passed are the backlog."""
     first = min(int.from_bytes(cursor_bytes(cursor, most=8)), MAX_HEIGHT) + 1
-    with node.view() as ledger:
+    with node.long_view() as ledger:
         loads = due.loads(ledger.state, max(from_height, first), to_height)
         return reply_page(
             node.core, ((u64(at), DueHeight(at, load.timers, load.cycles)) for at, load in loads), limit
@@ -115,7 +115,7 @@ def calendar(
 def schedules(node: Node, limit: Limit = 100, cursor: PageCursor = None) -> Response:
     """Cron's schedules, by name."""
     passed = cursor_bytes(cursor, most=MAX_NAME_BYTES).decode(errors="ignore")
-    with node.view() as ledger:
+    with node.long_view() as ledger:
         rest = (one for one in cron.all_schedules(ledger.state, from_name=passed) if one.name != passed)
         return reply_page(node.core, ((one.name.encode(), one) for one in rest), limit)
 

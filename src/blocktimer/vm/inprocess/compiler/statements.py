@@ -17,6 +17,7 @@ from blocktimer.vm.inprocess.compiler.expressions import ExpressionRewriter
 from blocktimer.vm.inprocess.compiler.hashes import shows_its_result
 from blocktimer.vm.inprocess.compiler.nodes import adjust, assign, guard, is_negative, name
 from blocktimer.vm.inprocess.compiler.prices import price
+from blocktimer.vm.inprocess.interrupting import pause_point
 
 _JUMPS = (ast.Return, ast.Raise, ast.Break, ast.Continue)
 _SPECIAL_METHODS = frozenset(
@@ -40,6 +41,7 @@ class Rewriter(ExpressionRewriter):
         self, body: list[ast.stmt], *, checked: bool = False, entry: tuple[int, int] | None = None
     ) -> list[ast.stmt]:
         """Rewrite a suite. `entry` is the line and the cycles of the clause that leads into it."""
+        pause_point()
         rewritten: list[ast.stmt] = []
         for run in _straight_runs(body):
             bill = [*([entry] if entry else []), *((statement.lineno, price(statement)) for statement in run)]
