@@ -107,6 +107,8 @@ FORKED = {
     "str as a factory": text("dataclasses.asdict(_D(_O()), dict_factory=str)"),
     "str as a field's type": text("dataclasses.fields(_C)[0].type(_O())", "@dataclass\nclass _C: a: str"),
     "str by another name": text("typing.Text(_O())", "import typing"),
+    "str under an annotation": text("_Label(_O())", "_Label = Annotated[str, 'short']"),
+    "str in a named tuple": text("collections.namedtuple('P', 'key, show')(1, str).show(_O())"),
     "str.__new__": text("_S(_O())", "class _S(str):\n def __new__(c, v): return super().__new__(c, v)"),
     "str with __init__": text("_S(_O())", "class _S(str):\n def __init__(s, v): s.v = v"),
     "colliding text": colliding("_NAMES"),
@@ -183,6 +185,9 @@ STEADY = {
     "objects": text(
         "repr([hmac.new(b'', b'', 'md5'), memoryview(b''), itertools.count(), dataclasses.fields(_D)])"
     ),
+    "a function's module": catching("zip(*None)"),
+    "a host call's module": catching("pvm_host.set_state(*None)"),
+    "an enum's name": catching("_E(*None)", setup="class _E(enum.Enum): A = 1"),
     "plain repr": text("_D([1]).__repr__() + {1}.__repr__() + range(3).__repr__()"),
     "distinct keys": returning("len({_K(o, 1) for o in _NAMES * 3}), _K('bob', 1) in {_K('bob', 1)}", KEY),
     "keys in separate sets": returning("[_K('a', n) in {_K('a', n)} for n in range(9)]", KEY),
@@ -212,6 +217,11 @@ STEADY = {
         "isinstance(1, _A), isinstance('', _A)",
         "class _A(abc.ABC):\n @classmethod\n def __subclasshook__(c, other): return other is int",
     ),
+    "registering what fits": returning(
+        "_A.register(list), isinstance([], _A), isinstance((), _A)", "class _A(collections.abc.Sized): pass"
+    ),
+    "extending by an iterator": "def run():\n items, data = [], bytes(70_000)\n items += iter(data)\n"
+    " items.extend(zip(items, 'ab'))\n return len(items)",
     "a protocol": returning(
         "isinstance([], _P)", "@runtime_checkable\nclass _P(Sized, Protocol):\n def append(s, item): pass"
     ),

@@ -112,6 +112,38 @@ def test_call_depth_does_not_depend_on_the_callers_stack():
     assert at_depth(sys.getrecursionlimit() - 150, dive) == shallow
 
 
+@pytest.mark.parametrize(
+    ("expression", "fits", "too_deep"),
+    [
+        ("copy.deepcopy(node)", 650, 800),
+        ("list(node.walk())", 2_700, 3_100),
+        ("[].index(items)", 1_900, 3_100),
+    ],
+)
+def test_deep_native_recursion_ends_at_the_same_depth_under_any_limit(expression, fits, too_deep):
+    actor = deploy(f"""
+        import copy
+        class _Node:
+            def __init__(self, after): self.after = after
+            def walk(self):
+                if self.after:
+                    yield from self.after.walk()
+        def run(payload):
+            node = items = None
+            for _ in range(int(payload)):
+                node, items = _Node(node), [items]
+            try: {expression}
+            except ValueError: pass
+    """)
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(limit + 5_000)
+    try:
+        assert actor.call("run", b"%d" % fits).failure is None
+        assert actor.call("run", b"%d" % too_deep).failure.code == "ERR_OUT_OF_GAS"
+    finally:
+        sys.setrecursionlimit(limit)
+
+
 def test_actors_can_nest_to_the_deepest_call():
     actor = deploy("""
         from cowboy_sdk import actor, call, public

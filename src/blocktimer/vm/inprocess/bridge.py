@@ -14,19 +14,15 @@ from blocktimer.primitives.errors import (
     suggest,
 )
 from blocktimer.vm.actor import pvm_host
-from blocktimer.vm.actor.bids import BidContext
 from blocktimer.vm.actor.crossing import HostError, host_error
 from blocktimer.vm.actor.host import Value
-from blocktimer.vm.actor.mapping import StorageMapping
 from blocktimer.vm.actor.tools import Tools
 from blocktimer.vm.inprocess import costs
 from blocktimer.vm.inprocess.frame import abort, charge, running
 from blocktimer.vm.inprocess.own_words import Seal, unsealed
 from blocktimer.vm.inprocess.runtime import encoding
-from blocktimer.vm.inprocess.runtime.access import ReadOnlyModule, share, shared_module
-from blocktimer.vm.inprocess.runtime.iterators import Counted, Range
-from blocktimer.vm.inprocess.runtime.patterns import Pattern
-from blocktimer.vm.inprocess.runtime.sets import FrozenSet, Set
+from blocktimer.vm.inprocess.runtime.access import share, shared_module
+from blocktimer.vm.inprocess.runtime.sets import Set
 
 T = TypeVar("T")
 _REFUSALS = {kind.code: kind for kind in (InvalidInput, Unsupported, UnsupportedTimerType)}
@@ -79,17 +75,3 @@ TOOLS = Tools(
 ACTOR_VIEW = shared_module("pvm_host", pvm_host.FOR_ACTORS)
 SDK_VIEW = share(ModuleType("pvm_host"))
 vars(SDK_VIEW).update({name: share(value) for name, value in pvm_host.FOR_THE_SDK.items()})
-
-# An actor can print the module of a type, so these names belong to the fingerprint, wherever the code lies.
-for _kind, _module in {
-    HostError: "shim",
-    BidContext: "bids",
-    StorageMapping: "mapping",
-    ReadOnlyModule: "runtime.access",
-    Counted: "runtime.iterators",
-    Range: "runtime.iterators",
-    Pattern: "runtime.patterns",
-    Set: "runtime.sets",
-    FrozenSet: "runtime.sets",
-}.items():
-    _kind.__module__ = f"blocktimer.vm.{_module}"

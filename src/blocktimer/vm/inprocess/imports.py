@@ -5,7 +5,7 @@ from contextlib import nullcontext
 from importlib import import_module
 
 from blocktimer.primitives.errors import suggest
-from blocktimer.vm.inprocess import sdk
+from blocktimer.vm.inprocess import released_names, sdk
 from blocktimer.vm.inprocess.bridge import ACTOR_VIEW
 from blocktimer.vm.inprocess.runtime.access import ReadOnlyModule, remedy_for
 from blocktimer.vm.inprocess.runtime.stdlib import STANDARD_MODULES
@@ -13,6 +13,7 @@ from blocktimer.vm.inprocess.runtime.stdlib import STANDARD_MODULES
 DUEBOOK = "blocktimer.duebook"
 
 _MODULES = {**STANDARD_MODULES, "pvm_host": ACTOR_VIEW}
+released_names.restore()
 _SDK_ALIASES = {"time": "cowboy_sdk.pvm_time", "random": "cowboy_sdk.pvm_random"}
 _REMEDIES = {
     **dict.fromkeys(

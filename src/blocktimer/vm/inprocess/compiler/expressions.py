@@ -23,6 +23,7 @@ _DEFINE_TYPES = frozenset(
 )
 # Attributes of the standard library that may hold `str` or `bytes`.
 _HOLD_TYPES = frozenset({"Text", "default", "default_factory", "fget", "func", "type", "value"})
+_NAME_ATTRIBUTES = frozenset({"NamedTuple", "SimpleNamespace", "namedtuple", "setattr"})
 _TAKE_KEYS = frozenset(
     {"add", "discard", "get", "pop", "remove", "setdefault"}
     | {"Counter", "dict", "fromkeys", "frozenset", "set", "update"}
@@ -34,6 +35,7 @@ class ExpressionRewriter(ArithmeticRewriter):
         super().__init__()
         self._bindings = Bindings(tree)
         self._guards_keys = nests_tuples(tree)
+        self._may_hold_types = _HOLD_TYPES | (_quoted_names(tree) - self._bindings.functions - COSTLY_METHODS)
         self._typing_names = _imported_from_typing(tree)
 
     def visit(self, node: ast.AST) -> Any:
@@ -76,7 +78,7 @@ class ExpressionRewriter(ArithmeticRewriter):
                 not part.arg for part in node.keywords
             ):
                 node.func = guard("starred", node.func)
-        elif callee in _HOLD_TYPES and isinstance(node.func, ast.Attribute):
+        elif callee in self._may_hold_types and isinstance(node.func, ast.Attribute):
             node.func = guard("callback", node.func)
         return node
 
@@ -209,6 +211,15 @@ def _skim_arguments(call: ast.Call) -> None:
 
 def _has_slices(key: ast.expr) -> bool:
     return isinstance(key, ast.Tuple) and any(isinstance(part, ast.Slice) for part in key.elts)
+
+
+def _quoted_names(tree: ast.Module) -> set[str]:
+    """The attributes that `setattr` or a named tuple may get from text."""
+    calls = (
+        node for node in walk(tree) if type(node) is ast.Call and last_name(node.func) in _NAME_ATTRIBUTES
+    )
+    texts = (node.value for call in calls for node in walk(call) if type(node) is ast.Constant)
+    return {word for text in texts if type(text) is str for word in text.replace(",", " ").split()}
 
 
 def _imported_from_typing(tree: ast.Module) -> set[str]:

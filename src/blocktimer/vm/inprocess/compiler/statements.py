@@ -4,11 +4,12 @@ Only loops, calls and handlers can repeat, so only they test the meter; a branch
 """
 
 import ast
+import sys
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import takewhile
 
-from blocktimer.vm.actor.syntax.names import contains, yields
+from blocktimer.vm.actor.syntax.names import contains, last_name, same_scope, yields
 from blocktimer.vm.inprocess import costs
 from blocktimer.vm.inprocess.compiler import nodes
 from blocktimer.vm.inprocess.compiler.annotations import is_preamble
@@ -71,6 +72,7 @@ class Rewriter(ExpressionRewriter):
         # Properties and operators recurse without a call in sight.
         may_recurse = contains(body, ast.Call) or node.decorator_list or node.name.startswith("__")
         counted = may_recurse and not yields(body)
+        is_recursive_generator = may_recurse and not counted and _calls(body, node.name)
         is_seen = node.name == "__hash__" and shows_its_result(node)
         self.generic_visit(node)
         if is_seen:
@@ -80,6 +82,8 @@ class Rewriter(ExpressionRewriter):
             body = self._block(body, checked=True)
         if counted:
             body = _one_level_deeper(body)
+        elif is_recursive_generator:
+            body.insert(0, ast.Expr(guard("check_stack")))
         if self._profiled and not yields(body):
             remember = assign("$caller", nodes.field("recorder", "line"))
             body = [remember, ast.Try(body, [], [], self._mark(name("$caller")))]
@@ -186,6 +190,10 @@ class Rewriter(ExpressionRewriter):
         return [*setup, update, *([] if self.inline else forget)]
 
 
+def _calls(body: list[ast.stmt], function: str) -> bool:
+    return any(type(node) is ast.Call and last_name(node.func) == function for node in same_scope(body))
+
+
 def _is_special_method(target: ast.expr) -> bool:
     return isinstance(target, ast.Name) and target.id in _SPECIAL_METHODS
 
@@ -197,7 +205,12 @@ def _guard_decorators(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDe
 
 
 def _preamble(body: list[ast.stmt]) -> list[ast.stmt]:
-    return list(takewhile(is_preamble, body))
+    head = list(takewhile(is_preamble, body))
+    match head:
+        case [ast.Expr(ast.Constant(str(text)) as docstring), *_] if sys.version_info >= (3, 13):
+            # These versions cannot compile a lone surrogate in a docstring.
+            docstring.value = text.encode(errors="backslashreplace").decode()
+    return head
 
 
 def _straight_runs(body: list[ast.stmt]) -> list[list[ast.stmt]]:

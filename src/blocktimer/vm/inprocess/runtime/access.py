@@ -12,7 +12,7 @@ from blocktimer.vm.inprocess.frame import charge, running
 from blocktimer.vm.inprocess.own_words import is_actor_code
 from blocktimer.vm.inprocess.runtime.callbacks import WATCHED_METHODS, watched
 from blocktimer.vm.inprocess.runtime.calls import metered_method
-from blocktimer.vm.inprocess.runtime.control import is_shared_abstract
+from blocktimer.vm.inprocess.runtime.control import shared_bases
 
 _OPEN_DUNDERS = """bool bytes call cause class contains context delattr delitem dict doc enter eq exit ge
     getattr getitem gt init init_subclass iter le len lt members name ne new next post_init qualname repr
@@ -115,7 +115,8 @@ def _registering(method: Any) -> Any:
 
 def _register(abstract: ABCMeta, subclass: Any) -> Any:
     """An imported abstract class asks its subclasses too, so their answers would outlive the frame."""
-    if isinstance(subclass, type) and subclass.__module__ != ACTOR_MODULE and is_shared_abstract(abstract):
+    is_imported = isinstance(subclass, type) and subclass.__module__ != ACTOR_MODULE
+    if is_imported and not all(issubclass(subclass, base) for base in shared_bases(abstract)):
         raise AttributeError("imported classes are read-only; register a class of the actor's own")
     running.frame.changed_module = True
     return ABCMeta.register(abstract, subclass)

@@ -26,7 +26,7 @@ from blocktimer.vm.inprocess.runtime.sizes import (
     weigh,
 )
 from blocktimer.vm.inprocess.runtime.text import format_field, render
-from blocktimer.vm.inprocess.runtime.unpaid import skim
+from blocktimer.vm.inprocess.runtime.unpaid import check_stack, skim
 
 _PLAIN_FUNCTIONS = """abs callable chr classmethod hasattr isinstance issubclass len next ord property slice
     staticmethod super bool object"""
@@ -132,6 +132,7 @@ _GUARDS: dict[str, Any] = {
     "callback": callback,
     "cause": own_words.cause,
     "charge": charge,
+    "check_stack": check_stack,
     "compared": compared,
     "format": format_field,
     "gathered": gathered,

@@ -6,6 +6,7 @@ from functools import wraps
 from types import BuiltinMethodType, FunctionType, MethodType, MethodWrapperType
 from typing import Any
 
+from blocktimer.vm.actor.values import native_attribute
 from blocktimer.vm.inprocess import costs
 from blocktimer.vm.inprocess.own_words import is_actor_function
 from blocktimer.vm.inprocess.runtime.addresses import is_only_data, masked
@@ -14,14 +15,29 @@ from blocktimer.vm.inprocess.runtime.unpaid import bounded, skim, spend
 
 _TEXT = (str, bytes, bytearray)
 _BUILDERS = (*_TEXT, list, tuple)
+_NAMES = ("__module__", "__qualname__")
 WATCHED_METHODS = frozenset({"__call__", "__new__", "__repr__", "__str__"})
+
+
+class Disguised:
+    """Calls a guard with the real callee as its first argument, and has the callee's name in messages."""
+
+    def __init__(self, guard: Callable[..., Any], real: Any) -> None:
+        self._guard, self._real = guard, real
+        base = type if issubclass(type(real), type) else BuiltinMethodType
+        self.__module__, self.__qualname__ = (native_attribute(base, real, name) for name in _NAMES)
+
+    def __call__(self, /, *arguments: Any, **options: Any) -> Any:
+        return self._guard(self._real, *arguments, **options)
+
+    def __repr__(self) -> str:
+        return repr(self._real)
 
 
 def callback(callee: Any) -> Any:
     """What Python itself is about to call, as a decorator, a property or a special method."""
     if issubclass(type(callee), type) and issubclass(callee, _BUILDERS):
-        # Like the class, this does not bind when it is an attribute of another.
-        return MethodType(construct_freely, callee)
+        return Disguised(construct_freely, callee)
     return callee
 
 
@@ -36,7 +52,7 @@ def watched(method: Any) -> Any:
     if kind is BuiltinMethodType or kind is MethodWrapperType:
         if callback(owner := method.__self__) is owner:
             return method
-        return MethodType(_new, owner) if method.__name__ == "__new__" else callback(owner)
+        return Disguised(_new, method) if method.__name__ == "__new__" else callback(owner)
     function = method.__func__ if kind is MethodType else method
     if type(function) is not FunctionType or is_actor_function(function):
         return method
@@ -48,7 +64,9 @@ def watched(method: Any) -> Any:
 def _showing(function: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(function)
     def show(*arguments: Any, **options: Any) -> Any:
-        return masked(function(*map(skim, arguments), **options))
+        if len(arguments) == 1 and not options:
+            skim(arguments[0])
+        return masked(function(*arguments, **options))
 
     return show
 
@@ -71,8 +89,11 @@ def _text_of(value: Any) -> Any:
     return text if is_only_data(value) else masked(text)
 
 
-def _new(base: Any, /, *arguments: Any, **options: Any) -> Any:
-    return base.__new__(*arguments[:1], *safe_arguments(base, arguments[1:]), **options)
+def _new(native: Any, /, *arguments: Any, **options: Any) -> Any:
+    base = native.__self__
+    if arguments and issubclass(type(arguments[0]), type) and issubclass(arguments[0], base):
+        arguments = arguments[0], *safe_arguments(base, arguments[1:])
+    return native(*arguments, **options)
 
 
 def construct_freely(kind: Any, /, *arguments: Any, **options: Any) -> Any:

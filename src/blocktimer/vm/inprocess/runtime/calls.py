@@ -15,12 +15,12 @@ from types import (
     MethodWrapperType,
     WrapperDescriptorType,
 )
-from typing import Any
+from typing import Annotated, Any
 
 from blocktimer.vm.inprocess import costs
 from blocktimer.vm.inprocess.frame import charge
 from blocktimer.vm.inprocess.own_words import is_actor_function
-from blocktimer.vm.inprocess.runtime.callbacks import callback, construct_freely
+from blocktimer.vm.inprocess.runtime.callbacks import Disguised, callback, construct_freely
 from blocktimer.vm.inprocess.runtime.iterators import TEXT, Counted, gathered, spread
 from blocktimer.vm.inprocess.runtime.methods import FREE_ON_SHORT_TEXT, METHOD_RULES, sort_in_place
 from blocktimer.vm.inprocess.runtime.sizes import PLAIN_TEXT, as_count, built, reserve, size, weigh
@@ -28,6 +28,7 @@ from blocktimer.vm.inprocess.runtime.text import render
 from blocktimer.vm.inprocess.runtime.unpaid import skim
 
 _CONSTRUCTED = (int, float, str, bytes, bytearray, list, tuple, dict, deque)
+_ANNOTATED = type(Annotated[int, 0])
 _PRESIZED = (bytes, bytearray, list, tuple)
 _CALL_BACK = (property, cached_property)
 
@@ -53,13 +54,13 @@ def metered(callee: Any) -> Any:
     if type(callee) is FunctionType:
         return callee
     if not isinstance(callee, type):
-        return metered_method(callee)
+        return metered_method(callee) if type(callee) is not _ANNOTATED else _annotated(callee)
     if issubclass(callee, _CONSTRUCTED):
         return MethodType(_construct, callee)
     if issubclass(callee, _CALL_BACK):
-        return MethodType(_with_callbacks, callee)
+        return Disguised(_with_callbacks, callee)
     if type(callee) is EnumType and callee._member_map_:
-        return MethodType(_member_of, callee)
+        return Disguised(_member_of, callee)
     return _type_of if callee is type else callee
 
 
@@ -111,6 +112,10 @@ def _construct(kind: type, /, *arguments: Any, **options: Any) -> Any:
 
 def _with_callbacks(kind: type, /, *arguments: Any, **options: Any) -> Any:
     return kind(*map(callback, arguments), **{name: callback(value) for name, value in options.items()})
+
+
+def _annotated(alias: Any) -> Any:
+    return alias if (guarded := callback(alias.__origin__)) is alias.__origin__ else guarded
 
 
 def _member_of(kind: type, /, *arguments: Any, **options: Any) -> Any:

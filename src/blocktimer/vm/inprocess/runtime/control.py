@@ -70,7 +70,7 @@ def build_class(body: Any, name: str, /, *bases: Any, **options: Any) -> Any:
     created = builtins.__build_class__(body, name, *bases, **options)
     if issubclass(type(created), type) and issubclass(created, BaseException):
         type.__setattr__(created, _ACTORS_OWN, True)
-    if isinstance(created, ABCMeta) and "__subclasshook__" in vars(created) and is_shared_abstract(created):
+    if isinstance(created, ABCMeta) and "__subclasshook__" in vars(created) and shared_bases(created):
         _refuse_hook(created)
     if isinstance(created, EnumType):
         charge(costs.ENUM_MEMBER * (2 + len(created.__members__)))
@@ -85,12 +85,10 @@ def is_actors_error(kind: type) -> bool:
     return any(_ACTORS_OWN in native_attribute(type, base, "__dict__") for base in bases)
 
 
-def is_shared_abstract(kind: type) -> bool:
-    """Whether an abstract class that outlives the frame consults this one."""
-    return any(
-        isinstance(base, ABCMeta) and base.__module__ not in (ACTOR_MODULE, "abc", "typing")
-        for base in kind.__mro__
-    )
+def shared_bases(kind: type) -> list[type]:
+    """The abstract classes that outlive the frame and consult this one."""
+    ignored = (ACTOR_MODULE, "abc", "typing")
+    return [base for base in kind.__mro__ if isinstance(base, ABCMeta) and base.__module__ not in ignored]
 
 
 def _refuse_hook(kind: type) -> None:

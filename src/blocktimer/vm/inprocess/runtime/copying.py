@@ -7,6 +7,7 @@ from blocktimer.vm.inprocess import costs
 from blocktimer.vm.inprocess.frame import charge
 from blocktimer.vm.inprocess.runtime.sets import OrderedSet
 from blocktimer.vm.inprocess.runtime.sizes import size, weigh
+from blocktimer.vm.inprocess.runtime.unpaid import check_stack
 
 
 class _ChargingMemo(dict[int, Any]):
@@ -14,6 +15,7 @@ class _ChargingMemo(dict[int, Any]):
 
     def get(self, key: int, default: Any = None, /) -> Any:
         charge(2 * costs.NATIVE_CALL)
+        check_stack()
         return super().get(key, default)
 
     def __setitem__(self, key: int, made: Any, /) -> None:

@@ -11,6 +11,7 @@ from weakref import WeakValueDictionary
 from blocktimer.vm.actor.values import SCALARS
 from blocktimer.vm.inprocess.runtime.unpaid import skim
 
+_MAX_DEPTH = 8
 _alive: WeakValueDictionary[Any, Any] = WeakValueDictionary()
 
 
@@ -41,10 +42,12 @@ class _Same:
         return type(other) is _Same and other._value is self._value
 
 
-def _exactly(value: Any) -> Any:
+def _exactly(value: Any, depth: int = 0) -> Any:
     kind = type(value)
+    if depth > _MAX_DEPTH:
+        return _Same(value)
     if kind is tuple or kind is list:
-        return kind, *map(_exactly, value)
+        return kind, *(_exactly(item, depth + 1) for item in value)
     if kind is GenericAlias or kind is UnionType:
-        return kind, _Same(getattr(value, "__origin__", None)), _exactly(value.__args__)
+        return kind, _Same(getattr(value, "__origin__", None)), _exactly(value.__args__, depth + 1)
     return (kind, repr(value)) if kind in SCALARS else _Same(value)

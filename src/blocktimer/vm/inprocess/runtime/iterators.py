@@ -2,13 +2,13 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, islice
 from operator import length_hint
-from types import GeneratorType
+from types import GeneratorType, WrapperDescriptorType
 from typing import Any
 
 from blocktimer.vm.inprocess import costs
-from blocktimer.vm.inprocess.frame import charge
+from blocktimer.vm.inprocess.frame import charge, running
 from blocktimer.vm.inprocess.own_words import is_actor_function
 from blocktimer.vm.inprocess.runtime.unpaid import UNKNOWN, ask, exhaust
 
@@ -48,6 +48,28 @@ def gathered_freely(iterable: Any) -> Any:
         if length is not UNKNOWN and length > costs.MAX_UNPAID:
             exhaust()
     return iterable
+
+
+def appended(target: list[Any], iterable: Any) -> Any:
+    """What a list is extended by. A native iterator over that same list would never end."""
+    if type(iterable) is list:
+        return spread(iterable)
+    if (
+        type(iterable) in _HONEST
+        or type(getattr(type(iterable), "__next__", None)) is not WrapperDescriptorType
+    ):
+        return gathered(iterable)
+    return chain.from_iterable(_batches(target, iterable))
+
+
+def _batches(target: list[Any], items: Iterator[Any]) -> Iterator[Iterator[Any]]:
+    start, taken = list.__len__(target), 0
+    while list.__len__(target) - start >= taken:
+        # Each item that was there to begin with has cost a cycle.
+        if taken > running.frame.meter.cycles_used + costs.MAX_LENGTH // costs.BYTES_PER_CYCLE:
+            exhaust()
+        taken += _FREE_RANGE_LENGTH
+        yield islice(items, _FREE_RANGE_LENGTH)
 
 
 def _claims_a_length(kind: type) -> bool:

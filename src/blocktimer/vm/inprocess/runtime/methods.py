@@ -1,11 +1,12 @@
 """Size charges for the methods of native types. Those not named here take constant time."""
 
+from collections import deque
 from collections.abc import Callable
 from typing import Any
 
 from blocktimer.vm.inprocess import costs
 from blocktimer.vm.inprocess.frame import charge
-from blocktimer.vm.inprocess.runtime.iterators import COLLECTIONS, TEXT, gathered, spread
+from blocktimer.vm.inprocess.runtime.iterators import COLLECTIONS, TEXT, appended, gathered, spread
 from blocktimer.vm.inprocess.runtime.sizes import as_count, built, require_bits, reserve, shifted, size, weigh
 from blocktimer.vm.inprocess.runtime.text import format_template, render
 from blocktimer.vm.inprocess.runtime.unpaid import skim
@@ -27,15 +28,22 @@ def _consumes(method: Any, /, *arguments: Any, **options: Any) -> Any:
     if arguments and isinstance(arguments[0], TEXT) and not isinstance(method.__self__, (type, *COLLECTIONS)):
         charge(size(arguments[0]))
         return method(*arguments, **options)
-    return method(*map(gathered, arguments), **options)
+    makes_room = issubclass(type(method.__self__), list | bytearray) and len(arguments) == 1 and not options
+    if makes_room and method.__name__ == "extend" and issubclass(type(method.__self__), list):
+        return method(appended(method.__self__, arguments[0]))
+    return method(*map(gathered if makes_room else spread, arguments), **options)
 
 
 def _searches(method: Any, /, *arguments: Any, **options: Any) -> Any:
     weigh(method.__self__)
-    if arguments and method.__name__ != "count":
-        # The error for a missing item prints it.
+    if arguments and not options and _prints_what_is_missing(method):
         skim(arguments[0])
     return method(*arguments, **options)
+
+
+def _prints_what_is_missing(method: Any) -> bool:
+    kinds = {"index": (list, deque), "remove": (deque,)}.get(method.__name__, ())
+    return issubclass(type(method.__self__), kinds)
 
 
 def _shifts(method: Any, /, *arguments: Any) -> Any:

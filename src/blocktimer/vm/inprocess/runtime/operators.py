@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 from blocktimer.vm.inprocess import costs
 from blocktimer.vm.inprocess.frame import charge
-from blocktimer.vm.inprocess.runtime.iterators import SET_VIEWS, TEXT, gathered
+from blocktimer.vm.inprocess.runtime.iterators import SET_VIEWS, TEXT, appended, spread
 from blocktimer.vm.inprocess.runtime.sizes import adopted, as_count, built, require_bits, reserve, size
 from blocktimer.vm.inprocess.runtime.text import percent_format
 from blocktimer.vm.inprocess.runtime.unpaid import bounded
@@ -18,6 +18,7 @@ Binary: TypeAlias = Callable[[Any, Any], Any]
 
 _SEQUENCES = (str, bytes, bytearray, list, tuple, deque)
 _VIEWS = frozenset({*SET_VIEWS, *(view for base in SET_VIEWS for view in base.__subclasses__())})
+_COMPARE_VALUES = (operator.and_, operator.iand, operator.xor, operator.ixor)
 _GROWABLE = (list, bytearray, deque, dict)
 
 
@@ -30,10 +31,8 @@ def _combined(native: Binary, left: Any, right: Any) -> Any:
     if (type(left) in _VIEWS or type(right) in _VIEWS) and native is not operator.iadd:
         # The order of the result may have to come from an operand that can be read only once.
         left, right = (list(side) if hasattr(type(side), "__next__") else side for side in (left, right))
-        for side in (left, right):
-            if issubclass(type(side), SET_VIEWS[1]):
-                # Its values are compared.
-                bounded(side)
+        if native in _COMPARE_VALUES and all(issubclass(type(side), SET_VIEWS[1]) for side in (left, right)):
+            bounded(left)
     result = native(left, right)
     return adopted(result, left, right) if type(result) is set else built(result)
 
@@ -53,7 +52,9 @@ def _extending(native: Binary) -> Binary:
             return _combined(native, left, right)
         # A subclass, such as Counter, may also walk over its own items.
         charge(costs.GUARDED_OPERATION + size(right) + (0 if type(left) in _GROWABLE else size(left)))
-        return native(left, right if isinstance(left, bytearray) else gathered(right))
+        if native is operator.iadd and getattr(type(left), "__iadd__", None) is list.__iadd__:
+            return native(left, appended(left, right))
+        return native(left, right if isinstance(left, bytearray) else spread(right))
 
     return apply
 

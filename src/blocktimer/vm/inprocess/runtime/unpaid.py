@@ -6,12 +6,14 @@ Looking at a value here runs none of the actor's code, since that would be charg
 
 import functools
 import operator
+import sys
 import typing
 from abc import ABCMeta
 from collections import deque
 from collections.abc import Callable, Collection, Iterator
 from enum import Enum, EnumType
 from types import (
+    FrameType,
     GenericAlias,
     MappingProxyType,
     MemberDescriptorType,
@@ -24,6 +26,7 @@ from blocktimer.fees.meter import OutOfGas
 from blocktimer.vm.actor.values import SCALARS, native_attribute
 from blocktimer.vm.inprocess import costs
 from blocktimer.vm.inprocess.frame import MACHINE_FAULTS, running
+from blocktimer.vm.inprocess.own_words import is_actor_code
 
 UNKNOWN: Any = object()
 # Hashing a class of any other kind could run the actor's code.
@@ -46,6 +49,18 @@ def spend(amount: int) -> None:
     frame.unpaid += amount
     if frame.unpaid > costs.MAX_UNPAID:
         exhaust()
+
+
+def check_stack() -> None:
+    """For recursion that no count of calls sees. Python's own limit depends on who called the executor."""
+    try:
+        frame: FrameType | None = sys._getframe(costs.MAX_STACK)
+    except ValueError:
+        return
+    while frame is not None:
+        if is_actor_code(frame.f_code):
+            exhaust()
+        frame = frame.f_back
 
 
 def skim(value: Any) -> Any:
@@ -80,7 +95,7 @@ def _extent(root: Any, parts: Collection[Any]) -> int:
             elif kind is str or kind is bytes or kind is bytearray:
                 entry[1] += len(item) // costs.BYTES_PER_CYCLE
             elif (seen := known.get(id(item))) is not None:
-                entry[1:] = entry[1] + seen[1], max(entry[2], seen[2] + 1)
+                entry[1:] = entry[1] + seen[1], max(entry[2], seen[2] + _levels(entry[0]))
             elif (inner := _inside(item)) is not None:
                 path.append(enter(item, inner))
                 break
@@ -92,9 +107,14 @@ def _extent(root: Any, parts: Collection[Any]) -> int:
             if not path:
                 return int(entry[1])
             above = path[-1][0]
-            above[1:] = above[1] + entry[1], max(above[2], entry[2] + 1)
+            above[1:] = above[1] + entry[1], max(above[2], entry[2] + _levels(above[0]))
         if len(path) > costs.MAX_UNPAID_DEPTH:
             exhaust()
+
+
+def _levels(value: Any) -> int:
+    """How much of Python's recursion limit printing one level can take."""
+    return 1 if type(value) is list or type(value) is tuple or type(value) is dict else 4
 
 
 def _fields(native: type, *names: str) -> Callable[[Any], list[Any]]:

@@ -12,9 +12,9 @@ from typing import Any, NoReturn
 
 from blocktimer.vm.inprocess.frame import MACHINE_FAULTS, MeteredFrame, abort
 from blocktimer.vm.inprocess.runtime.access import shared_objects, writable
+from blocktimer.vm.inprocess.runtime.addresses import without_addresses
 from blocktimer.vm.inprocess.runtime.iterators import COLLECTIONS, TEXT
 from blocktimer.vm.inprocess.runtime.sets import OrderedSet
-from blocktimer.vm.inprocess.runtime.text import without_addresses
 from blocktimer.vm.inprocess.sdk.extent import MAX_NESTING, Extent, TooDeep, printed_parts
 
 UNLIMITED = sys.maxsize
