@@ -158,7 +158,7 @@ PROTOCOL_2 = replace(
     costs=replace(
         PROTOCOL_1.costs,
         routing=SizeCharge(free=4_096, cycles_each=4),
-        sdk_value=SizeCharge(free=1_024, cycles_each=4),
+        sdk_value=SizeCharge(free=1_024, cycles_each=8),
         sdk_steps=SizeCharge(free=100_000, cycles_each=10),
     ),
     limits=replace(PROTOCOL_1.limits, sdk_value_bytes=2**23),

@@ -41,11 +41,11 @@ _STATELESS = SCALARS | {
     type(vars(namedtuple("Pair", "first"))["first"]),
 }
 _STATELESS_MODULES = ("typing", "dataclasses", "__future__")
-_SDK_VALUES = frozenset({"Address", "TokenId"})
-# The first three are hidden from actors, and the SDK reads the last only while it decorates a class.
-_BOOKKEEPING = frozenset(
-    {"__annotations__", "__dataclass_fields__", "__dataclass_params__", "_actor_definition"}
+_SDK_VALUES = frozenset(
+    {"cowboy_sdk.types.Address", "cowboy_sdk.types.TokenId", "cowboy_sdk.actor._ActorDefinition"}
 )
+# Hidden from actors.
+_BOOKKEEPING = frozenset({"__annotations__", "__dataclass_fields__", "__dataclass_params__"})
 _MAX_OBJECTS = 20_000
 _MADE_AT_RUN_TIME = 1 << 9
 
@@ -116,7 +116,23 @@ class Snapshot:
             self._namespaces.append(vars(value))
             members = [member for name, member in vars(value).items() if name not in _BOOKKEEPING]
             return [*value.__bases__, *members]
+        if f"{kind.__module__}.{kind.__name__}" in _SDK_VALUES:
+            self._containers.append(slots := _Slots(value))
+            return slots
         return _inside_instance(value)
+
+
+class _Slots:
+    """What an object's slots hold now."""
+
+    def __init__(self, owner: Any) -> None:
+        self._owner, self._names = owner, type(owner).__slots__
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def __iter__(self) -> Iterator[Any]:
+        return (getattr(self._owner, name, None) for name in self._names)
 
 
 def _has_own_metaclass(kind: type) -> bool:
@@ -145,8 +161,6 @@ def _inside_instance(value: Any) -> Iterable[Any] | None:
     if kind is BuiltinFunctionType:
         return [] if isinstance(value.__self__, type | ModuleType) else None
     if kind.__module__ in _STATELESS_MODULES or issubclass(kind, ReadOnlyModule):
-        return []
-    if kind.__module__ == "cowboy_sdk.types" and kind.__name__ in _SDK_VALUES:
         return []
     if kind.__module__ != ACTOR_MODULE or "__getattribute__" in chain.from_iterable(
         map(vars, _own_bases(kind))

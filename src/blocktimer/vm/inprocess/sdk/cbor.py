@@ -50,7 +50,7 @@ def encode(value: Any, theirs: Callable[[Any, int], bytes], depth: int = 0) -> b
             entries[data] = encode(item, theirs, depth + 1)
         # The shortest key comes first, and a sort keeps the order of the one before.
         parts = [_head(_MAP, len(entries))]
-        for data in sorted(sorted(entries), key=len):
+        for data in sorted(sorted(entries), key=len) if len(entries) > 1 else entries:
             parts += data, entries[data]
         return b"".join(parts)
     return theirs(value, depth)
@@ -61,11 +61,11 @@ class Unusual(Exception):
 
 
 class Reader:
-    __slots__ = ("_data", "_position", "_spend", "items")
+    __slots__ = ("_data", "_position", "_spend", "containers", "items")
 
     def __init__(self, data: bytes, spend: Callable[[int], None]) -> None:
         self._data, self._position, self._spend = data, 0, spend
-        self.items = 0
+        self.items = self.containers = 0
 
     def whole(self) -> Any:
         try:
@@ -100,6 +100,7 @@ class Reader:
             return data[at : at + number] if major == _BYTES else data[at : at + number].decode()
         if depth >= _MAX_DEPTH:
             raise Unusual
+        self.containers += 1
         if major == _MAP:
             return self._read_map(number, depth + 1) if number else {}
         items = []

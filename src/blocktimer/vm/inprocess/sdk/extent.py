@@ -13,6 +13,10 @@ from blocktimer.vm.inprocess.runtime.sets import OrderedSet
 MAX_NESTING = 1_500
 """In Python frames: half of what the executor keeps free, so that no stack gives up first."""
 
+STEPS_FOR_A_CONTAINER = 4
+_STEPS_FOR_A_REPEAT = 4
+"""An actor paid only once to build what a value holds many times over."""
+
 Parts: TypeAlias = Callable[[Any], Collection[Any] | None]
 _ATOMS = frozenset({type(None), bool, float})
 _TEXT = (str, bytes, bytearray)
@@ -31,21 +35,30 @@ TooDeep.__name__, TooDeep.__qualname__, TooDeep.__module__ = "RecursionError", "
 class Extent:
     """Visits each container once, however often it occurs, and runs none of an actor's code."""
 
-    __slots__ = ("_known", "_parts", "items", "plain", "repeated", "size")
+    __slots__ = ("_known", "_parts", "containers", "items", "plain", "repeated", "size")
 
-    def __init__(self, value: Any, parts: Parts, max_depth: int) -> None:
+    def __init__(self, parts: Parts) -> None:
         self._parts = parts
         self._known: dict[int, tuple[int, int, int, Any]] = {}
         self.items = 0
         """With every repeat."""
+        self.containers = 0
+        """Without repeats."""
         self.repeated = 0
         """Those of the items that lie in a container which has occurred before."""
         self.size = 0
         """In bytes. No encoding is shorter."""
         self.plain = True
         """Whether it holds only built-in scalars, lists, tuples and dicts, and not itself."""
+
+    def take(self, value: Any, max_depth: int) -> None:
         self._visit((value,), max_depth)
         self.size += self.items
+
+    @property
+    def steps(self) -> int:
+        """For one pass over it, without its text."""
+        return self.items + self.containers * STEPS_FOR_A_CONTAINER + self.repeated * _STEPS_FOR_A_REPEAT
 
     def _visit(self, values: Collection[Any], depth_left: int) -> int:
         """Return how deep they nest."""
@@ -72,6 +85,7 @@ class Extent:
                     continue
                 if depth_left <= 0:
                     raise TooDeep
+                self.containers += 1
                 items, inner_size, inner_depth = self.items, self.size, 1
                 if parts:
                     # A depth of 0 marks a container that is still open.

@@ -12,15 +12,20 @@ from typing import Any, NoReturn
 
 from blocktimer.vm.inprocess.frame import MACHINE_FAULTS, MeteredFrame, abort
 from blocktimer.vm.inprocess.runtime.access import shared_objects, writable
-from blocktimer.vm.inprocess.runtime.addresses import without_addresses
+from blocktimer.vm.inprocess.runtime.addresses import masked
 from blocktimer.vm.inprocess.runtime.iterators import COLLECTIONS, TEXT
 from blocktimer.vm.inprocess.runtime.sets import OrderedSet
-from blocktimer.vm.inprocess.sdk.extent import MAX_NESTING, Extent, TooDeep, printed_parts
+from blocktimer.vm.inprocess.sdk.extent import (
+    MAX_NESTING,
+    STEPS_FOR_A_CONTAINER,
+    Extent,
+    Parts,
+    TooDeep,
+    printed_parts,
+)
 
 UNLIMITED = sys.maxsize
-STEPS_FOR_A_REPEAT = 4
-"""For an item that a value holds many times over, since the actor paid to build it only once."""
-
+_STEPS_FOR_A_NUMBER = 4
 _BYTES_SCANNED_PER_STEP = 128
 _BYTES_COPIED_PER_STEP = 2_048
 _ITEMS_COPIED_PER_STEP = 8
@@ -31,7 +36,7 @@ _FRAMES_TO_PRINT = 4
 _MOST_ALLOCATED = sys.maxsize - sys.getsizeof(b"")
 
 _SMALL = frozenset({type(None), bool, int, float, type})
-_HASHED = (dict, set, frozenset, OrderedSet)
+_HASHED = (frozenset, dict, set, OrderedSet)
 _SEQUENCES: tuple[Any, ...] = (str, bytes, bytearray, *COLLECTIONS)
 _SIZED: tuple[Any, ...] = (*TEXT, *COLLECTIONS, set, frozenset)
 _RELATIONS = {"Eq": eq, "NotEq": ne, "Lt": lt, "LtE": le, "Gt": gt, "GtE": ge}
@@ -149,11 +154,21 @@ class Guard:
             self._walk(container)
         return item in container
 
-    def _walk(self, value: Any) -> Extent:
-        extent = Extent(value, printed_parts, self.depth_left)
-        self.spend(
-            extent.items + extent.repeated * STEPS_FOR_A_REPEAT + extent.size // _BYTES_SCANNED_PER_STEP
-        )
+    def measure(self, value: Any, parts: Parts, *, is_written: bool = True) -> Extent:
+        """The caller pays for the work, unless the value is refused."""
+        extent = Extent(parts)
+        try:
+            extent.take(value, self.depth_left)
+            if is_written and extent.size > _SHORT:
+                self.require_room(extent.size)
+        except (TooDeep, OverflowError):
+            self.spend(extent.items - extent.repeated + extent.containers * STEPS_FOR_A_CONTAINER)
+            raise
+        return extent
+
+    def _walk(self, value: Any, *, is_written: bool = False) -> Extent:
+        extent = self.measure(value, printed_parts, is_written=is_written)
+        self.spend(extent.steps + extent.size // _BYTES_SCANNED_PER_STEP)
         return extent
 
     def field(self, value: Any, conversion: str, spec: str) -> Any:
@@ -165,19 +180,17 @@ class Guard:
         return self.shown(lambda shown: format(shown, spec), value)
 
     def shown(self, native: Callable[[Any], str], value: Any) -> Any:
-        """Text with no memory address in it."""
+        """Text with zeros for each memory address."""
         kind = type(value)
         if kind is str or kind in _SMALL:
             return native(self.scanned(value))
-        # Measured before anything is spent, so that too large a value is an error that says so.
-        self.require_room(Extent(value, printed_parts, self.depth_left).size)
-        plain, depth_left = self._walk(value).plain, self.depth_left
+        plain, depth_left = self._walk(value, is_written=True).plain, self.depth_left
         self.depth_left -= _FRAMES_TO_PRINT
         try:
             text = self.built(native(value))
         finally:
             self.depth_left = depth_left
-        return text if plain else without_addresses(self.scanned(text))
+        return text if plain else masked(self.scanned(text))
 
     def multiply(self, left: Any, right: Any) -> Any:
         for sequence, times in ((left, right), (right, left)):
@@ -209,7 +222,7 @@ class Guard:
         return map(self._turn, source) if type(source) is range else iter(source)
 
     def _turn(self, number: int) -> int:
-        self.spend(STEPS_FOR_A_REPEAT)
+        self.spend(_STEPS_FOR_A_NUMBER)
         return number
 
     def owner(self, owner: Any) -> Any:

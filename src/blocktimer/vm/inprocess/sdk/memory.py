@@ -32,12 +32,19 @@ class Memory:
 
     def reset(self, contents: Contents = ()) -> None:
         """Go back to the start, and from there to what was set aside."""
-        for container, _ in self._at_first:
-            (list if type(container) is list else dict).clear(container)
-        for container, held in (*self._at_first, *self._variables, *contents):
+        for container, held in self._at_first:
             if type(container) is list:
                 container[:] = held
-            elif held:
+            else:
+                dict.clear(container)
+                if held:
+                    container.update(held)
+        for namespace, variables in self._variables:
+            namespace.update(variables)
+        for container, held in contents:
+            if type(container) is list:
+                container[:] = held
+            else:
                 dict.update(container, held)
 
     def _contents(self) -> Contents:

@@ -179,11 +179,11 @@ class _Rewriter:
 
     def visit_Compare(self, node: ast.Compare) -> ast.expr | None:
         relation, right = node.ops[0], node.comparators[0]
-        # Each chain of comparisons in the SDK has a number at one end.
+        # Each chain of comparisons in the SDK is between numbers.
         if len(node.ops) > 1 or isinstance(relation, ast.Is | ast.IsNot):
             return None
         if isinstance(relation, ast.In | ast.NotIn):
-            if isinstance(right, ast.Tuple) and _is_small(right):
+            if isinstance(node.left, ast.Constant) or (isinstance(right, ast.Tuple) and _is_small(right)):
                 return None
             found = _guard("contains", node.left, right)
             return found if isinstance(relation, ast.In) else ast.UnaryOp(ast.Not(), found)

@@ -15,7 +15,7 @@ from blocktimer.vm.inprocess.bridge import SDK_VIEW
 from blocktimer.vm.inprocess.compiler.bytecode import compile_metered
 from blocktimer.vm.inprocess.frame import running
 from blocktimer.vm.inprocess.runtime.builtins import BUILTINS
-from blocktimer.vm.inprocess.sdk.extent import TooDeep
+from blocktimer.vm.inprocess.sdk.extent import TooDeep, encoded_parts
 from blocktimer.vm.inprocess.sdk.guard import Guard
 from blocktimer.vm.inprocess.sdk.sorted_set import SortedSet
 
@@ -41,12 +41,17 @@ def modules_for(guard: Guard) -> dict[str, ModuleType]:
         _check_nesting(text, guard.depth_left, options)
         return json.loads(text, **options)
 
+    def dumps(value: Any, **options: Any) -> str:
+        # An object may have turned into something far larger since the codec measured it.
+        guard.spend(guard.measure(value, encoded_parts).size // _JSON_CHARACTERS_PER_STEP)
+        return json.dumps(value, **options)
+
     def quote(text: str, safe: str) -> str:
         return urllib.parse.quote(guard.listed(text), safe)
 
     exports: dict[str, dict[str, Any]] = {
         "inspect": {**vars(inspect), "getsource": _actors_source},
-        "json": {"dumps": json.dumps, "loads": loads},
+        "json": {"dumps": dumps, "loads": loads},
         "sys": {"modules": {"pvm_host": SDK_VIEW}, "implementation": sys.implementation},
         "threading": {"local": SimpleNamespace},
         "urllib": {"parse": SimpleNamespace(quote=quote), "request": SimpleNamespace(urlopen=_no_network)},

@@ -1,71 +1,85 @@
-"""The price of the values that the SDK encodes and decodes, put around its two codecs."""
+"""The price of the values that the SDK encodes and decodes, put around its two codecs.
 
+Where the rules price a value's size, it uses none of the frame's free steps. A small one is free
+whatever it takes. A large one pays for its bytes, and for any steps beyond those that they cover.
+"""
+
+import json
 from collections.abc import Callable
+from contextlib import suppress
 from functools import update_wrapper
 from types import ModuleType
 from typing import Any
 
 from blocktimer.vm.inprocess.frame import running
 from blocktimer.vm.inprocess.sdk import cbor
-from blocktimer.vm.inprocess.sdk.extent import Extent, encoded_parts
-from blocktimer.vm.inprocess.sdk.guard import STEPS_FOR_A_REPEAT, Guard
+from blocktimer.vm.inprocess.sdk.extent import STEPS_FOR_A_CONTAINER, Extent, encoded_parts
+from blocktimer.vm.inprocess.sdk.guard import Guard
 
 _STEPS_FOR_A_FREE_BYTE = 32
-"""More than the SDK takes for any byte, so that a value within the free size uses up no steps."""
-_STEPS_FOR_A_PAID_BYTE = 4
+"""More than the SDK takes for any byte."""
+_STEPS_FOR_A_PAID_BYTE = 2
 _BYTES_PER_STEP = 2_048
-_SHORT = 64
+_TINY = 64
+"""However it is written out, a value of this size is within the free one."""
+_PLAIN_JSON = json.JSONEncoder(sort_keys=True, separators=(",", ":"), allow_nan=False)
 
 
 class _Bill:
-    """The work on one value. Where its size has a price, that covers its steps."""
+    """The work on one value."""
 
-    __slots__ = ("_guard", "_paid", "_price", "_steps_before")
+    __slots__ = ("_guard", "_paid_size", "_price", "_steps_before")
 
     def __init__(self, guard: Guard) -> None:
-        self._guard, self._price, self._paid = guard, running.frame.rules.costs.sdk_value, 0
+        self._guard, self._price, self._paid_size = guard, running.frame.rules.costs.sdk_value, 0
 
     def __enter__(self) -> "_Bill":
         self._steps_before = self._guard.steps_left
-        self._guard.steps_left += self._price.free * _STEPS_FOR_A_FREE_BYTE
+        if self._price.cycles_each:
+            self._guard.steps_left = self._price.free * _STEPS_FOR_A_FREE_BYTE
         return self
 
     def __exit__(self, *error: object) -> None:
-        if self._guard.steps_left > self._steps_before:
+        if self._price.cycles_each:
             self._guard.steps_left = self._steps_before
 
     def reach(self, size: int) -> None:
         """Pay for a value that has at least this many bytes."""
-        if size > self._price.free and (cycles := self._price(size) - self._paid) > 0:
-            self._paid += cycles
+        if (cycles := self._price(size) - self._price(self._paid_size)) > 0:
             running.frame.meter.charge(cycles)
-            self._guard.steps_left += cycles // self._price.cycles_each * _STEPS_FOR_A_PAID_BYTE
+            covered = (size - self._paid_size) * _STEPS_FOR_A_PAID_BYTE
+            self._guard.steps_left = covered + (self._guard.steps_left if self._paid_size else 0)
+            self._paid_size = size
 
-    def measure(self, value: Any) -> Extent:
+    def prepay(self, extent: Extent) -> None:
         """Pay for what a value is sure to take, before any of it is written."""
-        guard = self._guard
-        extent = Extent(value, encoded_parts, guard.depth_left)
-        if extent.size > _SHORT:
-            guard.require_room(extent.size)
-            self.reach(extent.size)
-        guard.spend(extent.items + extent.repeated * STEPS_FOR_A_REPEAT + extent.size // _BYTES_PER_STEP)
-        return extent
+        self.reach(extent.size)
+        self._guard.spend(extent.steps + extent.size // _BYTES_PER_STEP)
 
 
 def price_cbor(codec: ModuleType, guard: Guard) -> None:
     normalize, encode_normal, decode_all = codec._normalize, codec._py_cbor_encode, codec._py_cbor_decode_all
 
     def encode(value: Any, *, _capture_encoding: Any = None) -> bytes:
-        if type(value) is int and value.bit_length() <= _SHORT:
+        if type(value) is int and value.bit_length() <= _TINY:
+            return cbor.encode(value, encode_normal)
+        extent = guard.measure(value, encoded_parts)
+        if extent.plain and extent.size <= _TINY:
             return cbor.encode(value, encode_normal)
         with _Bill(guard) as bill:
-            if not bill.measure(value).plain:
-                bill.measure(value := normalize(value))
+            bill.prepay(extent)
+            if not extent.plain:
+                bill.prepay(guard.measure(value := normalize(value), encoded_parts))
             data = cbor.encode(value, encode_normal)
             bill.reach(len(data))
             return data
 
     def decode(data: bytes, _capture_limits: Any = None) -> Any:
+        if len(data) <= _TINY and _capture_limits is None:
+            try:
+                return cbor.Reader(data, guard.spend).whole()
+            except cbor.Unusual:
+                pass
         with _Bill(guard) as bill:
             bill.reach(len(data))
             reader = cbor.Reader(data, guard.spend)
@@ -76,7 +90,9 @@ def price_cbor(codec: ModuleType, guard: Guard) -> None:
             except cbor.Unusual:
                 pass
             finally:
-                guard.spend(reader.items + len(data) // _BYTES_PER_STEP)
+                guard.spend(
+                    reader.items + reader.containers * STEPS_FOR_A_CONTAINER + len(data) // _BYTES_PER_STEP
+                )
             return decode_all(data, _capture_limits)
 
     _replace(codec, "encode", encode)
@@ -84,31 +100,32 @@ def price_cbor(codec: ModuleType, guard: Guard) -> None:
 
 
 def price_json(codec: ModuleType, guard: Guard) -> None:
-    their_encode, their_decode, dumps = codec.encode, codec.decode, codec.json.dumps
+    their_encode, their_decode = codec.encode, codec.decode
 
     def encode(value: Any) -> Any:
+        extent = guard.measure(value, encoded_parts)
         with _Bill(guard) as bill:
-            bill.measure(value)
-            data = their_encode(value)
+            bill.prepay(extent)
+            data = (extent.plain and _plain_json(value)) or their_encode(value)
             bill.reach(len(data))
             return data
 
-    def measured_dumps(value: Any, **options: Any) -> Any:
-        # An object may have turned into something far larger since `encode` saw it.
-        size = Extent(value, encoded_parts, guard.depth_left).size
-        guard.require_room(size)
-        guard.spend(size // _SHORT)
-        return dumps(value, **options)
-
     def decode(data: Any) -> Any:
         with _Bill(guard) as bill:
-            if isinstance(data, (bytes, bytearray, memoryview)):
-                bill.reach(data.nbytes if type(data) is memoryview else memoryview(data).nbytes)
+            if issubclass(type(data), (bytes, bytearray, memoryview)):
+                bill.reach(memoryview(data).nbytes)
             return their_decode(data)
 
-    codec.json.dumps = measured_dumps
     _replace(codec, "encode", encode)
     _replace(codec, "decode", decode)
+
+
+def _plain_json(value: Any) -> bytes | None:
+    """None if the SDK has to judge it."""
+    with suppress(TypeError, ValueError):
+        if "\\ud" not in (text := _PLAIN_JSON.encode(value)):
+            return text.encode()
+    return None
 
 
 def _replace(module: ModuleType, name: str, function: Callable[..., Any]) -> None:
