@@ -13,8 +13,10 @@ import sys
 from contextlib import suppress
 
 import cowboy_sdk
+from msgspec.structs import force_setattr
 
 from blocktimer import COIN, Chain, Reverted
+from blocktimer.rules.versions import PROTOCOL_1
 from blocktimer.vm import PythonExecutor
 
 GAS = 200_000
@@ -228,12 +230,14 @@ def main(version, seed, each, disturbed):
     """If `disturbed`, queries come first, and then each call loads the actor's module anew."""
     plan, text = list(calls(seed, each)), source()
     cap_memory(1_000)
+    # Each runaway would take seconds to use up the free steps of protocol 1.
+    force_setattr(PROTOCOL_1.costs.sdk_steps, "free", 100_000)
     chain = Chain(protocol_version=version)
     actor = chain.deploy(text, fund=COIN)
     if disturbed:
         for call in plan[::-3]:
             with suppress(Reverted):
-                chain.query(actor, "go", json.dumps(call).encode(), gas_limit=GAS)
+                chain.query(actor, "go", json.dumps(call).encode())
         program = PythonExecutor().prepare(text)
         assert any(program.idle.values())
         program.may_be_reused = False

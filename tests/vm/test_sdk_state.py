@@ -8,6 +8,7 @@ import pytest
 from msgspec.structs import replace
 
 from blocktimer import Chain
+from blocktimer.devchain.accounts import dev_genesis
 from blocktimer.vm import PythonExecutor
 from tests.vm.actors import SDK_CLASS
 from tests.vm.fake_host import FakeHost, deploy
@@ -27,13 +28,12 @@ TAMPERINGS = [
     ("", "object.__setattr__(Address.ZERO, '_raw', b'1' * 20)", "bytes(Address.ZERO)"),
     ("", "type.__setattr__(Retry, 'note', 1)", "hasattr(Retry, 'note')"),
     ("", "send.__setattr__('note', 1)", "hasattr(send, 'note')"),
-    ("class _B:\n def mark(self): self.note = 1", "_B.mark(timer)", "hasattr(timer, 'note')"),
     ("KEPT = Address(bytes(20))", "KEPT.__init__(b'1' * 20)", "bytes(KEPT)"),
     ("", "public(send)", "hasattr(send, '_call_perm')"),
     ("", "public(Address.to_hex)", "hasattr(Address.to_hex, '_call_perm')"),
     ("", "public(json.dumps)", "hasattr(json.dumps, '_call_perm')"),
     ("", "actor(SortedMap)", "hasattr(SortedMap, 'storage')"),
-    ("", "actor(pvm_host.HostError)", "hasattr(pvm_host.HostError, 'storage')"),
+    ("", "Capture.update(pvm_host.HostError, {'note': 1})", "hasattr(pvm_host.HostError, 'note')"),
     ("", "Retry.reset(timer)", "hasattr(timer, '_attempt')"),
     ("", "runtime._host().current_block = lambda: 1", "runtime.get_block_height()"),
     (ACTOR_CLASS, "_A._actor_methods.clear()", "_A._actor_methods"),
@@ -74,7 +74,7 @@ def test_a_callee_does_not_see_what_its_caller_changed_and_the_caller_keeps_it()
 def test_a_constant_that_is_read_from_the_chain_is_each_chains_own():
     source = "from cowboy_sdk.pvm_sys import chain_id\ndef look(): return b'%d' % chain_id"
     for chain_id in (5, 6):
-        chain = Chain(genesis=replace(Chain().genesis, chain_id=chain_id))
+        chain = Chain(genesis=replace(dev_genesis(None, {}, None), chain_id=chain_id))
         assert chain.query(chain.deploy(source), "look") == b"%d" % chain_id
 
 

@@ -33,6 +33,7 @@ from blocktimer.vm.inprocess.runtime.control import STAND_INS
 from blocktimer.vm.inprocess.runtime.iterators import Range
 from blocktimer.vm.inprocess.runtime.patterns import Pattern
 from blocktimer.vm.inprocess.runtime.sets import FrozenSet, Set
+from blocktimer.vm.inprocess.sdk.slots import SlotsOf, has_only_slots
 from blocktimer.vm.inprocess.sdk.sorted_set import SortedSet
 
 _STATELESS = SCALARS | {
@@ -41,9 +42,6 @@ _STATELESS = SCALARS | {
     type(vars(namedtuple("Pair", "first"))["first"]),
 }
 _STATELESS_MODULES = ("typing", "dataclasses", "__future__")
-_SDK_VALUES = frozenset(
-    {"cowboy_sdk.types.Address", "cowboy_sdk.types.TokenId", "cowboy_sdk.actor._ActorDefinition"}
-)
 # Hidden from actors.
 _BOOKKEEPING = frozenset({"__annotations__", "__dataclass_fields__", "__dataclass_params__"})
 _MAX_OBJECTS = 20_000
@@ -93,7 +91,7 @@ class Snapshot:
         kind = type(value)
         if kind is tuple:
             return list(value)
-        if kind in (list, set, SortedSet, bytearray):
+        if kind in (list, set, SortedSet, SlotsOf, bytearray):
             self._containers.append(value)
             return list(value)
         if kind is dict:
@@ -116,23 +114,7 @@ class Snapshot:
             self._namespaces.append(vars(value))
             members = [member for name, member in vars(value).items() if name not in _BOOKKEEPING]
             return [*value.__bases__, *members]
-        if f"{kind.__module__}.{kind.__name__}" in _SDK_VALUES:
-            self._containers.append(slots := _Slots(value))
-            return slots
         return _inside_instance(value)
-
-
-class _Slots:
-    """What an object's slots hold now."""
-
-    def __init__(self, owner: Any) -> None:
-        self._owner, self._names = owner, type(owner).__slots__
-
-    def __len__(self) -> int:
-        return len(self._names)
-
-    def __iter__(self) -> Iterator[Any]:
-        return (getattr(self._owner, name, None) for name in self._names)
 
 
 def _has_own_metaclass(kind: type) -> bool:
@@ -162,6 +144,8 @@ def _inside_instance(value: Any) -> Iterable[Any] | None:
         return [] if isinstance(value.__self__, type | ModuleType) else None
     if kind.__module__ in _STATELESS_MODULES or issubclass(kind, ReadOnlyModule):
         return []
+    if has_only_slots(kind):
+        return [SlotsOf(value)]
     if kind.__module__ != ACTOR_MODULE or "__getattribute__" in chain.from_iterable(
         map(vars, _own_bases(kind))
     ):

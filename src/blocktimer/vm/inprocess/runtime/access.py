@@ -10,6 +10,7 @@ from blocktimer.vm.actor.frame import ACTOR_MODULE
 from blocktimer.vm.inprocess import costs
 from blocktimer.vm.inprocess.frame import charge, running
 from blocktimer.vm.inprocess.own_words import is_actor_code
+from blocktimer.vm.inprocess.runtime.assignments import assignment_guards
 from blocktimer.vm.inprocess.runtime.callbacks import WATCHED_METHODS, watched
 from blocktimer.vm.inprocess.runtime.calls import metered_method
 from blocktimer.vm.inprocess.runtime.control import shared_bases
@@ -124,6 +125,7 @@ def _register(abstract: ABCMeta, subclass: Any) -> Any:
 
 ATTRIBUTE_GUARDS: dict[str, Callable[[Any], Any]] = {
     **dict.fromkeys(WATCHED_METHODS, watched),
+    **assignment_guards(writable),
     "register": _registering,
     "tb_lasti": lambda offset: 0,
     "tb_next": _next_line,
