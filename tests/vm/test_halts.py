@@ -17,6 +17,28 @@ def test_wrong_and_huge_arguments_end_in_ordinary_receipts():
     assert {line[1] for line in lines} >= {"", "ERR_OUT_OF_GAS"}
 
 
+DEEP_TRIE = """
+import gc
+from tests.vm.fake_host import deploy
+actor = deploy('''
+    from collections import defaultdict, deque
+    def _trie(): return defaultdict(_trie)
+    def downwards():
+        root = node = _trie()
+        while True: node = node[0]
+    def upwards():
+        node = None
+        while True: node = deque([node])
+''')
+print(*(actor.call(handler, cycles=10**7).failure.code for handler in ("downwards", "upwards")))
+gc.collect()
+"""
+
+
+def test_freeing_a_very_deep_trie_does_not_overflow_the_stack():
+    assert output_of("-c", DEEP_TRIE).split() == ["ERR_OUT_OF_GAS"] * 2
+
+
 def raising(members, base="Exception", argument="'words'"):
     return f"class _E({base}):\n {members}\ndef run(): raise _E({argument})"
 

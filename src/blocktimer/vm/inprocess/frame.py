@@ -17,7 +17,7 @@ _STACK_NEEDED = 3_000
 
 
 class MeteredFrame(frame.Frame):
-    __slots__ = ("changed_module", "depth_left", "fault", "hashes", "meter", "rules", "unpaid")
+    __slots__ = ("changed_module", "depth_left", "fault", "hashes", "held", "meter", "rules", "unpaid")
 
     def __init__(self, context: Context, host: Host, tools: Tools, meter: Meter, depth_left: int) -> None:
         self.context, self.host, self.tools, self.attributes = context, host, tools, None
@@ -26,7 +26,8 @@ class MeteredFrame(frame.Frame):
         self.depth_left = depth_left
         self.fault: BaseException | None = None
         self.hashes: Any = None
-        """What `runtime.hashing` has given out, once it is needed."""
+        self.held: Any = None
+        """What `runtime.hashing` and `runtime.nesting` keep, once it is needed."""
         self.unpaid = 0
         """How much of `costs.MAX_UNPAID` is used up."""
         self.changed_module = False

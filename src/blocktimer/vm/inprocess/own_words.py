@@ -54,11 +54,11 @@ def is_raised_by_actor(error: BaseException) -> bool:
 
 def raisable(value: Any) -> Any:
     """The operand of `raise`. Python objects to a bad one here, and so not at the actor's own line."""
+    if issubclass(type(value), BaseException):
+        return value
     if _is_exception_class(value):
         return value()
-    if not issubclass(type(value), BaseException):
-        raise value
-    return value
+    raise value
 
 
 def cause(value: Any) -> Any:

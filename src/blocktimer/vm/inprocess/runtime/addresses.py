@@ -42,6 +42,8 @@ def without_addresses(text: Any) -> Any:
 
 def is_only_data(value: Any) -> bool:
     """Whether all that looks like an address in this value's text was written by the actor."""
+    if type(value) in SCALARS or (type(value) is tuple and SCALARS.issuperset(map(type, value))):
+        return True
     pending, seen = [value], set()
     for item in pending:
         if (kind := type(item)) in _CONTAINERS:
@@ -67,11 +69,13 @@ def mask_error(error: BaseException | None) -> None:
     for one in linked:
         if one is None:
             continue
-        if len(linked) < _MAX_LINKED_ERRORS:
-            linked += (_CONTEXT(one), _CAUSE(one))
-        arguments = _ARGUMENTS.__get__(one)
-        if any(type(text) is str and " 0x" in text for text in arguments) and _is_pythons(one):
-            _ARGUMENTS.__set__(one, tuple(map(_masked_message, arguments)))
+        context, cause, arguments = _CONTEXT(one), _CAUSE(one), _ARGUMENTS.__get__(one)
+        if (context is not None or cause is not None) and len(linked) < _MAX_LINKED_ERRORS:
+            linked += (context, cause)
+        for text in arguments:
+            if type(text) is str and " 0x" in text and _is_pythons(one):
+                _ARGUMENTS.__set__(one, tuple(map(_masked_message, arguments)))
+                break
 
 
 def _is_pythons(error: BaseException) -> bool:

@@ -6,7 +6,6 @@ from functools import wraps
 from types import BuiltinMethodType, FunctionType, MethodType, MethodWrapperType
 from typing import Any
 
-from blocktimer.vm.actor.values import native_attribute
 from blocktimer.vm.inprocess import costs
 from blocktimer.vm.inprocess.own_words import is_actor_function
 from blocktimer.vm.inprocess.runtime.addresses import is_only_data, masked
@@ -15,7 +14,6 @@ from blocktimer.vm.inprocess.runtime.unpaid import bounded, skim, spend
 
 _TEXT = (str, bytes, bytearray)
 _BUILDERS = (*_TEXT, list, tuple)
-_NAMES = ("__module__", "__qualname__")
 WATCHED_METHODS = frozenset({"__call__", "__new__", "__repr__", "__str__"})
 
 
@@ -24,8 +22,7 @@ class Disguised:
 
     def __init__(self, guard: Callable[..., Any], real: Any) -> None:
         self._guard, self._real = guard, real
-        base = type if issubclass(type(real), type) else BuiltinMethodType
-        self.__module__, self.__qualname__ = (native_attribute(base, real, name) for name in _NAMES)
+        self.__module__, self.__qualname__ = real.__module__, real.__qualname__
 
     def __call__(self, /, *arguments: Any, **options: Any) -> Any:
         return self._guard(self._real, *arguments, **options)

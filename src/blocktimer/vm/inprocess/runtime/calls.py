@@ -3,7 +3,7 @@
 The native types keep their names, so `isinstance`, `match` and subclassing work as usual.
 """
 
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable
 from enum import EnumType
 from functools import cached_property
@@ -23,6 +23,7 @@ from blocktimer.vm.inprocess.own_words import is_actor_function
 from blocktimer.vm.inprocess.runtime.callbacks import Disguised, callback, construct_freely
 from blocktimer.vm.inprocess.runtime.iterators import TEXT, Counted, gathered, spread
 from blocktimer.vm.inprocess.runtime.methods import FREE_ON_SHORT_TEXT, METHOD_RULES, sort_in_place
+from blocktimer.vm.inprocess.runtime.nesting import note_container
 from blocktimer.vm.inprocess.runtime.sizes import PLAIN_TEXT, as_count, built, reserve, size, weigh
 from blocktimer.vm.inprocess.runtime.text import render
 from blocktimer.vm.inprocess.runtime.unpaid import skim
@@ -107,6 +108,8 @@ def _construct(kind: type, /, *arguments: Any, **options: Any) -> Any:
         if isinstance(kind, EnumType):
             skim(source)
     value = kind(*arguments, **options)
+    if kind is deque or kind is defaultdict:
+        note_container(value)
     return built(value) if issubclass(kind, (int, dict)) else value
 
 
@@ -120,7 +123,10 @@ def _annotated(alias: Any) -> Any:
 
 def _member_of(kind: type, /, *arguments: Any, **options: Any) -> Any:
     """The error for a value that no member has prints it."""
-    return kind(*map(skim, arguments), **options)
+    for argument in arguments:
+        if type(argument) is not int and type(argument) is not str:
+            skim(argument)
+    return kind(*arguments, **options)
 
 
 def _type_of(*arguments: Any) -> type:

@@ -57,7 +57,7 @@ def object_hash(owner: Any, /, *arguments: Any, **options: Any) -> int:
     hashes = _hashes()
     before = hashes.varying
     native = hash(*map(hashable, arguments), **options)
-    if hashes.varying == before and not _varies(arguments[0]):
+    if type(arguments[0]) is not str and hashes.varying == before and not _varies(arguments[0]):
         return native
     hashes.varying += 1
     forfeit_snapshot()

@@ -50,10 +50,11 @@ def gathered_freely(iterable: Any) -> Any:
     return iterable
 
 
-def appended(target: list[Any], iterable: Any) -> Any:
+def appended(target: Any, iterable: Any) -> Any:
     """What a list is extended by. A native iterator over that same list would never end."""
     if type(iterable) is list:
-        return spread(iterable)
+        charge(len(iterable))
+        return iterable
     if (
         type(iterable) in _HONEST
         or type(getattr(type(iterable), "__next__", None)) is not WrapperDescriptorType

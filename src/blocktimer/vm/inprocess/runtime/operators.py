@@ -28,7 +28,7 @@ def long_arithmetic(left: int, right: int) -> int:
 
 
 def _combined(native: Binary, left: Any, right: Any) -> Any:
-    if (type(left) in _VIEWS or type(right) in _VIEWS) and native is not operator.iadd:
+    if type(left) in _VIEWS or type(right) in _VIEWS:
         # The order of the result may have to come from an operand that can be read only once.
         left, right = (list(side) if hasattr(type(side), "__next__") else side for side in (left, right))
         if native in _COMPARE_VALUES and all(issubclass(type(side), SET_VIEWS[1]) for side in (left, right)):
@@ -39,8 +39,9 @@ def _combined(native: Binary, left: Any, right: Any) -> Any:
 
 def _linear(native: Binary) -> Binary:
     def apply(left: Any, right: Any) -> Any:
-        if type(left) is not float:
-            charge(size(left) + size(right))
+        if type(left) is float:
+            return built(native(left, right))
+        charge(size(left) + size(right))
         return _combined(native, left, right)
 
     return apply
@@ -49,7 +50,7 @@ def _linear(native: Binary) -> Binary:
 def _extending(native: Binary) -> Binary:
     def apply(left: Any, right: Any) -> Any:
         if not isinstance(left, _GROWABLE):
-            return _combined(native, left, right)
+            return built(native(left, right)) if native is operator.iadd else _combined(native, left, right)
         # A subclass, such as Counter, may also walk over its own items.
         charge(costs.GUARDED_OPERATION + size(right) + (0 if type(left) in _GROWABLE else size(left)))
         if native is operator.iadd and getattr(type(left), "__iadd__", None) is list.__iadd__:
