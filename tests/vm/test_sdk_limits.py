@@ -96,6 +96,19 @@ def test_a_long_division_that_a_caller_asks_for_is_out_of_gas_under_protocol_1_t
     )
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        "total = 0\nfor number in BoundedRange(30_000): total += number",
+        "for _ in range(5_000): Address(bytes(20)).to_hex()",
+        "for number in range(5_000): runtime.get_state(codec.encode([number]))",
+    ],
+)
+def test_a_long_loop_through_the_sdk_costs_what_it_did(body):
+    first, second = run(body, 1), run(body, 2)
+    assert (first.ok, first.cycles_used) == (True, second.cycles_used)
+
+
 def test_keys_that_are_chosen_to_share_a_hash_pay_for_it():
     def cycles(step):
         payload = codec.encode({2**64 + step * number: 0 for number in range(500)})

@@ -82,8 +82,8 @@ def test_a_loaded_module_costs_what_a_new_one_does_on_chains_of_either_version()
     source = (
         "from cowboy_sdk import codec, ordered_set\n"
         "TABLE = codec.encode(bytes(5_000))\n"
-        "SIZE = len(ordered_set(bytes(60_000)))\n"
-        "def go(): ordered_set(bytes(60_000))"
+        "SIZE = len(ordered_set(bytes(150_000)))\n"
+        "def go(): ordered_set(bytes(90_000))"
     )
     program = PythonExecutor().prepare(source)
     moving, newest = Chain(protocol_version=1), Chain(protocol_version=2)

@@ -46,7 +46,7 @@ class Costs(Struct, frozen=True, kw_only=True):
     sdk_value: SizeCharge
     """For the bytes of one value that the SDK encodes or decodes."""
     sdk_steps: SizeCharge
-    """For the turns that the SDK's own loops take in one frame."""
+    """For the turns of the SDK's own loops in one frame, beyond those that its cycles earn."""
 
 
 class Limits(Struct, frozen=True, kw_only=True):

@@ -99,7 +99,7 @@ def _run(
             # The same price as running the body again, so that no receipt shows a warm cache.
             meter.cycles_left -= instance.load_cycles
             if copy is not None:
-                copy.guard.steps_left = instance.steps_left
+                copy.guard.start(frame, instance.steps_left)
         if meter.cycles_left < 0:
             raise OutOfGas
         if (
@@ -113,6 +113,9 @@ def _run(
             raise OutOfGas
         return _NO_OUTPUT if output is None else Outcome(output)
     except BaseException as error:
+        if copy is not None:
+            # The message is made on a meter of its own, which is not paid for.
+            copy.guard.start(frame, max(0, copy.guard.balance()), earning=False)
         if recorder is not None:
             # Making the message may run the actor's code, which is free and so is not recorded.
             instance.builtins["$recorder"] = Recorder(meter)

@@ -70,6 +70,7 @@ class Instance:
         finally:
             frame.host, frame.context, frame.depth_left = host, context, depth_before
         self.load_cycles, frame.changed_module = cycles_before - frame.meter.cycles_left, False
+        self.steps_left = 0 if self.sdk is None else self.sdk.guard.balance()
         if not for_reuse:
             return
         if not any(watcher.used for watcher in watchers) and (
@@ -93,7 +94,7 @@ class Instance:
         try:
             return self._execute(bytecode)
         finally:
-            self.steps_left, guard.depth_left = guard.steps_left, depth_before
+            guard.depth_left = depth_before
 
     def _execute(self, bytecode: CodeType) -> dict[str, Any]:
         namespace = {"__name__": ACTOR_MODULE, "__builtins__": self.builtins}

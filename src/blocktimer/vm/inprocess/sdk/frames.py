@@ -6,6 +6,7 @@ import threading
 from blocktimer.vm.actor.syntax.source import Source
 from blocktimer.vm.inprocess.frame import MeteredFrame
 from blocktimer.vm.inprocess.sdk.loader import SdkCopy
+from blocktimer.vm.inprocess.sdk.steps import UNLIMITED
 
 
 class _Borrowed(threading.local):
@@ -42,7 +43,7 @@ class Lease:
 class SdkFrame(Lease):
     """Gives one frame an SDK with no past, and gives its caller back what it had."""
 
-    __slots__ = ("_callers", "_frame")
+    __slots__ = ("_caller", "_callers_state", "_frame")
 
     def __init__(self, frame: MeteredFrame) -> None:
         self._frame = frame
@@ -50,14 +51,22 @@ class SdkFrame(Lease):
     def __enter__(self) -> SdkCopy:
         copy = Lease.__enter__(self)
         guard = copy.guard
-        self._callers = guard.frame, guard.steps_left, () if guard.frame is None else copy.memory.set_aside()
-        guard.frame, guard.steps_left = self._frame, self._frame.rules.costs.sdk_steps.free
+        self._caller = guard.frame
+        if guard.frame is not None:
+            self._callers_state = guard.balance(), guard.is_earning, copy.memory.set_aside()
+        guard.start(self._frame, self._frame.rules.costs.sdk_steps.free)
         return copy
 
     def __exit__(self, *error: object) -> None:
         guard = self.copy.guard
-        guard.frame, guard.steps_left, contents = self._callers
-        self.copy.memory.reset(contents)
+        if self._caller is None:
+            guard.start(None, UNLIMITED)
+            self.copy.memory.reset()
+        else:
+            steps, earning, contents = self._callers_state
+            guard.start(self._caller, steps, earning=earning)
+            guard.disregard(self._frame.meter.cycles_used)
+            self.copy.memory.reset(contents)
         Lease.__exit__(self)
 
 

@@ -1,8 +1,4 @@
-"""What the SDK's rewritten code calls, as `$guard`, before work that has no bound of its own.
-
-Work is counted in steps, each about one turn of a loop. A frame's first steps are free, so ordinary
-use costs nothing and a runaway ends as out of gas.
-"""
+"""What the SDK's rewritten code calls, as `$guard`, before work that has no bound of its own."""
 
 import sys
 from collections.abc import Callable
@@ -10,7 +6,7 @@ from operator import eq, ge, gt, index, le, lt, ne
 from types import FunctionType
 from typing import Any, NoReturn
 
-from blocktimer.vm.inprocess.frame import MACHINE_FAULTS, MeteredFrame, abort
+from blocktimer.vm.inprocess.frame import MACHINE_FAULTS, abort
 from blocktimer.vm.inprocess.runtime.access import shared_objects, writable
 from blocktimer.vm.inprocess.runtime.addresses import masked
 from blocktimer.vm.inprocess.runtime.iterators import COLLECTIONS, TEXT
@@ -23,8 +19,8 @@ from blocktimer.vm.inprocess.sdk.extent import (
     TooDeep,
     printed_parts,
 )
+from blocktimer.vm.inprocess.sdk.steps import Steps
 
-UNLIMITED = sys.maxsize
 _STEPS_FOR_A_NUMBER = 4
 _BYTES_SCANNED_PER_STEP = 128
 _BYTES_COPIED_PER_STEP = 2_048
@@ -43,26 +39,13 @@ _RELATIONS = {"Eq": eq, "NotEq": ne, "Lt": lt, "LtE": le, "Gt": gt, "GtE": ge}
 _CONVERSIONS: dict[str, Callable[[Any], str]] = {"s": str, "r": repr, "a": ascii}
 
 
-class Guard:
-    __slots__ = ("depth_left", "frame", "steps_left")
+class Guard(Steps):
+    __slots__ = ("depth_left",)
 
     def __init__(self) -> None:
-        self.frame: MeteredFrame | None = None
-        """None while the SDK's modules load, which no frame may pay for."""
-        self.steps_left = UNLIMITED
+        super().__init__()
         self.depth_left = MAX_NESTING
         """Passes from a frame to those that it calls, as the stack does."""
-
-    def spend(self, steps: int) -> None:
-        self.steps_left -= steps
-        if self.steps_left < 0:
-            self.settle()
-
-    def settle(self) -> None:
-        """Pay for the steps past the free ones."""
-        owed, self.steps_left = -self.steps_left, 0
-        if self.frame is not None:
-            self.frame.meter.charge(min(owed * self.frame.rules.costs.sdk_steps.cycles_each, UNLIMITED))
 
     def too_deep(self) -> NoReturn:
         raise TooDeep

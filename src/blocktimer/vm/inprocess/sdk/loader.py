@@ -10,8 +10,9 @@ from blocktimer.vm.inprocess.runtime.access import ReadOnlyModule, share, shared
 from blocktimer.vm.inprocess.sdk import compiled, surroundings, values
 from blocktimer.vm.inprocess.sdk.compiled import PACKAGE
 from blocktimer.vm.inprocess.sdk.extent import MAX_NESTING
-from blocktimer.vm.inprocess.sdk.guard import UNLIMITED, Guard
+from blocktimer.vm.inprocess.sdk.guard import Guard
 from blocktimer.vm.inprocess.sdk.memory import Memory
+from blocktimer.vm.inprocess.sdk.steps import UNLIMITED
 from blocktimer.vm.inprocess.sdk.views import view_of
 
 _NOT_FOR_ACTORS = frozenset({f"{PACKAGE}.testing", f"{PACKAGE}.mock_host"})
@@ -60,7 +61,7 @@ class SdkCopy:
         """Outside the running frame, since whether a module is loaded yet must change nothing."""
         guard, module = self.guard, ModuleType(name)
         vars(module).update({"__builtins__": self._builtins, "$guard": guard})
-        before = guard.frame, guard.steps_left, guard.depth_left
+        frame, steps, depth = guard.frame, guard.steps_left, guard.depth_left
         guard.frame, guard.steps_left, guard.depth_left = None, UNLIMITED, MAX_NESTING
         self._modules[name] = module
         try:
@@ -69,7 +70,7 @@ class SdkCopy:
             del self._modules[name]
             raise
         finally:
-            guard.frame, guard.steps_left, guard.depth_left = before
+            guard.frame, guard.steps_left, guard.depth_left = frame, steps, depth
         if name in _CODECS:
             _CODECS[name](module, guard)
         if name == _RANDOM:

@@ -28,20 +28,22 @@ _PLAIN_JSON = json.JSONEncoder(sort_keys=True, separators=(",", ":"), allow_nan=
 class _Bill:
     """The work on one value."""
 
-    __slots__ = ("_guard", "_paid_size", "_price", "_steps_before")
+    __slots__ = ("_before", "_guard", "_paid_size", "_price")
 
     def __init__(self, guard: Guard) -> None:
         self._guard, self._price, self._paid_size = guard, running.frame.rules.costs.sdk_value, 0
 
     def __enter__(self) -> "_Bill":
-        self._steps_before = self._guard.steps_left
         if self._price.cycles_each:
-            self._guard.steps_left = self._price.free * _STEPS_FOR_A_FREE_BYTE
+            guard = self._guard
+            self._before = guard.balance(), guard.is_earning
+            guard.start(guard.frame, self._price.free * _STEPS_FOR_A_FREE_BYTE, earning=False)
         return self
 
     def __exit__(self, *error: object) -> None:
         if self._price.cycles_each:
-            self._guard.steps_left = self._steps_before
+            steps, earning = self._before
+            self._guard.start(self._guard.frame, steps, earning=earning)
 
     def reach(self, size: int) -> None:
         """Pay for a value that has at least this many bytes."""
