@@ -22,7 +22,9 @@ from blocktimer.vm.inprocess.sdk.extent import (
 from blocktimer.vm.inprocess.sdk.steps import Steps
 
 _STEPS_FOR_A_NUMBER = 4
-_BYTES_SCANNED_PER_STEP = 128
+_STEPS_FOR_A_FIELD = 3
+BYTES_PER_STEP = 64
+"""So few that steps also bound the memory which a frame can fill."""
 _BYTES_COPIED_PER_STEP = 2_048
 _ITEMS_COPIED_PER_STEP = 8
 _BITS_PER_WORD = 256
@@ -33,7 +35,6 @@ _MOST_ALLOCATED = sys.maxsize - sys.getsizeof(b"")
 
 _SMALL = frozenset({type(None), bool, int, float, type})
 _HASHED = (frozenset, dict, set, OrderedSet)
-_SEQUENCES: tuple[Any, ...] = (str, bytes, bytearray, *COLLECTIONS)
 _SIZED: tuple[Any, ...] = (*TEXT, *COLLECTIONS, set, frozenset)
 _RELATIONS = {"Eq": eq, "NotEq": ne, "Lt": lt, "LtE": le, "Gt": gt, "GtE": ge}
 _CONVERSIONS: dict[str, Callable[[Any], str]] = {"s": str, "r": repr, "a": ascii}
@@ -65,7 +66,7 @@ class Guard(Steps):
 
     def reserve(self, size: int) -> None:
         self.require_room(size)
-        self.spend(size // _BYTES_COPIED_PER_STEP)
+        self.spend(size // BYTES_PER_STEP)
 
     def length(self, source: Any) -> Any:
         """The argument of `bytes` or `to_bytes`, where a number asks for that many."""
@@ -85,9 +86,9 @@ class Guard(Steps):
         kind = type(value)
         if kind is str or kind is bytes:
             if len(value) > _SHORT:
-                self.spend(len(value) // _BYTES_SCANNED_PER_STEP)
+                self.spend(len(value) // BYTES_PER_STEP)
         elif kind is not int and issubclass(kind, _SIZED):
-            per_step = _BYTES_SCANNED_PER_STEP if issubclass(kind, TEXT) else _ITEMS_COPIED_PER_STEP
+            per_step = BYTES_PER_STEP if issubclass(kind, TEXT) else _ITEMS_COPIED_PER_STEP
             self.spend(_native_length(value) // per_step)
         return value
 
@@ -101,11 +102,17 @@ class Guard(Steps):
         """A sum or a slice, which is not much larger than what it was made of."""
         kind = type(value)
         if kind is bytes or kind is str:
-            if len(value) > _BYTES_COPIED_PER_STEP:
+            if len(value) > _SHORT:
                 self.reserve(len(value))
         elif kind is not int:
             self.scanned(value)
         return value
+
+    def grown(self, value: Any) -> None:
+        """After `+=`, which copies bytes and frees the old ones, so that a loop of them is quadratic."""
+        if type(value) is bytes or type(value) is str:
+            self.require_room(len(value))
+            self.spend(len(value) // _BYTES_COPIED_PER_STEP)
 
     def compared(self, value: Any) -> Any:
         """A value that is about to be compared with many others."""
@@ -151,11 +158,12 @@ class Guard(Steps):
 
     def _walk(self, value: Any, *, is_written: bool = False) -> Extent:
         extent = self.measure(value, printed_parts, is_written=is_written)
-        self.spend(extent.steps + extent.size // _BYTES_SCANNED_PER_STEP)
+        self.spend(extent.steps + extent.size // BYTES_PER_STEP)
         return extent
 
     def field(self, value: Any, conversion: str, spec: str) -> Any:
         """One field of an f-string."""
+        self.spend(_STEPS_FOR_A_FIELD)
         if conversion:
             value = self.shown(_CONVERSIONS[conversion], value)
         if type(value) is str and not spec:
@@ -173,15 +181,22 @@ class Guard(Steps):
             text = self.built(native(value))
         finally:
             self.depth_left = depth_left
-        return text if plain else masked(self.scanned(text))
+        return text if plain else masked(text)
 
     def multiply(self, left: Any, right: Any) -> Any:
-        for sequence, times in ((left, right), (right, left)):
-            if issubclass(type(sequence), _SEQUENCES) and issubclass(type(times), int):
-                count = _native_length(sequence) * max(0, int.__index__(times))
-                if int.__index__(times) <= sys.maxsize:
-                    self.reserve(count if issubclass(type(sequence), TEXT) else 8 * count)
+        if issubclass(type(left), _SIZED):
+            return left * self._repeats(left, right)
+        if issubclass(type(right), _SIZED):
+            return self._repeats(right, left) * right
         return self.long_arithmetic(left, right) * right
+
+    def _repeats(self, sequence: Any, times: Any) -> Any:
+        if not hasattr(type(times), "__index__"):
+            return times
+        if 0 < (count := index(times)) <= sys.maxsize:
+            item_size = 1 if issubclass(type(sequence), TEXT) else 8
+            self.reserve(count * _native_length(sequence) * item_size)
+        return count
 
     def long_arithmetic(self, left: Any, right: Any) -> Any:
         """The left side of a product or a quotient."""

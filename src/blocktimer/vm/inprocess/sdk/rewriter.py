@@ -170,8 +170,7 @@ class _Rewriter:
     def visit_AugAssign(self, node: ast.AugAssign) -> ast.stmt | None:
         if not isinstance(node.op, ast.Add) or not isinstance(node.target, ast.Name) or _is_small(node.value):
             return None
-        # Adding to bytes copies them, so a loop of these is quadratic.
-        return ast.If(ast.Constant(True), [node, ast.Expr(_guard("built", name(node.target.id)))], [])
+        return ast.If(ast.Constant(True), [node, ast.Expr(_guard("grown", name(node.target.id)))], [])
 
     def visit_Subscript(self, node: ast.Subscript) -> ast.expr | None:
         copies = isinstance(node.slice, ast.Slice) and isinstance(node.ctx, ast.Load)

@@ -14,12 +14,11 @@ from typing import Any
 from blocktimer.vm.inprocess.frame import running
 from blocktimer.vm.inprocess.sdk import cbor
 from blocktimer.vm.inprocess.sdk.extent import STEPS_FOR_A_CONTAINER, Extent, encoded_parts
-from blocktimer.vm.inprocess.sdk.guard import Guard
+from blocktimer.vm.inprocess.sdk.guard import BYTES_PER_STEP, Guard
 
 _STEPS_FOR_A_FREE_BYTE = 32
 """More than the SDK takes for any byte."""
 _STEPS_FOR_A_PAID_BYTE = 2
-_BYTES_PER_STEP = 2_048
 _TINY = 64
 """However it is written out, a value of this size is within the free one."""
 _PLAIN_JSON = json.JSONEncoder(sort_keys=True, separators=(",", ":"), allow_nan=False)
@@ -56,7 +55,7 @@ class _Bill:
     def prepay(self, extent: Extent) -> None:
         """Pay for what a value is sure to take, before any of it is written."""
         self.reach(extent.size)
-        self._guard.spend(extent.steps + extent.size // _BYTES_PER_STEP)
+        self._guard.spend(extent.steps + extent.size // BYTES_PER_STEP)
 
 
 def price_cbor(codec: ModuleType, guard: Guard) -> None:
@@ -93,7 +92,7 @@ def price_cbor(codec: ModuleType, guard: Guard) -> None:
                 pass
             finally:
                 guard.spend(
-                    reader.items + reader.containers * STEPS_FOR_A_CONTAINER + len(data) // _BYTES_PER_STEP
+                    reader.items + reader.containers * STEPS_FOR_A_CONTAINER + len(data) // BYTES_PER_STEP
                 )
             return decode_all(data, _capture_limits)
 
