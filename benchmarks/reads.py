@@ -21,7 +21,6 @@ from tempfile import TemporaryDirectory
 
 import httpx
 
-from benchmarks.actors import COUNTER
 from benchmarks.measure import require
 from blocktimer import COIN, Reverted
 from blocktimer.abci.testnet.network import Testnet
@@ -61,11 +60,18 @@ def host(payload):
     for number in range(10**9):
         pvm_host.get_state(number.to_bytes(4, "big"))
 """
-MANY_COUNTERS = f"""{COUNTER}
-def start_many(payload):
-    for _ in range({TIMERS}):
-        pvm_host.schedule_timer(pvm_host.block_height() + 1, str(_).encode(), gas_limit=17_600)
-""".replace('+ 1, b"",', "+ 1, payload,")
+COUNTERS = f"""
+def start(payload):
+    for number in range({TIMERS}):
+        _arm(str(number).encode())
+
+def handle_timer(payload):
+    pvm_host.set_state(b"count", str(int(pvm_host.get_state(b"count") or b"0") + 1).encode())
+    _arm(payload)
+
+def _arm(name):
+    pvm_host.schedule_timer(pvm_host.block_height() + 1, name, gas_limit=20_000)
+"""
 LARGE = "".join(f"def step{n}(payload):\n    return bytes([len(payload) * {n} % 7])\n" for n in range(800))
 
 Read = Callable[[Client], object]
@@ -97,10 +103,10 @@ def set_up(client: Client, *, with_cold_actors: bool) -> dict[str, Read]:
     sources = [f"{LARGE}# {number}" for number in range(COLD_ACTORS * with_cold_actors)]
     cold = itertools.cycle([client.deploy(source) for source in sources])
     burner, sdk = client.deploy(BURNER), client.deploy(SDK_COUNTER, fund=10_000 * COIN)
-    counters = client.deploy(MANY_COUNTERS, fund=100_000 * COIN)
+    counters = client.deploy(COUNTERS, fund=100_000 * COIN)
     client.call(sdk, "fill")
     client.call(sdk, "tick")
-    client.call(counters, "start_many")
+    client.call(counters, "start")
     timer_id = client.timers(counters)[0].id
     return {
         "none": lambda _: time.sleep(BLOCK_SECONDS),
@@ -184,6 +190,8 @@ def main() -> None:
         # A node that has just started has compiled no actor.
         with node(Path(folder)) as client:
             time.sleep(4 * BLOCK_SECONDS)
+            fires = client.events("TimerFired", from_height=client.height - 1)
+            require(len(fires) > TIMERS and all(fire.ok for fire in fires), "every block is busy")
             print("| load | mean block, ms | longest gap, ms | reads a second |\n| --- | --- | --- | --- |")
             for name in asked.loads or reads:
                 print(measure(client, client._node.url, name, reads[name]), flush=True)
