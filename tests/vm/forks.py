@@ -155,6 +155,7 @@ FORKED = {
     "a pattern's identity": returning(
         "_P == re.compile('a+'), _P is re.compile('a+')", "_P = re.compile('a+')"
     ),
+    "a pattern made again": returning("re.match('b', 'b'), re.compile('b').__init__(1, 2)"),
     "registering": catching("collections.abc.Sequence.register(float)"),
     "registering later": "def run():\n before = issubclass(_O, collections.abc.Sized)\n"
     " collections.abc.Sized.register(_O)\n return before",

@@ -1,6 +1,6 @@
 """Calls whatever an actor can reach with wrong and huge arguments, on a real chain with little memory.
 
-`python -m tests.vm.sweep --cases 200000 --seed 7` runs it wide. It prints a JSON line for each case:
+`python -m tests.vm.sweep --each --cases 100000` runs it wide. It prints a JSON line for each case:
 the call, then its code, cycles and output, or else "HALT" and how the process ended.
 """
 
@@ -198,6 +198,14 @@ def cases(bodies, values, seed):
             yield target, arguments, {generator.choice(KEYWORDS.split()): value()} if has_option else {}
 
 
+def each_value(bodies, values):
+    """Every function with every wrong value as its one argument, which chance would seldom give."""
+    calls = [target for target, body in enumerate(bodies) if "*arguments" in body]
+    return (
+        (target, [index], {}) for index in range(len(items(ORDINARY)), len(values) - 1) for target in calls
+    )
+
+
 def receipt_of(chain, actor, payload, gas_limit):
     try:
         receipt = chain.call(actor, "run", payload, gas_limit=gas_limit)
@@ -218,6 +226,7 @@ def sweep(options):
     chosen = [
         case for case, _ in zip(cases(bodies, values, options.seed), range(options.cases), strict=False)
     ]
+    chosen += each_value(bodies, values) if options.each else ()
     done = memoryview(mmap.mmap(-1, 8)).cast("q")
 
     def report(result):
@@ -251,6 +260,7 @@ def sweep(options):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cases", type=int, default=1_500)
+    parser.add_argument("--each", action="store_true", help="also give each function each wrong value")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--protocol", type=int, default=2)
     parser.add_argument("--gas-limit", type=int, default=200_000)

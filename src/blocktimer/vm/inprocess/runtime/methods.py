@@ -134,7 +134,7 @@ _RULES: dict[Callable[..., Any], str] = {
     _consumes: "extend extendleft fromkeys update __init__",
     _searches: "count find index remove rfind rindex",
     _shifts: "insert pop",
-    _pads: "center expandtabs ljust rjust zfill",
+    _pads: "center expandtabs ljust resize rjust zfill",
     _per_character: "rsplit split splitlines tolist translate",
     _to_bytes: "to_bytes",
     _from_bytes: "from_bytes",

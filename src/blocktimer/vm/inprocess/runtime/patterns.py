@@ -4,7 +4,7 @@ import re
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, wraps
 from importlib import import_module
 from typing import Any
 from weakref import WeakValueDictionary
@@ -73,6 +73,18 @@ class Pattern:
     def sub(self, repl: Any, string: Any, count: int = 0) -> Any:
         return self.subn(repl, string, count)[0]
 
+
+def _only_once(initialise: Callable[..., None]) -> Callable[..., None]:
+    """Every actor shares a pattern, so calling `__init__` again must leave it as it is."""
+
+    @wraps(initialise)
+    def call(pattern: Pattern, /, *arguments: Any, **options: Any) -> None:
+        initialise(object.__new__(Pattern) if hasattr(pattern, "_native") else pattern, *arguments, **options)
+
+    return call
+
+
+Pattern.__init__ = _only_once(Pattern.__init__)  # type: ignore[method-assign]
 
 _alive: WeakValueDictionary[tuple[type, Any, int], Pattern] = WeakValueDictionary()
 """A pattern that a loaded module still holds stays the same object when the cache has dropped it."""
