@@ -149,7 +149,7 @@ def test_help_starts_with_run_and_the_version_is_the_packages(blocktimer):
 def test_starting_imports_no_extra():
     script = "import sys; from blocktimer.cli.app import build_app; build_app(); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
-    assert not set(loaded.split()) & {"fastapi", "httpx", "matplotlib", "coincurve", "google.protobuf"}
+    assert not set(loaded.split()) & {"fastapi", "httpx", "matplotlib", "btclib_secp256k1", "google.protobuf"}
 
 
 @pytest.mark.parametrize("blocks", [10, 10**9])

@@ -3,7 +3,7 @@
 import time
 
 import pytest
-from coincurve import PrivateKey
+from btclib_secp256k1 import recovery
 from msgspec import msgpack
 from msgspec.structs import replace
 
@@ -157,7 +157,8 @@ def test_a_transaction_built_by_the_documented_format_is_accepted(node):
     action = {"type": "Transfer", "to": PAY.to, "value": 7}
     fields = {"chain_id": 1337, "sender": DEV0.address, "nonce": 0, "cycle_limit": 5_000, "cell_limit": 0}
     digest = keccak256(msgpack.encode(fields := fields | {"action": action}))
-    signature = PrivateKey(DEV0.secret).sign_recoverable(digest, hasher=None)
+    r_and_s, recovery_id = recovery.sign(digest, DEV0.secret)
+    signature = r_and_s + bytes([recovery_id])
     encoded = msgpack.encode(fields | {"signature": signature})
     receipt = node.http.post("/submit_wait", json={"transaction": encoded.hex()}).json()
     assert (receipt["tx_hash"], node.client.balance(PAY.to)) == (f"0x{digest.hex()}", 7)

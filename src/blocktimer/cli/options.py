@@ -43,7 +43,7 @@ PAYLOAD_HELP = "Text, 0x and hexadecimal digits, cbor: and JSON, or text: to tak
 
 _EXTRAS = {
     "cowboy": ("cowboy_sdk",),
-    "node": ("coincurve", "fastapi", "httpx", "prometheus_client", "google.protobuf", "uvicorn"),
+    "node": ("btclib_secp256k1", "fastapi", "httpx", "prometheus_client", "google.protobuf", "uvicorn"),
     "report": ("matplotlib",),
 }
 ADDRESS_LISTS = ("system_deployers", "deployers")

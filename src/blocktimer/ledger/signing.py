@@ -13,29 +13,34 @@ CURVE_ORDER = 0xFFFFFFFF_FFFFFFFF_FFFFFFFF_FFFFFFFE_BAAEDCE6_AF48A03B_BFD25E8C_D
 
 
 def address_of(private_key: bytes) -> Address:
-    from coincurve import PrivateKey
+    """Raises `ValueError` for bytes that are not a key."""
+    from btclib_secp256k1 import keys
 
-    return _address(PrivateKey(private_key).public_key.format(compressed=False))
+    return _address(keys.pubkey_from_prvkey(private_key, compressed=False))
 
 
 def sign(transaction: Transaction, private_key: bytes) -> Transaction:
-    from coincurve import PrivateKey
+    """A signature is r, s and a recovery id. It is always the same one, in its low-S form."""
+    from btclib_secp256k1 import recovery
 
-    return replace(
-        transaction, signature=PrivateKey(private_key).sign_recoverable(transaction.hash, hasher=None)
-    )
+    r_and_s, recovery_id = recovery.sign(transaction.hash, private_key)
+    return replace(transaction, signature=r_and_s + bytes([recovery_id]))
+
+
+def signer_of(digest: bytes, signature: bytes) -> Address | None:
+    """None if no key fits. A high S passes, as blocks of protocol 1 may hold one."""
+    from btclib_secp256k1 import recovery
+
+    if len(signature) != SIGNATURE_BYTES:
+        return None
+    try:
+        return _address(recovery.recover(digest, signature[:-1], signature[-1], compressed=False))
+    except ValueError:
+        return None
 
 
 def is_signed_by_sender(transaction: Transaction) -> bool:
-    from coincurve import PublicKey
-
-    if len(transaction.signature) != SIGNATURE_BYTES:
-        return False
-    try:
-        signer = PublicKey.from_signature_and_message(transaction.signature, transaction.hash, hasher=None)
-    except ValueError:
-        return False
-    return _address(signer.format(compressed=False)) == transaction.sender
+    return signer_of(transaction.hash, transaction.signature) == transaction.sender
 
 
 def has_low_s(signature: bytes) -> bool:
@@ -44,7 +49,7 @@ def has_low_s(signature: bytes) -> bool:
 
 
 def installed_verifier() -> Verifier | None:
-    return is_signed_by_sender if find_spec("coincurve") else None
+    return is_signed_by_sender if find_spec("btclib_secp256k1") else None
 
 
 def _address(public_key: bytes) -> Address:
