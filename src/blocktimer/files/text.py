@@ -1,21 +1,31 @@
 """A user's file as text."""
 
-import codecs
+import logging
 from pathlib import Path
 
 from blocktimer.primitives.errors import InvalidInput, suggest
 from blocktimer.primitives.text import normalise
 
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+# The library warns of lost characters when a file is merely empty.
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
 
 
-def read_text(path: Path, *, max_bytes: int, fallback_encoding: str | None = None) -> str:
-    """Read a user's file: UTF-8, or UTF-16 or UTF-32 behind a byte order mark."""
+def read_text(path: Path, *, max_bytes: int, encodings: tuple[str, ...] = ("utf-8",)) -> str:
+    """Read a user's file in the encoding that its byte order mark names, or the first of these that fits."""
+    from bs4 import UnicodeDammit  # Slow to import, and many programs read no file.
+
+    data = _read_bytes(path, max_bytes)
+    # Any bytes fit Latin-1, so the library never goes on to guess. Getting that far is a refusal.
+    decoded = UnicodeDammit(data, user_encodings=[*encodings, "latin-1"])
+    stated = decoded.detector.sniffed_encoding or "utf-8"
+    permitted = encodings if stated in encodings else (stated,)
+    if decoded.unicode_markup is None or decoded.original_encoding not in permitted:
+        line = data.decode(stated, errors="replace").partition("\ufffd")[0].count("\n") + 1
+        raise InvalidInput(f"{path}:{line}: not {stated.upper()} text; save the file as UTF-8")
+    return normalise(decoded.unicode_markup)
+
+
+def _read_bytes(path: Path, max_bytes: int) -> bytes:
     try:
         with path.open("rb") as file:
             data = file.read(max_bytes + 1)
@@ -25,14 +35,7 @@ def read_text(path: Path, *, max_bytes: int, fallback_encoding: str | None = Non
         raise InvalidInput(f"{path}: cannot be read: {getattr(error, 'strerror', error)}") from None
     if len(data) > max_bytes:
         raise InvalidInput(f"{path}: larger than the limit of {max_bytes:,} bytes; make it smaller")
-    encoding = next((name for mark, name in _BYTE_ORDER_MARKS if data.startswith(mark)), "utf-8")
-    try:
-        return normalise(data.decode(encoding))
-    except UnicodeDecodeError as error:
-        if fallback_encoding and encoding == "utf-8":
-            return normalise(data.decode(fallback_encoding, errors="replace"))
-        line = data.count(b"\n", 0, error.start) + 1
-        raise InvalidInput(f"{path}:{line}: not {encoding.upper()} text; save the file as UTF-8") from None
+    return data
 
 
 def _nearest_file(path: Path) -> str:

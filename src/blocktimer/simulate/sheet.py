@@ -9,6 +9,7 @@ from itertools import islice, pairwise
 from pathlib import Path
 
 from blocktimer.files.text import read_text
+from blocktimer.files.windows_1252 import WINDOWS_1252
 from blocktimer.primitives.errors import InvalidInput
 
 MAX_SHEET_BYTES = 128 * 1024 * 1024
@@ -22,7 +23,8 @@ class Sheet:
     """`names` maps each accepted heading, in the form of `heading_key`, to its column."""
 
     def __init__(self, path: Path, names: Mapping[str, str], needed: str) -> None:
-        self._path, self._text = path, read_text(path, max_bytes=MAX_SHEET_BYTES, fallback_encoding="cp1252")
+        self._path = path
+        self._text = read_text(path, max_bytes=MAX_SHEET_BYTES, encodings=("utf-8", WINDOWS_1252))
         if self._text.startswith(_WORKBOOK_STARTS):
             raise InvalidInput(f"{path}: this is a workbook or an archive; save the sheet as CSV")
         self._separator, self._header_row, self._header = self._find_header(names, needed)
