@@ -6,7 +6,7 @@ TOOLS := .tools/bin
 COMETBFT := github.com/cometbft/cometbft/cmd/cometbft
 WITH_TOOLS := PATH="$$PWD/$(BIN):$$PWD/$(TOOLS):$$PATH"
 
-.PHONY: help demo test lint cometbft pythons soak bench
+.PHONY: help demo test lint cometbft pythons lowest soak bench
 # Two installs must not write to the environment at once.
 .NOTPARALLEL:
 
@@ -29,6 +29,9 @@ cometbft: $(TOOLS)/cometbft ## Build CometBFT into .tools/bin (needs Go)
 
 pythons: $(VENV)/installed-test ## Let the tests check the pinned vectors on the other Pythons at hand
 	$(BIN)/python -m tests.trust.pythons
+
+lowest: $(VENV)/created ## Run a sample of the tests on the lowest permitted version of each dependency
+	$(BIN)/python -m tests.trust.lowest
 
 soak: $(VENV)/installed-test ## Run the long randomized tests
 	$(WITH_TOOLS) $(BIN)/python -m tests.soak

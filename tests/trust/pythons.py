@@ -10,6 +10,7 @@ from pathlib import Path
 from tests.trust.processes import ROOT
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+CONSTRAINTS = ROOT / "constraints.txt"
 SUPPORTED = [line.split()[-1] for line in PROJECT["classifiers"] if "Python :: 3." in line]
 OTHERS = [version for version in SUPPORTED if version != "{}.{}".format(*sys.version_info)]
 
@@ -27,8 +28,10 @@ def find(version):
     pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
     candidates = [
         *os.environ.get("BLOCKTIMER_TEST_PYTHONS", "").split(os.pathsep),
+        sys.executable,
         shutil.which(f"python{version}"),
         *sorted(pyenv.glob(f"versions/{version}.*/bin/python"), reverse=True),
+        ROOT / ".tools" / f"conda-python{version}" / "bin/python",
     ]
     return next((python for python in candidates if python and version_of(python) == version), None)
 
@@ -41,22 +44,28 @@ def prepared():
     return {v: environment_of(v) / "bin/python" for v in OTHERS if (environment_of(v) / "ready").exists()}
 
 
-def prepare(version, python):
-    folder, constraints = environment_of(version), ROOT / "constraints.txt"
-    requirements = [*PROJECT["dependencies"], *PROJECT["optional-dependencies"]["cowboy"]]
-    stamp, wanted = folder / "ready", "\n".join([str(python), *requirements, constraints.read_text()])
+def requirements(*extras):
+    optional = PROJECT["optional-dependencies"]
+    return [*PROJECT["dependencies"], *(line for extra in extras for line in optional[extra])]
+
+
+def prepare(folder, python, pip_arguments, source_file):
+    """Make the environment, unless it is there and neither the arguments nor the file behind them changed."""
+    stamp, wanted = folder / "ready", "\n".join([str(python), *pip_arguments, source_file.read_text()])
     if stamp.exists() and stamp.read_text() == wanted:
         return
     subprocess.run([python, "-m", "venv", "--clear", folder], check=True)
-    install = ["-m", "pip", "install", "--quiet", "--disable-pip-version-check", "-c", constraints]
-    subprocess.run([folder / "bin/python", *install, *requirements], check=True)
+    install = ["-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+    subprocess.run([folder / "bin/python", *install, *pip_arguments], check=True)
     stamp.write_text(wanted)
 
 
 def main():
+    # The vectors need no node. Installing it shows that its libraries exist for each Python.
+    pip_arguments = ["--constraint", str(CONSTRAINTS), *requirements("cowboy", "node")]
     for version in OTHERS:
         if python := find(version):
-            prepare(version, python)
+            prepare(environment_of(version), python, pip_arguments, CONSTRAINTS)
             print(f"Python {version}: {python}")
         else:
             (environment_of(version) / "ready").unlink(missing_ok=True)
@@ -64,4 +73,7 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    if sys.argv[1:] == ["--missing"]:
+        print(*(version for version in OTHERS if not find(version)))
+    else:
+        main()
