@@ -166,3 +166,11 @@ def test_a_long_run_in_a_terminal_has_a_progress_bar_that_stays_out_of_the_resul
     assert "Running" in shown
     assert "Running" not in out
     assert "fires       99\n" in out
+
+
+def test_every_command_has_help(blocktimer, command_tree):
+    pending = [([], command_tree)]
+    while pending:
+        words, command = pending.pop()
+        assert " ".join(["Usage: blocktimer", *words]) in blocktimer(*words, "--help").text
+        pending += [([*words, word], inner) for word, inner in getattr(command, "commands", {}).items()]
