@@ -32,7 +32,9 @@ def test_the_insight_pages_commands_work_and_print_what_it_shows(blocktimer):
 
 def test_the_sample_explanation_is_what_its_code_prints(capsys):
     exec(re.search(r"```python\n(.*?)```", INSIGHT, re.DOTALL)[1], {})
-    assert f"```text\n{capsys.readouterr().out}```" in INSIGHT
+    # Python 3.14 shortened this message.
+    printed = capsys.readouterr().out.replace(": division by zero", ": integer division or modulo by zero")
+    assert f"```text\n{printed}```" in INSIGHT
 
 
 def test_the_sample_report_is_what_a_starved_heartbeat_gives(chain):

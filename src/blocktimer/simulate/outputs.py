@@ -3,6 +3,7 @@
 import os
 import tempfile
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from blocktimer.primitives.errors import InvalidInput
@@ -11,6 +12,8 @@ from blocktimer.primitives.errors import InvalidInput
 def check_outputs(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
     for place, path in enumerate(outputs):
         try:
+            with suppress(FileNotFoundError, NotADirectoryError):
+                path.stat()  # Since Python 3.14, `exists` hides every error, such as a name that is too long.
             if any(_same_file(path, other) for other in inputs):
                 raise InvalidInput(f"{path} is an input of this simulation; write to another file")
             if any(_same_file(path, other) for other in outputs[:place]):
