@@ -147,7 +147,15 @@ def _routines(owner):
     }
 
 
-_CLOSED = {"__init__", "__init_subclass__", "__hash__", "__await__", "__aenter__", "__aexit__", "__dir__"}
+_CLOSED = {
+    "__init__",
+    "__init_subclass__",
+    "__hash__",
+    "__await__",
+    "__aenter__",
+    "__aexit__",
+    "__annotate_func__",
+}
 
 
 def callables():
@@ -155,7 +163,7 @@ def callables():
     for module in MODULES:
         real = importlib.import_module(f"cowboy_sdk.{module}")
         for name, value in sorted(vars(real).items()):
-            if getattr(value, "__module__", None) != real.__name__ or not callable(value) or name in _CLOSED:
+            if getattr(value, "__module__", None) != real.__name__ or not callable(value) or name[:2] == "__":
                 continue
             if not isinstance(value, type):
                 yield module, name, "", _parameters(value, bound=False)

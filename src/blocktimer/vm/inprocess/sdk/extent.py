@@ -25,8 +25,8 @@ _TEXT = (str, bytes, bytearray)
 class TooDeep(RecursionError):
     """What Python would raise, at a depth that is the same on every stack."""
 
-    def __init__(self, where: str = "") -> None:
-        super().__init__(f"maximum recursion depth exceeded{where}")
+    def __init__(self, where: str = "calling a Python object") -> None:
+        super().__init__(f"maximum recursion depth exceeded while {where}")
 
 
 TooDeep.__name__, TooDeep.__qualname__, TooDeep.__module__ = "RecursionError", "RecursionError", "builtins"

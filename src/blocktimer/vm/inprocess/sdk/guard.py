@@ -6,6 +6,7 @@ from operator import eq, ge, gt, index, le, lt, ne
 from types import FunctionType
 from typing import Any, NoReturn
 
+from blocktimer.vm.actor.values import SCALARS
 from blocktimer.vm.inprocess.frame import MACHINE_FAULTS, abort
 from blocktimer.vm.inprocess.runtime.access import shared_objects, writable
 from blocktimer.vm.inprocess.runtime.addresses import masked
@@ -25,7 +26,7 @@ _STEPS_FOR_A_NUMBER = 4
 _STEPS_FOR_A_FIELD = 3
 BYTES_PER_STEP = 64
 """So few that steps also bound the memory which a frame can fill."""
-_BYTES_COPIED_PER_STEP = 2_048
+_BYTES_COPIED_PER_STEP = 256
 _ITEMS_COPIED_PER_STEP = 8
 _BITS_PER_WORD = 256
 _SHORT = 128
@@ -225,7 +226,7 @@ class Guard(Steps):
 
     def owner(self, owner: Any) -> Any:
         """The object on the left of an attribute assignment. Decorators assign to whatever they are given."""
-        if self.frame is None:
+        if self.frame is None or type(owner) in SCALARS:
             return owner
         made_here = type(owner) is FunctionType and owner.__globals__.get("$guard") is self
         return owner if made_here and id(owner) not in shared_objects else writable(owner)

@@ -95,4 +95,4 @@ def _check_nesting(text: str, depth_left: int, options: dict[str, Any]) -> None:
                 if earlier.pos < token.end():
                     return
             kind = "array" if first == "[" else "object"
-            raise TooDeep(f" while decoding a JSON {kind} from a unicode string")
+            raise TooDeep(f"decoding a JSON {kind} from a unicode string")

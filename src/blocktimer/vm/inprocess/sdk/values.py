@@ -13,7 +13,7 @@ from typing import Any
 
 from blocktimer.vm.inprocess.frame import running
 from blocktimer.vm.inprocess.sdk import cbor
-from blocktimer.vm.inprocess.sdk.extent import STEPS_FOR_A_CONTAINER, Extent, encoded_parts
+from blocktimer.vm.inprocess.sdk.extent import STEPS_FOR_A_CONTAINER, Extent, TooDeep, encoded_parts
 from blocktimer.vm.inprocess.sdk.guard import BYTES_PER_STEP, Guard
 
 _STEPS_FOR_A_FREE_BYTE = 32
@@ -104,7 +104,11 @@ def price_json(codec: ModuleType, guard: Guard) -> None:
     their_encode, their_decode = codec.encode, codec.decode
 
     def encode(value: Any) -> Any:
-        extent = guard.measure(value, encoded_parts)
+        try:
+            extent = guard.measure(value, encoded_parts)
+        except TooDeep:
+            # The SDK gives up as well, with an error of its own.
+            return their_encode(value)
         with _Bill(guard) as bill:
             bill.prepay(extent)
             data = (extent.plain and _plain_json(value)) or their_encode(value)
