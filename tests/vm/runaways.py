@@ -117,6 +117,9 @@ RUNAWAYS = [
     SHARED_PARTS + "[].index(a)",
     SHARED_PARTS + "repr(functools.partial(len, a))",
     SHARED_PARTS + "a(*5)",
+    SHARED_PARTS + "list(itertools.groupby([a, b]))",
+    "class B(bytearray):\n    def __init__(self, n): super().__init__(n)\nB(10**12).x",
+    "bytearray().__init__(10**12)",
     SHARED_PARTS + "json.dumps(a)",
     SHARED_PARTS + "raise ValueError(a)",
 ]

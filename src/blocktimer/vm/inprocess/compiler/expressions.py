@@ -16,10 +16,11 @@ from blocktimer.vm.inprocess.runtime.builtins import SELF_METERING
 from blocktimer.vm.inprocess.runtime.calls import COSTLY_METHODS, COSTLY_TYPES
 
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
-# Calls, by the last name of the callee. These print a wrong argument into their error.
-_DEFINE_TYPES = frozenset(
+# Calls, by the last name of the callee. These print or copy an argument at no price.
+_READ_FREELY = frozenset(
     {"Enum", "Flag", "IntEnum", "IntFlag", "StrEnum"}
     | {"NamedTuple", "NewType", "ParamSpec", "TypeVar", "TypedDict"}
+    | {"BaseExceptionGroup", "ExceptionGroup", "derive"}
 )
 # Attributes of the standard library that may hold `str` or `bytes`.
 _HOLD_TYPES = frozenset({"Text", "default", "default_factory", "fget", "func", "type", "value"})
@@ -70,8 +71,8 @@ class ExpressionRewriter(ArithmeticRewriter):
             and not isinstance(node.args[0], ast.Starred)
         ):
             node.args[0] = guard("all_hashable", node.args[0])
-        if callee in _DEFINE_TYPES:
-            _skim_arguments(node)
+        if callee in _READ_FREELY and callee not in self._bindings.functions:
+            _inspect_arguments(node)
         if not direct:
             node.func = guard("metered", node.func)
             if any(type(part) is ast.Starred for part in node.args) or any(
@@ -201,12 +202,12 @@ class ExpressionRewriter(ArithmeticRewriter):
         return node
 
 
-def _skim_arguments(call: ast.Call) -> None:
-    """These callees look at their caller's frame, so they cannot be wrapped."""
-    call.args = [part if type(part) is ast.Starred else guard("skim", part) for part in call.args]
+def _inspect_arguments(call: ast.Call) -> None:
+    """Some callees look at their caller's frame, so they cannot be wrapped."""
+    call.args = [part if type(part) is ast.Starred else guard("inspected", part) for part in call.args]
     for part in (*call.args, *call.keywords):
         if isinstance(part, ast.Starred | ast.keyword):
-            part.value = guard("skim", part.value)
+            part.value = guard("all_inspected" if type(part) is ast.Starred else "inspected", part.value)
 
 
 def _has_slices(key: ast.expr) -> bool:

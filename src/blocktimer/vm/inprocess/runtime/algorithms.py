@@ -18,6 +18,7 @@ from blocktimer.vm.inprocess.runtime.calls import metered, metered_key
 from blocktimer.vm.inprocess.runtime.iterators import Counted, gathered, lazy, link, spread
 from blocktimer.vm.inprocess.runtime.operators import OPERATORS, add, long_arithmetic
 from blocktimer.vm.inprocess.runtime.sizes import as_count, built, compared, require_bits, reserve, shifted
+from blocktimer.vm.inprocess.runtime.unpaid import bounded
 
 
 def pick(
@@ -47,6 +48,11 @@ def _tee(iterable: Any, n: Any = 2, /) -> tuple[Counted, ...]:
     return tuple(map(Counted, itertools.tee(link(iterable), n)))
 
 
+def _comparable(key: Any) -> Callable[[Any], Any]:
+    measure = metered_key(key)
+    return bounded if measure is None else lambda item: bounded(measure(item))
+
+
 _chain = lazy(itertools.chain)
 vars(_chain)["from_iterable"] = lambda iterables: itertools.chain.from_iterable(map(link, link(iterables)))
 
@@ -60,7 +66,7 @@ ITERTOOLS = {
     "chain": _chain,
     "count": lambda start=0, step=1: Counted(map(built, itertools.count(start, step))),
     "cycle": lambda iterable: Counted(itertools.cycle(link(iterable))),
-    "groupby": lambda iterable, key=None: Counted(itertools.groupby(link(iterable), metered_key(key))),
+    "groupby": lambda iterable, key=None: Counted(itertools.groupby(link(iterable), _comparable(key))),
     "product": _product,
     "repeat": lambda *arguments, **options: Counted(itertools.repeat(*arguments, **options)),
     "tee": _tee,

@@ -10,7 +10,7 @@ from blocktimer.vm.inprocess import costs, own_words
 from blocktimer.vm.inprocess.frame import abort, charge
 from blocktimer.vm.inprocess.runtime import access, control, generics, hashing
 from blocktimer.vm.inprocess.runtime.addresses import vet
-from blocktimer.vm.inprocess.runtime.callbacks import callback, starred
+from blocktimer.vm.inprocess.runtime.callbacks import all_inspected, callback, inspected, starred
 from blocktimer.vm.inprocess.runtime.calls import metered, metered_key, metered_method
 from blocktimer.vm.inprocess.runtime.iterators import Counted, Range, gathered, lazy, link, spread
 from blocktimer.vm.inprocess.runtime.methods import sort_in_place
@@ -26,7 +26,7 @@ from blocktimer.vm.inprocess.runtime.sizes import (
     weigh,
 )
 from blocktimer.vm.inprocess.runtime.text import format_field, render
-from blocktimer.vm.inprocess.runtime.unpaid import check_stack, skim
+from blocktimer.vm.inprocess.runtime.unpaid import check_stack
 
 _PLAIN_FUNCTIONS = """abs callable chr classmethod hasattr isinstance issubclass len next ord property slice
     staticmethod super bool object"""
@@ -127,6 +127,7 @@ _GUARDS: dict[str, Any] = {
     **{f".{name}": guard for name, guard in access.ATTRIBUTE_GUARDS.items()},
     "OutOfGas": OutOfGas,
     "abort": abort,
+    "all_inspected": all_inspected,
     "annotated": control.annotated,
     "built": built,
     "callback": callback,
@@ -139,6 +140,7 @@ _GUARDS: dict[str, Any] = {
     "hash": hashing.object_hash,
     "all_hashable": hashing.all_hashable,
     "hashable": hashing.hashable,
+    "inspected": inspected,
     "int": int,
     "lambda": control.metered_lambda,
     "link": link,
@@ -152,7 +154,6 @@ _GUARDS: dict[str, Any] = {
     "set": Set,
     "shifted": shifted,
     "skip_if_abandoned": control.skip_if_abandoned,
-    "skim": skim,
     "spread": spread,
     "starred": starred,
     "subscript": generics.subscript,

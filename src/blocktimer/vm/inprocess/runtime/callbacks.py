@@ -1,5 +1,6 @@
 """Native code that an actor reaches with no price: a bound on its work, and no address in its result."""
 
+import operator
 from collections.abc import Callable
 from enum import EnumType
 from functools import wraps
@@ -10,7 +11,7 @@ from blocktimer.vm.inprocess import costs
 from blocktimer.vm.inprocess.own_words import is_actor_function
 from blocktimer.vm.inprocess.runtime.addresses import is_only_data, masked
 from blocktimer.vm.inprocess.runtime.iterators import gathered_freely
-from blocktimer.vm.inprocess.runtime.unpaid import bounded, skim, spend
+from blocktimer.vm.inprocess.runtime.unpaid import UNKNOWN, ask, bounded, skim, spend
 
 _TEXT = (str, bytes, bytearray)
 _BUILDERS = (*_TEXT, list, tuple)
@@ -41,6 +42,17 @@ def callback(callee: Any) -> Any:
 def starred(callee: Any) -> Any:
     """Python prints a callee that has no name when it cannot unpack `*` or `**` for it."""
     return callee if type(callee) in (FunctionType, MethodType) else bounded(callee)
+
+
+def inspected(argument: Any) -> Any:
+    """One that native code may print, or copy into a list."""
+    return gathered_freely(skim(argument))
+
+
+def all_inspected(arguments: Any) -> Any:
+    for argument in arguments if type(arguments) in (list, tuple) else ():
+        inspected(argument)
+    return arguments
 
 
 def watched(method: Any) -> Any:
@@ -75,9 +87,11 @@ def safe_arguments(base: type, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
     [source] = arguments
     if issubclass(base, str):
         return arguments if issubclass(type(source), str) else (_text_of(source),)
-    if issubclass(base, _TEXT) and issubclass(type(source), int):
+    if issubclass(base, _TEXT) and hasattr(type(source), "__index__"):
+        length, _ = ask(operator.index, source)
         # A larger number is an OverflowError.
-        spend(int.__index__(source) // costs.BYTES_PER_CYCLE if 0 < int.__index__(source) < 2**63 else 0)
+        if length is not UNKNOWN and costs.MAX_LENGTH < length < 2**63:
+            spend(length // costs.BYTES_PER_CYCLE)
     return (gathered_freely(source),)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from blocktimer.vm.inprocess import costs
 from blocktimer.vm.inprocess.frame import charge
+from blocktimer.vm.inprocess.runtime.callbacks import safe_arguments
 from blocktimer.vm.inprocess.runtime.iterators import COLLECTIONS, TEXT, appended, gathered, spread
 from blocktimer.vm.inprocess.runtime.sizes import as_count, built, require_bits, reserve, shifted, size, weigh
 from blocktimer.vm.inprocess.runtime.text import format_template, render
@@ -29,6 +30,8 @@ def _consumes(method: Any, /, *arguments: Any, **options: Any) -> Any:
         charge(size(arguments[0]))
         return method(*arguments, **options)
     makes_room = issubclass(type(method.__self__), list | bytearray) and len(arguments) == 1 and not options
+    if makes_room and method.__name__ == "__init__":
+        safe_arguments(type(method.__self__), arguments)
     if makes_room and method.__name__ == "extend" and issubclass(type(method.__self__), list):
         return method(appended(method.__self__, arguments[0]))
     return method(*map(gathered if makes_room else spread, arguments), **options)

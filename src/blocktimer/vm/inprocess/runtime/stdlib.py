@@ -31,7 +31,7 @@ from blocktimer.vm.inprocess.runtime.addresses import masked
 from blocktimer.vm.inprocess.runtime.algorithms import pick
 from blocktimer.vm.inprocess.runtime.callbacks import callback
 from blocktimer.vm.inprocess.runtime.hashing import settle_dataclass
-from blocktimer.vm.inprocess.runtime.iterators import Counted, spread
+from blocktimer.vm.inprocess.runtime.iterators import Counted, gathered
 from blocktimer.vm.inprocess.runtime.sizes import reserve, size, weigh
 from blocktimer.vm.inprocess.runtime.unpaid import skim
 
@@ -108,7 +108,7 @@ def _dataclass(cls: Any = None, /, **options: Any) -> Any:
 
 def _namedtuple(typename: str, field_names: Any, **options: Any) -> Any:
     names = (
-        field_names.replace(",", " ").split() if isinstance(spread(field_names), str) else list(field_names)
+        field_names.replace(",", " ").split() if isinstance(gathered(field_names), str) else list(field_names)
     )
     charge(costs.GENERATED_CLASS + costs.GENERATED_FIELD * len(names))
     skim([typename, names])

@@ -11,7 +11,8 @@ import typing
 from abc import ABCMeta
 from collections import deque
 from collections.abc import Callable, Collection, Iterator
-from enum import Enum, EnumType
+from dataclasses import Field, InitVar
+from enum import Enum, EnumType, auto
 from types import (
     FrameType,
     GenericAlias,
@@ -159,6 +160,9 @@ PARTS: dict[type, Callable[[Any], Collection[Any]]] = {
     slice: _fields(slice, "start", "stop", "step"),
     functools.partial: _fields(functools.partial, "func", "args", "keywords"),
     operator.itemgetter: lambda getter: getter.__reduce__()[1],
+    auto: _attributes,
+    InitVar: _fields(InitVar, "type"),
+    Field: _fields(Field, "type", "default", "metadata"),
     MethodType: _fields(MethodType, "__self__"),
     staticmethod: _fields(staticmethod, "__func__"),
     classmethod: _fields(classmethod, "__func__"),
