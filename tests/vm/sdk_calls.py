@@ -60,6 +60,19 @@ INSTANCES = {
     "ordered_set": "kind([1, 2])",
 }
 
+SHAPES = """
+def _doubled(join):
+    value = 0
+    for _ in range(60):
+        value = join((value, value))
+    return value
+
+def _nested(depth):
+    value = []
+    for _ in range(depth):
+        value = [value]
+    return value
+"""
 ACTOR = f"""
 import json
 import cowboy_sdk as sdk
@@ -87,18 +100,7 @@ class _Actor:
 def _function(*arguments, **options):
     return 1
 
-def _doubled(join):
-    value = 0
-    for _ in range(60):
-        value = join((value, value))
-    return value
-
-def _nested(depth):
-    value = []
-    for _ in range(depth):
-        value = [value]
-    return value
-
+{SHAPES}
 def _cycle():
     value = []
     value.append(value)

@@ -10,24 +10,16 @@ from cowboy_sdk import CodecError, codec, json_codec
 
 from blocktimer import COIN, Chain, Reverted
 from blocktimer.rules.versions import PROTOCOL_2
+from tests.vm.sdk_calls import SHAPES
 
-PRELUDE = """
+PRELUDE = (
+    """
 import random
 from cowboy_sdk import *
 from cowboy_sdk import delegation, json_codec, recipes, watchtower_codec
-
-def _doubled():
-    value = 0
-    for _ in range(60):
-        value = [value, value]
-    return value
-
-def _nested(depth):
-    value = []
-    for _ in range(depth):
-        value = [value]
-    return value
 """
+    + SHAPES
+)
 both_versions = pytest.mark.parametrize("version", [1, 2])
 
 
@@ -60,10 +52,10 @@ def test_an_amount_where_bytes_belong_fails_the_fire_and_the_chain_goes_on(versi
         "runtime.schedule_timer(9, 2 * 10**9)",
         "storage_guard(2 * 10**9)",
         "watchtower_codec.uint(1, 10**11)",
-        "codec.encode(_doubled())",
-        "json_codec.encode({'rows': _doubled()})",
-        "send(bytes(20), 1, codec=_doubled())",
-        "repr(runner.RunnerResult(_doubled()))",
+        "codec.encode(_doubled(list))",
+        "json_codec.encode({'rows': _doubled(list)})",
+        "send(bytes(20), 1, codec=_doubled(list))",
+        "repr(runner.RunnerResult(_doubled(list)))",
         "codec.encode(['x' * 10**6] * 2_000)",
     ],
 )
@@ -79,9 +71,9 @@ def test_a_value_that_would_fill_the_memory_is_refused_before_it_is_built(call, 
         "ordered_set(BoundedRange(10**12))",
         "random.randbytes(10**9)",
         "GuardSet(*[8_000_000] * 1_000)",
-        "capture().rows = _doubled()",
-        "runner.RunnerResult(_doubled()) == runner.RunnerResult(_doubled())",
-        "codec.encode(runner.RunnerResult(_doubled()))",
+        "capture().rows = _doubled(list)",
+        "runner.RunnerResult(_doubled(list)) == runner.RunnerResult(_doubled(list))",
+        "codec.encode(runner.RunnerResult(_doubled(list)))",
         "text = 'x' * 10**6\nfor _ in range(1_000): storage_guard(text)",
     ],
 )

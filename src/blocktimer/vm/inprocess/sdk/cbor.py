@@ -30,7 +30,7 @@ def encode(value: Any, theirs: Callable[[Any, int], bytes], depth: int = 0) -> b
         return _head(_UNSIGNED, value) if value >= 0 else _head(_NEGATIVE, ~value)
     if kind is str:
         data: bytes = value.encode()
-        return _head(_TEXT, len(data)) + data
+        return (_SINGLE_BYTES[_TEXT + len(data)] if len(data) < 24 else _head(_TEXT, len(data))) + data
     if kind is bytes:
         return b"".join((_head(_BYTES, len(value)), value))
     if kind is bool or value is None:

@@ -226,10 +226,14 @@ class Guard(Steps):
 
     def owner(self, owner: Any) -> Any:
         """The object on the left of an attribute assignment. Decorators assign to whatever they are given."""
-        if self.frame is None or type(owner) in SCALARS:
+        kind = type(owner)
+        if kind is FunctionType:
+            is_fresh = owner.__globals__.get("$guard") is self
+        else:
+            is_fresh = not issubclass(kind, type)
+        if (is_fresh and id(owner) not in shared_objects) or self.frame is None or kind in SCALARS:
             return owner
-        made_here = type(owner) is FunctionType and owner.__globals__.get("$guard") is self
-        return owner if made_here and id(owner) not in shared_objects else writable(owner)
+        return writable(owner)
 
 
 def _native_length(value: Any) -> int:

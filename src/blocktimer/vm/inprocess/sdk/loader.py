@@ -28,6 +28,7 @@ class SdkCopy:
         self.guard, self.memory = Guard(), Memory()
         self._builtins = {**surroundings.builtins_for(self.guard), "__import__": self._import}
         self._modules = surroundings.modules_for(self.guard)
+        self._imported: dict[tuple[str, Sequence[str] | None, int], ModuleType] = {}
         self._views: dict[str, ReadOnlyModule] = {}
         self._load(PACKAGE)
 
@@ -45,6 +46,12 @@ class SdkCopy:
         if type(members) is list:
             # Only native code passes a list. It is importing for itself, from under the SDK's frame.
             return builtins.__import__(name)
+        # The SDK imports inside its busiest functions.
+        if (module := self._imported.get((name, members, level))) is None:
+            module = self._imported[name, members, level] = self._resolve(name, members, level)
+        return module
+
+    def _resolve(self, name: str, members: Sequence[str] | None, level: int) -> ModuleType:
         if level:
             name = f"{PACKAGE}.{name}" if name else PACKAGE
         if (module := self._modules.get(name if members else name.partition(".")[0])) is None:

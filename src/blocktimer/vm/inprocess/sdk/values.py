@@ -19,8 +19,8 @@ from blocktimer.vm.inprocess.sdk.guard import BYTES_PER_STEP, Guard
 _STEPS_FOR_A_FREE_BYTE = 32
 """More than the SDK takes for any byte."""
 _STEPS_FOR_A_PAID_BYTE = 2
-_TINY = 64
-"""However it is written out, a value of this size is within the free one."""
+_TINY = 32
+_TINY_MAP = 3
 _PLAIN_JSON = json.JSONEncoder(sort_keys=True, separators=(",", ":"), allow_nan=False)
 
 
@@ -62,11 +62,9 @@ def price_cbor(codec: ModuleType, guard: Guard) -> None:
     normalize, encode_normal, decode_all = codec._normalize, codec._py_cbor_encode, codec._py_cbor_decode_all
 
     def encode(value: Any, *, _capture_encoding: Any = None) -> bytes:
-        if type(value) is int and value.bit_length() <= _TINY:
+        if _is_tiny(value):
             return cbor.encode(value, encode_normal)
         extent = guard.measure(value, encoded_parts)
-        if extent.plain and extent.size <= _TINY:
-            return cbor.encode(value, encode_normal)
         with _Bill(guard) as bill:
             bill.prepay(extent)
             if not extent.plain:
@@ -123,6 +121,17 @@ def price_json(codec: ModuleType, guard: Guard) -> None:
 
     _replace(codec, "encode", encode)
     _replace(codec, "decode", decode)
+
+
+def _is_tiny(value: Any) -> bool:
+    """A count, a name or a timer's envelope: so common, and so surely free, that it is not measured."""
+    for item in (*value, *value.values()) if type(value) is dict and len(value) <= _TINY_MAP else (value,):
+        if (kind := type(item)) is str or kind is bytes:
+            if len(item) > _TINY:
+                return False
+        elif kind is not int or item.bit_length() > 8 * _TINY:
+            return False
+    return True
 
 
 def _plain_json(value: Any) -> bytes | None:
