@@ -10,7 +10,7 @@ from typing import Any
 from blocktimer.vm.inprocess import costs
 from blocktimer.vm.inprocess.own_words import is_actor_function
 from blocktimer.vm.inprocess.runtime.addresses import is_only_data, masked
-from blocktimer.vm.inprocess.runtime.iterators import gathered_freely
+from blocktimer.vm.inprocess.runtime.iterators import Range, gathered_freely
 from blocktimer.vm.inprocess.runtime.unpaid import UNKNOWN, ask, bounded, skim, spend
 
 _TEXT = (str, bytes, bytearray)
@@ -46,7 +46,8 @@ def starred(callee: Any) -> Any:
 
 def inspected(argument: Any) -> Any:
     """One that native code may print, or copy into a list."""
-    return gathered_freely(skim(argument))
+    # A range charges for its own length, if it comes to that.
+    return argument if type(argument) is Range else gathered_freely(skim(argument))
 
 
 def all_inspected(arguments: Any) -> Any:
