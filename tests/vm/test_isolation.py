@@ -135,3 +135,25 @@ def test_an_abandoned_generator_runs_no_cleanup():
     actor.output("run")
     gc.collect()
     assert actor.calls == []
+
+
+def test_a_method_called_on_something_else_changes_nothing_for_later_calls():
+    actor = deploy(
+        """
+        import json
+
+        class _Marker:
+            def mark(self):
+                self.marked = True
+
+        def mark_an_import():
+            _Marker.mark(json.dumps)
+
+        def mark_a_class():
+            seen = hasattr(_Marker, "marked")
+            _Marker.mark(_Marker)
+            return bytes([seen])
+        """
+    )
+    assert "read-only" in actor.call("mark_an_import").failure.message
+    assert [actor.output("mark_a_class") for _ in range(2)] == [b"\0", b"\0"]

@@ -99,8 +99,8 @@ class ExpressionRewriter(ArithmeticRewriter):
         self.generic_visit(node)
         if not isinstance(node.ctx, ast.Load):
             on_self = isinstance(node.value, ast.Name) and node.value.id == "self"
-            if not (on_self and self._bindings.self_is_an_instance):
-                node.value = guard("writable", node.value)
+            is_receiver = on_self and self._bindings.self_is_an_instance
+            node.value = guard("writable_receiver" if is_receiver else "writable", node.value)
             return node
         if node.attr == "__dict__":
             return guard("vars", node.value)

@@ -32,6 +32,8 @@ _REMEDIES = {
     "contextlib.contextmanager": "write a class with __enter__ and __exit__",
 }
 
+_OUTLIVE_A_CALL = (type, FunctionType)
+
 shared_objects: dict[int, object] = {}
 """Everything that a module or the builtins hand to every actor, by id."""
 
@@ -79,13 +81,23 @@ def shared_module(name: str, exports: dict[str, Any]) -> ReadOnlyModule:
 
 def writable(owner: Any) -> Any:
     """The object on the left of an attribute assignment."""
-    if isinstance(owner, (type, FunctionType)):
+    if isinstance(owner, _OUTLIVE_A_CALL):
         if owner.__module__ == ACTOR_MODULE:
             running.frame.changed_module = True
             return owner
     elif id(owner) not in shared_objects or isinstance(owner, ReadOnlyModule):
         return owner
     raise AttributeError("imported objects are read-only; keep state in storage")
+
+
+def writable_receiver(owner: Any) -> Any:
+    """A method's `self`, which `Class.method(anything)` can make anything.
+
+    `writable` would ask an instance for its class, and an actor's `__getattribute__` would cost cycles.
+    """
+    if id(owner) in shared_objects or issubclass(type(owner), _OUTLIVE_A_CALL):
+        return writable(owner)
+    return owner
 
 
 def _visible(name: Any) -> Any:

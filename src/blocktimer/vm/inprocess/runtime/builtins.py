@@ -162,6 +162,7 @@ _GUARDS: dict[str, Any] = {
     "vars": access.own_attributes,
     "vet": vet,
     "writable": access.writable,
+    "writable_receiver": access.writable_receiver,
 }
 
 SELF_METERING = frozenset(_FUNCTIONS) - {"property"}
