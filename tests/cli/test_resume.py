@@ -7,7 +7,7 @@ import pytest
 
 from blocktimer import Chain, StorageError
 from blocktimer.cli.running.session import Session
-from tests.cli.shell import ECHO, HEARTBEAT, scenario, spawn, write
+from tests.cli.shell import ECHO, EXAMPLES, HEARTBEAT, scenario, spawn, write
 
 STEPS = (
     'at = 2, do = "set_timeout", actor = "echo", sender = "alice", due_height = 90, name = "t"',
@@ -148,3 +148,11 @@ def test_a_run_that_a_signal_ends_goes_on_to_the_same_root(blocktimer, how):
         assert err.decode() == f"stopped after block {height:,} of 1,000,000,000; run it again to go on\n"
     resumed = blocktimer("run", path, "--data", "d", "--blocks", 40, "--json").json
     assert ending(resumed) == ending(blocktimer("run", path, "--blocks", height + 40, "--json").json)
+
+
+def test_a_scenario_that_began_under_protocol_1_resumes_under_it(blocktimer):
+    scenario, old = EXAMPLES / "subscription.toml", "--set=protocol_version=1"
+    blocktimer("run", scenario, "--data", "folder", "--blocks", "20", old)
+    resumed = blocktimer("run", scenario, "--data", "folder", "--json").json
+    assert resumed["start_height"] == 20
+    assert resumed["state_root"] == blocktimer("run", scenario, "--json", old).json["state_root"]

@@ -13,22 +13,9 @@ from blocktimer.node.single import open_node
 from blocktimer.state import Table, prefix_end
 from blocktimer.vm.inprocess import saving
 from tests.release.sample import WORKER
+from tests.vm.actors import COUNTERS
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-SDK_HEARTBEAT = """
-from cowboy_sdk import actor, public, runtime, timer
-
-@actor
-class Heartbeat:
-    @public
-    def init(self, payload):
-        runtime.schedule_after(10, "beat")
-
-    @timer
-    def beat(self, payload):
-        self.storage["beats"] = self.storage.get("beats", 0) + 1
-        runtime.schedule_after(10, "beat")
-"""
 BEATING = """
 def init():
     handle_timer()
@@ -81,7 +68,7 @@ def test_a_reopened_chain_compiles_nothing_and_still_shows_tracebacks(folder, wo
 @pytest.mark.parametrize("keep_blocks", [None, 5])
 def test_restored_code_of_every_style_gives_what_compiled_code_gives(tmp_path, keep_blocks, work):
     with Chain.open(tmp_path) as chain:
-        for source in (BEATING % 0, EXAMPLES / "heartbeat.py", WORKER, SDK_HEARTBEAT):
+        for source in (BEATING % 0, EXAMPLES / "heartbeat.py", WORKER, COUNTERS["sdk"]):
             chain.deploy(source)
     with Chain.open(tmp_path, keep_blocks=keep_blocks) as chain:
         work.clear()

@@ -182,3 +182,33 @@ def test_no_file_name_or_traceback_can_be_reached_from_a_host_error(source, prot
 def test_a_caller_reads_the_callees_words_and_none_of_pythons(statement, words, tmp_path):
     source = f"import dataclasses, json\ndef run():\n {statement}"
     assert seen_by_caller(source, "read", tmp_path) == f"ERR_HANDLER_RAISED{words}"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "rows = [()]\n    for _ in range(300_000): rows.append((rows[-1],))\n    {rows[-1]: 1}",
+        "import functools\n    {functools.reduce(lambda path, _: (path,), range(200_000), ()): 1}",
+        "import enum\n    class Sizes(bytes, enum.Enum): HUGE = 5 * 10**12",
+    ],
+)
+def test_a_huge_key_or_member_runs_out_of_gas_however_it_is_made(body):
+    source = f"def run():\n    {body}"
+    call = f"deploy({source!r}).call('run', cycles=10**8)"
+    script = f"from tests.vm.fake_host import deploy; print({call}.failure.code)"
+    assert output_of("-c", script).strip() == "ERR_OUT_OF_GAS"
+
+
+def test_an_enum_of_bytes_still_works():
+    source = """
+        import enum
+
+        class _Tag(bytes, enum.Enum):
+            A = b"a"
+            PAD = 2
+
+        def run():
+            return _Tag.A + _Tag.PAD
+    """
+    chain = Chain()
+    assert chain.call(chain.deploy(source), "run").output == b"a\0\0"

@@ -16,7 +16,7 @@ from blocktimer.ledger.blocks import Header
 from blocktimer.ledger.history import Head, History
 from blocktimer.ledger.machine import LAST_HEIGHT, Ledger
 from blocktimer.primitives.address import parse_address, to_hex
-from blocktimer.primitives.checks import MAX_HEIGHT, whole_number
+from blocktimer.primitives.checks import whole_number
 from blocktimer.primitives.codec import Decoder, encode
 from blocktimer.primitives.errors import DamagedRecord, InvalidInput, StorageError
 from blocktimer.rules.params import Params
@@ -128,7 +128,6 @@ def _read_description(line: bytes) -> tuple[_Description, Header]:
     if (description.state_root, description.parent) != (to_hex(header.state_root), to_hex(header.digest)):
         raise InvalidInput("line 1 contradicts its own header; export it again")
     whole_number(description.height, "its height", least=max(header.height, 0), most=LAST_HEIGHT)
-    whole_number(description.time_ms or 0, "its time_ms", least=-MAX_HEIGHT)
     return description, header
 
 

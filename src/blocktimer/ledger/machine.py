@@ -23,11 +23,12 @@ from blocktimer.primitives.checks import MAX_HEIGHT, whole_number
 from blocktimer.primitives.errors import (
     BrokenInvariant,
     InvalidBlock,
+    InvalidInput,
     InvalidTransaction,
     StorageError,
 )
 from blocktimer.primitives.execution import Outcome
-from blocktimer.rules.versions import Rules
+from blocktimer.rules.versions import Rules, rules_for
 from blocktimer.state import Staged, State, Store
 from blocktimer.timers.engine import TimerEngine
 from blocktimer.vm.executors import executor_with
@@ -103,28 +104,30 @@ class Ledger:
         if self.state.store.readonly:
             raise StorageError("this chain is open read-only; open it for writing, or try things on a fork()")
         try:
-            runtime = self._runtime(height, self.head.time_at(height) if time_ms is None else time_ms)
+            runtime = self._runtime(height, time_ms)
             self._check_time(runtime)
             self.builder = BlockBuilder(
                 runtime, fee_recipient or self.identity.fee_recipient, self.around_cron
             )
             self.builder.begin()
+            self._step = Step.TRANSACTIONS
         except BaseException:
             self.discard()
             raise
-        self._step = Step.TRANSACTIONS
         return self.builder
 
     def _check_time(self, runtime: Runtime) -> None:
         time_ms, earliest = runtime.time_ms, self.head.earliest_time_ms
-        whole_number(time_ms, "a block's time_ms", least=-MAX_HEIGHT)
+        if not isinstance(time_ms, int):
+            raise InvalidInput(f"a block's time_ms must be a whole number, not {type(time_ms).__name__}")
         if time_ms < earliest and not runtime.block.rules.time_may_go_back:
+            other_remedy = "" if self.height else ", or an earlier genesis_time_ms"
             raise InvalidBlock(
                 f"block {runtime.block.height} has the time {time_ms:,} ms, before that of the block "
-                f"before it; give {earliest:,} or later"
+                f"before it; give {earliest:,} or later{other_remedy}"
             )
 
-    def _runtime(self, height: int, time_ms: int) -> Runtime:
+    def _runtime(self, height: int, time_ms: int | None) -> Runtime:
         params, prices = config.enter_block(self.timers, self.params, height)
         if params is not self.params:
             check_can_run(self.identity, params, self.actors.executor)
@@ -132,7 +135,12 @@ class Ledger:
             state=self.state, height=height, params=params, prices=prices, till=Till(self.accounts)
         )
         block.rules = self.amend_rules(block.rules)
+        time_ms = self._default_time(height, block.rules) if time_ms is None else time_ms
         return Runtime(block, time_ms, self.identity, self.actors, self.timers)
+
+    def _default_time(self, height: int, rules: Rules) -> int:
+        # Protocol 1 counts from the last block in which something happened.
+        return self.head.header.time_at(height) if rules.time_may_go_back else self.head.time_at(height)
 
     def apply(self, transaction: Transaction) -> Receipt:
         """Run a transaction. `InvalidTransaction` means that it is not in the block, and nothing changed."""
@@ -225,7 +233,8 @@ class Ledger:
             if self.builder is None:
                 work = self.next_work()
                 if work is None or work > height:
-                    self.archive.commit(height, self.head.time_at(height), None, self.state.stage(), {})
+                    time_ms = self._default_time(height, rules_for(self.params))
+                    self.archive.commit(height, time_ms, None, self.state.stage(), {})
                     return
                 self._begin(work)
             if (block := self.seal()) and on_block:

@@ -66,6 +66,8 @@ def replay_block(ledger: Ledger, block: Block) -> None:
     try:
         _run_again(ledger, block)
     except InvalidBlock as difference:
+        if as_release_1_ran(rules := ledger.next_block().rules) is rules:
+            raise
         amend_rules, ledger.amend_rules = ledger.amend_rules, as_release_1_ran
         try:
             _run_again(ledger, block)

@@ -13,6 +13,7 @@ from blocktimer.devchain.chain import Chain
 from blocktimer.files.toml import where
 from blocktimer.ledger import transactions as tx
 from blocktimer.ledger.blocks import Block
+from blocktimer.ledger.genesis import starting_params, stored_genesis
 from blocktimer.primitives.address import Address
 from blocktimer.primitives.errors import InvalidInput
 
@@ -21,7 +22,9 @@ _START_AFRESH = "undo the change, or use a new folder"
 
 def recover_names(plan: Plan, chain: Chain, data: Path) -> Names:
     """Replay in memory the steps that are done, and refuse if they are not the ones in the stored blocks."""
-    names, twin = plan.names.copy(), Chain(genesis=plan.genesis, keep_blocks=1)
+    # A plan that names no version fits whichever the chain began at.
+    params = {"protocol_version": _first_version(chain), **plan.genesis.params}
+    names, twin = plan.names.copy(), Chain(genesis=replace(plan.genesis, params=params), keep_blocks=1)
     _check_same_start(plan, twin, chain, data)
 
     def compare(block: Block) -> None:
@@ -38,6 +41,12 @@ def recover_names(plan: Plan, chain: Chain, data: Path) -> Names:
                 f"{data} does not hold actor {name} with the source that it has now; {_START_AFRESH}"
             )
     return names
+
+
+def _first_version(chain: Chain) -> int:
+    """An imported chain has no genesis, and shows only the version that it has now."""
+    stored = stored_genesis(chain._ledger.history)
+    return (starting_params(stored) if stored else chain.params).protocol_version
 
 
 def _check_same_start(plan: Plan, twin: Chain, chain: Chain, data: Path) -> None:

@@ -42,24 +42,31 @@ def shows_its_result(method: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
 
 
 def nests_tuples(tree: ast.Module) -> bool:
-    """Whether a variable is put into a tuple that replaces it, as in `path = (step, path)`.
+    """Whether the file keeps a tuple with an item that could be another, as in `(step, path)`.
 
-    That is how a tuple gets too large to hash. Guarding the keys of every file would slow them all.
+    That is how a tuple gets too large to hash. Other files are spared the guard on each key.
     """
-    for node in walk(tree):
-        if type(node) is ast.Assign and type(node.value) is ast.Tuple:
-            for target in node.targets:
-                unpacks = isinstance(target, ast.Tuple | ast.List)
-                kept = node.value.elts if unpacks else [node.value]
-                inside = {
-                    last_name(item) for part in kept if type(part) is ast.Tuple for item in _items(part)
-                }
-                if inside & set(map(last_name, _items(target))) - {""}:
-                    return True
-    return False
+    nodes = walk(tree)
+    used_up = {part for node in nodes for part in _used_at_once(node)}
+    return any(
+        type(node) is ast.Tuple
+        and type(node.ctx) is ast.Load
+        and node not in used_up
+        and not all(isinstance(item, ast.Constant | ast.JoinedStr | ast.Compare) for item in node.elts)
+        for node in nodes
+    )
 
 
-def _items(node: ast.expr) -> list[ast.expr]:
-    if isinstance(node, ast.Tuple | ast.List):
-        return [item for part in node.elts for item in _items(part)]
-    return [node]
+def _used_at_once(node: ast.AST) -> list[ast.expr]:
+    match node:
+        case ast.Assign(targets=[ast.Tuple() | ast.List()]):
+            return [node.value]
+        case ast.BinOp(ast.Constant(), ast.Mod()):
+            return [node.right]
+        case ast.Call(ast.Name("isinstance" | "issubclass")):
+            return node.args
+        case ast.Compare():
+            return node.comparators
+        case ast.ExceptHandler(type=ast.Tuple() as kinds):
+            return [kinds]
+    return []

@@ -4,7 +4,7 @@ import builtins
 import sys
 from abc import ABCMeta
 from collections.abc import Callable
-from enum import EnumType
+from enum import Enum, EnumType
 from typing import Any, NoReturn
 
 from blocktimer.vm.actor.frame import ACTOR_MODULE
@@ -13,6 +13,7 @@ from blocktimer.vm.inprocess import costs
 from blocktimer.vm.inprocess.frame import MACHINE_FAULTS, abort, charge, running
 from blocktimer.vm.inprocess.own_words import is_actor_function
 from blocktimer.vm.inprocess.runtime.addresses import mask_error
+from blocktimer.vm.inprocess.runtime.unpaid import spend
 
 _ACTORS_OWN = "__by_actor__"
 
@@ -67,6 +68,8 @@ def skip_if_abandoned() -> None:
 
 def build_class(body: Any, name: str, /, *bases: Any, **options: Any) -> Any:
     """A class statement, with a charge for what the standard library generates behind it."""
+    if "metaclass" not in options and _is_enum_of_bytes(bases):
+        options["metaclass"] = _BoundedMembers()
     created = builtins.__build_class__(body, name, *bases, **options)
     if issubclass(type(created), type) and issubclass(created, BaseException):
         type.__setattr__(created, _ACTORS_OWN, True)
@@ -77,6 +80,27 @@ def build_class(body: Any, name: str, /, *bases: Any, **options: Any) -> Any:
     elif isinstance(created, type) and issubclass(created, tuple) and "_fields" in vars(created):
         charge(costs.GENERATED_CLASS + costs.GENERATED_FIELD * len(vars(created)["_fields"]))
     return created
+
+
+def _is_enum_of_bytes(bases: tuple[Any, ...]) -> bool:
+    is_plain_enum = all(type(base) is type or type(base) is EnumType for base in bases)
+    return is_plain_enum and all(
+        any(issubclass(base, kind) for base in bases) for kind in (Enum, (bytes, bytearray))
+    )
+
+
+class _BoundedMembers:
+    """The metaclass's stand-in for an enum of bytes, where a member that is a number asks for that many."""
+
+    __prepare__ = EnumType.__prepare__
+
+    def __call__(self, name: str, bases: tuple[type, ...], namespace: Any, **options: Any) -> Any:
+        # A class with its own `__new__` gives its numbers another meaning.
+        for key, value in () if "__new__" in namespace else namespace.items():
+            first = value[0] if type(value) is tuple and value else value
+            if type(first) is int and not key.startswith("__"):
+                spend(max(0, first))
+        return EnumType(name, bases, namespace, **options)
 
 
 def is_actors_error(kind: type) -> bool:
