@@ -52,8 +52,8 @@ FAULTS = (
     ),
     Fault(
         "carry-forward ignores a switch of policy",
-        "timers/lane.py",
-        " or overdue < self.since",
+        "timers/policies/base.py",
+        " or overdue < self.lane.since",
         "",
     ),
     Fault(

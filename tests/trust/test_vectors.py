@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from blocktimer.primitives.events import EVENT_NAMES
+from blocktimer.rules.versions import VERSIONS
 from tests.trust import pythons
 from tests.trust.processes import output_of
 from tests.trust.vectors import pinned_records
@@ -17,12 +18,14 @@ RUNS += [pytest.param(python, "7", id=version) for version, python in pythons.pr
 @pytest.mark.parametrize(("python", "hash_seed"), RUNS)
 def test_the_pinned_inputs_give_the_pinned_results(python, hash_seed):
     lines = output_of("-m", "tests.trust.vectors", python=python, PYTHONHASHSEED=hash_seed).splitlines()
-    for computed, pinned in zip(map(json.loads, lines), pinned_records(), strict=True):
-        assert computed == pinned, "if this change is meant: python -m tests.trust.vectors --regenerate"
+    records = [record for version in VERSIONS for record in pinned_records(version)]
+    for computed, pinned in zip(map(json.loads, lines), records, strict=True):
+        assert computed == pinned, "a change to what a block computes needs a new protocol version"
 
 
-def test_the_vectors_hold_fires_of_every_actor_under_every_policy():
-    records = pinned_records()
+@pytest.mark.parametrize("version", VERSIONS)
+def test_the_vectors_hold_fires_of_every_actor_under_every_policy(version):
+    records = pinned_records(version)
     policy_at = {record["block"]: record["policy"] for record in records if "block" in record}
     events = [record["event"] for record in records if "event" in record]
     assert set(EVENT_NAMES) - {event["name"] for event in events} <= {"BidAgentFailed", "MessageFailed"}

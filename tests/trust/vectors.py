@@ -1,6 +1,6 @@
 """Pinned vectors. `python -m tests.trust.vectors` replays their inputs and prints what it computes.
 
-After a change that is meant to alter blocks: `python -m tests.trust.vectors --regenerate`.
+`--regenerate` pins the newest protocol version again. That is allowed only until it is released.
 """
 
 import argparse
@@ -13,10 +13,13 @@ from blocktimer import Chain, Genesis
 from blocktimer.ledger import history
 from blocktimer.ledger.transactions import Transaction
 from blocktimer.primitives.plain import to_plain
+from blocktimer.rules.versions import NEWEST, VERSIONS
 from blocktimer.state import Table
 from tests.trust.scenario import run_scenario
 
-VECTORS = Path(__file__).with_name("vectors.jsonl")
+
+def vectors_of(version):
+    return Path(__file__).with_name("vectors.jsonl" if version == 1 else f"vectors-{version}.jsonl")
 
 
 def records_of(chain):
@@ -59,14 +62,15 @@ def replay(records):
     return chain
 
 
-def pinned_records():
-    return [json.loads(line) for line in VECTORS.read_text().splitlines()]
+def pinned_records(version):
+    return [json.loads(line) for line in vectors_of(version).read_text().splitlines()]
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m tests.trust.vectors", description=__doc__)
     parser.add_argument("--regenerate", action="store_true", help="run the scenario, and pin its results")
     if parser.parse_args().regenerate:
-        VECTORS.write_text(text_of(run_scenario()))
+        vectors_of(NEWEST.version).write_text(text_of(run_scenario()))
     else:
-        print(text_of(replay(pinned_records())), end="")
+        for version in VERSIONS:
+            print(text_of(replay(pinned_records(version))), end="")
