@@ -27,14 +27,17 @@ DEFAULT_SENDER = keccak256(b"blocktimer default sender")[-ADDRESS_BYTES:]
 GOVERNOR = keccak256(b"blocktimer governor")[-ADDRESS_BYTES:]
 
 
-def dev_genesis(base: Genesis | None, params: Mapping[str, object], executor: str | None = None) -> Genesis:
-    """`base` as a dev chain, with `params` over its own, a default sender and a governor."""
+def dev_genesis(base: Genesis | None, params: Mapping[str, object], executor: object = None) -> Genesis:
+    """`base` as a dev chain, with `params` over its own, a default sender and a governor.
+
+    An `executor` that is given by name goes into it too.
+    """
     if not isinstance(base := Genesis() if base is None else base, Genesis):
         raise InvalidInput(f"genesis must be a blocktimer.Genesis, not {type(base).__name__}")
     genesis = replace(
         base,
         dev=True,
-        executor=executor or base.executor,
+        executor=executor if isinstance(executor, str) else base.executor,
         params={"system_deployers": [to_hex(GOVERNOR)], **base.params, **params},
         accounts={
             to_hex(DEFAULT_SENDER): _BUILT_IN_BALANCE,

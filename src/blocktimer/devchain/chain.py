@@ -44,7 +44,7 @@ class Chain(ChainReader, Calls[AddressLike]):
             open_ledger(
                 None,
                 _executor(executor),
-                genesis=dev_genesis(genesis, params, executor if isinstance(executor, str) else None),
+                genesis=dev_genesis(genesis, params, executor),
                 **_options(keep_blocks),
             )
         )
@@ -61,11 +61,7 @@ class Chain(ChainReader, Calls[AddressLike]):
         **params: object,
     ) -> Self:
         """The chain in a data folder, made if it is new. A read-only one opens beside a running writer."""
-        start = (
-            None
-            if readonly
-            else dev_genesis(genesis, params, executor if isinstance(executor, str) else None)
-        )
+        start = None if readonly else dev_genesis(genesis, params, executor)
         ledger = open_ledger(
             Path(path),
             _executor(executor),

@@ -145,10 +145,11 @@ def write_genesis(state: State, genesis: Genesis, executor: Executor[Any] | None
 
 
 def _executor(genesis: Genesis, given: Executor[Any] | None) -> Executor[Any]:
-    named = executor_named(genesis.executor)
-    if given and genesis.executor and given.fingerprint != named.fingerprint:
+    if given is None:
+        return executor_named(genesis.executor)
+    if genesis.executor is not None and given.fingerprint != executor_named(genesis.executor).fingerprint:
         raise InvalidInput(f"the genesis names the executor {genesis.executor!r}; leave out it or the other")
-    return given or named
+    return given
 
 
 def _run(state: State, genesis: Genesis, executor: Executor[Any]) -> tuple[OpenBlock, Actors]:
