@@ -5,10 +5,10 @@ No result depends on what is kept here.
 
 from collections.abc import Callable
 from hashlib import sha256
-from threading import Lock
 from typing import Any
 
 from blocktimer.ledger.history import COMPILED, Records
+from blocktimer.primitives.bounded import BoundedCache
 from blocktimer.state import Store, Table
 from blocktimer.vm.protocol import Code, Executor, SavesCode
 
@@ -21,36 +21,12 @@ CodeKey = tuple[bytes, str]
 """The hash of a source, and the name of its file."""
 
 
-class LoadedCode(dict[CodeKey, Code]):
-    """A ledger shares one with its forks, which may be on other threads."""
-
-    def __init__(self) -> None:
-        self._sizes: list[tuple[CodeKey, int]] = []
-        self._room = MAX_LOADED_BYTES
-        self._lock = Lock()
-
-    def keep(self, key: CodeKey, code: Code, source: str) -> None:
-        with self._lock:
-            if key in self:
-                return
-            self._room -= (size := len(source) + OVERHEAD_BYTES)
-            while self._room < 0 and self._sizes:
-                # A scattered choice. Timers come round in a cycle, so dropping the least recently used
-                # would drop each actor just before its turn.
-                place = int.from_bytes(key[0]) % len(self._sizes)
-                self._sizes[place], self._sizes[-1] = self._sizes[-1], self._sizes[place]
-                dropped, freed = self._sizes.pop()
-                del self[dropped]
-                self._room += freed
-            self._sizes.append((key, size))
-            self[key] = code
-
-
 class CompiledCode:
     def __init__(self, executor: Executor[Any], store: Store) -> None:
         self._executor, self._store = executor, store
         self.saver: SavesCode[Any] | None = executor if isinstance(executor, SavesCode) else None
-        self.loaded = LoadedCode()
+        self.loaded = BoundedCache[CodeKey, Code](MAX_LOADED_BYTES)
+        """A ledger shares it with its forks."""
         self._unsaved: dict[bytes, Code] = {}
 
     def load(self, key: CodeKey, source: str) -> Code:
@@ -62,7 +38,7 @@ class CompiledCode:
                 code = self.saver.restore(saved, source, filename)
             else:
                 code = self._executor.prepare(source, filename)
-            self.loaded.keep(key, code, source)
+            self.loaded.keep(key, code, len(source) + OVERHEAD_BYTES)
         if self.saver and saved is None:
             self._unsaved[code_hash] = code
         return code

@@ -1,6 +1,6 @@
 """The seam between the ledger and whatever runs actors."""
 
-from typing import Protocol, TypeVar, runtime_checkable
+from typing import Protocol, Self, TypeVar, runtime_checkable
 
 from msgspec import Struct
 
@@ -10,7 +10,17 @@ from blocktimer.primitives.execution import Outcome, Trigger
 from blocktimer.rules.versions import NEWEST, PROTOCOL_1, Rules
 from blocktimer.vm.actor.host import Host, Value
 
-__all__ = ["MAX_CALL_DEPTH", "MAX_SOURCE_BYTES", "Code", "Context", "Executor", "Host", "SavesCode", "Value"]
+__all__ = [
+    "MAX_CALL_DEPTH",
+    "MAX_SOURCE_BYTES",
+    "Code",
+    "Context",
+    "Executor",
+    "Host",
+    "Sandboxed",
+    "SavesCode",
+    "Value",
+]
 
 MAX_SOURCE_BYTES = NEWEST.limits.source_bytes
 MAX_CALL_DEPTH = NEWEST.limits.call_depth
@@ -95,3 +105,23 @@ class SavesCode(Protocol[CodeT]):
 
     def restore(self, saved: bytes, source: str, filename: str) -> CodeT:
         """What `prepare` would give. `saved` is whole, of this source and of this format."""
+
+
+@runtime_checkable
+class Sandboxed(Protocol[CodeT]):
+    """An executor that strangers may use. Actors run inside a guest, which the parameter `guest` names."""
+
+    @property
+    def guest(self) -> str:
+        """The guest's hash, in hexadecimal."""
+
+    def with_guest(self, guest: str) -> Self: ...
+
+    def start(self) -> None:
+        """Load the guest now, or raise `Incompatible`. Otherwise its first use does."""
+
+    def prepare_paid(self, source: str, filename: str, meter: Meter) -> CodeT:
+        """`prepare`, charging the meter also for source that it refuses. May raise `OutOfGas`."""
+
+    def prepare_deployed(self, source: str, filename: str) -> CodeT:
+        """For source that a chain has accepted. If this guest refuses it, each of its frames fails."""
