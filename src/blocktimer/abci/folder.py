@@ -44,7 +44,7 @@ class ReplicaFolder:
         ledger = open_ledger(self.chain, verifier=is_signed_by_sender, keep_blocks=self._keep_blocks)
         try:
             check_can_replicate(ledger)
-            ledger.actors.compile_missing()
+            ledger.make_ready()
         except BaseException:
             ledger.close()
             raise
@@ -83,10 +83,10 @@ def foreign_entry(path: Path) -> str | None:
 def check_can_replicate(ledger: Ledger) -> None:
     if ledger.identity.dev:
         raise Incompatible('a dev chain takes unsigned transactions; leave "dev" out of a network\'s genesis')
-    if ledger.identity.python_version is None:
+    if ledger.identity.python_version is None and ledger.params.guest is None:
         raise Incompatible(
             f'all nodes of a network run one Python version; add "python_version": "{PYTHON_VERSION}" '
-            "to its genesis"
+            'to its genesis, or use "executor": "sandbox"'
         )
     # The next block's, so that a node which stopped for an upgrade can start with the new version.
     check_sdk(ledger, ledger.next_block().params)
@@ -94,7 +94,7 @@ def check_can_replicate(ledger: Ledger) -> None:
 
 def check_sdk(ledger: Ledger, params: Params) -> None:
     """Even if no actor uses it yet: a node without it would refuse a deployment that others accept."""
-    if (installed := ledger.actors.executor.sdk_version) != params.sdk_version:
+    if params.guest is None and (installed := ledger.actors.executor.sdk_version) != params.sdk_version:
         raise Incompatible(
             f"the chain runs cowboy-actor-sdk {params.sdk_version}, and this machine has "
             f"{installed or 'none'}; run `pip install cowboy-actor-sdk=={params.sdk_version}`"

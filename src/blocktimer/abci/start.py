@@ -7,6 +7,8 @@ from blocktimer.ledger.folder import open_ledger
 from blocktimer.ledger.genesis import Genesis, parse_genesis
 from blocktimer.ledger.machine import Ledger
 from blocktimer.primitives.errors import InvalidInput, StorageError
+from blocktimer.vm.executors import executor_named
+from blocktimer.vm.protocol import Sandboxed
 
 MIN_BLOCK_BYTES = 4 * 1024 * 1024
 """Room for the largest transaction, the largest manifest, and CometBFT's default share for evidence."""
@@ -29,7 +31,15 @@ def check_consensus_settings(request: Message) -> None:
 def parse_app_state(app_state: bytes) -> Genesis:
     if not app_state:
         raise InvalidInput('CometBFT\'s genesis.json has no "app_state"; put the blocktimer genesis there')
-    return parse_genesis(app_state, '"app_state" in CometBFT\'s genesis.json')
+    genesis = parse_genesis(app_state, '"app_state" in CometBFT\'s genesis.json')
+    executor = executor_named(genesis.executor)
+    if isinstance(executor, Sandboxed) and genesis.params.get("guest") is None:
+        # Each release would choose its own.
+        raise InvalidInput(
+            f'all nodes of a network run one guest; add "guest": "{executor.guest}" to the "params" '
+            "of its genesis"
+        )
+    return genesis
 
 
 def check_same_genesis(ledger: Ledger, genesis: Genesis, path: Path) -> None:

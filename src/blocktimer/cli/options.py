@@ -21,6 +21,7 @@ from blocktimer.rules.params import clean_changes
 __all__ = [
     "PAYLOAD_HELP",
     "DataOption",
+    "ExecutorOption",
     "JsonOption",
     "NodeOption",
     "SettingsOption",
@@ -34,6 +35,10 @@ __all__ = [
 DataOption = Annotated[Path | None, typer.Option("--data", metavar="DIR", help="The chain's data folder.")]
 NodeOption = Annotated[
     str | None, typer.Option("--node", metavar="URL", help="The address of a running node.")
+]
+ExecutorOption = Annotated[
+    str | None,
+    typer.Option("--executor", metavar="NAME", help="What runs a new chain's actors: inprocess or sandbox."),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")]
 SettingsOption = Annotated[

@@ -36,9 +36,9 @@ def profile(
     """Call `handler` if one is given, then run `horizon` blocks, and record every run of the actor's code."""
     address, notes = parse_address(actor, "the actor"), []
     whole_number(horizon, "the horizon")
+    params, profiler = ledger.next_block().params, Profiler(ledger.actors.executor, address)
     if (found := ledger.actors.find(address)) is None:
         raise TargetNotFound(f"{short(address)} is not a deployed actor; check the address")
-    params, profiler = ledger.next_block().params, Profiler(ledger.actors.executor, address)
     with closing(ledger.fork(executor=profiler, keep_blocks=0)) as fork:
         profiler.clear()  # The fork has replayed the open block.
         profiler.overdraft = params.max_cycles_per_fire

@@ -19,7 +19,8 @@ class Profiler:
     def __init__(self, executor: Executor[Any], actor: Address) -> None:
         if (recording := getattr(executor, "recording", None)) is None:
             raise Unsupported(
-                f"executor {executor.fingerprint!r} cannot say where cycles go; read them from the receipts"
+                f"executor {executor.fingerprint!r} cannot say where cycles go; read them from the receipts, "
+                'or profile the actor on a chain with the executor "inprocess"'
             )
         self._executor, self._actor, self._depth = executor, actor, 0
         self.fingerprint, self.sdk_version = executor.fingerprint, executor.sdk_version

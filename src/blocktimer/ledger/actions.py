@@ -7,6 +7,7 @@ from msgspec.structs import asdict
 from blocktimer.fees.meter import Meter
 from blocktimer.ledger import config, governance
 from blocktimer.ledger import transactions as tx
+from blocktimer.ledger.compiled import Payment
 from blocktimer.ledger.host import Execution
 from blocktimer.ledger.runtime import Runtime
 from blocktimer.primitives.address import ADDRESS_BYTES, Address, parse_address, short, to_hex
@@ -111,10 +112,11 @@ def _deploy(
         raise InvalidActor(
             f"the source has {len(source):,} bytes, and the limit is {most:,}; split the actor"
         )
-    meter.charge(rules.costs.deploy + rules.costs.deploy_per_source_byte * len(source))
+    prepaid = rules.costs.deploy_per_source_byte * len(source)
+    meter.charge(rules.costs.deploy + prepaid)
     address = keccak256(b"actor" + sender + u64(transaction.nonce) + keccak256(source))[-ADDRESS_BYTES:]
     runtime.block.till.accounts.transfer(sender, address, action.value)
-    outcome = create_actor(runtime, execution, address, sender, action, meter)
+    outcome = create_actor(runtime, execution, address, sender, action, meter, Payment(meter, prepaid))
     return outcome if outcome.failure else Outcome(address)
 
 
@@ -125,9 +127,11 @@ def create_actor(
     deployer: Address,
     action: tx.Deploy,
     meter: Meter,
+    payment: Payment | None = None,
 ) -> Outcome:
-    """Place an actor and run its constructor."""
-    code = runtime.actors.place(address, deployer, action.source, name_text(action.filename, "the file name"))
+    """Place an actor and run its constructor. Only a genesis has no `payment` for compiling it."""
+    filename = name_text(action.filename, "the file name")
+    code = runtime.actors.place(address, deployer, action.source, filename, payment)
     runtime.block.events.append(ActorDeployed(runtime.block.height, address, deployer))
     return runtime.execute(
         execution,

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from blocktimer.ledger.compiled import CodeKey, CompiledCode
+from blocktimer.ledger.compiled import CodeKey, CompiledCode, Payment
 from blocktimer.ledger.history import FILENAME, History, Records
 from blocktimer.primitives.address import ADDRESS_BYTES, Address, short
 from blocktimer.primitives.errors import DamagedRecord, Incompatible, InvalidActor
@@ -18,14 +18,22 @@ _REMEMBERED_ACTORS = 65_536
 
 
 class Actors:
-    def __init__(self, state: State, executor: Executor[Any]) -> None:
+    def __init__(self, state: State, executor: Executor[Any], guest: str | None) -> None:
         self._state, self._history = state, History(state.store)
-        self.executor = executor
         self.compiled = CompiledCode(executor, state.store)
         self._new_filenames: dict[Address, str] = {}
         """Those of the open block's deployments. History has the rest."""
         self._code_keys: dict[Address, tuple[bytes, CodeKey, Address]] = {}
         """Each actor's record when it was last read, the key of its code, and its deployer."""
+        self.executor = executor
+        self.use_guest(guest)
+
+    def use_guest(self, guest: str | None) -> None:
+        """Run and prepare actors in this guest from now on."""
+        if guest is not None and guest != self.compiled.guest:
+            self.compiled = self.compiled.in_guest(guest)
+            self.executor = self.compiled.executor
+            self._code_keys.clear()
 
     def exists(self, address: Address) -> bool:
         return self._state.get(keys.ACTOR + address) is not None
@@ -33,10 +41,12 @@ class Actors:
     def addresses(self, *, start: Address = b"") -> Iterator[Address]:
         return (key[1:] for key, _ in self._state.scan(keys.ACTOR + start, prefix_end(keys.ACTOR)))
 
-    def place(self, address: Address, deployer: Address, source: str, filename: str) -> Code:
-        """Raises `InvalidActor`, having changed nothing, if the source cannot be prepared."""
+    def place(
+        self, address: Address, deployer: Address, source: str, filename: str, payment: Payment | None = None
+    ) -> Code:
+        """Raises `InvalidActor` or `OutOfGas`, having changed nothing, if the source cannot be prepared."""
         code_hash = keccak256(text := source.encode())
-        code = self.compiled.load((code_hash, filename), source)
+        code = self.compiled.deploy((code_hash, filename, self.compiled.guest), source, payment)
         self._state.set(keys.CODE + code_hash, text)
         self._state.set(keys.ACTOR + address, deployer + code_hash)
         self._new_filenames[address] = filename
@@ -50,7 +60,7 @@ class Actors:
         if (known := self._code_keys.get(address)) is None or known[0] != record:
             if len(self._code_keys) >= _REMEMBERED_ACTORS:
                 self._code_keys.clear()
-            key = record[ADDRESS_BYTES:], self.filename(address)
+            key = record[ADDRESS_BYTES:], self.filename(address), self.compiled.guest
             known = self._code_keys[address] = record, key, record[:ADDRESS_BYTES]
         code = self.compiled.loaded.get(known[1])
         return self._load(address, known[1]) if code is None else code, known[2]
@@ -73,15 +83,22 @@ class Actors:
 
     def block_closed(self) -> None:
         self._new_filenames.clear()
+        self.compiled.block_closed()
 
     def compile_missing(self) -> None:
         """With no block open: prepare and store whatever code the store lacks, so that no block has to."""
+        for records in self.missing_code(set()):
+            self._state.commit(self._state.stage(), records)
+
+    def missing_code(self, seen: set[bytes]) -> Iterator[Records]:
+        """The records that the store lacks, prepared one by one. It skips and adds to the hashes `seen`."""
         for key, record in self._state.scan_prefix(keys.ACTOR):
-            if self.compiled.lacks(code_hash := record[ADDRESS_BYTES:]):
+            if (code_hash := record[ADDRESS_BYTES:]) not in seen and self.compiled.lacks(code_hash):
                 # One that does not load stops the chain only if it is called.
                 with suppress(Incompatible):
-                    self._load(key[1:], (code_hash, self.filename(key[1:])))
-                    self._state.commit(self._state.stage(), self.take_records())
+                    self._load(key[1:], (code_hash, self.filename(key[1:]), self.compiled.guest))
+                    yield self.take_records()
+            seen.add(code_hash)
 
     def _load(self, address: Address, key: CodeKey) -> Code:
         try:

@@ -17,7 +17,7 @@ from blocktimer.primitives.errors import DamagedRecord, InvalidInput, QuotaExcee
 from blocktimer.primitives.events import ConfigUpdated
 from blocktimer.primitives.jsontext import parse_json
 from blocktimer.primitives.plain import to_plain
-from blocktimer.rules.params import Params, clean_changes
+from blocktimer.rules.params import Params, clean_changes, parse_guest
 from blocktimer.state import State, keys, prefix_end
 from blocktimer.timers.engine import TimerEngine
 
@@ -57,6 +57,12 @@ def pending_changes(state: State) -> Iterator[tuple[int, dict[str, Any]]]:
         yield int.from_bytes(key[1:9]), _read_json(record, dict[str, Any])
 
 
+def coming_guests(state: State) -> list[str]:
+    """Those that governance has named for later heights, soonest first."""
+    named = (changes.get("guest") for _, changes in pending_changes(state))
+    return list(dict.fromkeys(map(parse_guest, filter(None, named))))
+
+
 def next_change_height(state: State) -> int | None:
     first = state.first(keys.PENDING_PARAMS, _PENDING_END)
     return None if first is None else int.from_bytes(first[0][1:9])
@@ -81,7 +87,12 @@ def queue_change(block: OpenBlock, changes_json: str, at_height: int | None) -> 
     requested = parse_json(changes_json.encode())
     if not isinstance(requested, dict) or not requested:
         raise InvalidInput("name at least one parameter to change")
-    changes = clean_changes(requested)
+    changes = clean_changes(requested, block.rules.parameters)
+    if "guest" in changes and (changes["guest"] is None) != (block.params.guest is None):
+        raise InvalidInput(
+            "a chain keeps its executor for life, and only a sandboxed one has a guest; "
+            + ("name another guest" if block.params.guest else 'start a chain with the executor "sandbox"')
+        )
     if changes.get("system_deployers") == ():
         raise InvalidInput("with no system_deployers, nobody could govern again; keep at least one")
     height = (

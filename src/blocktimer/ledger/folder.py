@@ -15,6 +15,7 @@ from blocktimer.ledger.transactions import Verifier
 from blocktimer.primitives.errors import InvalidInput, StorageError
 from blocktimer.rules.params import clean_changes
 from blocktimer.state import EMPTY_ROOT, LmdbStore, MemoryStore, State
+from blocktimer.vm.executors import executor_named
 from blocktimer.vm.protocol import Executor
 
 
@@ -57,6 +58,7 @@ def check_same_params(
     """The line that made a chain can open it again, but cannot quietly fail to change it."""
     if genesis and genesis.chain_id != (chain_id := ledger.identity.chain_id):
         raise InvalidInput(f"{path} already holds chain {chain_id}, not {genesis.chain_id}; use a new folder")
+    check_same_executor(ledger, genesis.executor if genesis else None, path)
     if not params and not genesis:
         return
     at_genesis = ledger.params
@@ -69,6 +71,14 @@ def check_same_params(
                 f"{path} already holds a chain with {name} = {current!r}; leave it out, "
                 "change it by governance, or use a new folder"
             )
+
+
+def check_same_executor(ledger: Ledger, name: str | None, path: str | Path) -> None:
+    if name is not None and executor_named(name).fingerprint != ledger.identity.executor:
+        raise InvalidInput(
+            f"{path} already holds a chain on executor {ledger.identity.executor!r}; leave {name!r} out, "
+            "or use a new folder"
+        )
 
 
 def export_to(ledger: Ledger, path: Path) -> None:

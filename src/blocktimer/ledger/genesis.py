@@ -29,13 +29,13 @@ from blocktimer.primitives.hashing import ZERO_HASH
 from blocktimer.primitives.jsontext import parse_json
 from blocktimer.primitives.plain import to_plain
 from blocktimer.primitives.text import normalise
-from blocktimer.rules.params import Params
-from blocktimer.rules.versions import NEWEST, rules_for
+from blocktimer.rules.params import Params, clean_changes
+from blocktimer.rules.versions import NEWEST, Rules, rules_for
 from blocktimer.state import State
 from blocktimer.timers.engine import TimerEngine
 from blocktimer.timers.report import LaneReport
 from blocktimer.vm.executors import executor_named
-from blocktimer.vm.protocol import Executor
+from blocktimer.vm.protocol import Executor, Sandboxed
 
 DEFAULT_GENESIS_TIME_MS = 1_767_225_600_000  # 2026-01-01T00:00:00Z
 DEFAULT_FEE_RECIPIENT = system_address(0xFE)
@@ -78,7 +78,7 @@ class Genesis(_Part, frozen=True, kw_only=True):
     validators: dict[str, str] = {}
     """Consensus address to fee address."""
     python_version: str | None = None
-    """Such as "3.11". A replicated chain states it."""
+    """Such as "3.11". A replicated chain states it, unless it is sandboxed."""
     executor: str | None = None
     """What runs the actors. None means "inprocess", or the object that an embedder passes."""
 
@@ -101,10 +101,21 @@ def with_version(genesis: Genesis, default: int = NEWEST.version) -> Genesis:
     return replace(genesis, params=params if version == 1 else params | {"protocol_version": version})
 
 
+def with_guest(genesis: Genesis, guest: str | None) -> Genesis:
+    """The genesis with this guest, unless it names its own."""
+    if guest is None or genesis.params.get("guest") is not None:
+        return genesis
+    return replace(genesis, params=genesis.params | {"guest": guest})
+
+
+def starting_rules(genesis: Genesis) -> Rules:
+    return rules_for(Params().changed({"protocol_version": genesis.params.get("protocol_version", 1)}))
+
+
 def starting_params(genesis: Genesis) -> Params:
     """What a stored genesis states, over the defaults of its version."""
-    version = {"protocol_version": genesis.params.get("protocol_version", 1)}
-    return rules_for(Params().changed(version)).defaults.changed(genesis.params)
+    rules = starting_rules(genesis)
+    return rules.defaults.changed(clean_changes(genesis.params, rules.parameters))
 
 
 def parse_genesis(data: bytes, where: str = "the genesis") -> Genesis:
@@ -128,8 +139,9 @@ def stored_genesis(stored: History) -> Genesis | None:
 def write_genesis(state: State, genesis: Genesis, executor: Executor[Any] | None = None) -> None:
     """Commit block 0 to an empty state. A genesis that is refused writes nothing."""
     genesis = parse_genesis(genesis.to_json())  # What a replay will read is what runs.
+    genesis = _pinned(genesis, executor := _executor(genesis, executor))
     try:
-        block, actors = _run(state, genesis, _executor(genesis, executor))
+        block, actors = _run(state, genesis, executor)
         body = Body([], [], [], block.events, advice.on_scheduling(block, actors, block.events))
         check_supply(staged := state.stage())
         hashes = (body.transactions_hash(), body.receipts_hash(), staged.root, manifest_hash([]))
@@ -152,13 +164,26 @@ def _executor(genesis: Genesis, given: Executor[Any] | None) -> Executor[Any]:
     return given
 
 
+def _pinned(genesis: Genesis, executor: Executor[Any]) -> Genesis:
+    """A sandboxed chain's genesis names its guest, so that a later release starts the same chain."""
+    if not isinstance(executor, Sandboxed):
+        if starting_params(genesis).guest is not None:
+            raise InvalidInput('only the executor "sandbox" has a guest; choose it, or leave guest out')
+        return genesis
+    if genesis.python_version is not None:
+        raise InvalidInput("a sandboxed chain runs the Python that is in its guest; leave python_version out")
+    if "guest" not in starting_rules(genesis).parameters:
+        raise InvalidInput('the sandbox needs protocol 2 or later; give the parameter "protocol_version": 2')
+    return with_guest(genesis, executor.guest)
+
+
 def _run(state: State, genesis: Genesis, executor: Executor[Any]) -> tuple[OpenBlock, Actors]:
     params, identity = _params(genesis), _identity(genesis, executor)
     check_can_run(identity, params, executor)
     save_identity(state, identity)
     config.save_params(state, params)
     market.save_prices(state, market.starting_prices(params, 1))
-    accounts, actors = Accounts(state), Actors(state, executor)
+    accounts, actors = Accounts(state), Actors(state, executor, params.guest)
     for address, balance in [
         *genesis.accounts.items(),
         *((actor.address, actor.balance) for actor in genesis.actors),
@@ -182,8 +207,8 @@ def _run(state: State, genesis: Genesis, executor: Executor[Any]) -> tuple[OpenB
 
 def _params(genesis: Genesis) -> Params:
     params = starting_params(genesis)
-    if params.deployers is None and not genesis.dev:
-        # The executor is no sandbox, so a chain that others can reach starts closed to strangers.
+    if params.deployers is None and params.guest is None and not genesis.dev:
+        # Without a sandbox, a chain that others can reach starts closed to strangers.
         return params.changed({"deployers": [*genesis.accounts, *params.system_deployers]})
     return params
 

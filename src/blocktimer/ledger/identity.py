@@ -12,7 +12,7 @@ from blocktimer.primitives.hashing import keccak256
 from blocktimer.rules.params import Params
 from blocktimer.rules.versions import rules_for
 from blocktimer.state import State, keys
-from blocktimer.vm.protocol import Executor
+from blocktimer.vm.protocol import Executor, Sandboxed
 
 PYTHON_VERSION = f"{sys.version_info.major}.{sys.version_info.minor}"
 
@@ -51,6 +51,11 @@ def check_can_run(identity: Identity, params: Params, executor: Executor[Any]) -
     if identity.executor != executor.fingerprint:
         raise Incompatible(
             f"the chain runs on executor {identity.executor!r}, not {executor.fingerprint!r}; "
+            "open it with the executor that made it"
+        )
+    if isinstance(executor, Sandboxed) != (params.guest is not None):
+        raise Incompatible(
+            f"the chain's parameter guest does not go with executor {identity.executor!r}; "
             "open it with the executor that made it"
         )
     if identity.python_version not in (None, PYTHON_VERSION):

@@ -32,7 +32,7 @@ from blocktimer.rules.versions import Rules, rules_for
 from blocktimer.state import Staged, State, Store
 from blocktimer.timers.engine import TimerEngine
 from blocktimer.vm.executors import executor_with
-from blocktimer.vm.protocol import Executor
+from blocktimer.vm.protocol import Executor, Sandboxed
 
 LAST_HEIGHT = MAX_HEIGHT - 2
 
@@ -63,7 +63,7 @@ class Ledger:
         self.archive = Archive(state, head, keep_blocks)
         self.history = self.archive.history
         self.accounts = Accounts(state)
-        self.actors = Actors(state, executor)
+        self.actors = Actors(state, executor, self.params.guest)
         self.timers = TimerEngine(state)
         self.around_cron: Observer = nullcontext
         """Wraps each cron stage, so that a node can time what has no clock of its own."""
@@ -106,6 +106,7 @@ class Ledger:
         try:
             runtime = self._runtime(height, time_ms)
             self._check_time(runtime)
+            self.use_guest(runtime.block.params.guest)
             self.builder = BlockBuilder(
                 runtime, fee_recipient or self.identity.fee_recipient, self.around_cron
             )
@@ -115,6 +116,22 @@ class Ledger:
             self.discard()
             raise
         return self.builder
+
+    def use_guest(self, guest: str | None) -> None:
+        """Run actors in this guest. Each block and each query chooses its own, so nothing has to undo it."""
+        self.actors.use_guest(guest)
+
+    def next_executor(self) -> Executor[Any]:
+        """The one that a transaction sent now would meet."""
+        if self.params.guest is not None:
+            self.use_guest(self.next_block().params.guest)
+        return self.actors.executor
+
+    def make_ready(self) -> None:
+        """With no block open: load the next block's guest and prepare all code, so that no block waits."""
+        if isinstance(executor := self.next_executor(), Sandboxed):
+            executor.start()
+        self.actors.compile_missing()
 
     def _check_time(self, runtime: Runtime) -> None:
         time_ms, earliest = runtime.time_ms, self.head.earliest_time_ms
@@ -251,6 +268,7 @@ class Ledger:
         """Run a handler read-only and free: in the open block, or at the next height and the last time."""
         runtime = self.builder.runtime if self.builder else self._between_blocks()
         params = runtime.block.params
+        self.use_guest(params.guest)
         return runtime.query(actor, handler, payload, sender, Meter(params.tx_cycles, params.tx_cells))
 
     def next_block(self) -> OpenBlock:

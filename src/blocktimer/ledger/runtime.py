@@ -81,7 +81,12 @@ class Runtime:
             return Outcome(failure=refusals.no_such_actor(actor).as_failure())
         code, deployer = found
         executor, block = self.actors.executor, self.block
-        if code.uses_sdk and executor.sdk_version != (wanted := block.params.sdk_version):
+        # A guest brings its own SDK.
+        if (
+            code.uses_sdk
+            and not block.params.guest
+            and executor.sdk_version != (wanted := block.params.sdk_version)
+        ):
             raise Incompatible(
                 f"the chain runs cowboy-actor-sdk {wanted}, not {executor.sdk_version}; install that version"
             )

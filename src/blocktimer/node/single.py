@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fastapi import FastAPI
+from msgspec.structs import replace
 
 from blocktimer.ledger import history
-from blocktimer.ledger.folder import check_same_params, is_blank, open_ledger
-from blocktimer.ledger.genesis import Genesis, parse_genesis, starting_params, with_version
+from blocktimer.ledger.folder import check_same_executor, check_same_params, is_blank, open_ledger
+from blocktimer.ledger.genesis import Genesis, parse_genesis, starting_params, with_guest, with_version
 from blocktimer.ledger.identity import load_identity
 from blocktimer.ledger.signing import is_signed_by_sender
 from blocktimer.node.api.app import create_app
@@ -40,6 +41,7 @@ def open_node(
     genesis: Genesis | None = None,
     *,
     params: Mapping[str, object] | None = None,
+    executor: str | None = None,
     host: str = DEFAULT_HOST,
     port: int = 0,
     block_seconds: float = 1,
@@ -49,7 +51,9 @@ def open_node(
     """A node that makes blocks and is ready for `serve`. With no genesis, a new chain is a dev chain."""
     if genesis and params:
         raise InvalidInput("a genesis states its own parameters; put them there, and leave out --set")
-    start = genesis or Genesis(dev=True, params=dict(params or {}))
+    if genesis and executor is not None:
+        genesis = replace(genesis, executor=executor)
+    start = genesis or Genesis(dev=True, params=dict(params or {}), executor=executor)
     start = with_dev_accounts(start) if start.dev else start
     dev = start.dev if data is None else _holds_dev_chain(data, start, stated=genesis)
     if dev and not is_loopback(host):
@@ -65,7 +69,8 @@ def open_node(
         ) as ledger,
     ):
         check_same_params(ledger, params or {}, data or "")
-        ledger.actors.compile_missing()
+        check_same_executor(ledger, start.executor, data or "")
+        ledger.make_ready()
         core = Core(ledger)
         mempool = Mempool(core, bounds)
         producer = Producer(core, mempool)
@@ -100,7 +105,10 @@ def _holds_dev_chain(data: Path, start: Genesis, stated: Genesis | None) -> bool
 
 
 def _is_made_from(stored: bytes, *candidates: Genesis) -> bool:
-    """A genesis that names no version fits whichever the chain began at."""
-    version = starting_params(first := parse_genesis(stored)).protocol_version
-    written = [parse_genesis(with_version(genesis, version).to_json()) for genesis in (first, *candidates)]
+    """A genesis that names no version or guest fits whichever the chain began with."""
+    began = starting_params(first := parse_genesis(stored))
+    written = [
+        parse_genesis(with_guest(with_version(genesis, began.protocol_version), began.guest).to_json())
+        for genesis in (first, *candidates)
+    ]
     return written[0] in written[1:]

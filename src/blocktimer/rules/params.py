@@ -1,11 +1,11 @@
 """The governed parameters of a chain, and which sets of them are safe."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Literal, get_args
 
 import msgspec
 
-from blocktimer.primitives.address import parse_address, to_hex
+from blocktimer.primitives.address import hex_digits, parse_address, to_hex
 from blocktimer.primitives.checks import MAX_AMOUNT, MAX_HEIGHT, name_text, whole_number
 from blocktimer.primitives.errors import InvalidInput, suggest
 
@@ -96,6 +96,8 @@ class Params(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     """The addresses that may deploy actors. None lets anyone."""
     protocol_version: int = 1
     sdk_version: str = "0.1.6"
+    guest: str | None = None
+    """The hash of the guest that actors run in. A chain has one if and only if it is sandboxed."""
 
     @property
     def fire_cap(self) -> int:
@@ -111,6 +113,8 @@ class Params(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
         _check_relations(params, cleaned)
         return params
 
+
+PARAMETERS = frozenset(Params.__struct_fields__)
 
 _CHOICES = {"policy": POLICIES, "carry_order": get_args(CarryOrder), "cron_order": get_args(CronOrder)}
 _MAX_ADDRESSES = 10_000
@@ -143,20 +147,32 @@ _AT_MOST = (
 )
 
 
-def clean_changes(changes: Mapping[str, object]) -> dict[str, object]:
+def clean_changes(changes: Mapping[str, object], known: Collection[str] = PARAMETERS) -> dict[str, object]:
     """Check each name and value by itself, and give addresses their one spelling."""
-    return {name: _clean(name, value) for name, value in changes.items()}
+    return {name: _clean(name, value, known) for name, value in changes.items()}
 
 
-def _clean(name: str, value: object) -> object:
-    if name not in Params.__struct_fields__:
-        raise InvalidInput(f"unknown parameter {name[:80]!r}; {suggest(name, Params.__struct_fields__)}")
+def parse_guest(value: object) -> str:
+    digits = hex_digits(value) if isinstance(value, str) else None
+    if digits is None or len(digits) != 64:
+        raise InvalidInput(
+            f"a guest is named by a hash of 64 hexadecimal digits, not {value!r:.80}; "
+            "`blocktimer guest build` prints this release's"
+        )
+    return digits
+
+
+def _clean(name: str, value: object, known: Collection[str]) -> object:
+    if name not in known:
+        raise InvalidInput(f"unknown parameter {name[:80]!r}; {suggest(name, known)}")
     if name in _CHOICES:
         if value not in _CHOICES[name]:
             raise InvalidInput(f"unknown {name} {str(value)[:80]!r}; {suggest(str(value), _CHOICES[name])}")
         return value
-    if value is None and name in ("security_address", "deployers"):
+    if value is None and name in ("security_address", "deployers", "guest"):
         return None
+    if name == "guest":
+        return parse_guest(value)
     if name == "security_address":
         return to_hex(parse_address(value, name))
     if name == "sdk_version":
@@ -170,6 +186,8 @@ def _clean(name: str, value: object) -> object:
 
 
 def _check_relations(params: Params, changes: Mapping[str, object]) -> None:
+    if params.guest is not None and params.sdk_version != Params().sdk_version:
+        raise InvalidInput("a sandboxed chain runs the SDK that is in its guest; leave sdk_version out")
     # The two basefees are starting values, so an old one may lie under a newly raised floor.
     restarted = [name for name in ("cycle_basefee", "cell_basefee") if name in changes]
     floors = [("min_basefee", name, "a basefee cannot start under its floor") for name in restarted]

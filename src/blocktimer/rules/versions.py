@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from blocktimer.primitives.errors import Incompatible, Rejected
-from blocktimer.rules.params import Params
+from blocktimer.rules.params import PARAMETERS, Params
 
 
 class SizeCharge(Struct, frozen=True, kw_only=True):
@@ -73,6 +73,8 @@ class Limits(Struct, frozen=True, kw_only=True):
 class Rules(Struct, frozen=True, kw_only=True):
     defaults: Params
     """The parameters of a chain that starts at this version."""
+    parameters: frozenset[str]
+    """The names that a genesis or governance may set."""
     costs: Costs
     limits: Limits
     target_cycles: int
@@ -107,6 +109,7 @@ _FREE = SizeCharge(free=0, cycles_each=0)
 
 PROTOCOL_1 = Rules(
     defaults=Params(),
+    parameters=PARAMETERS - {"guest"},
     costs=Costs(
         deploy=50_000,
         deploy_per_source_byte=100,
@@ -155,6 +158,7 @@ PROTOCOL_1 = Rules(
 PROTOCOL_2 = replace(
     PROTOCOL_1,
     defaults=Params(protocol_version=2),
+    parameters=PARAMETERS,
     costs=replace(
         PROTOCOL_1.costs,
         routing=SizeCharge(free=4_096, cycles_each=4),

@@ -69,6 +69,7 @@ class Code(Protocol):
 
 
 CodeT = TypeVar("CodeT", bound=Code)
+CodeT_co = TypeVar("CodeT_co", bound=Code, covariant=True)
 
 
 class Executor(Protocol[CodeT]):
@@ -108,7 +109,7 @@ class SavesCode(Protocol[CodeT]):
 
 
 @runtime_checkable
-class Sandboxed(Protocol[CodeT]):
+class Sandboxed(Protocol[CodeT_co]):
     """An executor that strangers may use. Actors run inside a guest, which the parameter `guest` names."""
 
     @property
@@ -120,8 +121,8 @@ class Sandboxed(Protocol[CodeT]):
     def start(self) -> None:
         """Load the guest now, or raise `Incompatible`. Otherwise its first use does."""
 
-    def prepare_paid(self, source: str, filename: str, meter: Meter) -> CodeT:
+    def prepare_paid(self, source: str, filename: str, meter: Meter) -> CodeT_co:
         """`prepare`, charging the meter also for source that it refuses. May raise `OutOfGas`."""
 
-    def prepare_deployed(self, source: str, filename: str) -> CodeT:
+    def prepare_deployed(self, source: str, filename: str) -> CodeT_co:
         """For source that a chain has accepted. If this guest refuses it, each of its frames fails."""

@@ -6,7 +6,14 @@ from typing import Annotated
 
 import typer
 
-from blocktimer.cli.options import DataOption, JsonOption, SettingsOption, parse_settings, require_extra
+from blocktimer.cli.options import (
+    DataOption,
+    ExecutorOption,
+    JsonOption,
+    SettingsOption,
+    parse_settings,
+    require_extra,
+)
 from blocktimer.cli.output import say, show, table
 from blocktimer.files.genesis import read_genesis
 from blocktimer.ledger.machine import Ledger
@@ -44,6 +51,7 @@ def node(
         int | None, typer.Option(min=1, metavar="BLOCKS", help="Forget the history before so many blocks.")
     ] = None,
     settings: SettingsOption = None,
+    executor: ExecutorOption = None,
 ) -> None:
     """Run a node: the HTTP API, the dashboard and metrics. Without --data, the chain lives in memory."""
     require_extra("node")
@@ -54,6 +62,7 @@ def node(
         data,
         read_genesis(genesis) if genesis else None,
         params=parse_settings(settings),
+        executor=executor,
         host=host,
         port=port,
         block_seconds=parse_block_time(block_time),
@@ -83,6 +92,8 @@ def _banner(url: str, ledger: Ledger, data: Path | None, *, adopted: bool) -> st
         f"Listening on {url} (dashboard at /, routes at /docs)",
         f"{kind} {ledger.identity.chain_id} at height {ledger.height:,}, {place}",
     ]
+    if guest := ledger.next_block().params.guest:
+        lines.append(f"Actors run in the sandbox, in guest {guest}")
     if adopted:
         lines.append("The chain had no dev accounts, so the node has added a block that funds them.")
     if ledger.identity.dev:

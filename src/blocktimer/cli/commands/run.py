@@ -10,6 +10,7 @@ import typer
 
 from blocktimer.cli.options import (
     PAYLOAD_HELP,
+    ExecutorOption,
     JsonOption,
     SettingsOption,
     parse_coins,
@@ -58,6 +59,7 @@ def run(
     ] = None,
     policy: Annotated[str | None, _option("NAME", "fifo (the default), aging or auction.")] = None,
     settings: SettingsOption = None,
+    executor: ExecutorOption = None,
     data: Annotated[
         Path | None, _option("DIR", "Keep the chain here, and go on from where it stopped.")
     ] = None,
@@ -74,7 +76,11 @@ def run(
         raise InvalidInput(
             "--fund, --call and payloads start one actor; in a scenario, write them in the file"
         )
-    plan = read_plan(file, params) if is_scenario else Plan(file, Genesis(params=params))
+    plan = (
+        read_plan(file, params, executor)
+        if is_scenario
+        else Plan(file, Genesis(params=params, executor=executor))
+    )
 
     with ExitStack() as stack:
         # Leaving a parameter out changes a scenario, but lets one actor go on with the chain's own.

@@ -13,18 +13,23 @@ from blocktimer.devchain.chain import Chain
 from blocktimer.files.toml import where
 from blocktimer.ledger import transactions as tx
 from blocktimer.ledger.blocks import Block
-from blocktimer.ledger.genesis import starting_params, stored_genesis
+from blocktimer.ledger.genesis import starting_params, stored_genesis, with_guest
 from blocktimer.primitives.address import Address
 from blocktimer.primitives.errors import InvalidInput
+from blocktimer.rules.params import Params
 
 _START_AFRESH = "undo the change, or use a new folder"
 
 
 def recover_names(plan: Plan, chain: Chain, data: Path) -> Names:
     """Replay in memory the steps that are done, and refuse if they are not the ones in the stored blocks."""
-    # A plan that names no version fits whichever the chain began at.
-    params = {"protocol_version": _first_version(chain), **plan.genesis.params}
-    names, twin = plan.names.copy(), Chain(genesis=replace(plan.genesis, params=params), keep_blocks=1)
+    # A plan that names no version, executor or guest fits whichever the chain began with.
+    began, ledger = _first_params(chain), chain._ledger
+    genesis = replace(
+        plan.genesis, params={"protocol_version": began.protocol_version, **plan.genesis.params}
+    )
+    names = plan.names.copy()
+    twin = Chain(genesis=with_guest(genesis, began.guest), executor=ledger.actors.executor, keep_blocks=1)
     _check_same_start(plan, twin, chain, data)
 
     def compare(block: Block) -> None:
@@ -43,10 +48,10 @@ def recover_names(plan: Plan, chain: Chain, data: Path) -> Names:
     return names
 
 
-def _first_version(chain: Chain) -> int:
-    """An imported chain has no genesis, and shows only the version that it has now."""
+def _first_params(chain: Chain) -> Params:
+    """An imported chain has no genesis, and shows only those that it has now."""
     stored = stored_genesis(chain._ledger.history)
-    return (starting_params(stored) if stored else chain.params).protocol_version
+    return starting_params(stored) if stored else chain.params
 
 
 def _check_same_start(plan: Plan, twin: Chain, chain: Chain, data: Path) -> None:

@@ -10,6 +10,7 @@ from blocktimer.devchain.accounts import ACTOR_FUNDS
 from blocktimer.devchain.chain import Chain
 from blocktimer.ledger import transactions as tx
 from blocktimer.primitives.errors import InvalidInput
+from blocktimer.vm.executors import executor_named
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,8 @@ class Launch:
 
 def plan_actor(plan: Plan, launch: Launch, chain: Chain | None, data: Path | None) -> None:
     """Add the steps, unless `chain` already holds the actor."""
-    name, (source, filename) = plan.path.stem, load_actor(plan.path, plan.genesis)
+    executor = executor_named(plan.genesis.executor) if chain is None else chain._ledger.next_executor()
+    name, (source, filename) = plan.path.stem, load_actor(plan.path, executor)
     plan.names.expected.add(name)
     if chain is not None and (actors := chain.actors()):
         same = [actor for actor in actors if chain.source(actor) == source]

@@ -152,6 +152,7 @@ class RemoveSchedule(Step, frozen=True, kw_only=True, tag="remove_schedule"):
 
 class Scenario(_Table, frozen=True, kw_only=True):
     blocks: int | None = None
+    executor: str | None = None
     params: dict[str, Any] = {}
     accounts: dict[str, Coins] = {}
     actors: dict[str, Actor] = {}

@@ -1,7 +1,7 @@
 """A plan is a genesis and steps in order. All that can be checked without running it is checked here."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -22,6 +22,7 @@ from blocktimer.primitives.checks import whole_number
 from blocktimer.primitives.errors import BlocktimerError, InvalidInput
 from blocktimer.rules.params import Params
 from blocktimer.vm.executors import executor_named
+from blocktimer.vm.protocol import Executor
 
 
 class Planned(NamedTuple):
@@ -48,25 +49,27 @@ class Plan:
             raise InvalidInput(f"{where(self.path, location)}: {error}") from None
 
 
-def load_actor(path: Path, genesis: Genesis) -> tuple[str, str]:
+def load_actor(path: Path, executor: Executor[Any]) -> tuple[str, str]:
     """An actor's source and its file's name, if it compiles."""
     action = drafting.deploy(path, b"", 0)
-    executor_named(genesis.executor).prepare(action.source, action.filename)
+    executor.prepare(action.source, action.filename)
     return action.source, action.filename
 
 
-def read_plan(path: Path, overrides: Mapping[str, Any]) -> Plan:
+def read_plan(path: Path, overrides: Mapping[str, Any], executor: str | None = None) -> Plan:
     if (keys := top_level_keys(path)) & {"class", "trace"} and not keys & {"actors", "step"}:
         raise InvalidInput(f"{path} is a workload, not a scenario; give it to `blocktimer simulate`")
     scenario, plan = read_toml(path, steps.Scenario), Plan(path, is_scenario=True)
     if not (scenario.actors or scenario.step):
         raise InvalidInput(f"{path}: nothing to run; add an [actors.NAME] table or a [[step]]")
-    _read_cast(plan, scenario)
+    with plan.blame("executor") if executor is None else nullcontext():
+        runs_on = executor_named(executor := scenario.executor if executor is None else executor)
+    _read_cast(plan, scenario, runs_on)
     params: dict[str, Any] = {}
     for name, value in scenario.params.items():
         with plan.blame("params", name):
             params |= named_params({name: value}, plan.names)
-    plan.genesis = replace(plan.genesis, params={**params, **overrides})
+    plan.genesis = replace(plan.genesis, params={**params, **overrides}, executor=executor)
     with plan.blame("params"):
         Params().changed(plan.genesis.params)
     plan.steps += [Planned(step, ("step", index)) for index, step in enumerate(scenario.step)]
@@ -80,7 +83,7 @@ def read_plan(path: Path, overrides: Mapping[str, Any]) -> Plan:
     return plan
 
 
-def _read_cast(plan: Plan, scenario: steps.Scenario) -> None:
+def _read_cast(plan: Plan, scenario: steps.Scenario, executor: Executor[Any]) -> None:
     names = plan.names
     for name in scenario.accounts:
         with plan.blame("accounts", name):
@@ -95,7 +98,7 @@ def _read_cast(plan: Plan, scenario: steps.Scenario) -> None:
     placed = []
     for name, actor in scenario.actors.items():
         with plan.blame("actors", name, "source"):
-            source, filename = load_actor(plan.path.parent / actor.source.replace("\\", "/"), plan.genesis)
+            source, filename = load_actor(plan.path.parent / actor.source.replace("\\", "/"), executor)
         if actor.address is None:
             plan.steps.append(Planned(_deployment(name, actor, source, filename), ("actors", name)))
         else:
