@@ -4,12 +4,12 @@ A bad request raises a `Rejected` with a stable code and changes nothing. A fail
 a `Failure` value in a receipt or an event. A broken invariant stops the engine.
 """
 
-from collections.abc import Iterable
-from difflib import get_close_matches
 from typing import ClassVar
 
 from msgspec import Struct
 from msgspec.structs import replace
+
+from blocktimer.primitives.suggesting import suggest as suggest
 
 
 class BlocktimerError(Exception):
@@ -178,17 +178,3 @@ def invariant(holds: bool, what: str) -> None:
     """An assertion that survives `python -O`."""
     if not holds:
         raise BrokenInvariant(what)
-
-
-def suggest(name: str, valid: Iterable[str]) -> str:
-    """The end of an "unknown name" message: the nearest valid name, or a short list of them.
-
-    Actors read these words, so they are as fixed as those of `rules/refusals.py`.
-    """
-    names = sorted(valid)
-    # Comparing is quadratic, and can happen inside a block, where nobody pays for it.
-    if len(name) * sum(map(len, names)) <= 100_000 and (nearest := get_close_matches(name, names, n=1)):
-        return f"did you mean {nearest[0]!r}?"
-    if not names:
-        return "there are none"
-    return f"choose from {', '.join(names[:12])}{', ...' if len(names) > 12 else ''}"

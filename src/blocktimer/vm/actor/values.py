@@ -1,6 +1,7 @@
 """The plain values behind an actor's objects."""
 
 from collections.abc import Callable
+from enum import Enum
 from typing import Any
 
 SCALARS = frozenset({type(None), bool, int, float, str, bytes})
@@ -36,3 +37,12 @@ def a_or_an(value: object) -> str:
     """The kind of a value, for a message."""
     kind = type(value).__name__
     return f"{'an' if kind[:1].lower() in 'aeiou' else 'a'} {kind}"
+
+
+def unstorable(value: object) -> TypeError:
+    remedy = "use numbers, text, bytes, lists, dicts and sets"
+    if isinstance(value, Enum):
+        remedy = "store its .value, or give the class a member as the default"
+    elif hasattr(type(value), "__dataclass_fields__"):
+        remedy = "store dataclasses.asdict() of it"
+    return TypeError(f"{a_or_an(value)} cannot be stored; {remedy}")

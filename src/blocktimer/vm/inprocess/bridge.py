@@ -19,7 +19,7 @@ from blocktimer.vm.actor.host import Value
 from blocktimer.vm.actor.tools import Tools
 from blocktimer.vm.inprocess import costs
 from blocktimer.vm.inprocess.frame import abort, charge, running
-from blocktimer.vm.inprocess.own_words import Seal, unsealed
+from blocktimer.vm.inprocess.raising import Seal, unsealed
 from blocktimer.vm.inprocess.runtime import encoding
 from blocktimer.vm.inprocess.runtime.access import share, shared_module
 from blocktimer.vm.inprocess.runtime.sets import Set

@@ -2,6 +2,7 @@
 
 import ast
 
+from blocktimer.vm.actor.imports import NO_RELATIVE_IMPORTS
 from blocktimer.vm.actor.syntax.names import Bindings, walk, yields
 from blocktimer.vm.actor.syntax.source import Source
 from blocktimer.vm.inprocess import costs
@@ -59,7 +60,7 @@ def _problem(node: ast.AST, bindings: Bindings, uses_sdk: bool) -> str | None:
         case ast.ImportFrom(level=0, module=str(module), names=aliases):
             return import_problem(module, [alias.name for alias in aliases], uses_sdk)
         case ast.ImportFrom():
-            return "an actor is one file, so it has no relative imports; copy the code in"
+            return NO_RELATIVE_IMPORTS
         case ast.AsyncFunctionDef() if not uses_sdk:
             return "nothing would await this function; use def, and a timer to go on later"
         case ast.With() | ast.TryStar() if yields([node]) and not uses_sdk:

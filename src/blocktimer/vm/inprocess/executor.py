@@ -11,12 +11,13 @@ from blocktimer.vm.actor.syntax.source import BadSource
 from blocktimer.vm.inprocess import costs, saving, sdk
 from blocktimer.vm.inprocess.bridge import TOOLS
 from blocktimer.vm.inprocess.failures import describe
-from blocktimer.vm.inprocess.frame import MeteredFrame, reserve_stack, running
+from blocktimer.vm.inprocess.frame import MeteredFrame, running
 from blocktimer.vm.inprocess.instance import Instance
 from blocktimer.vm.inprocess.libraries import require_pinned_cbor2
 from blocktimer.vm.inprocess.profile import Profile, Recorder
 from blocktimer.vm.inprocess.program import Program
 from blocktimer.vm.protocol import Context, Host
+from blocktimer.vm.recursion import reserve_stack
 
 _NO_OUTPUT = Outcome()
 _prepare = lru_cache(maxsize=128)(Program)

@@ -13,8 +13,6 @@ from blocktimer.vm.protocol import Context, Host
 MACHINE_FAULTS = (MemoryError, RecursionError, KeyboardInterrupt, SystemExit, BrokenInvariant, StorageError)
 """What depends on the machine and not on the chain. No actor may see one."""
 
-_STACK_NEEDED = 3_000
-
 
 class MeteredFrame(frame.Frame):
     __slots__ = ("changed_module", "depth_left", "fault", "hashes", "held", "meter", "rules", "unpaid")
@@ -55,13 +53,3 @@ def abort() -> NoReturn:
         frame.fault = sys.exception()
     frame.meter.cycles_left = -1
     raise OutOfGas
-
-
-def reserve_stack() -> None:
-    """Leave room for the deepest nesting that the limits allow, however deep the caller already is."""
-    limit = sys.getrecursionlimit()
-    try:
-        sys._getframe(max(0, limit - _STACK_NEEDED))
-    except ValueError:
-        return
-    sys.setrecursionlimit(limit + _STACK_NEEDED)

@@ -7,10 +7,11 @@ from typing import Any
 
 from blocktimer.vm.actor.dispatch import Module, loaded
 from blocktimer.vm.actor.frame import ACTOR_MODULE
+from blocktimer.vm.actor.imports import DUEBOOK
 from blocktimer.vm.inprocess import costs
 from blocktimer.vm.inprocess.bridge import ACTOR_VIEW
 from blocktimer.vm.inprocess.frame import MeteredFrame
-from blocktimer.vm.inprocess.imports import DUEBOOK, duebook_names, find_module
+from blocktimer.vm.inprocess.imports import duebook_names, find_module
 from blocktimer.vm.inprocess.program import Program, duebook_bytecode
 from blocktimer.vm.inprocess.runtime.access import ReadOnlyModule
 from blocktimer.vm.inprocess.runtime.builtins import BUILTINS

@@ -44,8 +44,7 @@ class Compiled(NamedTuple):
 
 @_without_collections()
 def _compile(source: Source) -> Compiled:
-    if (size := len(source.text.encode())) > MAX_SOURCE_BYTES:
-        raise source.refuse(1, f"the source has {size:,} bytes; keep it within {MAX_SOURCE_BYTES:,}")
+    source.require_at_most(MAX_SOURCE_BYTES)
     tree = source.parse()
     uses_sdk = imports_sdk(tree)
     if uses_sdk and sdk.version() is None:

@@ -40,6 +40,10 @@ class Source:
     def refuse(self, line: int, why: str) -> BadSource:
         return BadSource(f"{self.filename}:{line}: {why}")
 
+    def require_at_most(self, most_bytes: int) -> None:
+        if (size := len(self.text.encode())) > most_bytes:
+            raise self.refuse(1, f"the source has {size:,} bytes; keep it within {most_bytes:,}")
+
     def _refuse_at(self, offset: int, why: str) -> BadSource:
         return self.refuse(self.text.count("\n", 0, offset) + 1, why)
 

@@ -7,9 +7,9 @@ from typing import Any, NoReturn
 
 from blocktimer.primitives.errors import suggest
 from blocktimer.vm.actor.frame import ACTOR_MODULE
+from blocktimer.vm.actor.own_words import is_actor_code
 from blocktimer.vm.inprocess import costs
 from blocktimer.vm.inprocess.frame import charge, running
-from blocktimer.vm.inprocess.own_words import is_actor_code
 from blocktimer.vm.inprocess.runtime.assignments import assignment_guards
 from blocktimer.vm.inprocess.runtime.callbacks import WATCHED_METHODS, watched
 from blocktimer.vm.inprocess.runtime.calls import metered_method

@@ -10,9 +10,9 @@ from collections import deque
 from typing import Any
 
 from blocktimer.vm.actor.crossing import HostError
+from blocktimer.vm.actor.own_words import is_raised_by_actor
 from blocktimer.vm.actor.values import SCALARS
 from blocktimer.vm.inprocess.frame import MACHINE_FAULTS
-from blocktimer.vm.inprocess.own_words import is_raised_by_actor
 from blocktimer.vm.inprocess.runtime.sets import FrozenSet, Set
 
 _DROPPED = re.compile(r" at 0x[0-9a-fA-F]{6,16}(?=[>,])")

@@ -6,7 +6,7 @@ from functools import reduce
 from typing import Any
 
 from blocktimer.fees.meter import OutOfGas
-from blocktimer.vm.inprocess import costs, own_words
+from blocktimer.vm.inprocess import costs, raising
 from blocktimer.vm.inprocess.frame import abort, charge
 from blocktimer.vm.inprocess.runtime import access, control, generics, hashing
 from blocktimer.vm.inprocess.runtime.addresses import vet
@@ -131,7 +131,7 @@ _GUARDS: dict[str, Any] = {
     "annotated": control.annotated,
     "built": built,
     "callback": callback,
-    "cause": own_words.cause,
+    "cause": raising.cause,
     "charge": charge,
     "check_stack": check_stack,
     "compared": compared,
@@ -148,7 +148,7 @@ _GUARDS: dict[str, Any] = {
     "metered": metered,
     "method": metered_method,
     "numbered": hashing.numbered,
-    "raisable": own_words.raisable,
+    "raisable": raising.raisable,
     "range": range,
     "searched": searched,
     "set": Set,

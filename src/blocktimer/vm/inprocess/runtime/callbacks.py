@@ -7,8 +7,8 @@ from functools import wraps
 from types import BuiltinMethodType, FunctionType, MethodType, MethodWrapperType
 from typing import Any
 
+from blocktimer.vm.actor.own_words import is_actor_function
 from blocktimer.vm.inprocess import costs
-from blocktimer.vm.inprocess.own_words import is_actor_function
 from blocktimer.vm.inprocess.runtime.addresses import is_only_data, masked
 from blocktimer.vm.inprocess.runtime.iterators import Range, gathered_freely
 from blocktimer.vm.inprocess.runtime.unpaid import UNKNOWN, ask, bounded, skim, spend

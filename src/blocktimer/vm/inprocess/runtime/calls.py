@@ -17,9 +17,9 @@ from types import (
 )
 from typing import Annotated, Any
 
+from blocktimer.vm.actor.own_words import is_actor_function
 from blocktimer.vm.inprocess import costs
 from blocktimer.vm.inprocess.frame import charge
-from blocktimer.vm.inprocess.own_words import is_actor_function
 from blocktimer.vm.inprocess.runtime.callbacks import Disguised, callback, construct_freely
 from blocktimer.vm.inprocess.runtime.iterators import TEXT, Counted, gathered, spread
 from blocktimer.vm.inprocess.runtime.methods import FREE_ON_SHORT_TEXT, METHOD_RULES, sort_in_place

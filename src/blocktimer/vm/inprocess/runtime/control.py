@@ -8,10 +8,10 @@ from enum import Enum, EnumType
 from typing import Any, NoReturn
 
 from blocktimer.vm.actor.frame import ACTOR_MODULE
+from blocktimer.vm.actor.own_words import is_actor_function
 from blocktimer.vm.actor.values import native_attribute
 from blocktimer.vm.inprocess import costs
 from blocktimer.vm.inprocess.frame import MACHINE_FAULTS, abort, charge, running
-from blocktimer.vm.inprocess.own_words import is_actor_function
 from blocktimer.vm.inprocess.runtime.addresses import mask_error
 from blocktimer.vm.inprocess.runtime.unpaid import spend
 

@@ -2,12 +2,11 @@
 
 import json
 from collections import deque
-from enum import Enum
 from typing import Any
 
 import cbor2
 
-from blocktimer.vm.actor.values import SCALARS, a_or_an, exact_scalar
+from blocktimer.vm.actor.values import SCALARS, exact_scalar, unstorable
 from blocktimer.vm.inprocess import costs
 from blocktimer.vm.inprocess.costs import BYTES_PER_CYCLE, ENCODING, NESTED_ITEM
 from blocktimer.vm.inprocess.frame import charge
@@ -51,12 +50,7 @@ def _encodable(value: Any, depth: int) -> Any:
         members = [_encodable(item, depth + 1) for item in value]
         return cbor2.CBORTag(_SET_TAG, tuple(sorted(members, key=_canonical_order)))
     if (scalar := exact_scalar(value)) is None:
-        remedy = "use numbers, text, bytes, lists, dicts and sets"
-        if isinstance(value, Enum):
-            remedy = "store its .value, or give the class a member as the default"
-        elif hasattr(type(value), "__dataclass_fields__"):
-            remedy = "store dataclasses.asdict() of it"
-        raise TypeError(f"{a_or_an(value)} cannot be stored; {remedy}")
+        raise unstorable(value)
     return scalar
 
 

@@ -13,9 +13,9 @@ from dataclasses import dataclass, field
 from functools import wraps
 from typing import Any
 
+from blocktimer.vm.actor.own_words import is_actor_function
 from blocktimer.vm.inprocess import costs
 from blocktimer.vm.inprocess.frame import running
-from blocktimer.vm.inprocess.own_words import is_actor_function
 from blocktimer.vm.inprocess.runtime.sets import FrozenSet
 from blocktimer.vm.inprocess.runtime.unpaid import UNKNOWN, ask, exhaust, forfeit_snapshot, spend
 

@@ -7,9 +7,9 @@ from operator import length_hint
 from types import GeneratorType, WrapperDescriptorType
 from typing import Any
 
+from blocktimer.vm.actor.own_words import is_actor_function
 from blocktimer.vm.inprocess import costs
 from blocktimer.vm.inprocess.frame import charge, running
-from blocktimer.vm.inprocess.own_words import is_actor_function
 from blocktimer.vm.inprocess.runtime.unpaid import UNKNOWN, ask, exhaust
 
 TEXT = (str, bytes, bytearray, memoryview)

@@ -24,10 +24,10 @@ from types import (
 from typing import Any, NoReturn
 
 from blocktimer.fees.meter import OutOfGas
+from blocktimer.vm.actor.own_words import is_actor_code
 from blocktimer.vm.actor.values import SCALARS, native_attribute
 from blocktimer.vm.inprocess import costs
 from blocktimer.vm.inprocess.frame import MACHINE_FAULTS, running
-from blocktimer.vm.inprocess.own_words import is_actor_code
 
 UNKNOWN: Any = object()
 # Hashing a class of any other kind could run the actor's code.

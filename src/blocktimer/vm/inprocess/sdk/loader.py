@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
+from blocktimer.vm.actor.imports import NOT_FOR_ACTORS
 from blocktimer.vm.actor.values import SCALARS
 from blocktimer.vm.inprocess.runtime.access import ReadOnlyModule, share, shared_objects
 from blocktimer.vm.inprocess.sdk import compiled, surroundings, values
@@ -15,7 +16,6 @@ from blocktimer.vm.inprocess.sdk.memory import Memory
 from blocktimer.vm.inprocess.sdk.steps import UNLIMITED
 from blocktimer.vm.inprocess.sdk.views import view_of
 
-_NOT_FOR_ACTORS = frozenset({f"{PACKAGE}.testing", f"{PACKAGE}.mock_host"})
 _CODECS = {f"{PACKAGE}.codec": values.price_cbor, f"{PACKAGE}.json_codec": values.price_json}
 _RANDOM = f"{PACKAGE}.pvm_random"
 _RANDOM_STATE = ("_seed_prefix", "_counter", "_buffer", "_buffer_pos")
@@ -35,7 +35,7 @@ class SdkCopy:
     def find_module(self, name: str) -> ReadOnlyModule | None:
         """A read-only view of one of the SDK's modules."""
         if (view := self._views.get(name)) is None:
-            if not compiled.exists(name) or name in _NOT_FOR_ACTORS or "._" in name:
+            if not compiled.exists(name) or name in NOT_FOR_ACTORS or "._" in name:
                 return None
             view = self._views[name] = view_of(self._modules.get(name) or self._load(name), self.find_module)
         return view

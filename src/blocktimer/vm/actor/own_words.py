@@ -4,31 +4,11 @@ import re
 from json import JSONDecodeError
 from opcode import opmap
 from types import CodeType, FunctionType
-from typing import Any
-from weakref import WeakKeyDictionary
 
-from blocktimer.primitives.errors import Failure
 from blocktimer.vm.actor.values import native_attribute
 
 _RAISE = opmap["RAISE_VARARGS"]
 _ADD_NO_WORDS = (BaseException, AttributeError, ImportError, KeyError, NameError)
-
-
-class Seal:
-    """Goes with a `HostError` in place of the whole message, which no path through attributes leads to."""
-
-    def __init__(self, failure: Failure) -> None:
-        _sealed[self] = failure
-
-    def __deepcopy__(self, memo: object) -> "Seal":
-        return self
-
-
-_sealed: WeakKeyDictionary[Seal, Failure] = WeakKeyDictionary()
-
-
-def unsealed(seal: object) -> Failure | None:
-    return _sealed.get(seal) if type(seal) is Seal else None
 
 
 def is_actor_code(code: CodeType) -> bool:
@@ -50,26 +30,6 @@ def is_raised_by_actor(error: BaseException) -> bool:
     operation, operands = code.co_code[origin.tb_lasti : origin.tb_lasti + 2]
     # What begins at a bare `raise` is Python's complaint that there is nothing to raise.
     return bool(is_actor_code(code) and operation == _RAISE and operands)
-
-
-def raisable(value: Any) -> Any:
-    """The operand of `raise`. Python objects to a bad one here, and so not at the actor's own line."""
-    if issubclass(type(value), BaseException):
-        return value
-    if _is_exception_class(value):
-        return value()
-    raise value
-
-
-def cause(value: Any) -> Any:
-    """The same for the operand of `from`."""
-    if value is None or _is_exception_class(value) or issubclass(type(value), BaseException):
-        return None if value is None else raisable(value)
-    raise TypeError from value
-
-
-def _is_exception_class(value: Any) -> bool:
-    return issubclass(type(value), type) and issubclass(value, BaseException)
 
 
 def words_in(error: BaseException, name: str, message: str) -> str:

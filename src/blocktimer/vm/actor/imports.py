@@ -1,0 +1,30 @@
+"""The modules that an actor may import, and what to use in place of the others."""
+
+from collections.abc import Callable, Iterable
+
+DUEBOOK = "blocktimer.duebook"
+SDK = "cowboy_sdk"
+_MODULES = """__future__ abc base64 binascii bisect cbor2 collections collections.abc contextlib copy
+    dataclasses enum functools hashlib heapq hmac itertools json math operator re string struct types typing
+    pvm_host"""
+MODULES = tuple(_MODULES.split())
+NOT_FOR_ACTORS = frozenset({f"{SDK}.testing", f"{SDK}.mock_host"})
+NO_RELATIVE_IMPORTS = "an actor is one file, so it has no relative imports; copy the code in"
+SDK_ALIASES = {"time": "cowboy_sdk.pvm_time", "random": "cowboy_sdk.pvm_random"}
+_REMEDIES = {
+    **dict.fromkeys(
+        ("time", "datetime"), 'use pvm_host.block_height() or pvm_host.context()["timestamp_ms"]'
+    ),
+    **dict.fromkeys(("random", "secrets", "uuid"), "use pvm_host.randomness(domain)"),
+    **dict.fromkeys(("decimal", "fractions"), "use integers in the smallest unit"),
+    **dict.fromkeys(("logging", "warnings"), "use pvm_host.emit_event(name, data)"),
+    **dict.fromkeys(("os", "sys", "pathlib", "io"), "there is no process and no file, so use storage"),
+    **dict.fromkeys(("asyncio", "threading", "sched"), "use pvm_host.schedule_timer to go on later"),
+    "codecs": "use the encode, decode and hex methods",
+    **dict.fromkeys(("blocktimer.pvm_host", "blocktimer.vm.pvm_host"), "write `import pvm_host`"),
+    "pickle": "use cbor2 or json",
+}
+
+
+def why_not(name: str, suggest: Callable[[str, Iterable[str]], str]) -> str:
+    return f"an actor cannot import {name}; {_REMEDIES.get(name) or suggest(name, [*MODULES, DUEBOOK, SDK])}"

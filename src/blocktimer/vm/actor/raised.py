@@ -1,0 +1,75 @@
+"""What an actor raised: its causes, its words and the actor's own lines that it passed."""
+
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from traceback import walk_tb
+from types import FrameType
+from typing import NamedTuple
+
+from blocktimer.vm.actor.own_words import words_in
+from blocktimer.vm.actor.syntax.source import Source
+from blocktimer.vm.actor.values import is_from_sdk, native_attribute
+
+MAX_MESSAGE = 2_000
+MAX_ENTRIES = 20
+_MAX_LINE = 200
+_NO_TEXT = "(its message could not be made)"
+
+Place = tuple[int, str, int]
+"""A line, its function, and how many more times it follows itself."""
+_LEFT_OUT: Place = (0, "", 0)
+
+
+class Worded(NamedTuple):
+    is_denial: bool
+    """Whether the SDK refused the sender."""
+    message: str
+    own_words: str
+
+
+def wrapped_by_sdk(error: BaseException) -> Iterator[BaseException]:
+    """The error, and then what the SDK was handling when it raised it."""
+    yield error
+    for _ in range(MAX_ENTRIES):
+        if not is_from_sdk(error) or (cause := native_attribute(BaseException, error, "__cause__")) is None:
+            return
+        yield (error := cause)
+
+
+def printable(text: str) -> str:
+    return str.__str__(text)[:MAX_MESSAGE].encode(errors="backslashreplace").decode()
+
+
+def worded(error: BaseException, text: str | None) -> Worded:
+    """`text` is what the error prints as, if that could be made."""
+    name = str.__str__(native_attribute(type, type(error), "__name__"))
+    message = f"{name}: {_NO_TEXT if text is None else text}" if text != "" else name
+    is_denial = is_from_sdk(error) and name == "PermissionDeniedError"
+    return Worded(is_denial, message, words_in(error, name, name if text is None else message))
+
+
+def places_of(error: BaseException, label: str) -> list[Place]:
+    return places_in(walk_tb(native_attribute(BaseException, error, "__traceback__")), label)
+
+
+def places_in(frames: Iterable[tuple[FrameType, int]], label: str) -> list[Place]:
+    """Those in the source with this label, outermost first."""
+    own = [
+        (line, frame.f_code.co_name) for frame, line in frames if line and frame.f_code.co_filename == label
+    ]
+    places = [(line, function, len(list(repeats)) - 1) for (line, function), repeats in groupby(own)]
+    if len(places) > MAX_ENTRIES:
+        places[MAX_ENTRIES // 2 : -MAX_ENTRIES // 2] = [_LEFT_OUT]
+    return places
+
+
+def format_traceback(places: Iterable[Place], source: Source) -> str:
+    lines = []
+    for line, function, more in places:
+        if (line, function, more) == _LEFT_OUT:
+            lines.append("  ...")
+        elif 0 < line <= len(source.lines):
+            lines.append(f'  File "{source.filename}", line {line}, in {function[:_MAX_LINE]}')
+            lines.append(f"    {source.lines[line - 1].strip()[:_MAX_LINE]}")
+            lines += [f"  [{more} more of the same]"] if more else []
+    return "\n".join(["Traceback (most recent call last):", *lines]) if lines else ""
