@@ -6,7 +6,7 @@ TOOLS := .tools/bin
 COMETBFT := github.com/cometbft/cometbft/cmd/cometbft
 WITH_TOOLS := PATH="$$PWD/$(BIN):$$PWD/$(TOOLS):$$PATH"
 
-.PHONY: help demo test lint cometbft pythons lowest soak bench
+.PHONY: help demo test lint guest cometbft pythons lowest soak bench
 # Two installs must not write to the environment at once.
 .NOTPARALLEL:
 
@@ -24,6 +24,9 @@ lint: $(VENV)/installed-lint ## Check style, types and the layering of imports
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict src
 	$(BIN)/lint-imports
+
+guest: $(VENV)/installed-test ## Build the sandbox's guest after a change to its source, and pin its hash
+	$(BIN)/python -m blocktimer.vm.sandbox.repin
 
 cometbft: $(TOOLS)/cometbft ## Build CometBFT into .tools/bin (needs Go)
 

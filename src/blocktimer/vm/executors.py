@@ -5,8 +5,12 @@ from typing import Any
 from blocktimer.primitives.errors import Incompatible, InvalidInput, suggest
 from blocktimer.vm.inprocess.executor import PythonExecutor
 from blocktimer.vm.protocol import Executor
+from blocktimer.vm.sandbox.executor import SandboxExecutor
 
-EXECUTORS = {"inprocess": PythonExecutor}
+EXECUTORS: dict[str, type[PythonExecutor | SandboxExecutor]] = {
+    "inprocess": PythonExecutor,
+    SandboxExecutor.name: SandboxExecutor,
+}
 DEFAULT_EXECUTOR = "inprocess"
 
 

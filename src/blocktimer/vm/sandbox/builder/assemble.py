@@ -1,0 +1,82 @@
+"""The whole build: link the module, boot it, and keep its memory."""
+
+from collections.abc import Callable
+from importlib.resources import files
+from typing import Any
+
+import wasmtime
+
+from blocktimer.vm.sandbox import native
+from blocktimer.vm.sandbox.builder.embedding import BUILT_INS, C_FUNCTIONS, Interpreter
+from blocktimer.vm.sandbox.builder.library import Library, read_library
+from blocktimer.vm.sandbox.builder.link import Linked, link
+from blocktimer.vm.sandbox.builder.parts import Parts, read_parts
+from blocktimer.vm.sandbox.builder.prices import TERMS
+from blocktimer.vm.sandbox.builder.rehearsal import pretend, rehearse
+from blocktimer.vm.sandbox.builder.sources import Sources
+from blocktimer.vm.sandbox.guest_file import Guest
+from blocktimer.vm.sandbox.progress import showing
+from blocktimer.vm.sandbox.stack import on_large_stack
+from blocktimer.vm.sandbox.wire import FINGERPRINT
+
+_GUEST = "blocktimer.vm.sandbox.guest"
+_ROOM = 4 << 20
+"""What a frame can allocate before its heap has to grow."""
+_HOLE_SIZES = (*(1 << bits for bits in range(20, 8, -1)), *range(256, 0, -16), 1)
+
+
+def build_guest() -> Guest:
+    with showing("Linking the sandbox's guest", steps=2) as advance:
+        parts = read_parts()
+        advance()
+        linked = link_interpreter(parts)
+    native.interpreter(linked.module)
+    with showing("Booting the sandbox's guest", steps=3) as advance:
+        return on_large_stack(lambda: boot(linked, Sources(parts.standard_library), advance))
+
+
+def link_interpreter(parts: Parts) -> Linked:
+    libraries = [_from_text("system.wat"), *map(read_library, parts.libraries)]
+    return link(_from_text("glue.wat"), libraries, exports=C_FUNCTIONS, addresses_of=BUILT_INS)
+
+
+def _from_text(name: str) -> Library:
+    return read_library(bytes(wasmtime.wat2wasm(files(__package__).joinpath(name).read_text("utf-8"))))
+
+
+def boot(linked: Linked, sources: Sources, advance: Callable[[], None]) -> Guest:
+    def answer(question: list[Any]) -> Any:
+        return sources.find(question[0]) if type(question[0]) is str else pretend(*question[:2])
+
+    python = Interpreter(linked, answer)
+    importer = sources.find(f"{_GUEST}.importer")
+    assert importer is not None
+    python.execute(importer[0].decode())
+    python.finish_starting()
+    advance()
+    facts = {
+        "fingerprint": FINGERPRINT,
+        "calls": tuple(call.name for call in TERMS.calls),
+        "context_fields": TERMS.context_fields,
+        "trigger_fields": TERMS.trigger_fields,
+        "sdk_modules": sources.sdk_modules,
+    }
+    python.execute(f"import _host; vars(_host).update({facts!r}); import {_GUEST}.sealing")
+    entry = python.call(
+        "PyObject_GetAttrString", python.call("PyImport_AddModule", f"{_GUEST}.entry"), "entry"
+    )
+    advance()
+    rehearse(python, entry)
+    python.execute(f"from {_GUEST}.sealing import seal; seal()")
+    _leave_one_free_stretch(python)
+    return Guest(TERMS, linked.module, python.heap.tobytes(), entry)
+
+
+def _leave_one_free_stretch(python: Interpreter) -> None:
+    """Fill the holes between the image's objects, so that a frame's own lie together, in few chunks."""
+    room, malloc = python.call("malloc", _ROOM), python.machine.function("malloc")
+    python.machine.header.pages_left = 0
+    for size in _HOLE_SIZES:
+        while malloc(size):
+            pass
+    python.call("free", room)

@@ -1,0 +1,46 @@
+"""The terms of the guest that this release builds. docs/sandbox.md tells how the prices were set."""
+
+from inspect import Parameter
+
+from blocktimer.primitives.execution import Trigger
+from blocktimer.vm.actor.host import HOST_CALLS
+from blocktimer.vm.protocol import Context
+from blocktimer.vm.sandbox.builder.parts import SDK, VERSIONS
+from blocktimer.vm.sandbox.terms import Call, Terms
+
+
+def _declared(name: str) -> Call:
+    _, *parameters = HOST_CALLS[name].signature.parameters.values()
+    positional = [one for one in parameters if one.kind is not Parameter.VAR_KEYWORD]
+    return Call(
+        name=name,
+        parameters=tuple(one.name for one in positional),
+        required=sum(one.default is Parameter.empty for one in positional),
+        takes_options=positional != parameters,
+    )
+
+
+TERMS = Terms(
+    sdk_version=VERSIONS[SDK],
+    calls=tuple(map(_declared, HOST_CALLS)),
+    context_fields=tuple(field for field in Context.__struct_fields__ if field not in ("trigger", "rules")),
+    trigger_fields=Trigger.__struct_fields__,
+    fuel_per_cycle=250,
+    frame_fuel=500_000,
+    crossing_fuel=160_000,
+    item_fuel=4_000,
+    byte_fuel=4,
+    refusal_fuel=400_000,
+    comparison_fuel=1_000,
+    chunk_fuel=1_000,
+    page_fuel=300_000,
+    machine_fuel=10_000_000,
+    compile_fuel=50_000_000,
+    compile_fuel_per_byte=150_000,
+    bytecode_bytes=16 << 10,
+    bytecode_bytes_per_byte=16,
+    memory_pages=1_024,
+    depth=2 << 20,
+    body_depth=512 << 10,
+    pooled_depth=8,
+)

@@ -1,0 +1,27 @@
+"""Prepared source. Only the guest ever reads the bytecode, and it only ever gets what it compiled itself."""
+
+from hashlib import sha256
+
+import msgspec
+
+from blocktimer.vm.actor.syntax.source import Source
+
+
+class Compiled(msgspec.Struct, frozen=True, array_like=True):
+    bytecode: bytes
+    handlers: frozenset[str]
+    self_only_handlers: frozenset[str]
+    constructor: str | None
+    uses_sdk: bool
+    checks_senders: bool
+    refusal: str = ""
+    """Why this guest cannot run a source that an earlier one accepted."""
+
+
+class SandboxCode:
+    def __init__(self, source: Source, compiled: Compiled) -> None:
+        self.source, self.compiled = source, compiled
+        self.key = sha256(compiled.bytecode).digest()
+        self.handlers, self.self_only_handlers = compiled.handlers, compiled.self_only_handlers
+        self.constructor, self.uses_sdk = compiled.constructor, compiled.uses_sdk
+        self.checks_senders = compiled.checks_senders

@@ -1,0 +1,51 @@
+"""Having the guest compile a source. The host's Python never parses it, so its version cannot matter."""
+
+from contextlib import suppress
+
+import msgspec
+
+from blocktimer.fees.meter import Meter, OutOfGas
+from blocktimer.vm.actor.raised import MAX_MESSAGE
+from blocktimer.vm.actor.syntax.source import BadSource, Source
+from blocktimer.vm.protocol import MAX_SOURCE_BYTES
+from blocktimer.vm.sandbox import wire
+from blocktimer.vm.sandbox.code import Compiled
+from blocktimer.vm.sandbox.loaded import LoadedGuest
+from blocktimer.vm.sandbox.machine import Trapped
+from blocktimer.vm.sandbox.messages import BadMessage
+from blocktimer.vm.sandbox.visit import Allowance, Visit
+
+_TOO_HARD = "the source takes too much work to compile; make it smaller or simpler"
+
+
+def compile_source(guest: LoadedGuest, source: Source, payer: Meter | None) -> Compiled:
+    """Raises `BadSource`, or `OutOfGas` if the payer has less than the source needs."""
+    source.require_at_most(MAX_SOURCE_BYTES)
+    terms, size = guest.terms, len(source.text.encode())
+    most = (terms.compile_fuel + terms.compile_fuel_per_byte * size) // terms.fuel_per_cycle
+    meter = Meter(most if payer is None else min(most, payer.cycles_left), 0)
+    reply = _ask(guest, source, meter)
+    if payer is not None:
+        payer.charge(meter.cycles_used + (meter.exhausted and meter.cycle_limit < most))
+    match reply:
+        case [wire.DONE, fields] if not meter.exhausted:
+            with suppress(msgspec.ValidationError):
+                compiled = msgspec.convert(fields, Compiled, strict=False)
+                if len(compiled.bytecode) <= terms.bytecode_bytes + terms.bytecode_bytes_per_byte * size:
+                    return compiled
+        case [wire.BAD_SOURCE, str(message)] if not meter.exhausted:
+            raise BadSource(source.filename + message[:MAX_MESSAGE])
+    raise source.refuse(1, _TOO_HARD)
+
+
+def _ask(guest: LoadedGuest, source: Source, meter: Meter) -> list[object]:
+    """Empty if the guest did not finish."""
+    reply, terms = [], guest.terms
+    with suppress(OutOfGas):
+        visit = Visit(guest, meter, Allowance(terms.memory_pages, terms.depth))
+        try:
+            reply = visit.step((wire.PREPARE, source.text), terms.depth, None)
+        except (OutOfGas, Trapped, BadMessage):
+            meter.cycles_left = -1
+        visit.tank.spend(visit.end())
+    return reply

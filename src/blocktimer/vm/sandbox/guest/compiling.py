@@ -1,0 +1,61 @@
+"""Checking and compiling a source. Nothing rests on the check of imports: it is early advice."""
+
+import ast
+import marshal
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from blocktimer.primitives.suggesting import suggest
+from blocktimer.vm.actor.imports import DUEBOOK, MODULES, NO_RELATIVE_IMPORTS, SDK, SDK_ALIASES, why_not
+from blocktimer.vm.actor.syntax.layout import find_layout, imports_sdk
+from blocktimer.vm.actor.syntax.names import walk
+from blocktimer.vm.actor.syntax.source import Source
+from blocktimer.vm.sandbox.guest.modules import ALIASES
+
+
+def compile_source(text: str) -> tuple[Any, ...]:
+    """The fields of the host's `Compiled`. Raises `BadSource`."""
+    source = Source(text, "")
+    tree = source.parse()
+    uses_sdk = imports_sdk(tree)
+    _check_imports(tree, source, uses_sdk)
+    layout = find_layout(tree, source)
+    with source.syntax_errors():
+        code = compile(tree, source.label, "exec", dont_inherit=True)
+    # The SDK reads the text of a continuation.
+    bytecode = marshal.dumps((code, (layout.style.name, *layout[1:]), source.text if uses_sdk else None))
+    handlers = layout.handlers
+    flags = (int(uses_sdk), int(layout.checks_senders))
+    return bytecode, sorted(handlers), sorted(layout.self_only & handlers), layout.constructor, *flags
+
+
+def _check_imports(tree: ast.Module, source: Source, uses_sdk: bool) -> None:
+    problems: list[tuple[int, str | None]] = []
+    for node in walk(tree):
+        if type(node) is ast.Import:
+            problems += [(node.lineno, _problem(alias.name, (), uses_sdk)) for alias in node.names]
+        elif type(node) is ast.ImportFrom:
+            members = [alias.name for alias in node.names]
+            why = NO_RELATIVE_IMPORTS if node.level else _problem(node.module or "", members, uses_sdk)
+            problems.append((node.lineno, why))
+    if found := [(line, why) for line, why in problems if why]:
+        raise source.refuse(*min(found))
+
+
+def _problem(name: str, members: Sequence[str], uses_sdk: bool) -> str | None:
+    is_sdks = name in SDK_ALIASES or (
+        name.partition(".")[0] == SDK and name in sys.modules and "._" not in name
+    )
+    if name == "blocktimer" and members:
+        available = ["duebook"]
+    elif name in MODULES or name == DUEBOOK or (uses_sdk and is_sdks):
+        module = ALIASES.get(name) or sys.modules[name]
+        available = [*vars(module), *getattr(module, "__all__", ())]
+    else:
+        return why_not(name, suggest)
+    for member in members:
+        if member != "*" and member not in available:
+            public = {one for one in available if not one.startswith("_")}
+            return f"an actor cannot import {member} from {name}; {suggest(member, public)}"
+    return None

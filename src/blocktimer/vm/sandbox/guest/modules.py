@@ -1,0 +1,76 @@
+"""The modules of the image. Once it is sealed, nothing more can be imported."""
+
+import builtins
+import sys
+from collections.abc import Mapping, Sequence
+from importlib import import_module
+from types import ModuleType
+from typing import Any, NoReturn
+
+from blocktimer.vm.actor import pvm_host
+from blocktimer.vm.actor.crossing import refuse
+from blocktimer.vm.actor.imports import DUEBOOK, MODULES, SDK, SDK_ALIASES
+from blocktimer.vm.sandbox.guest import cbor
+
+_IMPORTED_ON_DEMAND = """_ast_unparse annotationlib ast copyreg encodings.ascii encodings.idna
+    encodings.latin_1 encodings.raw_unicode_escape encodings.unicode_escape encodings.utf_16
+    encodings.utf_16_be encodings.utf_16_le encodings.utf_32 encodings.utf_32_be encodings.utf_32_le
+    encodings.utf_8_sig inspect linecache textwrap tokenize traceback unicodedata warnings weakref"""
+"""What the permitted modules import inside their functions."""
+_CHAIN_FACTS = ("chain_id", "chain_instance_id", "pvm_version")
+
+
+def _module(name: str, members: Mapping[str, Any]) -> ModuleType:
+    module = ModuleType(name)
+    vars(module).update(members)
+    return module
+
+
+def _dumps(value: Any, **options: Any) -> bytes:
+    """Always canonical."""
+    return cbor.encode(value)
+
+
+def _no_network(url: str, timeout: int) -> NoReturn:
+    refuse("an actor cannot reach the network; pass the answer in a payload", "ERR_UNSUPPORTED")
+
+
+def _import_all() -> None:
+    errors = dict.fromkeys(("CBORError", "CBORDecodeError"), ValueError)
+    sys.modules["cbor2"] = _module("cbor2", {"dumps": _dumps, "loads": cbor.decode, **errors})
+    sys.modules["pvm_host"] = _module("pvm_host", pvm_host.FOR_THE_SDK)
+    sys.modules["urllib.request"] = request = _module("urllib.request", {"urlopen": _no_network})
+    vars(import_module("urllib"))["request"] = request
+    for name in (*MODULES, *_IMPORTED_ON_DEMAND.split(), DUEBOOK, *sys.modules["_host"].sdk_modules):
+        import_module(name)
+
+
+def _give_chain_facts(pvm_sys: ModuleType) -> None:
+    """The SDK expects these to be filled in. They are read on demand, since a body has no context yet."""
+
+    def fact(name: str) -> Any:
+        if name not in _CHAIN_FACTS:
+            raise AttributeError(f"module {pvm_sys.__name__!r} has no attribute {name!r}")
+        return pvm_host.context()[name]
+
+    for name in _CHAIN_FACTS:
+        delattr(pvm_sys, name)
+    vars(pvm_sys)["__getattr__"] = fact
+
+
+def _import(
+    name: str, scope: Any = None, local: Any = None, members: Sequence[str] = (), level: int = 0
+) -> Any:
+    # Only native code passes a list. It is importing for itself, from under the actor's frame.
+    if name in ALIASES and type(members) is not list:
+        return ALIASES[name]
+    return builtins.__import__(name, scope, local, members, level)
+
+
+_import_all()
+_give_chain_facts(sys.modules[f"{SDK}.pvm_sys"])
+ALIASES = {
+    "pvm_host": _module("pvm_host", pvm_host.FOR_ACTORS),
+    **{name: sys.modules[meant] for name, meant in SDK_ALIASES.items()},
+}
+BUILTINS = {**vars(builtins), "pvm_host": ALIASES["pvm_host"], "__import__": _import}

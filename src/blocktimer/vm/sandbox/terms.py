@@ -1,0 +1,49 @@
+"""The prices and limits that the host applies. A guest carries its own, so its hash covers them."""
+
+from msgspec import Struct
+
+
+class Call(Struct, frozen=True, array_like=True):
+    """One of `Host`'s methods, as the guest knows it."""
+
+    name: str
+    parameters: tuple[str, ...]
+    required: int
+    takes_options: bool
+
+
+class Terms(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    sdk_version: str
+    calls: tuple[Call, ...]
+    context_fields: tuple[str, ...]
+    trigger_fields: tuple[str, ...]
+
+    fuel_per_cycle: int
+    frame_fuel: int
+    crossing_fuel: int
+    item_fuel: int
+    """For each value in a message from the guest."""
+    byte_fuel: int
+    """For each byte of a message, in either direction."""
+    refusal_fuel: int
+    comparison_fuel: int
+    """For each pair of characters that the search for the nearest handler's name may compare."""
+    chunk_fuel: int
+    """For putting back each chunk that a frame wrote."""
+    page_fuel: int
+    machine_fuel: int
+    """For a new machine, which a frame needs if its heap grows or it is nested past `pooled_depth`."""
+    compile_fuel: int
+    compile_fuel_per_byte: int
+    """Together, the most that one source may take to compile."""
+
+    bytecode_bytes: int
+    bytecode_bytes_per_byte: int
+    """Together, the most that one source may compile to."""
+    memory_pages: int
+    """What a frame and its callees may take beyond the base image."""
+    depth: int
+    """The counted stack of a frame and its callees."""
+    body_depth: int
+    """A body has a stack of its own, so that it runs alike under any caller."""
+    pooled_depth: int
