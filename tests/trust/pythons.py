@@ -1,6 +1,7 @@
 """The other supported Pythons on this machine. `python -m tests.trust.pythons` gives each an environment."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -45,8 +46,12 @@ def prepared():
 
 
 def requirements(*extras):
-    optional = PROJECT["optional-dependencies"]
-    return [*PROJECT["dependencies"], *(line for extra in extras for line in optional[extra])]
+    """Without blocktimer itself, which an extra names to take in another."""
+    lines = [*PROJECT["dependencies"]]
+    for line in (line for extra in extras for line in PROJECT["optional-dependencies"][extra]):
+        inner = re.fullmatch(r"blocktimer\[(.*)\]", line)
+        lines += requirements(*inner[1].split(",")) if inner else [line]
+    return list(dict.fromkeys(lines))
 
 
 def prepare(folder, python, pip_arguments, source_file):
@@ -61,8 +66,8 @@ def prepare(folder, python, pip_arguments, source_file):
 
 
 def main():
-    # The vectors need no node. Installing it shows that its libraries exist for each Python.
-    pip_arguments = ["--constraint", str(CONSTRAINTS), *requirements("cowboy", "node")]
+    # The sandboxed network's validators run in these environments too.
+    pip_arguments = ["--constraint", str(CONSTRAINTS), *requirements("node", "sandbox")]
     for version in OTHERS:
         if python := find(version):
             prepare(environment_of(version), python, pip_arguments, CONSTRAINTS)

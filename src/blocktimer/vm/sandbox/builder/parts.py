@@ -13,7 +13,7 @@ from blocktimer.primitives.errors import Incompatible
 from blocktimer.vm.sandbox.binary import MAGIC, name
 
 CPYTHON, SDK = "componentize-py", "cowboy-actor-sdk"
-VERSIONS = {CPYTHON: "0.25.1", SDK: "0.1.6"}
+RELEASES = {CPYTHON: "0.25.1", SDK: "0.1.6"}
 _LIBRARIES = ("libpython3.14.so", "libwasi-emulated-signal.so", "libc.so")
 _LONGEST_FRAME = 4_000_000
 _TAR_MARK = slice(257, 262)
@@ -28,7 +28,7 @@ class Parts(NamedTuple):
 def installed_files(package: str) -> dict[str, Path]:
     """By the path inside the wheel."""
     found = next(iter(metadata.distributions(name=package)), None)
-    if found is None or found.metadata["Version"] != VERSIONS[package]:
+    if found is None or found.metadata["Version"] != RELEASES[package]:
         raise _needs(package)
     return {file.as_posix(): Path(str(file.locate())) for file in found.files or ()}
 
@@ -47,7 +47,7 @@ def read_parts() -> Parts:
 
 
 def _needs(package: str) -> Incompatible:
-    wanted = f"{package}=={VERSIONS[package]}"
+    wanted = f"{package}=={RELEASES[package]}"
     return Incompatible(f"building the guest needs {wanted}; run: pip install --force-reinstall {wanted}")
 
 

@@ -5,7 +5,7 @@ from inspect import Parameter
 from blocktimer.primitives.execution import Trigger
 from blocktimer.vm.actor.host import HOST_CALLS
 from blocktimer.vm.protocol import Context
-from blocktimer.vm.sandbox.builder.parts import SDK, VERSIONS
+from blocktimer.vm.sandbox.builder.parts import RELEASES, SDK
 from blocktimer.vm.sandbox.terms import Call, Terms
 
 
@@ -21,7 +21,7 @@ def _declared(name: str) -> Call:
 
 
 TERMS = Terms(
-    sdk_version=VERSIONS[SDK],
+    sdk_version=RELEASES[SDK],
     calls=tuple(map(_declared, HOST_CALLS)),
     context_fields=tuple(field for field in Context.__struct_fields__ if field not in ("trigger", "rules")),
     trigger_fields=Trigger.__struct_fields__,
