@@ -1,3 +1,3 @@
 """The hash of the guest that this release builds. `make guest` writes this file."""
 
-CURRENT = "d0da55abb534e3f18ff491091754e5b7cb4d991ff925ac4d76e0c9ac8a6b99a3"
+CURRENT = "eb7d48c7a3253ff0c6da6432f5395cdb4a2d7a27d1b883ed2860852a75d088d3"

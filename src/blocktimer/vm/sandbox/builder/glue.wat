@@ -164,12 +164,14 @@
           (br $scan))))
     (i32.add (local.get $chunk) (i32.wrap_i64 (i64.shr_u (i64.ctz (local.get $eight)) (i64.const 3)))))
 
-  ;; Sets the run's marks to $mark, and gives the first chunk after it.
+  ;; Sets the run's marks to $mark, and gives the first chunk after it. A store past the heap's end leaves a mark
+  ;; there before it traps. That mark outlives its frame, so it must never join a run.
   (func $run_end (param $chunk i32) (param $mark i32) (result i32)
     (loop $scan
       (i32.store8 $dirty (local.get $chunk) (local.get $mark))
       (local.set $chunk (i32.add (local.get $chunk) (i32.const 1)))
-      (br_if $scan (i32.load8_u $dirty (local.get $chunk))))
+      (br_if $scan
+        (i32.and (i32.load8_u $dirty (local.get $chunk)) (i32.lt_u (local.get $chunk) (call $chunks)))))
     (local.get $chunk))
 
   ;; A store marks only its first byte, so a run reaches 8 bytes into the next chunk.
