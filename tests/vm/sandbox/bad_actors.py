@@ -7,8 +7,8 @@ from textwrap import dedent, indent
 
 # The check of imports is only advice, and these go around it.
 _SYS = 'sys = __import__("sys")\n'
-# This relinks each object that the collector knows.
-_WRITE_THE_IMAGE = "gc = __import__('gc'); gc.unfreeze(); gc.collect()"
+_WRITE_THE_IMAGE = "for module in __import__('sys').modules.values(): module.__doc__ = None"
+_CLOCK = "__import__('sys').modules['time']"
 _FORGING = """
 sys, marshal = __import__("sys"), __import__("marshal")
 ask_host, CALLS = sys.modules["_host"].ask_host, [*sys.modules["_host"].calls]
@@ -52,6 +52,19 @@ def _forever_refused(step, first=""):
 
 def _nest(seed, wrap, levels, use):
     return f"nest = {seed}\nfor _ in range({levels}):\n    nest = {wrap}\n{use}"
+
+
+def _scattered_chain(prime):
+    """The collector's list of objects, each about a page from the next, and out of order."""
+    return dedent(f"""
+        gc, Link = __import__("gc"), type("Link", (int,), {{}})
+        large = 1 << 30_000
+        rows = [Link(large) for _ in range({prime})]
+        for n in range({prime}):
+            at = pow(n, 5, {prime})
+            rows[at] = None
+            rows[at] = Link(large)
+    """)
 
 
 def _with_bytecode(code):
@@ -122,6 +135,14 @@ _MEMORY = {
     "a write in every page": _forever(
         "row[::4_096] = ones", "row = bytearray(40_960_000)\nones = bytearray(10_000)"
     ),
+    "a write in every page of a small heap": _forever(
+        "row[::4_096] = ones", "row, ones = bytearray(3_686_400), bytearray(900)"
+    ),
+    "a write in every page of a middling heap": _forever(
+        "row[::4_096] = ones", "row, ones = bytearray(12_288_000), bytearray(3_000)"
+    ),
+    "a chain of scattered objects": _forever("gc.collect()", _scattered_chain(8_179)),
+    "a short chain of scattered objects": _forever("gc.collect()", _scattered_chain(797)),
     "reads that miss the cache": _forever("row[::4_160]", "row = b'r' * 48_000_000"),
     "scattered writes": _forever(
         "at = (at * 29 + 104_729) % 32_000_000; row[at] = 1", "row, at = bytearray(32_000_000), 0"
@@ -142,7 +163,7 @@ RECURSIONS = _actors(
         "recursion through sort": f"{_RAISED_LIMIT}sorted([payload], key=go)",
         "recursion through a pattern": f"{_RAISED_LIMIT}import re\nre.sub('a', go, 'a')",
         "recursion through an attribute": (
-            f"{_RAISED_LIMIT}class Loop:\n    def __getattr__(self, name): return getattr(self, name)\nLoop().x"
+            f"{_RAISED_LIMIT}class Loop:\n    x = property(lambda self: getattr(self, 'x'))\nLoop().x"
         ),
         "deep JSON": "import json\njson.loads('[' * 500_000)",
         "deep repr": _nest("[]", "[nest]", 40_000, "repr(nest)"),
@@ -158,8 +179,8 @@ _SYSTEM = {
     "reading a file": "return open('actor.py', 'rb').read()",
     "writing a file": "open('left-behind', 'w').write('x')",
     "listing a folder": "return repr(__import__('os').listdir('.')).encode()",
-    "reading the clocks": "time = __import__('sys').modules['time']\nreturn repr([time.time_ns(), time.monotonic_ns()]).encode()",
-    "sleeping": "__import__('sys').modules['time'].sleep(3_600)",
+    "reading the clocks": f"return repr([{_CLOCK}.time_ns(), {_CLOCK}.monotonic_ns()]).encode()",
+    "sleeping": f"{_CLOCK}.sleep(3_600)",
     "making a socket": "__import__('_socket').socket()",
     "starting a thread": "__import__('_thread').start_new_thread(go, (payload,))",
     "waiting for a lock": "lock = __import__('_thread').allocate_lock()\nlock.acquire()\nlock.acquire()",
@@ -219,9 +240,11 @@ _QUESTIONS = {
     "too few arguments": "return _ask('set_state', b'key')",
     "too many arguments": "return _ask('get_state', b'key', b'more')",
     "option where none is taken": "return _ask('get_state', b'key', fast=1)",
-    "option named as a parameter": "return _ask('schedule_timer', 99, b'', height=1) + _ask('schedule_timer', 99, b'', self=1)",
+    "option named as a parameter": "return _ask('schedule_timer', 99, b'', height=1)",
+    "option named self": "return _ask('schedule_timer', 99, b'', self=1)",
     "option with an odd name": "return _ask('schedule_timer', 99, b'', **{'\\0 ' * 9_000: 1})",
-    "huge integers": "return _ask('schedule_timer', 1 << 4_095, b'') + _ask('schedule_timer', -1 << 50_000, b'')",
+    "huge integer": "return _ask('schedule_timer', 1 << 4_095, b'')",
+    "integer too huge to read": "return _ask('schedule_timer', -1 << 50_000, b'')",
     "deep lists": _nest("[]", "[nest]", 500, "return _ask('get_state', nest)"),
     "surrogate in a question": "return _ask('emit_event', '\\udfff', b'')",
     "float in a question": "return _ask('schedule_timer', 99.0, b'')",
@@ -268,7 +291,7 @@ _NESTING = {
         descend(120)
     """,
     "calling itself with a hoard": "hoard = b'h' * 20_000_000\n_again()",
-    "calling itself after growing": "hoard = bytes(1_900_000)\n_again()",
+    "calling itself after growing": "hoard = bytes(4_300_000)\n_again()",
     "calling itself after writing the image": f"{_WRITE_THE_IMAGE}\n_again()",
     "calling itself twice": "for _ in 'ab':\n    try: _again()\n    except Exception: pass",
 }
@@ -285,7 +308,10 @@ _FRAMES = {
     "many frames that trap": _many_frames("abort()", 12_000, "abort = __import__('os').abort"),
     "many frames with no gas": _many_frames("pass", 1),
     "many frames with little gas": _many_frames("while True: pass", 6_000),
-    "many frames that grow": _many_frames("bytes(3_000_000)"),
+    "many frames that grow": _many_frames("bytes(4_300_000)"),
+    "many frames that grow and write nothing": _many_frames(
+        "io.BufferedReader(io.BytesIO(), 4_300_000)", first="io = __import__('io')"
+    ),
     "many frames that write the image": _many_frames(_WRITE_THE_IMAGE),
     "many frames with a large body": _many_frames("pass", first="TABLE = b't' * 600_000"),
 }
@@ -298,7 +324,7 @@ _BODIES = {
     "body that calls its actor": _once_deployed("pvm_host.call_actor(pvm_host.self_address(), 'go')"),
     "body that forges its reply": _once_deployed("_end_with(0, b'from the body')", _FORGING),
     "body that reads the context": _actor("return SENDER", "SENDER = pvm_host.context()['sender']"),
-    "body that grows": _actor("return TABLE[-4:]", "TABLE = b't' * 3_000_000"),
+    "body that grows": _actor("return TABLE[-4:]", "TABLE = b't' * 5_000_000"),
     "body that works hard": _actor("return str(TOTAL).encode()", "TOTAL = sum(n * n for n in range(20_000))"),
     "body that changes a module": _actor(
         "return json.dumps(1)", "import json\njson.dumps = lambda _: b'changed'"
