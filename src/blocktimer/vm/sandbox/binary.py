@@ -92,6 +92,13 @@ class Reader:
         return [read(self) for _ in range(self.unsigned())]
 
 
+def item(items: Sequence[T], index: int, what: str) -> T:
+    """The one that a module names by its index."""
+    if not 0 <= index < len(items):
+        raise Malformed(f"there is no {what} {index}")
+    return items[index]
+
+
 def unsigned(number: int) -> bytes:
     return bytes([number]) if number < 0x80 else bytes([number & 0x7F | 0x80]) + unsigned(number >> 7)
 

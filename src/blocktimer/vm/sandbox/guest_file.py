@@ -30,7 +30,7 @@ def unpack(data: bytes) -> tuple[str, Guest]:
     try:
         contents = zstandard.ZstdDecompressor().stream_reader(data).read(_MOST_UNPACKED)
         return sha256(contents).hexdigest(), msgspec.msgpack.decode(contents, type=Guest)
-    except (zstandard.ZstdError, msgspec.MsgspecError, UnicodeDecodeError):
+    except (zstandard.ZstdError, msgspec.MsgspecError, UnicodeDecodeError, RecursionError):
         raise InvalidInput(
             "this is not a whole guest that this release can read; get the file again, or upgrade blocktimer"
         ) from None

@@ -92,7 +92,8 @@ def _build_current() -> "Guest":
         if built != CURRENT:
             raise Incompatible(
                 f"this installation builds the guest {built}, and not this release's {CURRENT}; "
-                "install blocktimer again, or run `make guest` if you have changed its source"
+                "if you have changed its source, run `make guest`; if not, in blocktimer's folder, run: "
+                'pip install --force-reinstall ".[sandbox]"'
             )
         cache.put(_path(CURRENT), data)
         return guest

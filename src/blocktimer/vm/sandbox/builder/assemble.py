@@ -1,12 +1,12 @@
 """The whole build: link the module, boot it, and keep its memory."""
 
-from collections.abc import Callable
+from functools import partial
 from importlib.resources import files
 from typing import Any
 
 import wasmtime
 
-from blocktimer.vm.sandbox import native
+from blocktimer.vm.sandbox import native, progress
 from blocktimer.vm.sandbox.builder.embedding import BUILT_INS, C_FUNCTIONS, Interpreter
 from blocktimer.vm.sandbox.builder.library import Library, read_library
 from blocktimer.vm.sandbox.builder.link import Linked, link
@@ -15,8 +15,7 @@ from blocktimer.vm.sandbox.builder.prices import TERMS
 from blocktimer.vm.sandbox.builder.rehearsal import pretend, rehearse
 from blocktimer.vm.sandbox.builder.sources import Sources
 from blocktimer.vm.sandbox.guest_file import Guest
-from blocktimer.vm.sandbox.progress import showing
-from blocktimer.vm.sandbox.stack import on_large_stack
+from blocktimer.vm.sandbox.stack import on_large_stack, this_thread
 from blocktimer.vm.sandbox.wire import FINGERPRINT
 
 _GUEST = "blocktimer.vm.sandbox.guest"
@@ -26,25 +25,26 @@ _HOLE_SIZES = (*(1 << bits for bits in range(20, 8, -1)), *range(256, 0, -16), 1
 
 
 def build_guest() -> Guest:
-    with showing("Linking the sandbox's guest", steps=2) as advance:
+    with progress.showing(progress.LINKING):
         parts = read_parts()
-        advance()
-        linked = link_interpreter(parts)
-    native.interpreter(linked.module)
-    with showing("Booting the sandbox's guest", steps=3) as advance:
-        return on_large_stack(lambda: boot(linked, Sources(parts.standard_library), advance))
+        sources, linked = Sources(parts.standard_library), link_interpreter(parts)
+        native.interpreter(linked.module)
+        with progress.showing(progress.BOOTING):
+            booting = partial(boot, linked, sources)
+            # Ctrl-C would have to wait for another thread.
+            return booting() if this_thread.has_room else on_large_stack(booting)
 
 
 def link_interpreter(parts: Parts) -> Linked:
-    libraries = [_from_text("system.wat"), *map(read_library, parts.libraries)]
-    return link(_from_text("glue.wat"), libraries, exports=C_FUNCTIONS, addresses_of=BUILT_INS)
+    libraries = [library_from_text("system.wat"), *map(read_library, parts.libraries)]
+    return link(library_from_text("glue.wat"), libraries, exports=C_FUNCTIONS, addresses_of=BUILT_INS)
 
 
-def _from_text(name: str) -> Library:
+def library_from_text(name: str) -> Library:
     return read_library(bytes(wasmtime.wat2wasm(files(__package__).joinpath(name).read_text("utf-8"))))
 
 
-def boot(linked: Linked, sources: Sources, advance: Callable[[], None]) -> Guest:
+def boot(linked: Linked, sources: Sources) -> Guest:
     def answer(question: list[Any]) -> Any:
         return sources.find(question[0]) if type(question[0]) is str else pretend(*question[:2])
 
@@ -53,7 +53,6 @@ def boot(linked: Linked, sources: Sources, advance: Callable[[], None]) -> Guest
     assert importer is not None
     python.execute(importer[0].decode())
     python.finish_starting()
-    advance()
     facts = {
         "fingerprint": FINGERPRINT,
         "calls": tuple(call.name for call in TERMS.calls),
@@ -65,7 +64,6 @@ def boot(linked: Linked, sources: Sources, advance: Callable[[], None]) -> Guest
     entry = python.call(
         "PyObject_GetAttrString", python.call("PyImport_AddModule", f"{_GUEST}.entry"), "entry"
     )
-    advance()
     rehearse(python, entry)
     python.execute(f"from {_GUEST}.sealing import seal; seal()")
     _leave_one_free_stretch(python)

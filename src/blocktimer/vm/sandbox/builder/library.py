@@ -3,9 +3,12 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from blocktimer.vm.sandbox.binary import MAGIC, Kind, Malformed, Reader, Section
+from blocktimer.vm.sandbox.binary import MAGIC, Kind, Malformed, Reader, Section, item
 from blocktimer.vm.sandbox.builder import opcodes as op
 from blocktimer.vm.sandbox.builder.instructions import value_type
+
+ALIGNMENT_BITS = 6
+"""Each library's data starts at a multiple of 64."""
 
 
 class Signature(NamedTuple):
@@ -41,13 +44,19 @@ class Library:
     elements: list[tuple[Constant, list[int]]] = field(default_factory=list)
     data: list[tuple[Constant, bytes]] = field(default_factory=list)
 
+    def signature(self, index: int) -> Signature:
+        return item(self.signatures, index, "type")
+
 
 def read_library(data: bytes) -> Library:
     """Raises `Malformed`, and nothing else."""
     library, reader = Library(), Reader(data)
     reader.expect(MAGIC, "a WebAssembly module")
     while not reader.is_done:
-        _read_section(library, reader.byte(), Reader(reader.sized()))
+        section, contents = reader.byte(), Reader(reader.sized())
+        _read_section(library, section, contents)
+        if section != Section.CUSTOM and not contents.is_done:
+            raise Malformed(f"section {section} is longer than its contents")
     if len(library.function_types) != len(library.bodies):
         raise Malformed("the functions and their bodies differ in number")
     return library
@@ -77,7 +86,7 @@ def _read_section(library: Library, section: int, reader: Reader) -> None:
         case Section.DATA:
             library.data = reader.vector(lambda entry: (_place(entry), entry.sized()))
         case Section.DATA_COUNT:
-            pass
+            reader.unsigned()
         case _:
             raise Malformed(f"a shared library has no section {section}")
 
@@ -85,7 +94,9 @@ def _read_section(library: Library, section: int, reader: Reader) -> None:
 def _read_sizes(library: Library, reader: Reader) -> None:
     reader.expect(b"\1", "the library's sizes")
     sizes = Reader(reader.sized())
-    library.memory_size, _alignment, library.table_size = (sizes.unsigned() for _ in range(3))
+    library.memory_size, alignment_bits, library.table_size = (sizes.unsigned() for _ in range(3))
+    if alignment_bits > ALIGNMENT_BITS:
+        raise Malformed("a library needs a wider alignment than it would get")
 
 
 def _signature(reader: Reader) -> Signature:

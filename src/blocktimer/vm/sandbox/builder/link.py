@@ -31,11 +31,14 @@ class Linked(NamedTuple):
 def link(
     glue: Library, libraries: Sequence[Library], exports: Sequence[str] = (), addresses_of: Sequence[str] = ()
 ) -> Linked:
-    """The glue is trusted and is not instrumented. The module exports all that it does, and `exports`."""
-    placement = Placement([glue, *libraries])
-    slots = {field: placement.slot(field) for field in addresses_of}
+    """The glue is trusted and is not instrumented. The module exports all that it does, and `exports`.
+
+    `addresses_of` are the functions of the glue that a library may call through a pointer.
+    """
+    placement = Placement(glue, libraries)
+    slots = {field: placement.slot(placement.of_glue[field]) for field in addresses_of}
     start_up = {f"start {step}": function for step, function in enumerate(_start_up(placement, libraries))}
-    exported = {field: placement.functions[field] for field in (*(one[0] for one in glue.exports), *exports)}
+    exported = placement.of_glue | {field: placement.functions[field] for field in exports}
     relocator = Relocator(placement, glue)
     numbers = {field: relocator.number(function) for field, function in (exported | start_up).items()}
     types, bodies = _reachable_functions(placement, relocator, glue)
@@ -76,8 +79,8 @@ def _start_up(placement: Placement, libraries: Sequence[Library]) -> list[Functi
         steps += [
             (library, index)
             for library in reversed(libraries)
-            for field, _, index in library.exports
-            if field == wanted
+            for field, kind, index in library.exports
+            if (field, kind) == (wanted, Kind.FUNCTION)
         ]
     return [placement.function(library, index) for library, index in steps if index is not None]
 
@@ -102,8 +105,7 @@ def _reachable_functions(
 def _rewritten(function: Function, relocator: Relocator, glue: Library) -> tuple[Signature, bytes]:
     if isinstance(function, Missing):
         return function.signature, vector([]) + stop(Stop.NO_SYSTEM) + plain(op.END)
-    library = function.library
-    signature = library.signatures[library.function_types[function.body]]
+    library, signature = function.library, function.signature
     body = read_body(library.bodies[function.body])
     body.instructions[:] = [relocator.relocated(library, instruction) for instruction in body.instructions]
     if library is glue:
@@ -115,7 +117,7 @@ def _rewritten(function: Function, relocator: Relocator, glue: Library) -> tuple
 
 def _elements(placement: Placement, relocator: Relocator) -> bytes:
     slots = range(1, placement.table_size)
-    if placement.table.keys() != set(slots):
+    if len(placement.table) != placement.table_size - 1:
         raise Malformed("a library does not fill its part of the table")
     functions = [unsigned(relocator.number(placement.table[slot])) for slot in slots]
     return b"\0" + i32(1) + plain(op.END) + vector(functions)

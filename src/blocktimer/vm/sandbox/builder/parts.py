@@ -30,13 +30,16 @@ def installed_files(package: str) -> dict[str, Path]:
     found = next(iter(metadata.distributions(name=package)), None)
     if found is None or found.metadata["Version"] != RELEASES[package]:
         raise _needs(package)
-    return {file.as_posix(): Path(str(file.locate())) for file in found.files or ()}
+    paths = {file.as_posix(): Path(str(file.locate())) for file in found.files or ()}
+    if not all(path.is_file() for path in paths.values() if path.suffix != ".pyc"):
+        raise _needs(package)
+    return paths
 
 
 def read_parts() -> Parts:
-    (extension,) = (path for path in installed_files(CPYTHON).values() if path.suffix in (".so", ".pyd"))
+    extensions = [path for path in installed_files(CPYTHON).values() if path.suffix in (".so", ".pyd")]
     libraries, sources = dict[str, bytes](), dict[str, bytes]()
-    for packed in _packed_files(extension.read_bytes()):
+    for packed in _packed_files(b"".join(map(Path.read_bytes, extensions))):
         if packed.startswith(MAGIC):
             libraries |= {library: packed for library in _LIBRARIES if _own_name(library) in packed}
         elif packed[_TAR_MARK] == b"ustar" and "os.py" in (archived := _sources_in(packed)):

@@ -42,11 +42,11 @@ class Relocator:
         if opcode == op.CALL:
             return Instruction(opcode, indexed(opcode, self._callee(library, index)))
         if opcode == op.CALL_INDIRECT:
-            return Instruction(opcode, indexed(opcode, self.type_number(library.signatures[index])) + b"\0")
+            return Instruction(opcode, indexed(opcode, self.type_number(library.signature(index))) + b"\0")
         if opcode in (op.GLOBAL_GET, op.GLOBAL_SET):
             return Instruction(opcode, self._global(library, opcode, index))
         if opcode in _DONE_BY_GLUE and library is not self._glue:
-            helper = self._placement.functions[f"glue#{_DONE_BY_GLUE[opcode]}"]
+            helper = self._placement.of_glue[f"glue#{_DONE_BY_GLUE[opcode]}"]
             return Instruction(opcode, indexed(op.CALL, self.number(helper)))
         return instruction
 
