@@ -1,10 +1,11 @@
-"""For the whole suite: repeatable Hypothesis runs, a browser, and no skipped tests in CI."""
+"""For the whole suite: repeatable Hypothesis runs, a browser, each executor, and no skipped tests in CI."""
 
 import os
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from blocktimer.vm.executors import EXECUTORS
 from tests.browser import CHROMIUM, NO_CHROMIUM, headless_chromium
 
 # The speed of the machine must not decide a result.
@@ -23,6 +24,12 @@ def browser():
         pytest.skip(NO_CHROMIUM)
     with headless_chromium() as chromium:
         yield chromium
+
+
+@pytest.fixture(params=EXECUTORS)
+def executor(request):
+    """Its name. A test that takes this, or a fixture that does, runs once on each."""
+    return request.param
 
 
 def fail_if_skipped_in_ci(report):

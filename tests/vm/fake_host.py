@@ -132,7 +132,7 @@ class FakeHost:
         return record
 
 
-def deploy(source, payload=b""):
-    actor = World().deploy(source, payload)
+def deploy(source, payload=b"", executor=None):
+    actor = World(executor).deploy(source, payload)
     assert actor.creation.failure is None, str(actor.creation.failure)
     return actor

@@ -1,6 +1,6 @@
 """Programs whose results could depend on the process. Each defines `run()`, whose result is stored.
 
-`python -m tests.vm.forks HISTORY` prints the cycles, the stored text and the root after each of them.
+`python -m tests.vm.forks HISTORY VERSION [EXECUTOR]` prints the cycles, stored text and root after each.
 """
 
 import json
@@ -8,6 +8,7 @@ import marshal
 import sys
 
 from blocktimer import Chain, Reverted
+from blocktimer.vm.sandbox.executor import SandboxExecutor
 
 IMPORTS = """
 import abc, collections, dataclasses, enum, functools, hashlib, hmac, itertools, json, re
@@ -289,8 +290,10 @@ def results(history="none", **params):
         if history == "queried":
             attempt(lambda: chain.query(actor, "handle_message"))  # noqa: B023
             if "typing" in name or "pattern" in name:
-                elsewhere = Chain()
+                elsewhere = Chain(**params)
                 elsewhere.query(elsewhere.deploy(STRANGER), "go")
+        elif history != "none" and params.get("executor") == "sandbox":
+            SandboxExecutor().loaded.snapshots.clear()
         elif history != "none":
             forget(source, unmarshalled=history == "unmarshalled")
         receipt = attempt(lambda: chain.call(actor, "handle_message"))  # noqa: B023
@@ -311,4 +314,5 @@ def forget(source, *, unmarshalled):
 
 
 if __name__ == "__main__":
-    print(json.dumps(results(sys.argv[1], protocol_version=int(sys.argv[2]))))
+    history, version, *executor = sys.argv[1:]
+    print(json.dumps(results(history, protocol_version=int(version), executor=next(iter(executor), None))))

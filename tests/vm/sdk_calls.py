@@ -194,7 +194,7 @@ def source():
     return ACTOR.replace("IMPORTS", "\n".join([*lines, "    return found"]))
 
 
-def calls(seed, each):
+def calls(seed, each, *, mistakes=True):
     """Most arguments are ordinary, so that a wrong one gets past the checks."""
     chance = random.Random(seed)
     for module, name, method, parameters in callables():
@@ -202,7 +202,7 @@ def calls(seed, each):
             positional, named = [], {}
             wrong = chance.choice(parameters or [None])
             for parameter in parameters:
-                if parameter is wrong or chance.random() < 0.1:
+                if mistakes and (parameter is wrong or chance.random() < 0.1):
                     number = len(ORDINARY) + chance.randrange(len(WRONG))
                 elif parameter.default is parameter.empty or chance.random() < 0.2:
                     number = _fitting(parameter, chance)

@@ -1,14 +1,12 @@
 import cbor2
 import pytest
 
-from tests.vm.fake_host import World, deploy
-
 
 def stored(actor):
     return {key.decode(): cbor2.loads(value) for key, value in actor.storage.items()}
 
 
-def test_each_attribute_is_one_key_in_canonical_cbor():
+def test_each_attribute_is_one_key_in_canonical_cbor(deploy):
     actor = deploy("""
         class Actor:
             def deploy(self):
@@ -23,7 +21,7 @@ def test_each_attribute_is_one_key_in_canonical_cbor():
     }
 
 
-def test_changes_in_place_are_saved_and_class_attributes_are_defaults():
+def test_changes_in_place_are_saved_and_class_attributes_are_defaults(deploy):
     actor = deploy("""
         from collections import defaultdict
         class Actor:
@@ -40,7 +38,7 @@ def test_changes_in_place_are_saved_and_class_attributes_are_defaults():
     assert stored(actor) == {"items": [b"a", b"b", b"a"], "seen": {b"a", b"b"}, "totals": {b"a": 2, b"b": 1}}
 
 
-def test_unchanged_values_are_not_written():
+def test_unchanged_values_are_not_written(deploy):
     actor = deploy("""
         class Actor:
             RATE = 0.5
@@ -57,13 +55,13 @@ def test_unchanged_values_are_not_written():
     assert (actor.output("touch", read_only=True), actor.calls) == (None, [])
 
 
-def test_an_equal_value_of_another_type_is_a_change():
+def test_an_equal_value_of_another_type_is_a_change(deploy):
     actor = deploy("class Actor:\n def deploy(self): self.x = 1\n def flip(self): self.x = self.x == 1")
     actor.output("flip")
     assert actor.storage[b"x"] == b"\xf5"
 
 
-def test_dunder_init_runs_once_before_the_constructor():
+def test_dunder_init_runs_once_before_the_constructor(deploy):
     actor = deploy("""
         class Actor:
             def __init__(self): self.log = ["init"]
@@ -74,7 +72,7 @@ def test_dunder_init_runs_once_before_the_constructor():
     assert stored(actor) == {"log": ["init", "deploy", "poke"]}
 
 
-def test_deleting_an_attribute_removes_its_key():
+def test_deleting_an_attribute_removes_its_key(deploy):
     actor = deploy("""
         class Actor:
             def __init__(self): self.x = 1
@@ -90,12 +88,12 @@ def test_deleting_an_attribute_removes_its_key():
     ("statement", "message"),
     [("self.x = object()", "self.x is storage"), ("self.address = b''", "come from the chain")],
 )
-def test_what_cannot_be_stored_is_named(statement, message):
+def test_what_cannot_be_stored_is_named(deploy, statement, message):
     assert message in deploy(f"class Actor:\n def run(self): {statement}").call("run").failure.message
 
 
-def test_a_reentrant_call_sees_storage_and_is_not_overwritten():
-    actor = World().deploy("""
+def test_a_reentrant_call_sees_storage_and_is_not_overwritten(world):
+    actor = world.deploy("""
         class Actor:
             count = 0
             log = []
@@ -114,7 +112,7 @@ def test_a_reentrant_call_sees_storage_and_is_not_overwritten():
     assert stored(actor) == {"count": 111, "log": ["before", "inner saw 1", "after"]}
 
 
-def test_attributes_and_raw_storage_calls_agree():
+def test_attributes_and_raw_storage_calls_agree(deploy):
     actor = deploy("""
         class Actor:
             def run(self):
@@ -126,7 +124,7 @@ def test_attributes_and_raw_storage_calls_agree():
     assert (actor.output("run"), stored(actor)) == (b"\x05\x06", {"x": 6})
 
 
-def test_a_mapping_keeps_one_key_for_each_entry():
+def test_a_mapping_keeps_one_key_for_each_entry(deploy):
     actor = deploy("""
         table = pvm_host.mapping("t/")
         def run():
@@ -147,7 +145,7 @@ def test_a_mapping_keeps_one_key_for_each_entry():
         ("import blocktimer.duebook", "blocktimer.duebook.Book"),
     ],
 )
-def test_a_duebook_in_storage_is_claimed_once_within_a_small_fire(statement, book, store):
+def test_a_duebook_in_storage_is_claimed_once_within_a_small_fire(deploy, executor, statement, book, store):
     actor = deploy(f"""
         {statement}
         class Timelock:
@@ -156,5 +154,5 @@ def test_a_duebook_in_storage_is_claimed_once_within_a_small_fire(statement, boo
             def claim(self): return self._open().claim(1, 7).payload.encode()
             def _open(self): return {book}(0, 10, 5, store={store})
     """)
-    assert actor.output("claim", cycles=10_000) == b"pay"
+    assert actor.output("claim", cycles={"inprocess": 10_000, "sandbox": 50_000}[executor]) == b"pay"
     assert actor.call("claim").failure.message.startswith("NotFound")

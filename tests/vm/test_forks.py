@@ -44,6 +44,11 @@ RELEASED_CYCLES = {
 }
 # Python 3.14 words these differently, and text has a price.
 REWORDED = {"message", "objects"} if sys.version_info >= (3, 13) else set()
+IN_THE_SANDBOX = {
+    "cut by name": "b'1 <blocktimer_actor._O object at 0x[0-9a-f]{6,7}> %'",
+    "views": r"\((\[(\d+(, )?){40}\](, )?){3}\)",
+    "annotations": re.escape(ascii(([2, 3], ["a", "_C__b"], (1,), {"y": 1}))),
+}
 
 
 @pytest.fixture(scope="module")
@@ -54,6 +59,21 @@ def here():
 @pytest.mark.parametrize(("seed", "history"), list(enumerate(HISTORIES[1:], start=1)))
 def test_another_hash_seed_and_another_past_give_the_same_cycles_and_roots(here, seed, history):
     assert json.loads(output_of("-m", "tests.vm.forks", history, 2, PYTHONHASHSEED=str(seed))) == here
+
+
+@pytest.fixture(scope="module")
+def sandboxed():
+    return results(protocol_version=2, executor="sandbox")
+
+
+@pytest.mark.parametrize(("seed", "history"), [(1, "cold"), (2, "queried")])
+def test_the_sandbox_too_gives_the_same_cycles_and_roots(sandboxed, seed, history):
+    printed = output_of("-m", "tests.vm.forks", history, 2, "sandbox", PYTHONHASHSEED=str(seed))
+    assert json.loads(printed) == sandboxed
+
+
+def test_the_sandbox_fails_only_what_outgrows_its_stack_or_its_32_bit_sizes(sandboxed):
+    assert [name for name in PROGRAMS if sandboxed[name][0]] == ["a long path", "a long sequence"]
 
 
 def test_what_never_forked_costs_what_it_did_in_release_1(here):
@@ -87,5 +107,6 @@ def test_no_address_is_left_and_only_the_hook_is_refused(here):
         ("annotations", ([1, 2, 3, 4, 6, 7, 8, "missing"], ["a", "_C__b"], (1,), {"y": 1})),
     ],
 )
-def test_the_one_result_is_the_right_one(here, name, result):
+def test_the_one_result_is_the_right_one(here, sandboxed, name, result):
     assert here[name][2] == ascii(result)
+    assert re.fullmatch(IN_THE_SANDBOX.get(name) or re.escape(ascii(result)), sandboxed[name][2])

@@ -8,8 +8,8 @@ from blocktimer import Chain, Reverted
 from blocktimer.primitives.errors import BlocktimerError
 
 
-def outputs(source, *handlers, payload=b""):
-    chain = Chain()
+def outputs(executor, source, *handlers, payload=b""):
+    chain = Chain(executor=executor)
     actor = chain.deploy(dedent(source))
     return [chain.call(actor, handler, payload).output for handler in handlers]
 
@@ -30,12 +30,12 @@ LIKE_PLAIN_PYTHON = [
 
 
 @pytest.mark.parametrize("source", LIKE_PLAIN_PYTHON)
-def test_an_idiom_gives_what_plain_python_gives(source):
+def test_an_idiom_gives_what_plain_python_gives(executor, source):
     plain = {"__name__": "plain"}
     exec(source, plain)
-    assert outputs(f"{source}\ndef handle_message(): return repr(result).encode()", "handle_message") == [
-        repr(plain["result"]).encode()
-    ]
+    assert outputs(
+        executor, f"{source}\ndef handle_message(): return repr(result).encode()", "handle_message"
+    ) == [repr(plain["result"]).encode()]
 
 
 GREETERS = [
@@ -53,13 +53,13 @@ OFF_CHAIN = [
 
 @pytest.mark.parametrize("greeter", GREETERS)
 @pytest.mark.parametrize("off_chain", OFF_CHAIN)
-def test_code_that_runs_only_off_the_chain_is_ignored(greeter, off_chain):
-    assert outputs(greeter + off_chain, "greet") == [b"hi"]
+def test_code_that_runs_only_off_the_chain_is_ignored(executor, greeter, off_chain):
+    assert outputs(executor, greeter + off_chain, "greet") == [b"hi"]
 
 
-def test_a_main_that_a_handler_uses_stays():
+def test_a_main_that_a_handler_uses_stays(executor):
     source = "def main(): return b'hi'\ndef greet(): return main()\nif __name__ == '__main__': main()"
-    assert outputs(source, "greet") == [b"hi"]
+    assert outputs(executor, source, "greet") == [b"hi"]
 
 
 @pytest.mark.parametrize(
@@ -68,15 +68,21 @@ def test_a_main_that_a_handler_uses_stays():
         ("class A:\n def deploy(self): pass\nactor = A()", "1: A looks like the actor"),
         ("if True:\n def init(payload): pass", "2: init is defined inside another statement"),
         ("import logging", "use pvm_host.emit_event"),
-        ("from math import log", "differs between machines"),
     ],
 )
-def test_a_file_that_cannot_work_is_refused_with_the_reason(source, message):
+def test_a_file_that_cannot_work_is_refused_with_the_reason(executor, source, message):
     with pytest.raises(Reverted, match=f"ERR_INVALID_ACTOR.*{message}"):
-        outputs(source)
+        outputs(executor, source)
 
 
-def test_a_decorator_may_change_a_handlers_signature_and_is_no_handler_itself():
+def test_a_logarithm_is_refused_only_where_it_could_differ_between_machines():
+    source = "from math import log\ndef run(): return b'%r' % log(2)"
+    assert outputs("sandbox", source, "run") == [b"0.6931471805599453"]
+    with pytest.raises(Reverted, match=r"ERR_INVALID_ACTOR.*differs between machines"):
+        outputs("inprocess", source)
+
+
+def test_a_decorator_may_change_a_handlers_signature_and_is_no_handler_itself(executor):
     source = """
         import json
         def as_json(handler):
@@ -85,9 +91,9 @@ def test_a_decorator_may_change_a_handlers_signature_and_is_no_handler_itself():
         @as_json
         def answer(): return 42
     """
-    assert outputs(source, "answer", payload=b"{}") == [b"42"]
+    assert outputs(executor, source, "answer", payload=b"{}") == [b"42"]
     with pytest.raises(BlocktimerError, match="no handler 'as_json'"):
-        outputs(source, "as_json")
+        outputs(executor, source, "as_json")
 
 
 @pytest.mark.parametrize(
@@ -96,20 +102,20 @@ def test_a_decorator_may_change_a_handlers_signature_and_is_no_handler_itself():
         ("return 'text'", "returned a str; return bytes or None, for example text.encode()"),
         ("return 1", "returned an int; return bytes or None, for example str(number).encode()"),
         ("pvm_host.transfer_balance(self.address)", "transfer_balance() missing 1 required"),
-        ("any(1, 2)", "any() takes 1 positional argument"),
+        ("any(1, 2)", "TypeError: any() takes "),
         ("self.storage['a'] = 1", "self.storage needs the SDK's @actor"),
         ("self.tally = defaultdict(int)", "write `tally = defaultdict(...)` in the class body"),
         ("self.recent = deque()", "write `recent = deque(...)` in the class body"),
         ("self.tally = Counter()", "write `tally = Counter(...)` in the class body"),
     ],
 )
-def test_a_mistake_is_told_in_the_authors_own_terms(statement, message):
+def test_a_mistake_is_told_in_the_authors_own_terms(executor, statement, message):
     with pytest.raises(Reverted) as failure:
-        outputs(f"from collections import *\nclass A:\n def run(self): {statement}", "run")
+        outputs(executor, f"from collections import *\nclass A:\n def run(self): {statement}", "run")
     assert message in str(failure.value)
 
 
-def test_a_default_gives_a_stored_value_its_kind_back():
+def test_a_default_gives_a_stored_value_its_kind_back(executor):
     source = """
         from collections import defaultdict
         from enum import Enum
@@ -124,4 +130,4 @@ def test_a_default_gives_a_stored_value_its_kind_back():
             def close(self): self.phase = Phase.CLOSED
             def show(self): return repr((self.phase is Phase.CLOSED, self.bids["a"], self.bids["b"])).encode()
     """
-    assert outputs(source, "show", "close", "show") == [b"(False, 1, 0)", b"", b"(True, 1, 0)"]
+    assert outputs(executor, source, "show", "close", "show") == [b"(False, 1, 0)", b"", b"(True, 1, 0)"]

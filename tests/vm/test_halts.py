@@ -82,10 +82,14 @@ ODD_FAILURES = [
 
 
 @pytest.mark.parametrize("source", ODD_FAILURES)
-def test_an_odd_failure_is_an_ordinary_receipt(source):
-    chain = Chain()
+def test_an_odd_failure_is_an_ordinary_receipt(executor, source):
+    chain = Chain(executor=executor)
     receipt = attempt(lambda: chain.call(chain.deploy(source), "run"))
-    assert receipt.code in ("ERR_HANDLER_RAISED", "ERR_INVALID_PARAM")
+    # In the guest, making the message is metered like any other work.
+    is_endless = executor == "sandbox" and "while True" in source
+    assert receipt.code in (
+        ("ERR_OUT_OF_GAS",) if is_endless else ("ERR_HANDLER_RAISED", "ERR_INVALID_PARAM")
+    )
     chain.advance()
 
 
@@ -111,10 +115,12 @@ ODD_SOURCES = [
 
 
 @pytest.mark.parametrize("source", ODD_SOURCES, ids=range(len(ODD_SOURCES)))
-def test_odd_source_is_deployed_or_refused(source):
-    chain = Chain()
+def test_odd_source_is_deployed_or_refused(executor, source):
+    chain = Chain(executor=executor)
     result = attempt(lambda: chain.deploy(source + "\n"))
-    assert result in chain.actors() or result.code in ("ERR_INVALID_ACTOR", "ERR_HANDLER_RAISED")
+    # The guest's compiler is metered.
+    codes = ["ERR_INVALID_ACTOR", "ERR_HANDLER_RAISED", *["ERR_OUT_OF_GAS"] * (executor == "sandbox")]
+    assert result in chain.actors() or result.code in codes
 
 
 CALLER = """
@@ -137,24 +143,34 @@ def pry(target):
     error, trace = _call(target)
     copied = vars(functools.wraps(error)(_Box()))
     found = error.args, error.__context__, error.__cause__, copy.deepcopy(error), copied, trace.tb_next
-    return repr([found, _Reader.__repr__(error), getattr(error, "_rejected", None)]).encode()
+    shown = _Reader.__repr__(error) if pvm_host.context()["pvm_version"] != "sandbox/1" else vars(error)
+    return repr([found, shown, getattr(error, "_rejected", None)]).encode()
 """
 
 
-def seen_by_caller(source, handler, tmp_path, protocol=2):
+def seen_by_caller(source, handler, tmp_path, executor, protocol=2):
     (path := tmp_path / "secret.py").write_text(source)
-    chain = Chain(protocol_version=protocol)
+    chain = Chain(executor=executor, protocol_version=protocol)
     return chain.call(chain.deploy(CALLER), handler, chain.deploy(path)).output.decode()
 
 
-@pytest.mark.parametrize("protocol", [1, 2])
+@pytest.mark.parametrize(("executor", "protocol"), [("inprocess", 1), ("inprocess", 2), ("sandbox", 2)])
 @pytest.mark.parametrize("source", ["def run(): 1 // 0", "def other(): pass"])
-def test_no_file_name_or_traceback_can_be_reached_from_a_host_error(source, protocol, tmp_path):
-    seen = seen_by_caller(source, "pry", tmp_path, protocol)
+def test_no_file_name_or_traceback_can_be_reached_from_a_host_error(source, executor, protocol, tmp_path):
+    seen = seen_by_caller(source, "pry", tmp_path, executor, protocol)
     assert "ERR_" in seen
     assert "secret" not in seen
     assert "Traceback" not in seen
     assert ("by zero" in seen or "has no handler" in seen) == (protocol == 1)
+
+
+# The guest's hash fixes its Python's wording, so a `raise` that goes wrong cannot split a chain.
+WORDS_IN_THE_SANDBOX = {
+    "raise OSError(2, 'too late')": ": PermissionError: too late",
+    "raise 'too late'": ": TypeError: exceptions must derive from BaseException",
+    "raise ValueError from 5": ": TypeError: exception causes must derive from BaseException",
+    "raise UnicodeDecodeError": ": TypeError: function takes exactly 5 arguments (0 given)",
+}
 
 
 @pytest.mark.parametrize(
@@ -163,6 +179,9 @@ def test_no_file_name_or_traceback_can_be_reached_from_a_host_error(source, prot
         ("raise ValueError('too late')", ": ValueError: too late"),
         ("raise ValueError", ": ValueError"),
         ("assert False, 'too late'", ": AssertionError: too late"),
+        ("assert 1 > 2", ": AssertionError"),
+        ("raise ValueError('too late') from None", ": ValueError: too late"),
+        ("try: 1 // 0\n except Exception as error: raise KeyError('late') from error", ": KeyError: 'late'"),
         ("try: raise ValueError('too late')\n except ValueError: raise", ": ValueError: too late"),
         ("class E(OSError):\n  def __str__(self): return 'too late'\n raise E", ": E: too late"),
         ("class E(Exception):\n  def __str__(self): return 5\n raise E", ": E"),
@@ -179,9 +198,10 @@ def test_no_file_name_or_traceback_can_be_reached_from_a_host_error(source, prot
         ("@dataclasses.dataclass(frozen=True)\n class D: x: int\n D(1).x = 2", ""),
     ],
 )
-def test_a_caller_reads_the_callees_words_and_none_of_pythons(statement, words, tmp_path):
+def test_a_caller_reads_the_callees_words_and_none_of_pythons(executor, statement, words, tmp_path):
     source = f"import dataclasses, json\ndef run():\n {statement}"
-    assert seen_by_caller(source, "read", tmp_path) == f"ERR_HANDLER_RAISED{words}"
+    words = WORDS_IN_THE_SANDBOX.get(statement, words) if executor == "sandbox" else words
+    assert seen_by_caller(source, "read", tmp_path, executor) == f"ERR_HANDLER_RAISED{words}"
 
 
 @pytest.mark.parametrize(
@@ -199,7 +219,7 @@ def test_a_huge_key_or_member_runs_out_of_gas_however_it_is_made(body):
     assert output_of("-c", script).strip() == "ERR_OUT_OF_GAS"
 
 
-def test_an_enum_of_bytes_still_works():
+def test_an_enum_of_bytes_still_works(executor):
     source = """
         import enum
 
@@ -210,5 +230,5 @@ def test_an_enum_of_bytes_still_works():
         def run():
             return _Tag.A + _Tag.PAD
     """
-    chain = Chain()
+    chain = Chain(executor=executor)
     assert chain.call(chain.deploy(source), "run").output == b"a\0\0"

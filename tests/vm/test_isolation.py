@@ -1,11 +1,12 @@
 """Nothing but storage outlives a call, and nothing of the machine shows."""
 
 import gc
+import re
 
 import pytest
 
+from tests.vm import fake_host
 from tests.vm.actors import COUNTERS
-from tests.vm.fake_host import deploy
 
 REMEMBERERS = [
     ("n = 0", "global n; n += 1", "n"),
@@ -31,7 +32,7 @@ REMEMBERERS = [
 
 
 @pytest.mark.parametrize(("setup", "change", "value"), REMEMBERERS)
-def test_every_call_starts_from_fresh_globals_at_the_same_price(setup, change, value):
+def test_every_call_starts_from_fresh_globals_at_the_same_price(deploy, setup, change, value):
     body = change if change.startswith("global") else f"before = repr({value}); {change}"
     actor = deploy(
         f"{setup}\ndef handle_message():\n before = 0\n {body}\n return repr((before, {value})).encode()"
@@ -39,7 +40,7 @@ def test_every_call_starts_from_fresh_globals_at_the_same_price(setup, change, v
     assert len({(actor.output("handle_message"), actor.cycles) for _ in range(3)}) == 1
 
 
-def test_a_module_body_that_reads_the_chain_runs_for_each_call():
+def test_a_module_body_that_reads_the_chain_runs_for_each_call(deploy):
     actor = deploy("VALUE = pvm_host.get_state(b'k')\ndef read(): return VALUE")
     actor.storage[b"k"] = b"new"
     assert actor.output("read") == b"new"
@@ -67,12 +68,18 @@ def handle_timer(): return json.dumps([RATES, Order(Side.BUY).size]).encode()
 
 @pytest.mark.parametrize("source", [*COUNTERS.values(), CONSTANTS], ids=[*COUNTERS, "constants"])
 def test_a_module_that_keeps_no_state_is_loaded_once_and_priced_as_if_it_were_not(source):
-    warm, cold = deploy(source), deploy(source)
+    warm, cold = fake_host.deploy(source), fake_host.deploy(source)
     loaded = warm.code.idle[-1]
     outcome = warm.fire()
     assert warm.code.idle[-1] is loaded
     cold.code.idle.clear()
     assert (cold.fire(), cold.cycles) == (outcome, warm.cycles)
+
+
+IMPORTED = """repr([
+    json.dumps(1), pvm_host.get_state(b''), pvm_host.HostError.code, cowboy_sdk.runtime.get_sender(),
+    [hasattr(one, 'calls') for one in (json.dumps, json.JSONDecodeError, cowboy_sdk.timer)],
+]).encode()"""
 
 
 @pytest.mark.parametrize(
@@ -89,9 +96,14 @@ def test_a_module_that_keeps_no_state_is_loaded_once_and_priced_as_if_it_were_no
         "cowboy_sdk.timer.calls = 1",
     ],
 )
-def test_imports_are_read_only(statement):
-    failure = deploy(f"import json, cowboy_sdk\ndef run(): {statement}").call("run").failure
-    assert "read-only" in failure.message
+def test_a_change_to_an_import_is_refused_or_ends_with_the_call(deploy, executor, statement):
+    actor = deploy(f"import json, cowboy_sdk\ndef run(): {statement}\ndef look(): return {IMPORTED}")
+    before, failure = actor.output("look"), actor.call("run").failure
+    if executor == "inprocess":
+        assert "read-only" in failure.message
+    else:
+        assert failure is None or "immutable type 'set'" in failure.message
+    assert actor.output("look") == before
 
 
 @pytest.mark.parametrize(
@@ -106,18 +118,20 @@ def test_imports_are_read_only(statement):
         "x.__repr__()",
     ],
 )
-def test_no_address_shows_in_text(expression):
+def test_text_shows_no_address_of_the_machines(deploy, executor, expression):
     actor = deploy(f"class _C: pass\ndef run():\n x = _C()\n return ({expression}).encode()")
-    assert b"_C object>" in actor.output("run")
-    assert b"0x" not in actor.output("run")
+    text = actor.output("run").decode()
+    # The guest's own addresses are short, and the same on every node.
+    assert re.search({"inprocess": "_C object>", "sandbox": "_C object at 0x[0-9a-f]{6,7}>"}[executor], text)
+    assert ("0x" in text, actor.output("run").decode()) == (executor == "sandbox", text)
 
 
-def test_sets_iterate_in_insertion_order():
+def test_sets_iterate_in_a_fixed_order(deploy, executor):
     actor = deploy("def run(): return ''.join({*'zebra'} - {'b'} | set('ok')).encode()")
-    assert actor.output("run") == b"zeraok"
+    assert actor.output("run") == {"inprocess": b"zeraok", "sandbox": b"arekzo"}[executor]
 
 
-def test_an_abandoned_generator_runs_no_cleanup():
+def test_an_abandoned_generator_cleans_up_within_the_call_or_never(deploy, executor):
     actor = deploy("""
         def _numbers(cycle):
             try:
@@ -134,10 +148,10 @@ def test_an_abandoned_generator_runs_no_cleanup():
     """)
     actor.output("run")
     gc.collect()
-    assert actor.calls == []
+    assert [call[0] for call in actor.calls] == {"inprocess": [], "sandbox": ["balance"] * 2}[executor]
 
 
-def test_a_method_called_on_something_else_changes_nothing_for_later_calls():
+def test_a_method_called_on_something_else_changes_nothing_for_later_calls(deploy, executor):
     actor = deploy(
         """
         import json
@@ -147,7 +161,9 @@ def test_a_method_called_on_something_else_changes_nothing_for_later_calls():
                 self.marked = True
 
         def mark_an_import():
+            seen = hasattr(json.dumps, "marked")
             _Marker.mark(json.dumps)
+            return bytes([seen])
 
         def mark_a_class():
             seen = hasattr(_Marker, "marked")
@@ -155,5 +171,8 @@ def test_a_method_called_on_something_else_changes_nothing_for_later_calls():
             return bytes([seen])
         """
     )
-    assert "read-only" in actor.call("mark_an_import").failure.message
+    if executor == "inprocess":
+        assert "read-only" in actor.call("mark_an_import").failure.message
+    else:
+        assert [actor.output("mark_an_import") for _ in range(2)] == [b"\0", b"\0"]
     assert [actor.output("mark_a_class") for _ in range(2)] == [b"\0", b"\0"]

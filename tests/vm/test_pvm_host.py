@@ -1,11 +1,15 @@
+import re
+
 import pytest
 
+from blocktimer import Chain, Reverted
 from blocktimer.primitives.errors import BrokenInvariant, StorageError
 from blocktimer.primitives.execution import Trigger
-from tests.vm.fake_host import ALICE, BOB, FakeHost, World, deploy
+from tests.vm import fake_host
+from tests.vm.fake_host import ALICE, BOB, FakeHost
 
 
-def run(expression):
+def run(deploy, expression):
     actor = deploy(f"import enum\nfrom pvm_host import *\ndef run():\n    return repr({expression}).encode()")
     return actor, actor.call("run")
 
@@ -33,13 +37,13 @@ def run(expression):
         ("emit_event('Paid', b'1')", ("emit_event", "Paid", b"1", {})),
     ],
 )
-def test_calls_reach_the_host_as_plain_values(expression, call):
-    actor, outcome = run(expression)
+def test_calls_reach_the_host_as_plain_values(deploy, expression, call):
+    actor, outcome = run(deploy, expression)
     assert (outcome.failure, actor.calls) == (None, [call])
 
 
-def test_subclasses_cross_as_exact_types():
-    actor, _ = run("transfer_balance(enum.StrEnum('S', 'a').a, enum.IntEnum('I', 'a').a)")
+def test_subclasses_cross_as_exact_types(deploy):
+    actor, _ = run(deploy, "transfer_balance(enum.StrEnum('S', 'a').a, enum.IntEnum('I', 'a').a)")
     assert [type(value) for value in actor.calls[0][1:3]] == [str, int]
 
 
@@ -56,13 +60,13 @@ def test_subclasses_cross_as_exact_types():
         ("call_actor(b'nobody', 'f')", "ERR_TARGET_NOT_FOUND", "no actor there"),
     ],
 )
-def test_an_uncaught_refusal_keeps_its_code(expression, code, message):
-    actor, outcome = run(expression)
+def test_an_uncaught_refusal_keeps_its_code(deploy, expression, code, message):
+    actor, outcome = run(deploy, expression)
     assert (outcome.failure.code, actor.calls) == (code, [])
     assert message in outcome.failure.message
 
 
-def test_a_refusal_can_be_caught():
+def test_a_refusal_can_be_caught(deploy):
     actor = deploy("""
         def run():
             try:
@@ -73,8 +77,10 @@ def test_a_refusal_can_be_caught():
     assert actor.output("run") == b"3 not_found ERR_TARGET_NOT_FOUND"
 
 
-def test_context_and_trigger_describe_the_frame():
-    actor, outcome = run("(trigger(), [context()[name] for name in ('value', 'deployer', 'block_height')])")
+def test_context_and_trigger_describe_the_frame(deploy):
+    actor, outcome = run(
+        deploy, "(trigger(), [context()[name] for name in ('value', 'deployer', 'block_height')])"
+    )
     assert outcome.output == repr((None, [5, ALICE, 7])).encode()
     fire = Trigger("STATE_WATCH", b"id", b"delivery", 0, 6, 2, ((ALICE, b"z"), (BOB, b"a")), False)
     seen = eval(actor.output("run", trigger=fire))[0]
@@ -82,7 +88,7 @@ def test_context_and_trigger_describe_the_frame():
     assert (seen["kind"], seen["fire_seq"], seen["due_height"]) == ("STATE_WATCH", 2, 6)
 
 
-def test_a_traceback_has_only_the_actors_own_lines():
+def test_a_traceback_has_only_the_actors_own_lines(deploy):
     failure = (
         deploy("import json\ndef run():\n    _read()\ndef _read():\n    json.loads('')\n").call("run").failure
     )
@@ -95,13 +101,46 @@ def test_a_traceback_has_only_the_actors_own_lines():
     ]
 
 
-def test_a_callee_that_runs_out_of_its_allowance_does_not_stop_the_caller():
+def lines_of(text):
+    return re.findall(r'File "(.+)", line (\d+), in (.+)', text)
+
+
+@pytest.mark.parametrize(
+    ("statement", "code"),
+    [("1 // 0", "ERR_HANDLER_RAISED"), ("while True: pass", "ERR_OUT_OF_GAS")],
+)
+def test_a_traceback_leads_through_each_file_of_a_nested_call(executor, tmp_path, statement, code):
+    (outer := tmp_path / "outer.py").write_text(
+        "def run(target):\n pvm_host.call_actor(target, 'go', b'', 10**5)"
+    )
+    (inner := tmp_path / "inner.py").write_text(f"def go():\n _work()\ndef _work():\n {statement}")
+    chain = Chain(executor=executor)
+    with pytest.raises(Reverted) as failure:
+        chain.call(chain.deploy(outer), "run", chain.deploy(inner))
+    assert (failure.value.receipt.code, lines_of(failure.value.receipt.error)) == (
+        code,
+        [("outer.py", "2", "run"), ("inner.py", "2", "go"), ("inner.py", "4", "_work")],
+    )
+
+
+@pytest.mark.parametrize("work", ["sum(range(10**9))", "[pvm_host.balance() for _ in range(10**6)]"])
+@pytest.mark.parametrize("head", ["class A:", "from cowboy_sdk import *\n@actor\nclass A:\n @public"])
+def test_out_of_gas_shows_the_line_that_was_running(deploy, head, work):
+    actor = deploy(source := f"{head}\n def run(self, payload):\n  {work}")
+    failure = actor.call("run", cycles=100_000).failure
+    assert (failure.code, lines_of(failure.traceback)[0]) == (
+        "ERR_OUT_OF_GAS",
+        ("actor.py", str(len(source.splitlines())), "run"),
+    )
+
+
+def test_a_callee_that_runs_out_of_its_allowance_does_not_stop_the_caller(deploy):
     actor = deploy("""
         def spin():
             while True: pass
         def run():
             try:
-                pvm_host.call_actor(pvm_host.self_address(), "spin", b"", 500)
+                pvm_host.call_actor(pvm_host.self_address(), "spin", b"", 50_000)
             except pvm_host.HostError as error:
                 return error.reason.encode()
     """)
@@ -119,7 +158,7 @@ SWALLOW = "class Swallow:\n    def __enter__(self): pass\n    def __exit__(self,
 
 @pytest.mark.parametrize("catcher", CATCHERS)
 @pytest.mark.parametrize("fault", [MemoryError, BrokenInvariant, StorageError, KeyboardInterrupt, KeyError])
-def test_a_fault_in_the_host_is_never_a_receipt(catcher, fault):
+def test_a_fault_in_the_host_is_never_a_receipt(deploy, catcher, fault):
     class Broken(FakeHost):
         def get_state(self, key):
             raise fault
@@ -131,28 +170,28 @@ def test_a_fault_in_the_host_is_never_a_receipt(catcher, fault):
 
 
 @pytest.mark.parametrize("catcher", CATCHERS)
-def test_the_machine_running_out_of_memory_in_actor_code_is_never_a_receipt(catcher):
+def test_the_machine_running_out_of_memory_in_process_is_never_a_receipt(catcher):
     class Exhausting(bytes):
         def __len__(self):
             raise MemoryError
 
-    actor = deploy(SWALLOW + "def handle_message(payload):\n    " + catcher.format("len(payload)"))
+    actor = fake_host.deploy(SWALLOW + "def handle_message(payload):\n    " + catcher.format("len(payload)"))
     with pytest.raises(MemoryError):
         actor.call("handle_message", Exhausting())
 
 
 @pytest.mark.parametrize("catcher", CATCHERS)
-def test_out_of_gas_cannot_be_caught(catcher):
+def test_out_of_gas_cannot_be_caught(deploy, catcher):
     body = catcher.format("sum(range(10**9))") + "\n    pvm_host.balance()"
     actor = deploy(SWALLOW + "def handle_message():\n    " + body)
-    assert actor.call("handle_message", cycles=5_000).failure.code == "ERR_OUT_OF_GAS"
-    assert (actor.cycles, actor.calls) == (5_000, [])
+    assert actor.call("handle_message", cycles=50_000).failure.code == "ERR_OUT_OF_GAS"
+    assert (actor.cycles, actor.calls) == (50_000, [])
 
 
 @pytest.mark.parametrize("name", ["MemoryError", "KeyboardInterrupt", "SystemExit", "BaseException"])
-def test_an_actor_cannot_stop_the_node_by_raising(name):
-    assert World().deploy(f"raise {name}").creation.failure.code == "ERR_HANDLER_RAISED"
+def test_an_actor_cannot_stop_the_node_by_raising(world, name):
+    assert world.deploy(f"raise {name}").creation.failure.code == "ERR_HANDLER_RAISED"
 
 
-def test_running_out_of_cells_is_reported_as_such():
-    assert run("set_state(b'k', bytes(1_000_001))")[1].failure.code == "ERR_OUT_OF_CELLS"
+def test_running_out_of_cells_is_reported_as_such(deploy):
+    assert run(deploy, "set_state(b'k', bytes(1_000_001))")[1].failure.code == "ERR_OUT_OF_CELLS"

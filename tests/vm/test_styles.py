@@ -2,47 +2,48 @@ import json
 
 import pytest
 
+from blocktimer.rules.params import Params
 from tests.vm.actors import COUNTERS
-from tests.vm.fake_host import ALICE, BOB, HEIGHT, World, deploy
+from tests.vm.fake_host import ALICE, BOB, HEIGHT
 
 every_style = pytest.mark.parametrize("source", COUNTERS.values(), ids=COUNTERS)
 
 
 @every_style
-def test_a_counter_counts_and_rearms_within_a_small_gas_limit(source):
-    actor = deploy(source)
-    assert [actor.fire(cycles=4_000).failure for _ in range(3)] == [None] * 3
+def test_a_counter_counts_and_rearms_within_a_small_gas_limit(deploy, executor, source):
+    actor, limit = deploy(source), {"inprocess": 4_000, "sandbox": 30_000}[executor]
+    assert [actor.fire(cycles=limit).failure for _ in range(3)] == [None] * 3
     assert actor.storage[b"count"] == b"\x03"
     assert [call[1] for call in actor.calls if call[0] == "schedule_timer"] == [HEIGHT + 1]
 
 
 @every_style
-def test_a_stranger_cannot_run_handle_timer(source):
+def test_a_stranger_cannot_run_handle_timer(deploy, source):
     actor = deploy(source)
     assert actor.call("handle_timer", sender=BOB).failure.code == "ERR_UNAUTHORIZED"
     assert actor.code.handlers == actor.code.self_only_handlers == {"handle_timer"}
 
 
-def test_a_strangers_timer_is_told_to_name_a_public_handler():
+def test_a_strangers_timer_is_told_to_name_a_public_handler(deploy):
     failure = deploy(COUNTERS["functions"]).call("handle_timer", sender=BOB).failure
     assert 'routed by envelope("name")' in failure.message
 
 
 @every_style
-def test_the_constructor_runs_only_at_deployment(source):
+def test_the_constructor_runs_only_at_deployment(deploy, source):
     actor = deploy(source)
     assert actor.fire(actor.code.constructor).failure.code == "ERR_UNAUTHORIZED"
 
 
 @every_style
-def test_a_misspelt_handler_gets_the_nearest_name(source):
+def test_a_misspelt_handler_gets_the_nearest_name(deploy, source):
     failure = deploy(source).call("handle_timr").failure
     assert failure.code == "ERR_NO_SUCH_HANDLER"
     assert "did you mean 'handle_timer'?" in failure.message
 
 
 @pytest.mark.parametrize("name", ["_secret", "dumps", "Helper", "LIMIT", "pvm_host", "__name__"])
-def test_only_public_functions_of_the_file_are_handlers(name):
+def test_only_public_functions_of_the_file_are_handlers(deploy, name):
     actor = deploy("""
         from json import dumps
         LIMIT = 3
@@ -52,7 +53,7 @@ def test_only_public_functions_of_the_file_are_handlers(name):
     assert actor.call(name).failure.code == "ERR_NO_SUCH_HANDLER"
 
 
-def test_handlers_take_a_payload_or_nothing_and_return_bytes_or_nothing():
+def test_handlers_take_a_payload_or_nothing_and_return_bytes_or_nothing(deploy):
     actor = deploy("""
         def echo(payload): return bytearray(payload)
         def ping(): return b"pong"
@@ -70,7 +71,7 @@ def test_handlers_take_a_payload_or_nothing_and_return_bytes_or_nothing():
     assert "returned a dict; return bytes or None" in actor.call("wrong").failure.message
 
 
-def test_the_actor_class_is_found_among_helpers():
+def test_the_actor_class_is_found_among_helpers(deploy):
     actor = deploy("""
         from dataclasses import dataclass
         from enum import Enum
@@ -93,7 +94,7 @@ def test_the_actor_class_is_found_among_helpers():
     assert (actor.output("quote"), actor.output("who")) == (b"\x05", actor.address + ALICE)
 
 
-def test_a_class_that_module_functions_use_is_a_helper():
+def test_a_class_that_module_functions_use_is_a_helper(deploy):
     actor = deploy("""
         class Tally:
             def total(self): return b"7"
@@ -102,8 +103,8 @@ def test_a_class_that_module_functions_use_is_a_helper():
     assert (actor.code.handlers, actor.output("status")) == ({"status"}, b"7")
 
 
-def test_a_failing_module_body_fails_the_deployment():
-    failure = World().deploy("LIMIT = 1 // 0").creation.failure
+def test_a_failing_module_body_fails_the_deployment(world):
+    failure = world.deploy("LIMIT = 1 // 0").creation.failure
     assert (failure.code, "line 1, in <module>" in failure.traceback) == ("ERR_HANDLER_RAISED", True)
 
 
@@ -116,6 +117,7 @@ def test_a_failing_module_body_fails_the_deployment():
         " return json.dumps({'tip_per_cycle': json.loads(payload)['height'] + 1}).encode()",
     ],
 )
-def test_a_bidding_agent_reads_and_answers_json(source):
-    output = deploy(source).output("get_gas_bid", b'{"height": 8}', cycles=1_000, read_only=True)
+def test_a_bidding_agent_reads_and_answers_json(deploy, executor, source):
+    limit = {"inprocess": 1_000, "sandbox": Params().bid_cycles_per_quote}[executor]
+    output = deploy(source).output("get_gas_bid", b'{"height": 8}', cycles=limit, read_only=True)
     assert json.loads(output) == {"tip_per_cycle": 9}

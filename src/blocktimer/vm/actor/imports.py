@@ -10,6 +10,7 @@ _MODULES = """__future__ abc base64 binascii bisect cbor2 collections collection
 MODULES = tuple(_MODULES.split())
 NOT_FOR_ACTORS = frozenset({f"{SDK}.testing", f"{SDK}.mock_host"})
 NO_RELATIVE_IMPORTS = "an actor is one file, so it has no relative imports; copy the code in"
+NOTHING_AWAITS = "nothing would await this function; use def, and a timer to go on later"
 SDK_ALIASES = {"time": "cowboy_sdk.pvm_time", "random": "cowboy_sdk.pvm_random"}
 _REMEDIES = {
     **dict.fromkeys(

@@ -7,13 +7,15 @@ from types import CodeType, FunctionType
 
 from blocktimer.vm.actor.values import native_attribute
 
+_LABELS = ("<actor ", "<fsm_")
+"""Of a source, and of the halves that the SDK makes of its continuations, where it compiles them itself."""
 _RAISE = opmap["RAISE_VARARGS"]
 _ADD_NO_WORDS = (BaseException, AttributeError, ImportError, KeyError, NameError)
 
 
 def is_actor_code(code: CodeType) -> bool:
     """The methods that a dataclass generates have an actor's globals, but not the label of its source."""
-    return code.co_filename.startswith("<actor ")
+    return code.co_filename.startswith(_LABELS)
 
 
 def is_actor_function(value: object) -> bool:

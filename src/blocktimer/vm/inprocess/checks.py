@@ -2,7 +2,7 @@
 
 import ast
 
-from blocktimer.vm.actor.imports import NO_RELATIVE_IMPORTS
+from blocktimer.vm.actor.imports import NO_RELATIVE_IMPORTS, NOTHING_AWAITS
 from blocktimer.vm.actor.syntax.names import Bindings, walk, yields
 from blocktimer.vm.actor.syntax.source import Source
 from blocktimer.vm.inprocess import costs
@@ -62,7 +62,7 @@ def _problem(node: ast.AST, bindings: Bindings, uses_sdk: bool) -> str | None:
         case ast.ImportFrom():
             return NO_RELATIVE_IMPORTS
         case ast.AsyncFunctionDef() if not uses_sdk:
-            return "nothing would await this function; use def, and a timer to go on later"
+            return NOTHING_AWAITS
         case ast.With() | ast.TryStar() if yields([node]) and not uses_sdk:
             return "a generator cannot pause inside `with` or `except*`; move the yield out"
     return None

@@ -1,4 +1,4 @@
-"""Checking and compiling a source. Nothing rests on the check of imports: it is early advice."""
+"""Checking and compiling a source. Nothing rests on the checks: they are early advice."""
 
 import ast
 import marshal
@@ -7,7 +7,15 @@ from collections.abc import Sequence
 from typing import Any
 
 from blocktimer.primitives.suggesting import suggest
-from blocktimer.vm.actor.imports import DUEBOOK, MODULES, NO_RELATIVE_IMPORTS, SDK, SDK_ALIASES, why_not
+from blocktimer.vm.actor.imports import (
+    DUEBOOK,
+    MODULES,
+    NO_RELATIVE_IMPORTS,
+    NOTHING_AWAITS,
+    SDK,
+    SDK_ALIASES,
+    why_not,
+)
 from blocktimer.vm.actor.syntax.layout import find_layout, imports_sdk
 from blocktimer.vm.actor.syntax.names import walk
 from blocktimer.vm.actor.syntax.source import Source
@@ -19,7 +27,7 @@ def compile_source(text: str) -> tuple[Any, ...]:
     source = Source(text, "")
     tree = source.parse()
     uses_sdk = imports_sdk(tree)
-    _check_imports(tree, source, uses_sdk)
+    _check(tree, source, uses_sdk)
     layout = find_layout(tree, source)
     with source.syntax_errors():
         code = compile(tree, source.label, "exec", dont_inherit=True)
@@ -30,7 +38,7 @@ def compile_source(text: str) -> tuple[Any, ...]:
     return bytecode, sorted(handlers), sorted(layout.self_only & handlers), layout.constructor, *flags
 
 
-def _check_imports(tree: ast.Module, source: Source, uses_sdk: bool) -> None:
+def _check(tree: ast.Module, source: Source, uses_sdk: bool) -> None:
     problems: list[tuple[int, str | None]] = []
     for node in walk(tree):
         if type(node) is ast.Import:
@@ -39,6 +47,8 @@ def _check_imports(tree: ast.Module, source: Source, uses_sdk: bool) -> None:
             members = [alias.name for alias in node.names]
             why = NO_RELATIVE_IMPORTS if node.level else _problem(node.module or "", members, uses_sdk)
             problems.append((node.lineno, why))
+        elif type(node) is ast.AsyncFunctionDef and not uses_sdk:
+            problems.append((node.lineno, NOTHING_AWAITS))
     if found := [(line, why) for line, why in problems if why]:
         raise source.refuse(*min(found))
 
@@ -47,6 +57,8 @@ def _problem(name: str, members: Sequence[str], uses_sdk: bool) -> str | None:
     is_sdks = name in SDK_ALIASES or (
         name.partition(".")[0] == SDK and name in sys.modules and "._" not in name
     )
+    if name == "blocktimer" and "pvm_host" in members:
+        return why_not("blocktimer.pvm_host", suggest)
     if name == "blocktimer" and members:
         available = ["duebook"]
     elif name in MODULES or name == DUEBOOK or (uses_sdk and is_sdks):

@@ -24,8 +24,7 @@ Reply = tuple[Any, ...]
 
 
 class _Actor:
-    __slots__ = ("label", "module")
-    label: str
+    label = ""
     module: Module
 
 
@@ -76,7 +75,7 @@ def _where() -> Reply:
 
 
 def _failed(error: BaseException) -> Reply:
-    places = places_of(error, getattr(ACTOR, "label", ""))
+    places = places_of(error, ACTOR.label)
     *_, cause = wrapped_by_sdk(error)
     if (number := refusal_behind(cause)) is not None:
         return wire.REFUSED, number, places

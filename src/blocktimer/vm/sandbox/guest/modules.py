@@ -3,8 +3,9 @@
 import builtins
 import sys
 from collections.abc import Mapping, Sequence
+from encodings.aliases import aliases
 from importlib import import_module
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any, NoReturn
 
 from blocktimer.vm.actor import pvm_host
@@ -12,11 +13,12 @@ from blocktimer.vm.actor.crossing import refuse
 from blocktimer.vm.actor.imports import DUEBOOK, MODULES, SDK, SDK_ALIASES
 from blocktimer.vm.sandbox.guest import cbor
 
-_IMPORTED_ON_DEMAND = """_ast_unparse annotationlib ast copyreg encodings.ascii encodings.idna
-    encodings.latin_1 encodings.raw_unicode_escape encodings.unicode_escape encodings.utf_16
-    encodings.utf_16_be encodings.utf_16_le encodings.utf_32 encodings.utf_32_be encodings.utf_32_le
-    encodings.utf_8_sig inspect linecache textwrap tokenize traceback unicodedata warnings weakref"""
-"""What the permitted modules import inside their functions."""
+_IMPORTED_ON_DEMAND = """_ast_unparse _pylong annotationlib ast copyreg inspect linecache textwrap tokenize
+    traceback unicodedata warnings weakref"""
+"""What the permitted modules import inside their functions, and the interpreter for very large integers."""
+_CODECS_WITHOUT_ALIAS = """charmap cp720 cp737 cp856 cp875 cp1006 idna iso8859_1 koi8_t koi8_u mac_arabic
+    mac_croatian mac_farsi mac_romanian palmos punycode raw_unicode_escape unicode_escape utf_8_sig"""
+_NOT_FOR_TEXT = ("_codec", "mbcs", "rot_13")
 _CHAIN_FACTS = ("chain_id", "chain_instance_id", "pvm_version")
 
 
@@ -26,9 +28,12 @@ def _module(name: str, members: Mapping[str, Any]) -> ModuleType:
     return module
 
 
-def _dumps(value: Any, **options: Any) -> bytes:
-    """Always canonical."""
-    return cbor.encode(value)
+def _exporting(name: str, members: Mapping[str, Any]) -> ModuleType:
+    """A wrong argument is reported under a function's name, so that has to be the one that actors write."""
+    for member, value in members.items():
+        if type(value) is FunctionType:
+            value.__name__ = value.__qualname__ = member
+    return _module(name, members)
 
 
 def _no_network(url: str, timeout: int) -> NoReturn:
@@ -37,12 +42,19 @@ def _no_network(url: str, timeout: int) -> NoReturn:
 
 def _import_all() -> None:
     errors = dict.fromkeys(("CBORError", "CBORDecodeError"), ValueError)
-    sys.modules["cbor2"] = _module("cbor2", {"dumps": _dumps, "loads": cbor.decode, **errors})
+    codec: dict[str, Any] = {
+        "dumps": lambda value, *, canonical=True: cbor.encode(value),
+        "loads": cbor.decode,
+    }
+    sys.modules["cbor2"] = _exporting("cbor2", codec | errors)
     sys.modules["pvm_host"] = _module("pvm_host", pvm_host.FOR_THE_SDK)
     sys.modules["urllib.request"] = request = _module("urllib.request", {"urlopen": _no_network})
     vars(import_module("urllib"))["request"] = request
     for name in (*MODULES, *_IMPORTED_ON_DEMAND.split(), DUEBOOK, *sys.modules["_host"].sdk_modules):
         import_module(name)
+    for name in sorted({*aliases.values(), *_CODECS_WITHOUT_ALIAS.split()}):
+        if not name.endswith(_NOT_FOR_TEXT):
+            import_module(f"encodings.{name}")
 
 
 def _give_chain_facts(pvm_sys: ModuleType) -> None:
@@ -59,18 +71,18 @@ def _give_chain_facts(pvm_sys: ModuleType) -> None:
 
 
 def _import(
-    name: str, scope: Any = None, local: Any = None, members: Sequence[str] = (), level: int = 0
+    name: str, globals: Any = None, locals: Any = None, fromlist: Sequence[str] = (), level: int = 0
 ) -> Any:
     # Only native code passes a list. It is importing for itself, from under the actor's frame.
-    if name in ALIASES and type(members) is not list:
+    if name in ALIASES and type(fromlist) is not list:
         return ALIASES[name]
-    return builtins.__import__(name, scope, local, members, level)
+    return builtins.__import__(name, globals, locals, fromlist, level)
 
 
 _import_all()
 _give_chain_facts(sys.modules[f"{SDK}.pvm_sys"])
 ALIASES = {
-    "pvm_host": _module("pvm_host", pvm_host.FOR_ACTORS),
+    "pvm_host": _exporting("pvm_host", pvm_host.FOR_ACTORS),
     **{name: sys.modules[meant] for name, meant in SDK_ALIASES.items()},
 }
 BUILTINS = {**vars(builtins), "pvm_host": ALIASES["pvm_host"], "__import__": _import}

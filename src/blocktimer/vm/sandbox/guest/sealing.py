@@ -7,6 +7,7 @@ from types import CodeType
 from typing import Any
 
 from blocktimer.vm.actor.frame import ACTOR_MODULE
+from blocktimer.vm.actor.imports import SDK
 from blocktimer.vm.sandbox.guest import bridge
 from blocktimer.vm.sandbox.guest.entry import ACTOR
 
@@ -26,7 +27,9 @@ def seal() -> None:
 
 
 def _forget_rehearsals() -> None:
-    del sys.modules[ACTOR_MODULE], ACTOR.label, ACTOR.module
+    sys.modules.pop(ACTOR_MODULE, None)
+    vars(ACTOR).clear()
+    vars(sys.modules[f"{SDK}.handler_mode"]._local).clear()
     linecache.cache.clear()
     bridge.reset()
 
