@@ -9,7 +9,18 @@ from multiprocessing import get_context
 
 from benchmarks.measure import rows_of
 
-BENCHMARKS = ("keeper", "durable", "sdk", "million", "backlog", "metering", "unpaid", "crowd", "workloads")
+BENCHMARKS = (
+    "keeper",
+    "durable",
+    "sdk",
+    "million",
+    "backlog",
+    "metering",
+    "unpaid",
+    "crowd",
+    "workloads",
+    "sandbox",
+)
 HEADINGS = ["work", "blocktimer", "against", "result", "floor", "goal", "reached"]
 
 

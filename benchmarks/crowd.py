@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 from benchmarks.measure import Row, require, side_by_side
 from blocktimer import Chain
@@ -17,8 +18,8 @@ def handle_timer():
 """
 
 
-def crowded_chain(actors: int) -> Chain:
-    chain = Chain()
+def crowded_chain(actors: int, **options: Any) -> Chain:
+    chain = Chain(**options)
     for number in range(actors):
         chain.deploy(BEATING % number, gas_limit=100_000)
     chain.advance_to(199)

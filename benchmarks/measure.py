@@ -7,6 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import median
 
+Clock = Callable[[], float]
+
 
 @dataclass(frozen=True)
 class Row:
@@ -44,20 +46,20 @@ def rows_of(benchmark: str) -> list[Row]:
     return list(importlib.import_module(f"benchmarks.{benchmark}").rows())
 
 
-def seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
+def seconds(work: Callable[[], object], clock: Clock = time.perf_counter) -> float:
+    start = clock()
     work()
-    return time.perf_counter() - start
+    return clock() - start
 
 
 def side_by_side(
-    ours: Callable[[], object], peer: Callable[[], object], *, rounds: int
+    ours: Callable[[], object], peer: Callable[[], object], *, rounds: int, clock: Clock = time.perf_counter
 ) -> tuple[float, float]:
     """The median seconds of each. They take turns, so that a busy spell of the machine slows both."""
     ours()
     peer()
     gc.collect()
-    pairs = [(seconds(ours), seconds(peer)) for _ in range(rounds)]
+    pairs = [(seconds(ours, clock), seconds(peer, clock)) for _ in range(rounds)]
     return median(first for first, _ in pairs), median(second for _, second in pairs)
 
 

@@ -69,8 +69,7 @@ def test_what_only_the_meter_cannot_bear_is_accepted_by_the_sandbox(source, mess
 
 
 def test_a_source_too_deep_for_the_parser_is_refused(executor):
-    why = {"inprocess": "nested too deeply", "sandbox": "make it smaller or simpler"}[executor]
-    assert why in refusal(executor, "x = " + "1 + " * 40_000 + "1")
+    assert "nested too deeply" in refusal(executor, "x = " + "1 + " * 40_000 + "1")
 
 
 ACCEPTED = [

@@ -144,6 +144,12 @@ _MEMORY = {
     "a chain of scattered objects": _forever("gc.collect()", _scattered_chain(8_179)),
     "a short chain of scattered objects": _forever("gc.collect()", _scattered_chain(797)),
     "reads that miss the cache": _forever("row[::4_160]", "row = b'r' * 48_000_000"),
+    **{
+        f"a search that leaps through {megabytes} MB": _forever(
+            "word in row", f"row, word = b'r' * {megabytes}_000_000, b'w' * 255 + b'!'"
+        )
+        for megabytes in (3, 9, 22, 40)
+    },
     "scattered writes": _forever(
         "at = (at * 29 + 104_729) % 32_000_000; row[at] = 1", "row, at = bytearray(32_000_000), 0"
     ),

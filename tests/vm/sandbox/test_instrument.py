@@ -66,7 +66,7 @@ def test_straight_code_pays_for_each_instruction():
 @pytest.mark.parametrize("rounds", [1, 2, 1000])
 def test_a_loop_pays_for_each_round(rounds):
     running = function("(loop (br_if 0 (local.tee $n (i32.sub (local.get $n) (i32.const 1))))) (i32.const 0)")
-    each = price(op.LOCAL_GET, op.I32_CONST, op.I32_SUB, op.LOCAL_TEE, op.BR_IF, op.END)
+    each = op.ROUND_FUEL + price(op.LOCAL_GET, op.I32_CONST, op.I32_SUB, op.LOCAL_TEE, op.BR_IF, op.END)
     assert running.fuel_of("f", rounds) == price(op.LOOP) + rounds * each + price(op.I32_CONST, op.END)
 
 
@@ -111,6 +111,16 @@ def test_growth_pays_for_each_page_and_once_for_a_new_machine(writer):
     assert (len(writer.heap) - before, writer.header.pages_left) == (5 * PAGE, 0)
 
 
+def test_work_in_a_grown_heap_costs_a_multiple_and_loses_no_remainder(writer):
+    writer.header.pages_left, writer.header.surcharge_pages = 9, 3
+    plain = writer.fuel_of("fill", 100, 7, 1_000)
+    for pages, multiple in ((2, 1), (1, 2), (3, 3)):
+        writer.call("grow", pages)
+        assert writer.fuel_of("fill", 100, 7, 1_000) == multiple * plain
+        writer.call("fill", 100, 7, 1_000, fuel=multiple * plain)
+        assert stop_of(writer, "fill", 100, 7, 1_000, fuel=multiple * plain - 1) is Stop.OUT_OF_FUEL
+
+
 @pytest.mark.parametrize(
     "endless",
     [
@@ -130,7 +140,9 @@ def test_a_loop_stops_at_the_first_round_that_begins_in_debt():
         "(loop (i32.store (i32.const 0) (local.tee $n (i32.add (local.get $n) (i32.const 1)))) (br 0))"
         "(i32.const 0)"
     )
-    each = price(op.I32_CONST, op.LOCAL_GET, op.I32_CONST, op.I32_ADD, op.LOCAL_TEE, I32_STORE, op.BR, op.END)
+    each = op.ROUND_FUEL + price(
+        op.I32_CONST, op.LOCAL_GET, op.I32_CONST, op.I32_ADD, op.LOCAL_TEE, I32_STORE, op.BR, op.END
+    )
     for spare, rounds in ((0, 11), (-1, 10)):
         assert stop_of(running, "f", 0, fuel=price(op.LOOP) + 10 * each + spare) is Stop.OUT_OF_FUEL
         assert running.heap[0] == rounds

@@ -12,10 +12,12 @@ from blocktimer.vm.sandbox import wire
 from blocktimer.vm.sandbox.code import Compiled
 from blocktimer.vm.sandbox.loaded import LoadedGuest
 from blocktimer.vm.sandbox.machine import Trapped
+from blocktimer.vm.sandbox.mailbox import Stop
 from blocktimer.vm.sandbox.messages import BadMessage
 from blocktimer.vm.sandbox.visit import Allowance, Visit
 
 _TOO_HARD = "the source takes too much work to compile; make it smaller or simpler"
+_TOO_DEEP = "the code is nested too deeply to compile; write it as several simpler statements"
 
 
 def compile_source(guest: LoadedGuest, source: Source, payer: Meter | None) -> Compiled:
@@ -35,17 +37,19 @@ def compile_source(guest: LoadedGuest, source: Source, payer: Meter | None) -> C
                     return compiled
         case [wire.BAD_SOURCE, str(message)] if not meter.exhausted:
             raise BadSource(source.filename + message[:MAX_MESSAGE])
-    raise source.refuse(1, _TOO_HARD)
+    raise source.refuse(1, _TOO_DEEP if reply is Stop.TOO_DEEP else _TOO_HARD)
 
 
-def _ask(guest: LoadedGuest, source: Source, meter: Meter) -> list[object]:
-    """Empty if the guest did not finish."""
-    reply, terms = [], guest.terms
+def _ask(guest: LoadedGuest, source: Source, meter: Meter) -> list[object] | Stop | None:
+    """The guest's reply, or else why it trapped, if it did."""
+    terms = guest.terms
+    reply: list[object] | Stop | None = None
     with suppress(OutOfGas):
-        visit = Visit(guest, meter, Allowance(terms.memory_pages, terms.depth))
+        # A source cannot steer the compiler about its heap, so a large one pays no surcharge.
+        visit = Visit(guest, meter, Allowance(terms.memory_pages, terms.depth), surcharge_pages=0)
         try:
             reply = visit.step((wire.PREPARE, source.text), terms.depth, None)
-        except (OutOfGas, Trapped, BadMessage):
-            meter.cycles_left = -1
+        except (OutOfGas, Trapped, BadMessage) as ending:
+            reply, meter.cycles_left = ending.why if isinstance(ending, Trapped) else None, -1
         visit.tank.spend(visit.end())
     return reply

@@ -42,7 +42,7 @@ class Frame:
 
     def run(self, handler: str | None, payload: bytes) -> Outcome:
         try:
-            visit = Visit(self._guest, self._meter, self._allowance)
+            visit = Visit(self._guest, self._meter, self._allowance, self._guest.terms.surcharge_pages)
         except (OutOfGas, Trapped) as ending:
             return self._cut_short(ending, "")
         caller, fuel = _innermost.visit, visit.tank.left

@@ -34,13 +34,18 @@ class _Line:
         self.answer: Callable[[], None] | None = None
         self.error: BaseException | None = None
 
+    def take_error(self) -> BaseException:
+        error, self.error = self.error, None
+        assert error is not None
+        return error
+
     def serve(self) -> Generator[None]:
         """A generator is inside its `try` from its first step, so not even Ctrl-C can escape into C."""
         while True:
             try:
                 while True:
                     yield
-                    if self.answer is not None:
+                    if self.answer is not None and self.error is None:
                         self.answer()
             except GeneratorExit:
                 return
@@ -111,6 +116,9 @@ class Machine:
                 raise BrokenInvariant(f"wasmtime failed: {wasmtime.WasmtimeError._from_ptr(error)}")
             if trap:
                 raise _cause(_take(trap), Stop(why_stopped(store)), line)
+            if line.error is not None:
+                # It came after an answer had been given, and the guest asked nothing more.
+                raise line.take_error()
             result: int = values[0].i32
             return result
 
@@ -126,9 +134,8 @@ def _take(pointer: Any) -> wasmtime.TrapCode | None:
 
 
 def _cause(code: wasmtime.TrapCode | None, why: Stop, line: _Line) -> BaseException:
-    error, line.error = line.error, None
-    if error is not None:
-        return error
+    if line.error is not None:
+        return line.take_error()
     if why is Stop.HOST_HAS_NO_MEMORY:
         return MemoryError("this machine has no memory for the guest's heap")
     if code is wasmtime.TrapCode.STACK_OVERFLOW:

@@ -21,6 +21,9 @@ class Header(ctypes.LittleEndianStructure):
         ("asked_to_grow", ctypes.c_uint32),
         ("page_fuel", ctypes.c_uint32),
         ("growth_fuel", ctypes.c_uint32),
+        ("surcharge_pages", ctypes.c_uint32),
+        # Only the glue uses this.
+        ("spare_fuel", ctypes.c_int64),
     )
 
 

@@ -1,3 +1,3 @@
 """The hash of the guest that this release builds. `make guest` writes this file."""
 
-CURRENT = "d176ab6439a2b4e2f0219116dd78d2a83017eeb7b3082e15fa05d0f329d963d7"
+CURRENT = "714335ed7e1cf6d223a45a79dcce415479515c3243d69ec5b26e0e56acf6ffa7"

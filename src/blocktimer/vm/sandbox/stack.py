@@ -9,8 +9,9 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
-GUEST_STACK = 4 << 20
-_ENOUGH, _LARGE = 6 << 20, 16 << 20
+GUEST_STACK = 6 << 20
+"""Over twice what the counted stack can take. `python -m benchmarks stack` checks each function for that."""
+_ENOUGH, _LARGE = 7 << 20, 16 << 20
 _ATTRIBUTES_BYTES = 256
 _starting = threading.Lock()
 

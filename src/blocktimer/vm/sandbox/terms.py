@@ -33,6 +33,8 @@ class Terms(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     page_fuel: int
     machine_fuel: int
     """For a new machine, which a frame needs if its heap grows or it is nested past `pooled_depth`."""
+    surcharge_pages: int
+    """Each time that a frame's heap has grown by this many, its instructions cost their price once more."""
     compile_fuel: int
     compile_fuel_per_byte: int
     """Together, the most that one source may take to compile."""

@@ -28,7 +28,7 @@ class Allowance(NamedTuple):
 class Visit:
     """Its methods raise `OutOfGas`, `Trapped` and `BadMessage` for what the guest did."""
 
-    def __init__(self, guest: LoadedGuest, meter: Meter, allowance: Allowance) -> None:
+    def __init__(self, guest: LoadedGuest, meter: Meter, allowance: Allowance, surcharge_pages: int) -> None:
         self._guest, self._terms, self._allowance = guest, guest.terms, allowance
         self.tank, self._has_asked = Tank(meter, guest.terms), False
         is_pooled = allowance.callers < self._terms.pooled_depth
@@ -37,7 +37,8 @@ class Visit:
         if allowance.pages < 0 or allowance.depth <= 0:
             raise Trapped(Stop.TOO_DEEP)
         self._machine = guest.take_machine()
-        self._machine.header.pages_left, self._machine.header.asked_to_grow = allowance.pages, 0
+        header = self._machine.header
+        header.pages_left, header.asked_to_grow, header.surcharge_pages = allowance.pages, 0, surcharge_pages
 
     def step(
         self, message: tuple[Any, ...], depth: int, answer: Callable[["Visit"], None] | None

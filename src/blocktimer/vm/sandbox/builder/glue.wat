@@ -27,12 +27,29 @@
   (global $ASKED_TO_GROW_AT i32 (i32.const 24))
   (global $PAGE_FUEL_AT i32 (i32.const 28))
   (global $GROWTH_FUEL_AT i32 (i32.const 32))
+  (global $SURCHARGE_PAGES_AT i32 (i32.const 36))
+  (global $SPARE_FUEL_AT i32 (i32.const 40))
   (global $MESSAGE_AT i32 (i32.const 64))
   (global $LONGEST_MESSAGE i32 (i32.const 0x800000))
   (global $CRASH i32 (i32.const 0))
   (global $OUT_OF_FUEL i32 (i32.const 1))
   (global $NOT_ANSWERED i32 (i32.const 4))
   (global $HOST_HAS_NO_MEMORY i32 (i32.const 5))
+
+  ;; A large heap misses the processor's caches, so all work in it costs a multiple of its price.
+  ;; $fuel counts in that multiple, and what the division leaves over waits in the mailbox.
+
+  (func $multiple (result i64) (local $step i32)
+    (if (i32.eqz (local.tee $step (i32.load $mailbox (global.get $SURCHARGE_PAGES_AT)))) (then (return (i64.const 1))))
+    (i64.extend_i32_u
+      (i32.add (i32.const 1) (i32.div_u (i32.sub (memory.size $heap) (memory.size $base)) (local.get $step)))))
+
+  (func $set_fuel (param $amount i64)
+    (global.set $fuel (i64.div_u (local.get $amount) (call $multiple)))
+    (i64.store $mailbox (global.get $SPARE_FUEL_AT) (i64.rem_u (local.get $amount) (call $multiple))))
+
+  (func $all_fuel (result i64)
+    (i64.add (i64.mul (global.get $fuel) (call $multiple)) (i64.load $mailbox (global.get $SPARE_FUEL_AT))))
 
   ;; Instructions whose price depends on their size.
 
@@ -68,6 +85,7 @@
     (i32.store $mailbox (global.get $ASKED_TO_GROW_AT) (i32.const 1))
     (local.set $left (i32.load $mailbox (global.get $PAGES_LEFT_AT)))
     (if (i32.gt_u (local.get $pages) (local.get $left)) (then (return (i32.const -1))))
+    (global.set $fuel (call $all_fuel))
     ;; A heap cannot shrink, so the first growth pays for a new machine.
     (if (i32.eq (memory.size $heap) (memory.size $base))
       (then (call $pay (i64.load32_u $mailbox (global.get $GROWTH_FUEL_AT)))))
@@ -77,6 +95,7 @@
     ;; Another node may have the memory, so the guest must not learn of this.
     (if (i32.lt_s (local.get $before) (i32.const 0))
       (then (global.set $stop (global.get $HOST_HAS_NO_MEMORY)) unreachable))
+    (call $set_fuel (global.get $fuel))
     (local.get $before))
 
   ;; Messages. The host charges for them. A call into Python changes $depth, so it is set before each.
@@ -92,12 +111,12 @@
         (global.get $MESSAGE_AT) (call $bytes_start (local.get $object)) (local.get $length))))
     (i32.store $mailbox (global.get $LENGTH_AT) (local.get $length))
     (i32.store $mailbox (global.get $DEPTH_AT) (local.get $depth_left))
-    (i64.store $mailbox (global.get $FUEL_AT) (global.get $fuel))
+    (i64.store $mailbox (global.get $FUEL_AT) (call $all_fuel))
     (i32.const 1))
 
   ;; The mailbox's message as a new `bytes` object, or null if Python has no memory for it.
   (func $receive (param $depth_left i32) (result i32) (local $length i32) (local $object i32) (local $start i32)
-    (global.set $fuel (i64.load $mailbox (global.get $FUEL_AT)))
+    (call $set_fuel (i64.load $mailbox (global.get $FUEL_AT)))
     (local.set $length (i32.load $mailbox (global.get $LENGTH_AT)))
     (global.set $depth (local.get $depth_left))
     (local.set $object (call $new_bytes (i32.const 0) (local.get $length)))
@@ -141,7 +160,7 @@
   ;; For the builder, which calls C functions one by one.
 
   (func (export "refuel")
-    (global.set $fuel (i64.load $mailbox (global.get $FUEL_AT)))
+    (call $set_fuel (i64.load $mailbox (global.get $FUEL_AT)))
     (global.set $depth (i32.load $mailbox (global.get $DEPTH_AT))))
 
   (func (export "make_immortal") (param $self i32) (param $object i32) (result i32)

@@ -19,8 +19,10 @@ from blocktimer.vm.sandbox.builder.instructions import Body, Instruction
 from blocktimer.vm.sandbox.builder.layout import CHUNK_BITS, Global, Memory
 from blocktimer.vm.sandbox.mailbox import Stop
 
-FRAME_DEPTH, LOCAL_DEPTH = 128, 16
+FRAME_DEPTH, LOCAL_DEPTH = 256, 16
 """What a function and each of its locals take of the counted stack."""
+_SPILL_STEP, _MOST_SPILLED = 128, 2_048
+"""A compiler keeps more on the stack in a long function, so that takes one more for each instruction."""
 
 _LABELS = frozenset({op.LOOP, op.IF, op.ELSE, op.END})
 _CALLS = frozenset({op.CALL, op.CALL_INDIRECT})
@@ -52,9 +54,12 @@ def instrumented(body: Body, parameters: int) -> tuple[list[tuple[int, int]], by
     scratch = _Scratch(own, own + 1, {kind: own + 2 + place for place, kind in enumerate(op.VALUE_TYPES)})
     code = []
     if any(instruction.opcode in _CALLS for instruction in body.instructions):
-        code += [_TEST_FUEL, _descend(FRAME_DEPTH + LOCAL_DEPTH * own, scratch)]
+        spilled = min(len(body.instructions) // _SPILL_STEP * _SPILL_STEP, _MOST_SPILLED)
+        code += [_TEST_FUEL, _descend(FRAME_DEPTH + LOCAL_DEPTH * own + spilled, scratch)]
+    for_round = 0
     for run in _runs(body.instructions):
-        code.append(_pay(sum(op.FUEL[instruction.opcode] for instruction in run)))
+        code.append(_pay(for_round + sum(op.FUEL[instruction.opcode] for instruction in run)))
+        for_round = op.ROUND_FUEL if run[-1].opcode == op.LOOP else 0
         code += [_watched(instruction, scratch) for instruction in run]
     return [*body.locals, *((1, kind) for kind in _SCRATCH_TYPES)], b"".join(code)
 

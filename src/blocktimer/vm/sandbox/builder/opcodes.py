@@ -67,8 +67,12 @@ FUEL = {
     # These only mark places.
     **dict.fromkeys((BLOCK, END), 0),
     **dict.fromkeys(STORED_TYPE, 4),
+    # Loops that store single bytes are unrolled, so they have few rounds to pay for a miss at each store.
+    I32_STORE8: 40,
     **dict.fromkeys(_DIVISIONS_AND_ROOTS, 24),
     CALL: 8,
     CALL_INDIRECT: 16,
 }
 """Roughly as each one's time compares with an addition's. Bulk copies pay by size as well, in `glue.wat`."""
+ROUND_FUEL = 40
+"""For each round of a loop. A short loop can miss the processor's caches in every one."""
