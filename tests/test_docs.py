@@ -3,9 +3,12 @@
 import re
 import subprocess
 import sys
+from itertools import takewhile
 from pathlib import Path
 
 import pytest
+
+from blocktimer import Chain
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -29,9 +32,29 @@ def anchors(page):
     return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if python_blocks(p) and p != ACTOR_PAGE], ids=name_of)
+SCRIPT_PAGES = [page for page in PAGES if python_blocks(page) and page != ACTOR_PAGE]
+SANDBOX_BY_DEFAULT = 'import blocktimer\nblocktimer.Chain.__init__.__kwdefaults__["executor"] = "sandbox"'
+
+
+def blocks_for_the_sandbox(page):
+    """It has no profiler and no protocol 1."""
+    return list(takewhile(lambda block: not re.search(r"\.profile\(|version=1", block), python_blocks(page)))
+
+
+@pytest.mark.parametrize("page", SCRIPT_PAGES, ids=name_of)
 def test_the_python_examples_of_a_page_run_in_order(page, tmp_path):
-    source = "\n\n".join(python_blocks(page))
+    run_in_order(python_blocks(page), tmp_path)
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in SCRIPT_PAGES if ".deploy(" in "".join(blocks_for_the_sandbox(p))], ids=name_of
+)
+def test_those_that_deploy_an_actor_run_in_the_sandbox_too(page, tmp_path):
+    run_in_order([SANDBOX_BY_DEFAULT, *blocks_for_the_sandbox(page)], tmp_path)
+
+
+def run_in_order(blocks, tmp_path):
+    source = "\n\n".join(blocks)
     (script := tmp_path / "test_page.py").write_text(source)
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     runner = (
@@ -46,7 +69,8 @@ def test_the_python_examples_of_a_page_run_in_order(page, tmp_path):
 
 
 @pytest.mark.parametrize("source", python_blocks(ACTOR_PAGE), ids=lambda source: source.split("\n")[0])
-def test_each_actor_in_the_manual_deploys_and_its_fires_succeed(chain, source):
+def test_each_actor_in_the_manual_deploys_and_its_fires_succeed(executor, source):
+    chain = Chain(executor=executor)
     actor = chain.deploy(source)
     scheduled = len(chain.timers(actor))
     chain.advance(25)

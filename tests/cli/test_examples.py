@@ -4,13 +4,17 @@ import cbor2
 import pytest
 
 from blocktimer import COIN, Chain, Reverted
+from blocktimer.ledger.actors import scan_storage
+from blocktimer.primitives.plain import to_plain
+from blocktimer.vm.executors import EXECUTORS
 from tests.cli.shell import EXAMPLES, HEARTBEAT, named
+from tests.test_docs import ACTOR_PAGE, python_blocks
 
 
 @pytest.fixture
-def run(blocktimer):
+def run(blocktimer, executor):
     def run(name):
-        ran = blocktimer("run", EXAMPLES / f"{name}.toml", "--json", "--full").json
+        ran = blocktimer("run", EXAMPLES / f"{name}.toml", "--json", "--full", "--executor", executor).json
         assert ran["failures"] == []
         return ran
 
@@ -36,8 +40,41 @@ def test_every_example_is_named_in_the_docs():
     assert [path.name for path in EXAMPLES.glob("*.*") if path.name not in docs] == []
 
 
-def test_the_heartbeat_counts_its_beats_and_no_stranger_can_add_one():
-    chain = Chain()
+FOLLOW_FROM_CYCLES = {"cycles_used", "fee", "tip", "available", "deliver_id"}
+
+
+def outcome(chain):
+    """Every event and all storage, without what follows from the price of a run."""
+    events = [
+        {name: value for name, value in to_plain(event).items() if name not in FOLLOW_FROM_CYCLES}
+        for event in chain.events()
+    ]
+    return events, [dict(scan_storage(chain._ledger.state, actor)) for actor in chain.actors()]
+
+
+@pytest.mark.parametrize("example", [*sorted(EXAMPLES.glob("*.toml")), HEARTBEAT], ids=lambda path: path.name)
+def test_each_example_has_one_outcome_on_every_executor(blocktimer, example):
+    outcomes = []
+    for executor in EXECUTORS:
+        steps = blocktimer("run", example, "--json", "--executor", executor, "--data", executor).json["steps"]
+        with Chain.open(executor, readonly=True) as chain:
+            outcomes.append(([step["output"] for step in steps], *outcome(chain)))
+    assert all(outcomes[0])
+    assert outcomes == outcomes[:1] * len(EXECUTORS)
+
+
+def test_the_actors_of_the_manual_have_one_outcome_on_every_executor():
+    chains = [Chain(executor=executor) for executor in EXECUTORS]
+    for chain in chains:
+        *_, timelock, _agent = map(chain.deploy, python_blocks(ACTOR_PAGE))
+        number = chain.call(timelock, "propose", "pay").output
+        chain.advance(50)
+        assert chain.call(timelock, "execute", number).output == b"pay"
+    assert list(map(outcome, chains)) == [outcome(chains[0])] * len(chains)
+
+
+def test_the_heartbeat_counts_its_beats_and_no_stranger_can_add_one(executor):
+    chain = Chain(executor=executor)
     actor = chain.deploy(HEARTBEAT)
     chain.advance(35)
     assert "ERR_UNAUTHORIZED" in refused(chain, actor, "handle_timer")
@@ -55,8 +92,8 @@ def test_each_reminder_is_paid_by_its_own_sender(run):
     assert ran["actors"]["reminder"]["balance"] == 0
 
 
-def test_only_its_sender_can_forget_a_reminder():
-    chain = Chain()
+def test_only_its_sender_can_forget_a_reminder(executor):
+    chain = Chain(executor=executor)
     actor, alice = chain.deploy(EXAMPLES / "reminder.py"), chain.account("alice")
     timer_id = chain.call(actor, "remind", '{"after": 5, "text": "tea"}', sender=alice).output
     assert "only the sender" in refused(chain, actor, "forget", timer_id)
@@ -70,8 +107,8 @@ def test_the_grant_is_paid_in_four_parts_and_the_rest_is_swept(run):
     assert (ran["accounts"]["erin"]["balance"], ran["actors"]["grant"]["balance"]) == (100 * COIN, 0)
 
 
-def test_the_beneficiary_alone_can_claim_when_the_timer_is_gone():
-    chain = Chain()
+def test_the_beneficiary_alone_can_claim_when_the_timer_is_gone(executor):
+    chain = Chain(executor=executor)
     erin = chain.account("erin")
     terms = {"beneficiary": erin.hex(), "total": 100, "cliff": 10, "period": 10, "parts": 3}
     actor = chain.deploy(EXAMPLES / "vesting.py", json.dumps(terms))
@@ -92,8 +129,8 @@ def test_members_are_charged_until_their_credit_ends_or_they_leave(run):
     assert (ran["actors"]["club"]["balance"], ran["summary"]["live"]) == (10 * COIN, 0)
 
 
-def test_the_merchant_cannot_withdraw_a_members_credit():
-    chain = Chain()
+def test_the_merchant_cannot_withdraw_a_members_credit(executor):
+    chain = Chain(executor=executor)
     terms = cbor2.dumps({"price": 5 * COIN, "period": 30})
     club, bob = chain.deploy(EXAMPLES / "subscription.py", terms, fund=10 * COIN), chain.account("bob")
     assert "at least the price" in refused(chain, club, "subscribe", sender=bob, value=5 * COIN - 1)
@@ -111,8 +148,8 @@ def test_the_liquidator_wakes_on_each_price_and_acts_only_under_the_limit(run):
     assert emitted(ran, "Liquidated") == [(40, address(ran, "alice"))]
 
 
-def test_a_full_book_of_loans_fits_in_one_fire_and_only_the_lender_fills_it():
-    chain = Chain()
+def test_a_full_book_of_loans_fits_in_one_fire_and_only_the_lender_fills_it(executor):
+    chain = Chain(executor=executor)
     oracle = chain.deploy(EXAMPLES / "oracle.py", "100")
     actor = chain.deploy(EXAMPLES / "liquidator.py", oracle)
     loans = [json.dumps({"borrower": f"{n:040x}", "collateral": 10, "debt": 500}) for n in range(51)]
@@ -146,8 +183,8 @@ def test_the_timelock_pays_one_proposal_once(run):
     assert ran["actors"]["treasury"]["balance"] == 75 * COIN
 
 
-def test_the_timelock_checks_its_callers_and_lets_a_proposal_lapse():
-    chain = Chain()
+def test_the_timelock_checks_its_callers_and_lets_a_proposal_lapse(executor):
+    chain = Chain(executor=executor)
     stranger = chain.account("stranger")
     actor = chain.deploy(EXAMPLES / "timelock.py", chain.account("guardian"))
     payment = json.dumps({"to": stranger.hex(), "amount": 1})

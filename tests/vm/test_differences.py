@@ -1,0 +1,182 @@
+"""Each row of the manual's table of differences, with what each executor gives."""
+
+import re
+import sys
+
+import pytest
+
+from blocktimer import Chain, Reverted
+from blocktimer.primitives.errors import BlocktimerError
+from tests.test_docs import ACTOR_PAGE
+from tests.vm.actors import FUNCTIONS
+
+REFUSED, RAISED, OUT_OF_GAS = "ERR_INVALID_ACTOR: .*", "ERR_HANDLER_RAISED: ", "ERR_OUT_OF_GAS: .*"
+COUNT_DOWN = "def _f(n): return n and 1 + _f(n - 1)\n"
+CHAIN_OF = "def _f(n):\n chain = ()\n for _ in range(n): chain = (chain,)\n"
+CATCHING = "def _f(work):\n try: return work()\n except Exception as error: return type(error).__name__\n"
+
+
+def since(version, new, old):
+    return new if sys.version_info >= version else old
+
+
+# By row: an expression after its set-up, and patterns for its result in process and in the sandbox.
+EXPRESSIONS = {
+    "order of a set": [("list({3, 1, 2})", r"\[3, 1, 2\]", r"\[1, 2, 3\]")],
+    "addresses in text": [("object()", "<object object>", "<object object at 0x[0-9a-f]+>")],
+    "`id`, `hash`": [
+        ("id(1) > 0", REFUSED, "True"),
+        ("hash('a')", REFUSED, "-468864544"),
+        ("eval('1 + 1')", REFUSED, "2"),
+        ("exec('1')", REFUSED, "None"),
+        ("complex(0, 1).imag", REFUSED, "1.0"),
+        ("type('A', (), {}).__name__", RAISED + "TypeError.*", "'A'"),
+        ("bool.__base__", REFUSED, "<class 'int'>"),
+    ],
+    "`open`, `input`": [
+        ("open('f')", REFUSED, RAISED + "FileNotFoundError.*"),
+        ("input()", REFUSED, RAISED + "RuntimeError.*"),
+    ],
+    "`__del__`": [
+        ("_LOG = []\nclass _A:\n def __del__(self): _LOG.append(1)\n_A() and len(_LOG)", REFUSED, "1"),
+        ("_LOG = []\ndef _g():\n try: yield 1\n finally: _LOG.append(1)\nnext(_g()) and len(_LOG)", "0", "1"),
+    ],
+    "permitted modules": [
+        ("import math\nmath.sin(1)", RAISED + "AttributeError.*", "0.8414709848078965"),
+        ("import itertools\nlen([*itertools.batched('abc', 2)])", RAISED + "AttributeError.*", "2"),
+        (
+            "import hashlib\nsum(hasattr(hashlib, n) for n in ('shake_128', 'pbkdf2_hmac', 'scrypt'))",
+            "0",
+            "1",
+        ),
+    ],
+    "changing an import": [
+        ("import json\nsetattr(json, 'a', 1) or json.a", RAISED + "AttributeError.*", "1")
+    ],
+    "fractional powers": [
+        ("4.0 ** 1.5", RAISED + "ValueError.*", "8.0"),
+        ("import struct\nstruct.calcsize('l')", RAISED + "error.*", "4"),
+        ("import re\nre.fullmatch('(a+)+', 'aa')[0]", RAISED + "ValueError.*", "'aa'"),
+        ("import re\nre.fullmatch('(a+)+', 'a' * 40 + 'b')", RAISED + "ValueError.*", OUT_OF_GAS),
+    ],
+    "Python's version": [
+        ("hasattr(5, 'is_integer')", since((3, 12), "True", "False"), "True"),
+        ("'\\U0001fae9'.isprintable()", since((3, 14), "True", "False"), "True"),
+        ("sum([0.1] * 10)", since((3, 12), "1.0|0.9999999999999999", "0.9999999999999999"), "1.0"),
+    ],
+    "wording of errors": [
+        ("1 // 0", since((3, 14), ".*: division by zero", ".* modulo by zero"), ".*: division by zero"),
+        ("any(1, 2)", ".* takes 1 positional argument .*", ".* takes exactly one argument .*"),
+        ("type(OSError(2, '')).__name__", "'FileNotFoundError'", "'PermissionError'"),
+    ],
+    "an error whose": [
+        (
+            "class _E(Exception):\n def __str__(self):\n  while True: pass\ndef _f(): raise _E\n_f()",
+            RAISED + "_E.*",
+            OUT_OF_GAS,
+        )
+    ],
+    "annotations": [
+        ("def _f(a: Missing): return a\n_f(1)", RAISED + "NameError.*", "1"),
+        ("import dataclasses\n@dataclasses.dataclass\nclass _A: a: 1 // 0\n1", *[RAISED + "ZeroDiv.*"] * 2),
+    ],
+    "integers": [
+        ("(1 << 4096).bit_length()", RAISED + "OverflowError.*", "4097"),
+        ("len(str(10**4299))", RAISED + "OverflowError.*", "4300"),
+        ("len(str(10**4300))", RAISED + "OverflowError.*", RAISED + "ValueError.*"),
+    ],
+    "lengths and counts": [
+        ("class _A:\n def __len__(self): return 2**31 - 1\nlen(_A())", "2147483647", "2147483647"),
+        ("class _A:\n def __len__(self): return 2**31\nlen(_A())", "2147483648", RAISED + "OverflowError.*"),
+        ("import itertools\nlen([*itertools.islice('ab', 2**31)])", "2", RAISED + "ValueError.*"),
+    ],
+    "nesting of function calls": [
+        (COUNT_DOWN + "_f(190)", "190", "190"),
+        (COUNT_DOWN + "_f(980)", RAISED + "RecursionError.*", "980"),
+        (COUNT_DOWN + "_f(1_000)", *[RAISED + "RecursionError.*"] * 2),
+    ],
+    "nesting of data": [
+        ("import json\nlen(json.loads('[' * 99 + ']' * 99))", RAISED + "ValueError.*", "1"),
+        ("import cbor2\ncbor2.loads(b'\\x81' * 99 + b'\\0')", *[RAISED + "ValueError.*"] * 2),
+        (CHAIN_OF + "_f(1_000)", "None", "None"),
+        (
+            CHAIN_OF + "def _g():\n try: _f(10_000)\n except BaseException: pass\n_g()",
+            "None",
+            ".*too deeply.*",
+        ),
+    ],
+    "large values": [
+        (CATCHING + "_f(lambda: len(bytes(60 << 20)))", "'OverflowError'", "62914560"),
+        (CATCHING + "_f(lambda: len(bytes(100 << 20)))", OUT_OF_GAS, "'MemoryError'"),
+    ],
+    "`cbor2.loads`": [
+        ("import cbor2\ncbor2.loads(b'\\xd9\\xd9\\xf7\\1')", "1", RAISED + "ValueError.*"),
+        ("import cbor2\ncbor2.loads(b'\\xd9\\1\\2\\x81\\xc2A\\7')", r"\{7\}", r"\{7\}"),
+    ],
+    "`pvm_version`": [("pvm_host.context()['pvm_version']", "'python-ast/1'", "'sandbox/1'")],
+}
+TESTED_BELOW = ["cycles", "deployment", "profiles and protocol 1"]
+
+
+def test_the_table_has_these_rows_and_no_others():
+    table = ACTOR_PAGE.read_text().partition("## Differences between")[2].partition("\n## ")[0]
+    rows = re.findall(r"^\| ([^|]+) \|", table, re.MULTILINE)
+    tested = [*EXPRESSIONS, *TESTED_BELOW]
+    assert sorted(next(filter(row.startswith, tested), row) for row in rows) == sorted(tested)
+
+
+@pytest.mark.parametrize(
+    ("source", "in_process", "in_the_sandbox"),
+    [pytest.param(*case, id=row) for row, cases in EXPRESSIONS.items() for case in cases],
+)
+def test_an_expression_gives_what_the_table_says(executor, source, in_process, in_the_sandbox):
+    setup, _, expression = source.rpartition("\n")
+    chain = Chain(executor=executor)
+    try:
+        actor = chain.deploy(f"{setup}\ndef run(): return ascii({expression}).encode()")
+        result = chain.call(actor, "run").output.decode()
+    except Reverted as failure:
+        result = str(failure).splitlines()[0]
+    assert re.fullmatch(in_the_sandbox if executor == "sandbox" else in_process, result)
+
+
+def test_a_fire_at_the_lowest_gas_limit_fits_only_in_process(executor):
+    chain = Chain(executor=executor)
+    chain.deploy(FUNCTIONS.replace('1, b"")', f'1, b"", gas_limit={chain.params.min_gas_limit})'))
+    chain.advance(2)
+    assert chain.events("TimerFired")[0].ok == (executor == "inprocess")
+
+
+SDK_AGENT = """
+from cowboy_sdk import actor, public
+@actor
+class Agent:
+    @public(decode="raw")
+    def get_gas_bid(self, context):
+        return b'{"tip_per_cycle": %d}' % self.storage.get("tip", 1)
+"""
+
+
+def test_an_sdk_actors_bid_fits_the_default_limit_only_in_process(deploy, executor):
+    agent, limit = deploy(SDK_AGENT), Chain().params.bid_cycles_per_quote
+    assert agent.output("get_gas_bid", b"{}", cycles=3 * limit) == b'{"tip_per_cycle": 1}'
+    assert (agent.cycles <= limit) == (executor == "inprocess")
+
+
+def test_only_the_sandbox_charges_a_deployment_for_compiling(executor):
+    def cost(line):
+        chain = Chain(executor=executor)
+        before = chain.burned
+        chain.deploy("def run():\n pass\n" + line * 100)
+        chain.advance()
+        return chain.burned - before
+
+    assert (cost(" a = a + 1\n") > cost(" # = a + 1\n")) == (executor == "sandbox")
+
+
+def test_the_sandbox_has_no_profile_and_no_protocol_1():
+    chain = Chain(executor="sandbox")
+    with pytest.raises(BlocktimerError, match="cannot say where cycles go"):
+        chain.profile(chain.deploy(FUNCTIONS))
+    with pytest.raises(BlocktimerError, match="needs protocol 2"):
+        Chain(executor="sandbox", protocol_version=1)
