@@ -8,7 +8,7 @@ import pytest
 from blocktimer import Chain, Reverted
 from blocktimer.primitives.errors import BlocktimerError
 from tests.test_docs import ACTOR_PAGE
-from tests.vm.actors import FUNCTIONS
+from tests.vm.actors import PLAIN_CLASS
 
 REFUSED, RAISED, OUT_OF_GAS = "ERR_INVALID_ACTOR: .*", "ERR_HANDLER_RAISED: ", "ERR_OUT_OF_GAS: .*"
 COUNT_DOWN = "def _f(n): return n and 1 + _f(n - 1)\n"
@@ -140,9 +140,9 @@ def test_an_expression_gives_what_the_table_says(executor, source, in_process, i
     assert re.fullmatch(in_the_sandbox if executor == "sandbox" else in_process, result)
 
 
-def test_a_fire_at_the_lowest_gas_limit_fits_only_in_process(executor):
+def test_the_fire_of_a_class_at_the_lowest_gas_limit_fits_only_in_process(executor):
     chain = Chain(executor=executor)
-    chain.deploy(FUNCTIONS.replace('1, b"")', f'1, b"", gas_limit={chain.params.min_gas_limit})'))
+    chain.deploy(PLAIN_CLASS.replace('1, b"")', f'1, b"", gas_limit={chain.params.min_gas_limit})'))
     chain.advance(2)
     assert chain.events("TimerFired")[0].ok == (executor == "inprocess")
 
@@ -177,6 +177,6 @@ def test_only_the_sandbox_charges_a_deployment_for_compiling(executor):
 def test_the_sandbox_has_no_profile_and_no_protocol_1():
     chain = Chain(executor="sandbox")
     with pytest.raises(BlocktimerError, match="cannot say where cycles go"):
-        chain.profile(chain.deploy(FUNCTIONS))
+        chain.profile(chain.deploy(PLAIN_CLASS))
     with pytest.raises(BlocktimerError, match="needs protocol 2"):
         Chain(executor="sandbox", protocol_version=1)
