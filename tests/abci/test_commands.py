@@ -19,12 +19,14 @@ from blocktimer.abci.testnet.ports import free_ports
 from blocktimer.ledger.identity import PYTHON_VERSION
 from blocktimer.node import Client, Key, NodeUnreachable, Unavailable
 from blocktimer.rules.versions import NEWEST
+from blocktimer.vm.sandbox import guests
 from tests.abci.networks import PATIENCE_SECONDS
 from tests.abci.support import ALICE, BOB
 
 ROOT = Path(__file__).parents[2]
 MANUAL = (ROOT / "docs" / "network.md").read_text(encoding="utf-8")
 BLOCKTIMER = [sys.executable, "-m", "blocktimer"]
+IN_PROCESS = "--executor=inprocess"
 
 
 def refusal(*arguments, **options):
@@ -73,8 +75,9 @@ def test_a_testnet_stops_whole_and_goes_on_from_its_folder(cometbft, tmp_path, m
     first, data = free_ports(2)[0], tmp_path / "my net"
     command = [*BLOCKTIMER, "testnet", f"--data={data}", f"--port={first}", "--block-time=50ms"]
     elsewhere = os.environ | {"CMTHOME": str(tmp_path / "not this home")}
-    with running(*command, "--validators=2", "--set=policy=aging", env=elsewhere) as testnet:
+    with running(*command, "--validators=2", "--set=policy=aging", IN_PROCESS, env=elsewhere) as testnet:
         banner = read_until(testnet, "Ctrl-C")
+        assert "Executor: inprocess" in banner
         assert list(listening(banner))[::2] == [first, first + 1]
         key_file = data / "keys" / "account0.key"
         assert re.search(
@@ -90,6 +93,9 @@ def test_a_testnet_stops_whole_and_goes_on_from_its_folder(cometbft, tmp_path, m
 
     assert "holds a network of 2" in refusal("testnet", f"--data={data}", "--port=0", "--validators=3")
     assert "another genesis" in refusal("testnet", f"--data={data}", "--port=0", "--set=policy=fifo")
+    assert "on the executor 'inprocess'" in refusal(
+        "testnet", f"--data={data}", "--port=0", "--executor=sandbox"
+    )
     with running(*command) as testnet:
         api_url, rpc_url = re.findall(r"http://\S+", banner := read_until(testnet, "Ctrl-C"))[:2]
         with Client(api_url, timeout=PATIENCE_SECONDS) as client:
@@ -107,14 +113,15 @@ def test_a_testnet_stops_whole_and_goes_on_from_its_folder(cometbft, tmp_path, m
 
 
 def test_the_nodes_end_when_the_testnet_command_is_killed(cometbft, tmp_path):
-    with running(*BLOCKTIMER, "testnet", "--validators=1", f"--data={tmp_path}", "--port=0") as testnet:
+    command = ["testnet", "--validators=1", f"--data={tmp_path}", "--port=0", IN_PROCESS]
+    with running(*BLOCKTIMER, *command) as testnet:
         banner = read_until(testnet, "Ctrl-C")
         assert len(list(listening(banner))) == 2
     wait_until(lambda: not list(listening(banner)))
 
 
 def test_a_testnet_whose_nodes_stop_says_why_and_ends(cometbft, tmp_path):
-    command = ["testnet", "--validators=1", f"--data={tmp_path}", "--port=0", "--block-time=50ms"]
+    command = ["testnet", "--validators=1", f"--data={tmp_path}", "--port=0", "--block-time=50ms", IN_PROCESS]
     with running(*BLOCKTIMER, *command, stderr=subprocess.PIPE) as testnet:
         banner = read_until(testnet, "Ctrl-C")
         with Client(re.search(r"http://\S+", banner)[0], tmp_path / "keys" / "account0.key") as client:
@@ -122,6 +129,20 @@ def test_a_testnet_whose_nodes_stop_says_why_and_ends(cometbft, tmp_path):
         assert testnet.wait(PATIENCE_SECONDS) == 1
         assert "upgrade blocktimer" in testnet.stderr.read()
         assert list(listening(banner)) == []
+
+
+def test_a_testnet_is_sandboxed_and_lets_an_account_outside_its_genesis_deploy(cometbft, tmp_path):
+    command = ["testnet", "--validators=1", f"--data={tmp_path}", "--port=0", "--block-time=50ms"]
+    with running(*BLOCKTIMER, *command) as testnet:
+        banner = read_until(testnet, "Ctrl-C")
+        assert f"Executor: sandbox, with guest {guests.CURRENT}" in banner
+        url, key_file = re.search(r"http://\S+", banner)[0], tmp_path / "keys" / "account0.key"
+        with Client(url, key_file, timeout=PATIENCE_SECONDS) as client:
+            client.transfer(BOB.address, 10**13)
+            actor = client.deploy(ROOT / "examples" / "heartbeat.py", fund=10**12, sender=BOB)
+            wait_until(lambda: int(client.query(actor, "count")))
+        testnet.terminate()
+        assert testnet.wait(PATIENCE_SECONDS) == 0
 
 
 def test_a_node_set_up_as_the_manual_says_runs_and_rebuilds_a_lost_data_folder(cometbft, tmp_path):
@@ -188,7 +209,10 @@ def test_cometbft_is_looked_for_in_a_fixed_order_and_its_version_is_checked(tmp_
         (["--validators=33"], "number of validators"),
         (["--port=65535"], "choose another --port"),
         (["--port=0", "--set=sdk_version=9"], "cowboy-actor-sdk==9"),
-        (["--port=0", "--data=."], "holds 'notes.txt'"),
+        (["--port=0", "--executor=sandbx"], "did you mean 'sandbox'?"),
+        (["--port=0", "--executor=sandbox", "--set=protocol_version=1"], "needs protocol 2"),
+        (["--port=0", f"--set=guest={'ab' * 32}"], "blocktimer guest fetch"),
+        (["--port=0", "--data=.", IN_PROCESS], "holds 'notes.txt'"),
     ],
 )
 def test_a_testnet_that_is_refused_leaves_nothing_behind(cometbft, tmp_path, arguments, words):

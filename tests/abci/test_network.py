@@ -35,6 +35,7 @@ def network(cometbft, tmp_path_factory):
     with Testnet(
         tmp_path_factory.mktemp("network"),
         block_time=0.05,
+        executor="inprocess",
         genesis=replace(GENESIS, params={}, schedules=[TICKS]),
         snapshot_interval=50,
         keep_snapshots=10,

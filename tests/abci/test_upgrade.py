@@ -27,7 +27,7 @@ def init():
 @pytest.mark.xdist_group("upgrade")
 def test_real_validators_upgrade_at_a_height_and_one_rolls_back_across_it(cometbft, tmp_path):
     genesis = replace(GENESIS, params={"protocol_version": 1})
-    with Testnet(tmp_path, block_time=0.05, genesis=genesis) as network:
+    with Testnet(tmp_path, block_time=0.05, genesis=genesis, executor="inprocess") as network:
         network.start()
         network.wait_for_height(1)
         with client_of(network, 0) as client:

@@ -14,6 +14,7 @@ from blocktimer.ledger.transactions import Transaction, encode_transaction
 from blocktimer.node.admission import admit
 from blocktimer.node.api.app import create_app
 from blocktimer.node.core import Core
+from blocktimer.node.next_guest import GuestPreparer
 from blocktimer.node.server import listen, serve
 from blocktimer.primitives.address import Address
 from blocktimer.primitives.errors import BlocktimerError, BrokenInvariant
@@ -60,6 +61,7 @@ def run_replica(
         folder = stack.enter_context(closing(ReplicaFolder(data, keep_blocks)))
         snapshots = Snapshots(folder.snapshots, snapshot_interval, keep_snapshots)
         application = stack.enter_context(closing(Application(core, folder, snapshots)))
+        stack.enter_context(GuestPreparer(core).running())
         server.start(application.answer, lambda fault: core.fail(explain(fault)))
         stack.callback(server.stop)
         app = create_app(core, CometSubmitter(core, application.waiting, rpc))

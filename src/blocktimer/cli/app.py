@@ -19,7 +19,7 @@ from blocktimer.primitives.text import printable
 _PANELS = {
     "Run": ("run", "simulate"),
     "Ask": ("explain", "forecast", "quote", "profile", "timers", "schedules", "events"),
-    "Keep a data folder": ("verify", "export", "import", "rollback"),
+    "Keep a data folder": ("verify", "export", "import", "rollback", "guest"),
     "Run a node": ("node", "testnet", "abci"),
 }
 _LAST_PANEL = "Use a node"
@@ -86,7 +86,7 @@ def _arrange(app: typer.Typer) -> None:
         command.name = command.name or getattr(command.callback, "__name__", "").replace("_", "-")
         command.rich_help_panel = panel_of.get(command.name, _LAST_PANEL)
     for group in app.registered_groups:
-        group.rich_help_panel = _LAST_PANEL
+        group.rich_help_panel = panel_of.get(str(group.name), _LAST_PANEL)
     app.registered_commands.sort(key=lambda command: rank.get(command.name or "", len(rank)))
 
 

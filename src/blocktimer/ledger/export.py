@@ -1,11 +1,11 @@
 """Exports: a genesis with a height, a parent and the whole state. Importing one gives the same root.
 
 The format is JSON Lines. The first line describes the chain. Each later one is a state entry,
-["key", "value"] in hexadecimal, in key order.
+["key", "value"] in hexadecimal, in key order. A sandboxed chain's guests come last, each as an object.
 """
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, BinaryIO, Literal
 
 import msgspec
@@ -14,6 +14,7 @@ from blocktimer.cron import schedules
 from blocktimer.ledger import agenda, config, history
 from blocktimer.ledger.blocks import Header
 from blocktimer.ledger.history import Head, History
+from blocktimer.ledger.kept_guests import KeptGuests
 from blocktimer.ledger.machine import LAST_HEIGHT, Ledger
 from blocktimer.primitives.address import parse_address, to_hex
 from blocktimer.primitives.checks import whole_number
@@ -29,6 +30,7 @@ _BATCH = 50_000
 _AFTER_ALL_KEYS = b"\xff"
 
 Entry = tuple[bytes, bytes]
+_Line = tuple[int, bytes]
 
 
 class _Description(msgspec.Struct, kw_only=True):
@@ -42,6 +44,11 @@ class _Description(msgspec.Struct, kw_only=True):
     filenames: dict[str, str] = {}
     time_ms: int | msgspec.UnsetType = msgspec.UNSET
     """That of the last sealed block, if it was empty and came off the beat."""
+
+
+class _Guest(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    guest: str
+    data: bytes
 
 
 _headers: Decoder[Header] = Decoder(Header)
@@ -71,19 +78,25 @@ def export_lines(ledger: Ledger, *, only_agreed: bool = False) -> Iterator[bytes
     yield msgspec.json.encode(description) + b"\n"
     for key, value in state_entries(ledger.state.store):
         yield b'["%s","%s"]\n' % (key.hex().encode(), value.hex().encode())
+    if in_force := ledger.params.guest:
+        coming = filter(ledger.guests.has, config.coming_guests(ledger.state))
+        for guest in dict.fromkeys([in_force, *coming]):
+            yield msgspec.json.encode(_Guest(guest, ledger.guests.file(guest).read_bytes())) + b"\n"
 
 
 def import_file(state: State, file: BinaryIO, where: str = "the export") -> None:
     """Fill an empty state from an export. After an error it is partly filled and has no head: drop it."""
     try:
         description, header = _read_description(file.readline(_MAX_FIRST_LINE_BYTES))
-        load_entries(state, _read_entries(file), keep_for_replay=True)
+        lines, past_entries = _numbered_lines(file), list[_Line]()
+        load_entries(state, _read_entries(lines, past_entries), keep_for_replay=True)
         if state.root != header.state_root:
             raise InvalidInput(
                 "its entries do not give its state root, so it is cut short or edited; export it again"
             )
         _check_records(state)
         _check_height(state, header, description.height)
+        _load_guests(state, chain(past_entries, lines))
         names = {
             history.FILENAME + parse_address(actor): name.encode()
             for actor, name in description.filenames.items()
@@ -131,11 +144,18 @@ def _read_description(line: bytes) -> tuple[_Description, Header]:
     return description, header
 
 
-def _read_entries(file: BinaryIO) -> Iterator[Entry]:
+def _numbered_lines(file: BinaryIO) -> Iterator[_Line]:
+    lines = enumerate(iter(lambda: file.readline(MAX_LINE_BYTES), b""), 2)
+    return ((number, line) for number, line in lines if not line.isspace())
+
+
+def _read_entries(lines: Iterator[_Line], past_entries: list[_Line]) -> Iterator[Entry]:
+    """Stops at the first guest, and puts its line in `past_entries`."""
     previous = b""
-    for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES), b""), 2):
-        if line.isspace():
-            continue
+    for number, line in lines:
+        if line.startswith(b'{"guest"'):
+            past_entries.append((number, line))
+            return
         try:
             key, value = map(bytes.fromhex, _entries.decode(line))
         except (ValueError, msgspec.MsgspecError):
@@ -146,6 +166,24 @@ def _read_entries(file: BinaryIO) -> Iterator[Entry]:
             raise InvalidInput(f"the key on line {number} is out of order or too long; export it again")
         previous = key
         yield key, value
+
+
+def _load_guests(state: State, lines: Iterable[_Line]) -> None:
+    """Only those that the state names, and so only once the state has given its root."""
+    in_force, kept = config.load_params(state).guest, KeptGuests.beside(state.store)
+    awaited = {in_force, *config.coming_guests(state)}
+    for number, line in lines:
+        try:
+            carried = msgspec.json.decode(line, type=_Guest)
+        except msgspec.MsgspecError:
+            raise InvalidInput(f"line {number} is not a whole guest; export it again") from None
+        if carried.guest not in awaited:
+            raise InvalidInput(
+                f"the guest on line {number} is repeated, or not this chain's; export it again"
+            )
+        awaited.remove(kept.add(carried.data, carried.guest))
+    if in_force is not None and in_force in awaited:
+        raise InvalidInput("it lacks the chain's guest, so it is cut short; export it again")
 
 
 def _check_records(state: State) -> None:

@@ -19,6 +19,7 @@ from blocktimer.ledger.blocks import Block, Body, Header, Summary, manifest_hash
 from blocktimer.ledger.history import Head, History
 from blocktimer.ledger.host import Execution
 from blocktimer.ledger.identity import Identity, check_can_run, save_identity
+from blocktimer.ledger.kept_guests import KeptGuests
 from blocktimer.ledger.runtime import Runtime
 from blocktimer.ledger.transactions import Deploy
 from blocktimer.primitives.address import ZERO_ADDRESS, hex_digits, parse_address, system_address, to_hex
@@ -136,10 +137,15 @@ def stored_genesis(stored: History) -> Genesis | None:
         raise DamagedRecord(error) from None
 
 
-def write_genesis(state: State, genesis: Genesis, executor: Executor[Any] | None = None) -> None:
+def write_genesis(
+    state: State, genesis: Genesis, executor: Executor[Any] | None = None, guests: KeptGuests | None = None
+) -> None:
     """Commit block 0 to an empty state. A genesis that is refused writes nothing."""
     genesis = parse_genesis(genesis.to_json())  # What a replay will read is what runs.
     genesis = _pinned(genesis, executor := _executor(genesis, executor))
+    guests = guests or KeptGuests.beside(state.store)
+    if guest := starting_params(genesis).guest:
+        guests.require(guest)
     try:
         block, actors = _run(state, genesis, executor)
         body = Body([], [], [], block.events, advice.on_scheduling(block, actors, block.events))
@@ -149,6 +155,8 @@ def write_genesis(state: State, genesis: Genesis, executor: Executor[Any] | None
         lane = LaneReport(block.params.policy, block.params.lane_cycles)
         records = history.records_of(Block(header, body, Summary(block.prices, lane, 0, 0)))
         records |= actors.take_records()
+        if guest and state.store.durable:
+            guests.keep(guest)
         state.commit(
             staged, records | {history.HEAD: encode(Head(0, header)), history.GENESIS: genesis.to_json()}
         )

@@ -15,6 +15,7 @@ from blocktimer.ledger.blocks import Block, Header, Receipt, manifest_hash
 from blocktimer.ledger.builder import BlockBuilder, Observer
 from blocktimer.ledger.history import Head, History
 from blocktimer.ledger.identity import check_can_run, load_identity
+from blocktimer.ledger.kept_guests import KeptGuests
 from blocktimer.ledger.runtime import Runtime
 from blocktimer.ledger.steps import Step, require
 from blocktimer.ledger.transactions import Transaction, Verifier, decode_transaction, encode_transaction
@@ -32,7 +33,7 @@ from blocktimer.rules.versions import Rules, rules_for
 from blocktimer.state import Staged, State, Store
 from blocktimer.timers.engine import TimerEngine
 from blocktimer.vm.executors import executor_with
-from blocktimer.vm.protocol import Executor, Sandboxed
+from blocktimer.vm.protocol import Executor
 
 LAST_HEIGHT = MAX_HEIGHT - 2
 
@@ -50,6 +51,7 @@ class Ledger:
         *,
         verifier: Verifier | None = None,
         keep_blocks: int | None = None,
+        guests: KeptGuests | None = None,
     ) -> None:
         head = History(state.store).head()
         if head is None or head.header.state_root != state.root:
@@ -64,6 +66,7 @@ class Ledger:
         self.history = self.archive.history
         self.accounts = Accounts(state)
         self.actors = Actors(state, executor, self.params.guest)
+        self.guests = guests or KeptGuests.beside(state.store)
         self.timers = TimerEngine(state)
         self.around_cron: Observer = nullcontext
         """Wraps each cron stage, so that a node can time what has no clock of its own."""
@@ -119,7 +122,18 @@ class Ledger:
 
     def use_guest(self, guest: str | None) -> None:
         """Run actors in this guest. Each block and each query chooses its own, so nothing has to undo it."""
+        if guest is None:
+            return
+        self.guests.require(guest)
+        if self.state.store.durable and not self.state.store.readonly:
+            self.guests.keep(guest)
         self.actors.use_guest(guest)
+
+    def start_guest(self, guest: str | None) -> None:
+        """The same, and load it now."""
+        self.use_guest(guest)
+        if sandbox := self.actors.compiled.sandbox:
+            sandbox.start()
 
     def next_executor(self) -> Executor[Any]:
         """The one that a transaction sent now would meet."""
@@ -129,8 +143,8 @@ class Ledger:
 
     def make_ready(self) -> None:
         """With no block open: load the next block's guest and prepare all code, so that no block waits."""
-        if isinstance(executor := self.next_executor(), Sandboxed):
-            executor.start()
+        if self.params.guest is not None:
+            self.start_guest(self.next_block().params.guest)
         self.actors.compile_missing()
 
     def _check_time(self, runtime: Runtime) -> None:
@@ -297,7 +311,11 @@ class Ledger:
         """
         state = State(through(self.state.store).fork())
         fork = Ledger(
-            state, executor or self.actors.executor, verifier=self.verifier, keep_blocks=keep_blocks
+            state,
+            executor or self.actors.executor,
+            verifier=self.verifier,
+            keep_blocks=keep_blocks,
+            guests=self.guests,
         )
         if executor is None:
             fork.actors.compiled.loaded = self.actors.compiled.loaded

@@ -1,6 +1,7 @@
 """Verification: run a chain's inputs again, and compare every header."""
 
 from collections.abc import Callable
+from functools import partial
 
 import msgspec
 
@@ -108,8 +109,9 @@ def _compare(computed: Header, stored: Header) -> None:
 
 def _at_first_known_height(ledger: Ledger) -> tuple[Ledger, str]:
     head, executor, store = ledger.head, ledger.actors.executor, ledger.state.store
+    over = partial(Ledger, executor=executor, verifier=ledger.verifier, keep_blocks=0, guests=ledger.guests)
     if head.history_from > head.origin:
-        replica = Ledger(State(store.fork()), executor, verifier=ledger.verifier, keep_blocks=0)
+        replica = over(State(store.fork()))
         replica.actors.compiled.saver = None  # The stored code is part of what is in doubt.
         replica.rewind(head.undo_from)
         return replica, "pruned history"
@@ -118,7 +120,7 @@ def _at_first_known_height(ledger: Ledger) -> tuple[Ledger, str]:
         load_entries(state, base[1])
         start_at(state, base[0].height, base[0].header, {})
     elif genesis := stored_genesis(ledger.history):
-        write_genesis(state, genesis, executor)
+        write_genesis(state, genesis, executor, ledger.guests)
     else:
         raise DamagedRecord("the genesis is missing")
-    return Ledger(state, executor, verifier=ledger.verifier, keep_blocks=0), "import" if base else "genesis"
+    return over(state), "import" if base else "genesis"

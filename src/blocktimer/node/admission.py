@@ -10,7 +10,9 @@ from blocktimer.ledger.machine import Ledger
 from blocktimer.ledger.signing import is_signed_by_sender
 from blocktimer.ledger.validity import check_against_state, check_form, check_low_s
 from blocktimer.primitives.address import Address, short, to_hex
-from blocktimer.primitives.errors import InvalidTransaction, Unauthorized
+from blocktimer.primitives.errors import InvalidInput, InvalidTransaction, Unauthorized
+from blocktimer.primitives.jsontext import parse_json
+from blocktimer.rules.params import parse_guest
 
 
 class Submitter(Protocol):
@@ -27,6 +29,23 @@ def admit(ledger: Ledger, transaction: tx.Transaction, next_nonce: int) -> None:
     """Raise `InvalidTransaction` or `Unauthorized` unless this can follow the sender's waiting ones."""
     check_alone(ledger, transaction)
     check_turn(ledger, transaction, next_nonce)
+    check_guest_exists(ledger, transaction.action)
+
+
+def check_guest_exists(ledger: Ledger, action: tx.Action) -> None:
+    """A mistyped hash would stop the chain for good. No block can check this, so the first node does."""
+    if not isinstance(action, tx.UpdateConfig) or ledger.params.guest is None:
+        return
+    try:
+        changes = parse_json(action.changes_json.encode())
+        guest = parse_guest(changes.get("guest") if isinstance(changes, dict) else None)
+    except InvalidInput:
+        return  # It names no guest, or its receipt will say what is wrong.
+    if not ledger.guests.has(guest):
+        raise InvalidTransaction(
+            f"this node lacks guest {guest}, and a chain stops at a guest that nobody has; check the hash, "
+            "or first give the node its file with `blocktimer guest add DATA_DIR FILE`"
+        )
 
 
 def check_alone(ledger: Ledger, transaction: tx.Transaction) -> None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from blocktimer.ledger.machine import Ledger
 from blocktimer.ledger.transactions import Transaction, encode_transaction
-from blocktimer.node.admission import check_alone, check_turn
+from blocktimer.node.admission import check_alone, check_guest_exists, check_turn
 from blocktimer.node.core import Core
 from blocktimer.node.errors import Busy
 from blocktimer.primitives.address import Address, short
@@ -43,6 +43,7 @@ class Mempool:
     def submit(self, transaction: Transaction) -> None:
         with self._core.view() as ledger:
             check_alone(ledger, transaction)
+            check_guest_exists(ledger, transaction.action)
         rank = (-transaction.tip_per_cycle, next(self._arrivals))
         entry = _Entry(rank, transaction, transaction.hash, len(encode_transaction(transaction)))
         # A view from before the lock could miss a block whose transactions have since left the pool.

@@ -20,6 +20,7 @@ from blocktimer.node.core import Core
 from blocktimer.node.dev import DevControls, with_dev_accounts
 from blocktimer.node.hosts import DEFAULT_HOST, is_loopback
 from blocktimer.node.mempool import Bounds, Mempool
+from blocktimer.node.next_guest import GuestPreparer
 from blocktimer.node.producer import Producer
 from blocktimer.node.server import listen, serving
 from blocktimer.primitives.errors import InvalidInput
@@ -77,7 +78,7 @@ def open_node(
         controls = DevControls(core, mempool, producer) if dev else None
         adopted = controls is not None and controls.adopt_chain()
         app = create_app(core, mempool, more_routes=[dev_routes(controls)] if controls else [])
-        with producer.running(block_seconds):
+        with producer.running(block_seconds), GuestPreparer(core).running():
             yield SingleNode(app, core, listener, adopted)
 
 

@@ -7,6 +7,7 @@ half-made folder is ours and holds no block yet, and nothing else is ever cleare
 import errno
 import os
 import re
+import threading
 from collections.abc import Callable
 from pathlib import Path
 
@@ -107,6 +108,20 @@ def extend_data_file(path: Path, size: int) -> None:
     if (data := path / DATA_FILE).stat().st_size < size:
         os.truncate(data, size)
         sync(data)
+
+
+def write_whole(file: Path, data: bytes) -> None:
+    """Durable, and never seen in part, whoever else is writing the same file."""
+    file.parent.mkdir(exist_ok=True)
+    partial = file.with_name(f".{file.name}.{os.getpid()}.{threading.get_ident()}.partial")
+    try:
+        partial.write_bytes(data)
+        sync(partial)
+        partial.replace(file)
+    finally:
+        partial.unlink(missing_ok=True)
+    sync(file.parent)
+    sync(file.parent.parent)
 
 
 def sync(path: Path) -> None:

@@ -13,7 +13,13 @@ from blocktimer.abci.folder import check_can_replicate, foreign_entry
 from blocktimer.abci.testnet.configuration import Home, consensus_genesis
 from blocktimer.devchain.accounts import ACCOUNT_BALANCE
 from blocktimer.ledger.folder import open_ledger
-from blocktimer.ledger.genesis import DEFAULT_GENESIS_TIME_MS, Genesis
+from blocktimer.ledger.genesis import (
+    DEFAULT_GENESIS_TIME_MS,
+    Genesis,
+    starting_rules,
+    with_guest,
+    with_version,
+)
 from blocktimer.ledger.identity import PYTHON_VERSION
 from blocktimer.node.keys import Key
 from blocktimer.primitives.address import to_hex
@@ -21,6 +27,9 @@ from blocktimer.primitives.checks import whole_number
 from blocktimer.primitives.errors import InvalidInput, StorageError
 from blocktimer.rules.versions import NEWEST
 from blocktimer.state import folder
+from blocktimer.vm.executors import DEFAULT_EXECUTOR, executor_named
+from blocktimer.vm.protocol import Sandboxed
+from blocktimer.vm.sandbox import guests
 
 DEFAULT_VALIDATORS, MAX_VALIDATORS = 4, 32
 ACCOUNTS = ("account0", "account1", "account2", "account3")
@@ -33,6 +42,7 @@ class _Marker(msgspec.Struct, frozen=True):
     validators: int
     stated_genesis: str
     """The hash of the genesis that was asked for."""
+    executor: str = DEFAULT_EXECUTOR
 
 
 def home(path: Path, index: int) -> Home:
@@ -56,15 +66,35 @@ def count_nodes(path: Path, validators: int | None) -> int:
     return marker.validators
 
 
-def open_network(path: Path, count: int, genesis: Genesis | None, program: Path) -> int:
+def choose_executor(path: Path, genesis: Genesis | None, name: str | None) -> str:
+    """The one that is asked for, else the network's own, else the sandbox wherever it can run."""
+    stated = genesis or Genesis()
+    name = stated.executor if name is None else name
+    if (marker := _read_marker(path)) is not None:
+        if name not in (None, marker.executor):
+            raise InvalidInput(
+                f"{path} holds a network on the executor {marker.executor!r}; leave {name!r:.80} out, "
+                "or use a new folder"
+            )
+        return marker.executor
+    if name is not None:
+        return name
+    needs_host = stated.python_version is not None or "sdk_version" in stated.params
+    has_guests = "guest" in starting_rules(with_version(stated)).parameters
+    return "sandbox" if guests.is_installed() and has_guests and not needs_host else DEFAULT_EXECUTOR
+
+
+def open_network(path: Path, count: int, genesis: Genesis | None, executor: str, program: Path) -> int:
     """Make the network if it is new. Gives the descriptor of the folder's lock."""
-    _try_out(stated := genesis or Genesis())
-    marker, lock = _Marker(count, sha256(stated.to_json()).hexdigest()), None
+    stated, lock = genesis or Genesis(), None
+    marker = _Marker(count, sha256(stated.to_json()).hexdigest(), executor)
+    # A network that exists may have a guest that only its nodes' folders hold.
+    pinned = _pinned(stated, executor) if _read_marker(path) is None else stated
     try:
         folder.require_folder(path, create=True)
         lock = folder.lock_for_writing(path)
         if (existing := _read_marker(path)) is None:
-            _create(path, marker, stated, program)
+            _create(path, marker, pinned, program)
         elif genesis is not None and existing != marker:
             raise InvalidInput(
                 f"{path} holds a network with another genesis; leave it out, or use a new folder"
@@ -102,10 +132,14 @@ def _read_marker(path: Path) -> _Marker | None:
         raise StorageError(f"{path / _MARKER} is damaged; restore it, or use a new folder") from None
 
 
-def _try_out(stated: Genesis) -> None:
-    """So that a bad genesis is one clear error, and leaves nothing behind."""
-    pinned = replace(stated, python_version=stated.python_version or PYTHON_VERSION)
-    check_can_replicate(open_ledger(None, genesis=pinned))
+def _pinned(stated: Genesis, executor: str) -> Genesis:
+    """With what all nodes must share. It is tried out, so that a bad one is one error and leaves nothing."""
+    genesis = replace(stated, params={"protocol_version": NEWEST.version, **stated.params}, executor=executor)
+    if not isinstance(executor_named(executor), Sandboxed):
+        genesis = replace(genesis, python_version=stated.python_version or PYTHON_VERSION)
+    check_can_replicate(ledger := open_ledger(None, genesis=genesis))
+    ledger.make_ready()  # Once and in plain sight, and not by each node in its log.
+    return with_guest(genesis, ledger.params.guest)
 
 
 def _create(path: Path, marker: _Marker, stated: Genesis, program: Path) -> None:
@@ -126,10 +160,9 @@ def _create(path: Path, marker: _Marker, stated: Genesis, program: Path) -> None
         genesis_time_ms=now_ms
         if stated.genesis_time_ms == DEFAULT_GENESIS_TIME_MS
         else stated.genesis_time_ms,
-        params={"protocol_version": NEWEST.version, "system_deployers": accounts[:1], **stated.params},
+        params={"system_deployers": accounts[:1], **stated.params},
         accounts={**stated.accounts, **dict.fromkeys(accounts, ACCOUNT_BALANCE)},
         validators={one["address"]: _new_key(path, f"{one['name']}-fees") for one in validators},
-        python_version=PYTHON_VERSION,
     )
     for node in homes:
         node.genesis_file.write_text(consensus_genesis(genesis, validators, now_ms))

@@ -37,18 +37,20 @@ class Testnet:
         port: int = 0,
         block_time: float = 1.0,
         genesis: Genesis | None = None,
+        executor: str | None = None,
         program: Path | None = None,
         snapshot_interval: int = SNAPSHOT_INTERVAL,
         keep_snapshots: int = KEEP_SNAPSHOTS,
     ) -> None:
-        """`port` is the first API's, and 0 takes free ones."""
+        """`port` is the first API's, and 0 takes free ones. `layout.choose_executor` has the default."""
         self.path, self.program = path.absolute(), cometbft.find_cometbft(program)
         self._block_time = block_time
         self._options = [f"--snapshot-interval={snapshot_interval}", f"--keep-snapshots={keep_snapshots}"]
         count = layout.count_nodes(self.path, validators)
+        self.executor = layout.choose_executor(self.path, genesis, executor)
         api_ports = ports.require_free(range(port, port + count)) if port else ports.free_ports(count)
         self._taken_ports = set(api_ports)
-        self._lock = layout.open_network(self.path, count, genesis, self.program)
+        self._lock = layout.open_network(self.path, count, genesis, self.executor, self.program)
         try:
             self.keys = layout.read_keys(self.path)
             """The private keys of the funded accounts, by name."""

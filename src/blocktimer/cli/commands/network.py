@@ -58,7 +58,6 @@ def run_abci(
 ) -> None:
     """Run the chain as CometBFT's application, with the API and dashboard beside it."""
     require_extra("node")
-    require_extra("cowboy")
     from blocktimer.abci.replica import run_replica
 
     def announce(api_url: str, abci_port: int) -> None:
@@ -95,6 +94,9 @@ def run_testnet(
         typer.Option(metavar="FILE", help="A genesis, to which accounts and validators are added."),
     ] = None,
     settings: SettingsOption = None,
+    executor: Annotated[
+        str | None, typer.Option(metavar="NAME", help="sandbox where it is installed, else inprocess.")
+    ] = None,
     cometbft: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The program, if it is not on PATH or in .tools/bin.")
     ] = None,
@@ -102,7 +104,6 @@ def run_testnet(
 ) -> None:
     """Run a network of CometBFT validators on this machine, until Ctrl-C."""
     require_extra("node")
-    require_extra("cowboy")
     from blocktimer.abci.testnet import Testnet
     from blocktimer.abci.testnet.supervision import run_until_signalled
 
@@ -120,6 +121,7 @@ def run_testnet(
                 port=port,
                 block_time=seconds,
                 genesis=stated,
+                executor=executor,
                 program=cometbft,
                 snapshot_interval=snapshot_interval,
             )
@@ -132,13 +134,17 @@ def _announce(network: "Testnet") -> None:
 
     nodes = [(node.home.path.name, node.api_url, node.rpc.url) for node in network.nodes]
     with Client(network.nodes[0].api_url) as client:
-        governors = client.params.system_deployers
+        params = client.params
     keys = [
-        (name, address, network.key_file(name), "governs" if address in governors else "")
+        (name, address, network.key_file(name), "governs" if address in params.system_deployers else "")
         for name, address in ((name, to_hex(key.address)) for name, key in network.keys.items())
     ]
     say(table(("node", "API and dashboard", "CometBFT RPC"), nodes) + "\n")
     say(table(("funded account", "address", "key file", ""), keys) + "\n")
+    if params.guest:
+        say(f"Executor: sandbox, with guest {params.guest}")
+    else:
+        say(f"Executor: {network.executor}. It is no sandbox, so let only those whom you trust deploy.")
     say(f"The network is making blocks. Its files and logs are in {network.path}. Ctrl-C stops it.")
     sys.stdout.flush()
 

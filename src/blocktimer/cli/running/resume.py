@@ -29,6 +29,7 @@ def recover_names(plan: Plan, chain: Chain, data: Path) -> Names:
         plan.genesis, params={"protocol_version": began.protocol_version, **plan.genesis.params}
     )
     names = plan.names.copy()
+    ledger.guests.restore_all()  # The twin has no folder, and finds them in the cache.
     twin = Chain(genesis=with_guest(genesis, began.guest), executor=ledger.actors.executor, keep_blocks=1)
     _check_same_start(plan, twin, chain, data)
 

@@ -23,7 +23,8 @@ from blocktimer.primitives.codec import T
 from blocktimer.primitives.errors import InvalidInput, InvalidProof, NotFound
 from blocktimer.primitives.events import Event
 from blocktimer.primitives.plain import to_plain
-from blocktimer.rules.params import Params
+from blocktimer.rules.params import Params, parse_guest
+from blocktimer.vm.sandbox.guests import MAX_FILE_BYTES
 
 
 class ClientReader:
@@ -70,6 +71,10 @@ class ClientReader:
 
     def balances(self) -> dict[Address, int]:
         return {one.address: one.balance for one in self._node.every(records.Balance, "/accounts")}
+
+    def guest(self, guest: str) -> bytes:
+        """The file of one of the chain's guests, as the node sends it. Whatever stores it verifies it."""
+        return self._node.download(f"/guests/{parse_guest(guest)}", most=MAX_FILE_BYTES)
 
     def actors(self) -> list[Address]:
         return [one.address for one in self._node.every(records.ActorInfo, "/actors")]

@@ -50,6 +50,17 @@ class Transport:
         with self.open("GET", path, query) as response:
             return self.decode(kind, response.read())
 
+    def download(self, path: str, *, most: int) -> bytes:
+        content = bytearray()
+        with self.open("GET", path, {}) as response:
+            for part in response.iter_bytes():
+                content += part
+                if len(content) > most:
+                    raise InvalidInput(
+                        f"{self.url} sends more than {most:,} bytes for {path}; ask another node"
+                    )
+        return bytes(content)
+
     def post(self, kind: type[T], path: str, body: object = None, *, patient: bool = False) -> T:
         """A `patient` request waits for its answer however long it takes."""
         options: dict[str, Any] = {"timeout": httpx.Timeout(None, connect=CONNECT_SECONDS)} if patient else {}

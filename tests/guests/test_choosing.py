@@ -1,0 +1,86 @@
+"""A chain is sandboxed from its genesis, and everything that opens it finds that out."""
+
+import json
+
+import pytest
+
+from blocktimer import Chain, Genesis, Incompatible, InvalidInput, Rejected, Reverted
+from blocktimer.vm.sandbox import guests
+from blocktimer.vm.sandbox.builder import assemble
+from tests.guests.support import NOBODYS_GUEST, counting_chain, cycles_by_height, guest_file
+
+
+def test_a_new_chain_pins_this_releases_guest_in_its_genesis():
+    chain = Chain(executor="sandbox")
+    stored = json.loads(chain._ledger.history.genesis())
+    assert (stored["executor"], stored["params"]["guest"]) == ("sandbox", guests.CURRENT)
+    assert chain.params.guest == guests.CURRENT
+    assert Chain(genesis=Genesis(executor="sandbox")).state_root == chain.state_root != Chain().state_root
+
+
+def test_this_releases_guest_is_built_when_the_cache_lacks_it(tmp_path, monkeypatch):
+    contents, file = guests.read(guests.CURRENT), guests.find(guests.CURRENT)
+    file.unlink()
+    monkeypatch.setattr(assemble, "build_guest", lambda: contents)
+    Chain.open(tmp_path / "data", executor="sandbox").close()
+    assert guest_file(tmp_path / "data", guests.CURRENT).read_bytes() == file.read_bytes()
+
+
+def test_opening_importing_and_verifying_need_not_be_told(tmp_path):
+    with counting_chain(folder := tmp_path / "data") as chain:
+        chain.export(export := tmp_path / "export")
+    assert guest_file(folder, guests.CURRENT).is_file()
+    (unbroken := counting_chain()).advance(3)
+    for opened in (
+        Chain.open(folder),
+        Chain.from_export(export),
+        Chain.from_export(export, tmp_path / "new"),
+    ):
+        with opened:
+            opened.advance(3)
+            assert opened.verify().state_root == unbroken.state_root
+
+
+@pytest.mark.parametrize(("made_on", "other"), [("sandbox", "inprocess"), ("inprocess", "sandbox")])
+def test_a_folder_opens_on_no_other_executor(tmp_path, made_on, other):
+    Chain.open(tmp_path, executor=made_on).close()
+    with pytest.raises(Incompatible, match="the executor that made it"):
+        Chain.open(tmp_path, executor=other)
+    with pytest.raises(InvalidInput, match=f"leave '{other}' out"):
+        Chain.open(tmp_path, genesis=Genesis(executor=other))
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "words"),
+    [
+        ({"protocol_version": 1}, InvalidInput, "needs protocol 2"),
+        ({"sdk_version": "0.2.0"}, InvalidInput, "leave sdk_version out"),
+        ({"genesis": Genesis(python_version="3.11")}, InvalidInput, "leave python_version out"),
+        ({"guest": NOBODYS_GUEST}, Incompatible, f"blocktimer guest fetch DATA_DIR {NOBODYS_GUEST}"),
+    ],
+)
+def test_a_genesis_that_does_not_fit_the_sandbox_leaves_no_folder(tmp_path, options, error, words):
+    with pytest.raises(error, match=words):
+        Chain.open(tmp_path / "data", executor="sandbox", **options)
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"), [({"guest": None}, "executor for life"), ({"sdk_version": "0.2.0"}, "its guest")]
+)
+def test_governance_cannot_leave_the_sandbox(changes, words):
+    with pytest.raises(Reverted, match=words):
+        Chain(executor="sandbox").governance.update_config(**changes)
+
+
+def test_only_the_profiler_needs_the_in_process_executor():
+    chain = counting_chain()
+    (actor,), (timer,) = chain.actors(), chain.timers()
+    with pytest.raises(Rejected, match='the executor "inprocess"') as caught:
+        chain.profile(actor)
+    assert caught.value.code == "ERR_UNSUPPORTED"
+    assert timer.id.hex()[:8] in str(chain.explain(timer.id))
+    assert chain.quote(10).height == 10
+    foreseen = [fire.cycles_used for fire in chain.forecast(actor, horizon=2).next_fires]
+    chain.advance(2)
+    assert foreseen == [cycles_by_height(chain)[height] for height in (4, 5)]
