@@ -174,6 +174,13 @@ def test_only_the_sandbox_charges_a_deployment_for_compiling(executor):
     assert (cost(" a = a + 1\n") > cost(" # = a + 1\n")) == (executor == "sandbox")
 
 
+def test_a_large_source_outgrows_the_default_limit_in_the_sandbox():
+    source = "".join(f"def f{n:04}(p):\n return pvm_host.get_state(p) + p\n" for n in range(2_100))
+    assert 100_000 < len(source) < 105_000
+    with pytest.raises(Reverted, match="ERR_OUT_OF_GAS"):
+        Chain(executor="sandbox").deploy(source)
+
+
 def test_the_sandbox_has_no_profile_and_no_protocol_1():
     chain = Chain(executor="sandbox")
     with pytest.raises(BlocktimerError, match="cannot say where cycles go"):
