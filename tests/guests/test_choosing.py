@@ -5,6 +5,7 @@ import json
 import pytest
 
 from blocktimer import Chain, Genesis, Incompatible, InvalidInput, Rejected, Reverted
+from blocktimer.abci.testnet.layout import choose_executor
 from blocktimer.vm.sandbox import guests
 from blocktimer.vm.sandbox.builder import assemble
 from tests.guests.support import NOBODYS_GUEST, counting_chain, cycles_by_height, guest_file
@@ -71,6 +72,21 @@ def test_a_genesis_that_does_not_fit_the_sandbox_leaves_no_folder(tmp_path, opti
 def test_governance_cannot_leave_the_sandbox(changes, words):
     with pytest.raises(Reverted, match=words):
         Chain(executor="sandbox").governance.update_config(**changes)
+
+
+@pytest.mark.parametrize(
+    ("installed", "genesis", "chosen"),
+    [
+        (True, None, "sandbox"),
+        (False, None, "inprocess"),
+        (True, Genesis(executor="inprocess"), "inprocess"),
+        (True, Genesis(python_version="3.11"), "inprocess"),
+        (True, Genesis(params={"protocol_version": 1}), "inprocess"),
+    ],
+)
+def test_a_testnet_takes_the_sandbox_wherever_it_can_run(tmp_path, monkeypatch, installed, genesis, chosen):
+    monkeypatch.setattr(guests, "is_installed", lambda: installed)
+    assert choose_executor(tmp_path, genesis, None) == chosen
 
 
 def test_only_the_profiler_needs_the_in_process_executor():

@@ -10,6 +10,7 @@ from blocktimer import Chain, Incompatible, InvalidInput
 from blocktimer.vm.sandbox import guests
 from tests.guests.support import NOBODYS_GUEST, counting_chain, cycles_by_height, guest_file
 from tests.vm.actors import FUNCTIONS
+from tests.vm.sandbox.variants import other_guest
 
 
 def test_the_guest_changes_at_its_height_and_a_rollback_changes_it_back(second):
@@ -43,6 +44,16 @@ def test_a_query_or_a_fork_that_looks_past_the_move_changes_no_block(second):
         return chain.block(7).header
 
     assert run(look_ahead=True) == run(look_ahead=False)
+
+
+def test_an_actor_that_the_new_guest_refuses_fails_and_stops_nothing():
+    strict = guests.add(other_guest(bytecode_bytes=0, bytecode_bytes_per_byte=0))
+    chain = counting_chain()
+    chain.governance.update_config(guest=strict)
+    chain.advance(3)
+    last = chain.events("TimerFired")[-1]
+    assert (last.height, last.code) == (5, "ERR_INVALID_ACTOR")
+    assert (len(chain.actors()), chain.verify().height) == (1, 6)
 
 
 def test_a_move_to_a_guest_that_nobody_has_can_be_called_off():
