@@ -235,7 +235,7 @@ _HOST_CALLS = {
     "error with a surrogate": "raise ValueError('\\ud800')",
 }
 
-_QUESTIONS = {
+QUESTIONS = {
     "noise for a question": "return ask_host(b'\\xffnoise' * 9)",
     "empty question": "return ask_host(b'')",
     "question that is not bytes": "return ask_host(None)",
@@ -340,7 +340,7 @@ _BODIES = {
 BAD_ACTORS: dict[str, str] = {
     **_actors(_WORK | _MEMORY | _SYSTEM | _HOST_CALLS),
     **RECURSIONS,
-    **_actors(_QUESTIONS | _REPLIES, _FORGING),
+    **_actors(QUESTIONS | _REPLIES, _FORGING),
     **_actors(_NESTING, _AGAIN),
     **_FRAMES,
     **_BODIES,

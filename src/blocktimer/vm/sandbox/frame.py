@@ -1,7 +1,6 @@
 """One run of one handler: the actor's body or its snapshot, then the call, then a clean machine again."""
 
 import threading
-from contextlib import suppress
 from typing import Any
 
 from blocktimer.fees.meter import Meter, OutOfGas
@@ -88,10 +87,11 @@ class Frame:
         return _LOADED
 
     def _paid_up(self, visit: Visit, outcome: Outcome) -> Outcome:
-        with suppress(OutOfGas):
+        try:
             visit.tank.spend(visit.end())
-            return outcome
-        return Outcome(None, self._meter.failure(outcome.failure.traceback if outcome.failure else ""))
+        except OutOfGas:
+            return Outcome(None, self._meter.failure(outcome.failure.traceback if outcome.failure else ""))
+        return outcome
 
     def _cut_short(self, ending: BaseException, traceback: str) -> Outcome:
         """Such a frame uses all its gas, which pays for the trap and for clearing up."""

@@ -21,13 +21,15 @@ class Tank:
     @property
     def left(self) -> int:
         """As much as the guest's counter can hold."""
-        return min(self._meter.cycles_left * self._rate + self._change, _MOST_AT_ONCE)
+        fuel = self._meter.cycles_left * self._rate + self._change
+        return fuel if fuel < _MOST_AT_ONCE else _MOST_AT_ONCE
 
     def spend(self, fuel: int) -> None:
         self.spent += fuel
-        cycles, self._change = divmod(self._change - fuel, self._rate)
-        self._meter.cycles_left += cycles
-        if self._meter.cycles_left < 0:
+        meter, owed = self._meter, self._change - fuel
+        meter.cycles_left += owed // self._rate
+        self._change = owed % self._rate
+        if meter.cycles_left < 0:
             raise OutOfGas
 
     def parse(self, message: bytes) -> list[Any]:

@@ -66,7 +66,7 @@ class Machine:
             raise MemoryError(f"cannot make a machine for the guest: {error}") from None
         self._exports: Any = instance.exports(self.store)
         mailbox = self.view(self._exports["mailbox"])
-        self.header, self._message = Header.from_buffer(mailbox), mailbox[MESSAGE_AT:]
+        self.header, self._message = Header.from_buffer(mailbox), mailbox[MESSAGE_AT:][:LONGEST_MESSAGE]
         self.run, self.resume, self.restore, self.save, self.apply, self.written = map(
             self.function, ("run", "resume", "restore", "save", "apply", "written")
         )
@@ -91,7 +91,7 @@ class Machine:
         self.header.length = len(message)
 
     def read(self, length: int) -> bytes:
-        return self._message[: min(length, LONGEST_MESSAGE)].tobytes()
+        return self._message[:length].tobytes()
 
     def function(self, name: str) -> Callable[..., int]:
         """An export from integers to a 32-bit one. It raises `Trapped`, or a fault of the machine."""

@@ -1,3 +1,3 @@
 """The hash of the guest that this release builds. `make guest` writes this file."""
 
-CURRENT = "714335ed7e1cf6d223a45a79dcce415479515c3243d69ec5b26e0e56acf6ffa7"
+CURRENT = "710533ab1d92e4c2182fb009577f218855342e9dcfc8615af32bd0c19a412239"

@@ -46,12 +46,14 @@ class Questions:
     def _result(self, question: list[Any]) -> Any:
         calls = self._guest.terms.calls
         match question:
-            case [int(number), list(arguments), list(pairs)] if 0 <= number < len(calls):
+            # Patterns that name a class are slow, and this is the path of every call.
+            case [number, arguments, pairs] if type(number) is int and 0 <= number < len(calls):
                 call = calls[number]
-                if call.required <= len(arguments) <= len(call.parameters) and (
-                    call.takes_options or not pairs
-                ):
-                    return getattr(self._host, call.name)(*arguments, **_options(pairs, call.parameters))
+                if type(arguments) is list and call.required <= len(arguments) <= len(call.parameters):
+                    if pairs == []:
+                        return getattr(self._host, call.name)(*arguments)
+                    if call.takes_options and type(pairs) is list:
+                        return getattr(self._host, call.name)(*arguments, **_options(pairs, call.parameters))
             case [wire.CONTEXT, [], []]:
                 return self._guest.facts(self._context)
             case [wire.REFUSE, [str(code), str(message)], []] if code in _REFUSALS:
@@ -63,7 +65,7 @@ def _options(pairs: list[Any], parameters: tuple[str, ...]) -> dict[str, Any]:
     options = {}
     for pair in pairs:
         match pair:
-            case [str(name), value] if name != "self" and name not in parameters:
+            case [name, value] if type(name) is str and name != "self" and name not in parameters:
                 options[name] = value
             case _:
                 raise InvalidInput(_UNREADABLE)

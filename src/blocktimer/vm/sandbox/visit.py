@@ -2,6 +2,7 @@
 
 import marshal
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 from blocktimer.fees.meter import Meter
@@ -47,7 +48,7 @@ class Visit:
         machine = self._machine
         self._send(message)
         machine.header.depth = self._step_depth = depth
-        machine.line.answer = answer and (lambda: answer(self))
+        machine.line.answer = answer and partial(answer, self)
         try:
             machine.run(self._guest.entry)
         finally:

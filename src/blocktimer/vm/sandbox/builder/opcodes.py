@@ -68,7 +68,7 @@ FUEL = {
     **dict.fromkeys((BLOCK, END), 0),
     **dict.fromkeys(STORED_TYPE, 4),
     # Loops that store single bytes are unrolled, so they have few rounds to pay for a miss at each store.
-    I32_STORE8: 40,
+    I32_STORE8: 56,
     **dict.fromkeys(_DIVISIONS_AND_ROOTS, 24),
     CALL: 8,
     CALL_INDIRECT: 16,
