@@ -20,6 +20,7 @@ BENCHMARKS = (
     "crowd",
     "workloads",
     "sandbox",
+    "stack",
 )
 HEADINGS = ["work", "blocktimer", "against", "result", "floor", "goal", "reached"]
 

@@ -48,9 +48,8 @@ ENDINGS = {
     "raising KeyboardInterrupt": "ERR_HANDLER_RAISED: KeyboardInterrupt",
     "what differs between machines": "-1.628778225606899",
     "leaving marks": "b'[False, False, 0]'",
-    "bytecode that pops an empty stack": CRASHED,
-    "bytecode that reads past its constants": CRASHED,
-    "bytecode of noise": CRASHED,
+    # How a damaged interpreter fails depends on where things lie in the image.
+    **{name: "ERR_" for name in BAD_ACTORS if name.startswith("bytecode")},
     "huge output": UNREADABLE,
     "huge error": "ValueError: eee",
     "error with a surrogate": "ValueError: \\ud800",
