@@ -27,3 +27,11 @@ def time_ms(header):
 def computed_app_hashes(node, heights):
     """What this node's own application answered, as opposed to what the headers say."""
     return [b64decode(node.rpc.call("block_results", height=str(height))["app_hash"]) for height in heights]
+
+
+def assert_agreement(network, nodes, first, last):
+    network.wait_for_height(last + 2)
+    signed = [network.nodes[0].rpc.app_hash_after(height) for height in range(first, last + 1)]
+    for node in nodes:
+        assert computed_app_hashes(node, range(first, last + 1)) == signed
+    return signed

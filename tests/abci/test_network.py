@@ -21,7 +21,7 @@ from blocktimer.node import Key
 from blocktimer.primitives.address import parse_address, to_hex
 from blocktimer.primitives.errors import InvalidProof, InvalidTransaction, Unauthorized
 from blocktimer.vm import PythonExecutor
-from tests.abci.networks import client_of, computed_app_hashes, consensus_block, time_ms
+from tests.abci.networks import assert_agreement, client_of, consensus_block, time_ms
 from tests.abci.support import COUNTER, GENESIS, TICKS, counting
 
 pytestmark = pytest.mark.xdist_group("network")
@@ -58,14 +58,6 @@ def client(network):
 def submit_timers(client, due_heights, name):
     hashes = [client.submit(client.draft(counting(due, name))) for due in due_heights]
     return [client.wait(tx_hash) for tx_hash in hashes]
-
-
-def assert_agreement(network, nodes, first, last):
-    network.wait_for_height(last + 2)
-    signed = [network.nodes[0].rpc.app_hash_after(height) for height in range(first, last + 1)]
-    for node in nodes:
-        assert computed_app_hashes(node, range(first, last + 1)) == signed
-    return signed
 
 
 def test_four_validators_agree_for_200_blocks_and_an_embedded_chain_replays_them(network, client):

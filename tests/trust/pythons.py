@@ -67,7 +67,13 @@ def prepare(folder, python, pip_arguments, source_file):
 
 def main():
     # The sandboxed network's validators run in these environments too.
-    pip_arguments = ["--constraint", str(CONSTRAINTS), *requirements("node", "sandbox")]
+    pip_arguments = [
+        "--constraint",
+        str(CONSTRAINTS),
+        *requirements("node", "sandbox"),
+        "--editable",
+        str(ROOT),
+    ]
     for version in OTHERS:
         if python := find(version):
             prepare(environment_of(version), python, pip_arguments, CONSTRAINTS)
