@@ -143,18 +143,20 @@ def test_a_fifth_node_joins_by_state_sync_and_fires_the_timers_that_were_pending
     # How long a sync takes depends on the machine, so the timers wait far off until it is over.
     receipts = submit_timers(client, [FAR_OFF] * 3, b"synced")
     network.wait_for_height(receipts[-1].height + 53)
-    guest = network.add_node()
+    joiner = network.add_node()
     try:
-        network.wait_until(lambda: guest.height() > 0, "the state sync")
+        network.wait_until(lambda: joiner.height() > 0, "the state sync")
         with client_of(network, -1) as joined:
             restored_at = joined.info().history_from
             assert restored_at % 50 == 0
             assert restored_at >= receipts[-1].height
             assert joined.block(receipts[-1].height) is None
-            network.wait_until(lambda: not guest.rpc.call("status")["sync_info"]["catching_up"], "block sync")
+            network.wait_until(
+                lambda: not joiner.rpc.call("status")["sync_info"]["catching_up"], "block sync"
+            )
             for receipt in receipts:
                 joined.update_timer(receipt.output, due_height=client.height + 30)
-            assert_agreement(network, [guest], restored_at + 1, client.height + 31)
+            assert_agreement(network, [joiner], restored_at + 1, client.height + 31)
 
             fired = joined.events("TimerFired", COUNTER)
             assert fired == client.events("TimerFired", COUNTER, from_height=restored_at + 1)[: len(fired)]
@@ -164,9 +166,9 @@ def test_a_fifth_node_joins_by_state_sync_and_fires_the_timers_that_were_pending
             beat = [event for event in scheduled if event.parent][-1]
             assert [event.height for event in fired if event.timer_id == beat.timer_id] == [beat.due_height]
             assert joined.events("ScheduleExecuted")
-        assert int(guest.rpc.call("status")["sync_info"]["earliest_block_height"]) == restored_at + 1
+        assert int(joiner.rpc.call("status")["sync_info"]["earliest_block_height"]) == restored_at + 1
     finally:
-        network.stop(guest)
+        network.stop(joiner)
 
 
 def test_the_client_proves_a_timer_pending_and_then_gone_against_signed_headers(network, client):

@@ -157,10 +157,11 @@ class Agent:
 """
 
 
-def test_an_sdk_actors_bid_fits_the_default_limit_only_in_process(deploy, executor):
-    agent, limit = deploy(SDK_AGENT), Chain().params.bid_cycles_per_quote
-    assert agent.output("get_gas_bid", b"{}", cycles=3 * limit) == b'{"tip_per_cycle": 1}'
-    assert (agent.cycles <= limit) == (executor == "inprocess")
+def test_an_sdk_actors_bid_fits_the_default_limit_of_each_executor(deploy, executor):
+    limit = Chain(executor=executor).params.bid_cycles_per_quote
+    assert limit == (40_000 if executor == "sandbox" else 10_000)
+    assert deploy(SDK_AGENT).output("get_gas_bid", b"{}", cycles=limit) == b'{"tip_per_cycle": 1}'
+    assert Chain(executor=executor, bid_cycles_per_quote=9_000).params.bid_cycles_per_quote == 9_000
 
 
 def test_only_the_sandbox_charges_a_deployment_for_compiling(executor):

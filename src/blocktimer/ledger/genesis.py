@@ -116,7 +116,8 @@ def starting_rules(genesis: Genesis) -> Rules:
 def starting_params(genesis: Genesis) -> Params:
     """What a stored genesis states, over the defaults of its version."""
     rules = starting_rules(genesis)
-    return rules.defaults.changed(clean_changes(genesis.params, rules.parameters))
+    stated = clean_changes(genesis.params, rules.parameters)
+    return rules.defaults.changed({**rules.sandbox_defaults, **stated} if stated.get("guest") else stated)
 
 
 def parse_genesis(data: bytes, where: str = "the genesis") -> Genesis:

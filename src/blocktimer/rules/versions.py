@@ -3,6 +3,7 @@
 Code asks the open block's `Rules` for a price, a limit or a trait. It never compares version numbers.
 """
 
+from collections.abc import Mapping
 from typing import Literal
 
 from msgspec import Struct
@@ -73,6 +74,8 @@ class Limits(Struct, frozen=True, kw_only=True):
 class Rules(Struct, frozen=True, kw_only=True):
     defaults: Params
     """The parameters of a chain that starts at this version."""
+    sandbox_defaults: Mapping[str, int]
+    """Those that differ for a sandboxed chain, where a small handler takes more cycles."""
     parameters: frozenset[str]
     """The names that a genesis or governance may set."""
     costs: Costs
@@ -109,6 +112,7 @@ _FREE = SizeCharge(free=0, cycles_each=0)
 
 PROTOCOL_1 = Rules(
     defaults=Params(),
+    sandbox_defaults={},
     parameters=PARAMETERS - {"guest"},
     costs=Costs(
         deploy=50_000,
@@ -158,6 +162,7 @@ PROTOCOL_1 = Rules(
 PROTOCOL_2 = replace(
     PROTOCOL_1,
     defaults=Params(protocol_version=2),
+    sandbox_defaults={"bid_cycles_per_quote": 40_000},
     parameters=PARAMETERS,
     costs=replace(
         PROTOCOL_1.costs,

@@ -113,12 +113,12 @@ def read_keys(path: Path) -> dict[str, Key]:
     return {name: Key.load(file) for name, file in files.items() if file.exists()}
 
 
-def add_guest(path: Path, index: int, program: Path) -> Home:
-    while (guest := Home(path / f"guest{index}")).path.exists():
+def add_joiner(path: Path, index: int, program: Path) -> Home:
+    while (joiner := Home(path / f"joiner{index}")).path.exists():
         index += 1
-    guest.make_keys(program)
-    shutil.copyfile(home(path, 0).genesis_file, guest.genesis_file)
-    return guest
+    joiner.make_keys(program)
+    shutil.copyfile(home(path, 0).genesis_file, joiner.genesis_file)
+    return joiner
 
 
 def _read_marker(path: Path) -> _Marker | None:

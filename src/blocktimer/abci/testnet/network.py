@@ -116,7 +116,7 @@ class Testnet:
         running = [node for node in self.nodes if node.processes]
         signed = running[0].rpc.call("commit")["signed_header"]
         (api_port,) = self._take_ports(1)
-        node = self._node(layout.add_guest(self.path, len(self.nodes), self.program), api_port)
+        node = self._node(layout.add_joiner(self.path, len(self.nodes), self.program), api_port)
         node.settings = configuration.state_sync_settings(
             [peer.rpc.url for peer in running],
             int(signed["header"]["height"]),
