@@ -3,10 +3,11 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 TOOLS := .tools/bin
+FUZZ_SECONDS ?= 120
 COMETBFT := github.com/cometbft/cometbft/cmd/cometbft
 WITH_TOOLS := PATH="$$PWD/$(BIN):$$PWD/$(TOOLS):$$PATH"
 
-.PHONY: help demo test lint guest cometbft pythons lowest soak bench
+.PHONY: help demo test lint sandbox guest cometbft pythons lowest soak fuzz bench
 # Two installs must not write to the environment at once.
 .NOTPARALLEL:
 
@@ -16,7 +17,7 @@ help: ## List the targets
 demo: $(VENV)/installed-core ## Run a heartbeat actor until its money runs out
 	$(BIN)/blocktimer run examples/heartbeat.py --blocks 200 --fund 12
 
-test: $(VENV)/installed-test ## Run the tests on every core (pass options in PYTEST_ARGS)
+test: sandbox ## Run the tests on every core (pass options in PYTEST_ARGS)
 	$(WITH_TOOLS) $(BIN)/python -m pytest -n auto --dist loadgroup $(PYTEST_ARGS)
 
 lint: $(VENV)/installed-lint ## Check style, types and the layering of imports
@@ -24,6 +25,9 @@ lint: $(VENV)/installed-lint ## Check style, types and the layering of imports
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict src
 	$(BIN)/lint-imports
+
+sandbox: $(VENV)/installed-test ## Build the sandbox into the cache, unless it is there
+	$(BIN)/python -c 'from blocktimer.vm.executors import executor_named; executor_named("sandbox").start()'
 
 guest: $(VENV)/installed-test ## Build the sandbox's guest after a change to its source, and pin its hash
 	$(BIN)/python -m blocktimer.vm.sandbox.repin
@@ -38,6 +42,9 @@ lowest: $(VENV)/created ## Run a sample of the tests on the lowest permitted ver
 
 soak: $(VENV)/installed-test ## Run the long randomized tests
 	$(WITH_TOOLS) $(BIN)/python -m tests.soak
+
+fuzz: $(VENV)/installed-fuzz ## Fuzz each parser for FUZZ_SECONDS (name some in FUZZ_TARGETS)
+	$(BIN)/python -m tests.fuzz --seconds $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
 # Left to itself, py-evm picks the slower of its two Keccak backends.
 bench: $(VENV)/installed-bench ## Measure speed beside the peers
@@ -59,6 +66,7 @@ $(VENV)/installed-core: PACKAGE := .
 $(VENV)/installed-test: PACKAGE := .[test]
 # mypy reads the types of the optional dependencies.
 $(VENV)/installed-lint: PACKAGE := .[lint,test]
+$(VENV)/installed-fuzz: PACKAGE := .[fuzz]
 $(VENV)/installed-bench: PACKAGE := .[bench]
 $(VENV)/installed-%: pyproject.toml constraints.txt $(VENV)/created
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e '$(PACKAGE)'

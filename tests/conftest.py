@@ -7,6 +7,9 @@ from hypothesis import HealthCheck, settings
 
 from blocktimer.vm.executors import EXECUTORS
 from tests.browser import CHROMIUM, NO_CHROMIUM, headless_chromium
+from tests.vm.sandbox.caches import own_cache
+
+__all__ = ["own_cache"]
 
 # The speed of the machine must not decide a result.
 settings.register_profile(

@@ -22,13 +22,15 @@ SAMPLE = [
     "tests/trust/test_libraries.py",
     "tests/trust/test_signatures.py",
     "tests/trust/test_vectors.py",
+    "tests/vm/sandbox/test_build.py",
+    "tests/vm/sandbox/test_instrument.py",
 ]
 
 
 def requirements():
     """Each at its lower bound. A tool of the tests that states none has the version in constraints.txt."""
     pins = {line.partition("==")[0]: line for line in pythons.CONSTRAINTS.read_text().splitlines()}
-    used = pythons.requirements("cowboy", "node", "report")
+    used = pythons.requirements("node", "report", "sandbox")
     if unbounded := [line for line in used if not re.search("[>=]=", line)]:
         sys.exit(f"pyproject.toml gives no lower bound for {', '.join(unbounded)}; add one")
     tools = [line for line in pythons.PROJECT["optional-dependencies"]["test"] if "blocktimer" not in line]
