@@ -14,7 +14,7 @@ def sharing_native_code(folder):
 
 @pytest.fixture(scope="session", autouse=True)
 def own_cache(tmp_path_factory):
-    """It borrows this release's guest, which `make test` builds first. Failing that, a test builds it here."""
+    """It borrows this release's guest, which `make test` builds first. If not, a test builds it here."""
     folder, name = sharing_native_code(tmp_path_factory.mktemp("cache")), f"{guests.CURRENT}.guest"
     (folder / "guests").mkdir()
     (folder / "guests" / name).symlink_to(cache.folder("guests").resolve() / name)

@@ -74,6 +74,7 @@ def _integer(data: bytes, at: int, digits: int) -> int:
         if (digit := data[place] | data[place + 1] << 8) >> _DIGIT_BITS:
             raise BadMessage
         number = number << _DIGIT_BITS | digit
-    if number >> MOST_INTEGER_BITS:
+    has_leading_zero = number.bit_length() <= (digits - 1) * _DIGIT_BITS
+    if has_leading_zero or number >> MOST_INTEGER_BITS:
         raise BadMessage
     return number

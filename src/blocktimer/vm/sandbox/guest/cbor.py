@@ -13,10 +13,11 @@ _BIG, _BIG_NEGATIVE, _SET = 2, 3, 258
 _FIRST_LONG, _OPEN_ENDED, _BREAK = 24, 31, 0xFF
 _CONSTANTS = {0xF4: False, 0xF5: True, 0xF6: None}
 _FLOATS = {0xF9: ">e", 0xFA: ">f", 0xFB: ">d"}
+_SINGLE, _SINGLE_SIGN, _SINGLE_INFINITY = 0xFA, 1 << 31, 0x7F80_0000
 _SINGLE_BYTES = [bytes([number]) for number in range(256)]
 
 
-def encode(value: Any, depth: int = 0) -> bytes:
+def encode(value: Any, depth: int = 0, is_key: bool = False) -> bytes:
     kind = type(value)
     if kind is int:
         return _integer(value)
@@ -30,18 +31,20 @@ def encode(value: Any, depth: int = 0) -> bytes:
         return _float(value)
     if depth >= MAX_DEPTH:
         raise ValueError(f"data may nest at most {MAX_DEPTH} levels deep; flatten it")
-    return _compound(value, depth + 1)
+    return _compound(value, depth + 1, is_key)
 
 
-def _compound(value: Any, depth: int) -> bytes:
+def _compound(value: Any, depth: int, is_key: bool) -> bytes:
     if isinstance(value, dict):
-        pairs = {encode(key, depth): encode(item, depth) for key, item in value.items()}
+        if is_key:
+            raise TypeError("a dict cannot be stored as a key or in a set; use a tuple of its items")
+        pairs = {encode(key, depth, True): encode(item, depth) for key, item in value.items()}
         return _head(_MAP, len(pairs)) + b"".join([key + pairs[key] for key in _in_order(pairs)])
     if isinstance(value, (list, tuple, deque)):
-        items = [encode(item, depth) for item in value]
+        items = [encode(item, depth, is_key) for item in value]
         return _head(_ARRAY, len(items)) + b"".join(items)
     if isinstance(value, (set, frozenset)):
-        members = _in_order([encode(member, depth) for member in value])
+        members = _in_order([encode(member, depth, True) for member in value])
         return _head(_TAG, _SET) + _head(_ARRAY, len(members)) + b"".join(members)
     if (scalar := exact_scalar(value)) is None:
         raise unstorable(value)
@@ -92,7 +95,7 @@ def _item(data: bytes, at: int, depth: int, is_key: bool) -> tuple[Any, int]:
     if major == _SIMPLE:
         if first in _CONSTANTS:
             return _CONSTANTS[first], at
-        return unpack_from(_FLOATS[first], data, at)[0], at + (1 << number - _FIRST_LONG)
+        return _read_float(data, at, first), at + (1 << number - _FIRST_LONG)
     if number == _OPEN_ENDED and _BYTES <= major <= _MAP:
         return _open_ended(data, at, major, depth, is_key)
     if number >= _FIRST_LONG:
@@ -106,6 +109,13 @@ def _item(data: bytes, at: int, depth: int, is_key: bool) -> tuple[Any, int]:
     if major == _TAG:
         return _tagged(data, at, number, depth, is_key)
     return _container(data, at, major, number, depth, is_key)
+
+
+def _read_float(data: bytes, at: int, first: int) -> Any:
+    # The guest's NaNs lose their payload, so its `struct` would turn a signalling one into infinity.
+    if first == _SINGLE and unpack_from(">I", data, at)[0] & ~_SINGLE_SIGN > _SINGLE_INFINITY:
+        return float("nan")
+    return unpack_from(_FLOATS[first], data, at)[0]
 
 
 def _take(data: bytes, at: int, count: int) -> bytes:
