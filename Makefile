@@ -27,7 +27,7 @@ lint: $(VENV)/installed-lint ## Check style, types and the layering of imports
 	$(BIN)/lint-imports
 
 sandbox: $(VENV)/installed-test ## Build the sandbox into the cache, unless it is there
-	$(BIN)/python -c 'from blocktimer.vm.executors import executor_named; executor_named("sandbox").start()'
+	$(BIN)/blocktimer guest build
 
 guest: $(VENV)/installed-test ## Build the sandbox's guest after a change to its source, and pin its hash
 	$(BIN)/python -m blocktimer.vm.sandbox.repin

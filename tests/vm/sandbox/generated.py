@@ -87,7 +87,8 @@ EXPRESSIONS = {
         r"b; b''; b'ab'; b'\x00\xff'; b'\xe2\x82\xac'",
         """(<bytes> + <bytes>); <bytes>[<small>::2]; <text>.encode(); <text>.encode('utf-16-le');
         <text>.encode('ascii'); <int>.to_bytes(9, 'big', signed=True); bytes(j % 256 for j in <list>);
-        bytes(bytearray(<bytes>).rjust(<small>)); <bytes>.replace(b'a', <bytes>)[:200]; repr(<bytes>).encode()""",
+        bytes(bytearray(<bytes>).rjust(<small>)); <bytes>.replace(b'a', <bytes>)[:200];
+        repr(<bytes>).encode()""",
     ),
     "list": (
         "items[:]; []; [3, 1, 2]; [i, j]; list(range(5))",
@@ -102,7 +103,7 @@ EXPRESSIONS = {
     ),
     "dict": (
         "dict(table); {}; {'a': 1, 'timer': 2}",
-        "{<text>: <int>, **<dict>}; (<dict> | <dict>); dict(zip(<text>, <list>)); {str(j): j for j in <list>}",
+        "{<text>: <int>, **<dict>}; <dict> | <dict>; dict(zip(<text>, <list>)); {str(j): j for j in <list>}",
     ),
     "box": ("box; Box(i); Crate(j)", "Box(<int>); Crate(<int>); (<box> + <box>); min(<box>, <box>)"),
     "error": ("Oops; ArithmeticError; LookupError; ValueError; (TypeError, KeyError); Exception",) * 2,
@@ -125,8 +126,10 @@ COMPOUND = [
     "try:\n<block>\nfinally:\n<block>",
     "try:\n<block>\nexcept <error> as error:\n    raise Oops(<int>) from error",
     "with Quiet(log, <error>):\n<block>",
-    "def inner():\n    nonlocal i, j, s, b, items, box, rounds\n<block>\n    return <int>\nlog.append(inner())",
-    "match <list>:\n  case []:\n<block>\n  case [first, *_] if first > <int>:\n<block>\n  case [_, _]:\n<block>",
+    "def inner():\n    nonlocal i, j, s, b, items, box, rounds\n<block>\n    return <int>\n"
+    "log.append(inner())",
+    "match <list>:\n  case []:\n<block>\n  case [first, *_] if first > <int>:\n<block>\n"
+    "  case [_, _]:\n<block>",
 ]
 STEP = """try:
 <block>

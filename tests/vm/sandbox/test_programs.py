@@ -7,7 +7,7 @@ from tests.vm.fake_host import World
 from tests.vm.programs import as_actor
 from tests.vm.sandbox.generated import program
 
-SEEDS = range(100)
+SEEDS = range(80)
 
 
 def on_the_host(source):

@@ -1,3 +1,3 @@
 """The hash of the guest that this release builds. `make guest` writes this file."""
 
-CURRENT = "710533ab1d92e4c2182fb009577f218855342e9dcfc8615af32bd0c19a412239"
+CURRENT = "0cfe01cb8c7586844edd60d7843c83edfad3ce1e3ff862054350dbd21df109d4"
