@@ -90,7 +90,8 @@ def unpack_file(data):
 
 def unpack_contents(data):
     """Few changes to a compressed file get past its decompression."""
-    assert guest_file.unpack(file := zstandard.compress(data))[0] == sha256(data).hexdigest()
+    file = zstandard.compress(data)
+    assert guest_file.unpack(file)[0] == sha256(data).hexdigest()
     return unpack_file(file)
 
 
