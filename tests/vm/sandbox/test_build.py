@@ -11,6 +11,7 @@ import tomllib
 from contextlib import suppress
 from pathlib import Path
 
+import msgspec
 import pytest
 import wasmtime
 import zstandard
@@ -145,6 +146,30 @@ def test_native_code_that_anyone_could_have_written_is_refused(empty):
     for module in (SMALL_MODULE, bytes(wasmtime.wat2wasm("(module)"))):
         with pytest.raises(StorageError, match=r"another user can write.*set BLOCKTIMER_CACHE"):
             native.interpreter(module)
+
+
+def test_a_cache_that_has_the_guest_is_not_written(empty, file):
+    guests.add(file)
+    (lock := empty / "guests" / "lock").unlink(missing_ok=True)
+    lock.mkdir()  # Stands for a read-only folder, which root could write to.
+    assert guests.add(file) == guests.CURRENT
+
+
+@pytest.mark.parametrize(
+    "terms",
+    [
+        {"calls": [["_write", ["call", "key", "value"], 3, False]]},
+        {"context_fields": ["rules.__class__"]},
+        {"trigger_fields": ["from_a_later_release"]},
+        {"fuel_per_cycle": 0},
+        {"depth": 1 << 30},
+    ],
+)
+def test_a_guest_with_terms_that_this_host_cannot_keep_is_refused(empty, file, terms):
+    contents = msgspec.msgpack.decode(zstandard.decompress(file))
+    contents["terms"] |= terms
+    with pytest.raises(InvalidInput, match="upgrade blocktimer"):
+        guests.add(zstandard.compress(msgspec.msgpack.encode(contents)))
 
 
 def test_a_guest_that_is_no_module_is_refused(empty):

@@ -59,8 +59,9 @@ def add(data: bytes, expected: str | None = None) -> str:
     guest, _ = guest_file.unpack(data)
     if expected not in (None, guest):
         raise InvalidInput(f"this file holds the guest {guest}, not {expected}; get it from another source")
-    with cache.writing(_FOLDER):
-        cache.put(_path(guest), data)
+    if not has(guest):  # A cache that was filled ahead of time may be read-only.
+        with cache.writing(_FOLDER):
+            cache.put(_path(guest), data)
     return guest
 
 

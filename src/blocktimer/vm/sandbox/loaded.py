@@ -14,7 +14,8 @@ LONGEST_SNAPSHOT = 1 << 20
 ALL_SNAPSHOTS = 256 << 20
 
 _loaded: dict[str, "LoadedGuest"] = {}
-_loading = threading.Lock()
+_loading: dict[str, threading.Lock] = {}
+"""One for each guest, so that the chain need not wait while its next guest is compiled."""
 
 
 class Snapshot(NamedTuple):
@@ -58,7 +59,7 @@ class LoadedGuest:
 
 
 def load(guest: str) -> LoadedGuest:
-    with _loading:
+    with _loading.setdefault(guest, threading.Lock()):
         if guest not in _loaded:
             _loaded[guest] = LoadedGuest(guests.read(guest))
         return _loaded[guest]

@@ -2,6 +2,13 @@
 
 from msgspec import Struct
 
+from blocktimer.primitives.execution import Trigger
+from blocktimer.vm.actor.host import HOST_CALLS
+from blocktimer.vm.protocol import Context
+
+MOST_DEPTH = 5 << 19
+"""The counted stack for which `stack.GUEST_STACK` has room."""
+
 
 class Call(Struct, frozen=True, array_like=True):
     """One of `Host`'s methods, as the guest knows it."""
@@ -49,3 +56,17 @@ class Terms(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     body_depth: int
     """A body has a stack of its own, so that it runs alike under any caller."""
     pooled_depth: int
+
+    def __post_init__(self) -> None:
+        """A guest may come from a later release or a stranger, and the host acts on these."""
+        is_known = (
+            all(call.name in HOST_CALLS for call in self.calls)
+            and set(self.context_fields) <= set(Context.__struct_fields__)
+            and set(self.trigger_fields) <= set(Trigger.__struct_fields__)
+        )
+        if (
+            not is_known
+            or min(self.fuel_per_cycle, self.item_fuel) < 1
+            or self.depth + self.body_depth > MOST_DEPTH
+        ):
+            raise ValueError("this host cannot keep these terms")
