@@ -1,10 +1,14 @@
-"""`make fuzz`: coverage-guided fuzzing with atheris. Each target is a module with `seeds` and `check`."""
+"""`make fuzz`: coverage-guided fuzzing with atheris. Each target is a module with `seeds` and `check`.
+
+One that has `reshape` can also change an input's values and encode it again.
+"""
 
 import argparse
 import subprocess
 import sys
 from importlib import import_module
 from pathlib import Path
+from random import Random
 
 import atheris
 
@@ -27,7 +31,13 @@ def fuzz(name, seconds, folder):
         "artifact_prefix": f"{corpus}-",
         "print_final_stats": 1,
     }
-    atheris.Setup([name, str(corpus), *(f"-{key}={value}" for key, value in options.items())], target.check)
+
+    def mutate(data, longest, seed):
+        reshaped = seed % 2 and hasattr(target, "reshape") and target.reshape(data, Random(seed))
+        return reshaped[:longest] if reshaped else atheris.Mutate(data, longest)
+
+    arguments = [name, str(corpus), *(f"-{key}={value}" for key, value in options.items())]
+    atheris.Setup(arguments, target.check, custom_mutator=mutate)
     atheris.Fuzz()
 
 

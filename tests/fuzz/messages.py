@@ -4,14 +4,17 @@ import marshal
 from contextlib import suppress
 
 from blocktimer import Reverted
+from blocktimer.ledger.transactions import TimerChanges, TimerOptions
 from blocktimer.primitives.errors import HANDLER_RAISED
 from blocktimer.vm.sandbox import wire
 from blocktimer.vm.sandbox.builder.prices import TERMS
 from blocktimer.vm.sandbox.messages import BadMessage, TooManyItems, parse
 from tests.fuzz.scene import CYCLES, scene
+from tests.fuzz.values import changed
 from tests.vm.sandbox.test_messages import as_lists
 
 HANDLERS = ("ask", "end")
+NAMES = (*HANDLERS, "self", "access_limit", *TimerOptions.__struct_fields__, *TimerChanges.__struct_fields__)
 
 
 def seeds():
@@ -49,6 +52,11 @@ def seeds():
         for handler, messages in enumerate((questions, replies))
         for message in messages
     ]
+
+
+def reshape(data, random):
+    with suppress(BadMessage, TooManyItems):
+        return data[:1] + marshal.dumps(changed(parse(data[1:], 1_000)[0], random, NAMES), wire.FORMAT)
 
 
 def check(data):

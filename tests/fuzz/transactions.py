@@ -3,11 +3,18 @@
 The chain is a dev chain, so no signature keeps an input from the code behind the decoder.
 """
 
+from contextlib import suppress
+
+import msgspec
+
 from blocktimer.devchain.accounts import DEFAULT_SENDER
 from blocktimer.ledger import transactions as tx
 from blocktimer.primitives.address import FAUCET_ADDRESS
 from blocktimer.primitives.errors import InvalidTransaction
 from tests.fuzz.scene import CYCLES, scene
+from tests.fuzz.values import changed
+
+NAMES = (*tx.TimerOptions.__struct_fields__, *tx.TimerChanges.__struct_fields__, "ask", "end", "value")
 
 
 def actions():
@@ -49,6 +56,15 @@ def seeds():
         )
         for action in actions()
     ]
+
+
+def reshape(data, random):
+    with suppress(InvalidTransaction, msgspec.ValidationError):
+        fields = msgspec.to_builtins(tx.decode_transaction(data), builtin_types=[bytes])
+        # Most of the code is behind the action.
+        part = fields if random.random() < 0.2 else fields["action"]
+        part |= changed(part, random, NAMES)
+        return tx.encode_transaction(msgspec.convert(fields, tx.Transaction, builtin_types=[bytes]))
 
 
 def check(data):
