@@ -122,17 +122,17 @@ def test_work_in_a_grown_heap_costs_a_multiple_and_loses_no_remainder(writer):
 
 
 @pytest.mark.parametrize(
-    "endless",
+    "work",
     [
         "(loop (br 0)) (i32.const 0)",
         "(loop (block (br_table 1 1 (local.get $n)))) (i32.const 0)",
-        # 2**60 calls, with no loop and little depth.
+        # 2**20 calls, with no loop and little depth.
         """(if (local.get $n) (then (drop (call $f (local.tee $n (i32.sub (local.get $n) (i32.const 1)))))
             (drop (call $f (local.get $n))))) (i32.const 0)""",
     ],
 )
-def test_endless_work_runs_out_of_fuel(endless):
-    assert stop_of(function(endless), "f", 60, fuel=100_000) is Stop.OUT_OF_FUEL
+def test_long_work_runs_out_of_fuel(work):
+    assert stop_of(function(work), "f", 20, fuel=100_000) is Stop.OUT_OF_FUEL
 
 
 def test_a_loop_stops_at_the_first_round_that_begins_in_debt():
