@@ -76,7 +76,10 @@ def test_after_a_killed_build_two_at_once_build_the_pinned_guest_once(file, tmp_
 
 def test_a_terminal_gets_a_bar_and_ctrl_c_ends_the_build_quietly(tmp_path):
     screen, terminal = pty.openpty()
-    with started(tmp_path, terminal, TERM="xterm", NO_COLOR="") as run, os.fdopen(screen, "rb", buffering=0) as display:
+    with (
+        started(tmp_path, terminal, TERM="xterm", NO_COLOR="") as run,
+        os.fdopen(screen, "rb", buffering=0) as display,
+    ):
         os.close(terminal)
         shown = b""
         while shown.count(b"linking") < 2:
