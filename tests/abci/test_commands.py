@@ -157,7 +157,9 @@ def test_a_node_set_up_as_the_manual_says_runs_and_rebuilds_a_lost_data_folder(c
 
     for number, data in enumerate(["first", "after the loss"], 1):
         with (
-            running(*BLOCKTIMER, *options, f"--data={tmp_path / data}") as application,
+            running(
+                *BLOCKTIMER, *options, f"--data={tmp_path / data}", stderr=subprocess.STDOUT
+            ) as application,
             Client(f"http://{api}", ALICE, timeout=PATIENCE_SECONDS) as client,
             closing(CometRpc(f"http://{rpc}")) as comet,
         ):
@@ -170,6 +172,7 @@ def test_a_node_set_up_as_the_manual_says_runs_and_rebuilds_a_lost_data_folder(c
                 assert client.balance(BOB.address) == 5 * number
                 application.terminate()
                 assert application.wait(PATIENCE_SECONDS) == 0
+                assert "Executor: inprocess" in application.stdout.read()
                 node.wait(PATIENCE_SECONDS)
 
 

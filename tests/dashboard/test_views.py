@@ -16,7 +16,7 @@ WAITING = BURST_SIZE - 3 * LANE_FIRES
 
 def test_the_overview_plots_the_backlog_the_lane_the_basefees_and_the_calendar(tab, node):
     tab.open()
-    expect(tab.page.locator("#chain")).to_contain_text("Block 30fifo policy")
+    expect(tab.page.locator("#chain")).to_contain_text("Block 30fifo policyinprocess executor")
     expect(tab.tile("Backlog")).to_have_text(str(WAITING))
     assert tab.read_plot("Backlog", "End") == ["Block 30", f"Still waiting: {WAITING}", "Fired: 16"]
     assert tab.read_plot("Backlog", "ArrowLeft", "ArrowLeft")[:2] == ["Block 28", "Still waiting: 84"]

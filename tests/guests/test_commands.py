@@ -1,9 +1,15 @@
+import re
+from contextlib import closing
 from pathlib import Path
 
-from blocktimer import Chain
+import pytest
+
+from blocktimer import Chain, Genesis
+from blocktimer.abci.folder import ReplicaFolder
 from blocktimer.vm.sandbox import guests
 from tests.cli.shell import HEARTBEAT, scenario, write
 from tests.guests.support import counting_chain, guest_file
+from tests.node.support import run_node
 
 ARM = 'at = 2, do = "call", actor = "echo", handler = "arm", payload = "8"'
 
@@ -60,5 +66,68 @@ def test_guest_add_refuses_what_is_no_guest(blocktimer, tmp_path):
 def test_guest_add_serves_a_node_that_has_no_chain_yet(blocktimer, second, second_file, another_machine):
     another_machine()
     Path("second.guest").write_bytes(second_file)
-    assert "your cache alone" in blocktimer("guest", "add", "new", "second.guest").text
-    assert (guests.has(second), Path("new").exists()) == (True, False)
+    assert "your cache alone" in blocktimer("guest", "add", "second.guest").text
+    assert guests.has(second)
+
+
+@pytest.mark.parametrize(
+    ("path", "words"),
+    [
+        ("net", "such as net/node0/blocktimer"),
+        ("net/node0", "such as net/node0/blocktimer"),
+        ("net/keys", "net/keys is not a chain's data folder; check the path"),
+        ("second.guest", "second.guest is not a chain's data folder; check the path"),
+        ("nett", "nett does not exist; check the path"),
+    ],
+)
+def test_guest_refuses_a_path_that_is_no_chains(blocktimer, second_file, path, words):
+    with closing(ReplicaFolder(Path("net/node0/blocktimer"))):
+        Path("net/keys").mkdir()
+    Path("second.guest").write_bytes(second_file)
+    assert words in blocktimer("guest", "add", path, "second.guest").refusal
+    with run_node() as node:
+        assert words in blocktimer("guest", "fetch", path, guests.CURRENT, f"--node={node.url}").refusal
+
+
+def test_no_guest_means_this_releases_also_in_a_folder(blocktimer):
+    for _ in range(2):
+        options = ["--executor=sandbox", "--set=guest=none", "--data=new", "--blocks=1"]
+        assert blocktimer("run", HEARTBEAT, *options).text
+    assert guest_of("new") == guests.CURRENT
+
+
+def test_the_executor_among_the_parameters_is_shown_its_place(blocktimer):
+    Path("genesis.json").write_bytes(Genesis(params={"executor": "sandbox"}).to_json())
+    for command in (
+        ("run", HEARTBEAT, "--set=executor=sandbox"),
+        ("run", scenario(ARM, head='[params]\nexecutor = "sandbox"')),
+        ("node", "--genesis=genesis.json", "--port=0"),
+    ):
+        assert "give a new chain --executor NAME, or put executor at the top" in blocktimer(*command).refusal
+
+
+@pytest.mark.parametrize(("name", "value"), [("guest", "ab" * 32), ("executor", "sandbox")])
+def test_the_simulator_says_that_it_is_in_process_only(blocktimer, name, value):
+    workload = write("load.toml", f'[params]\n{name} = "{value}"')
+    for arguments in (["steady", f"--sweep={name}={value}"], [workload]):
+        assert (
+            f"only on the in-process executor; leave {name} out" in blocktimer("simulate", *arguments).refusal
+        )
+
+
+def test_run_gives_options_that_deploy_an_actor_which_is_costly_to_compile(blocktimer):
+    actor = write("many.py", "".join(f"def f{n}(p):\n    return p + b'{n}'\n" for n in range(1_800)))
+    command = ["run", actor, "--executor=sandbox", "--blocks=1", "--data=new"]
+    refusal = blocktimer(*command).refusal
+    assert "gas_limit" not in refusal
+    assert blocktimer(*command, *re.search(r"as in (--set [\w= -]+)", refusal)[1].split()).text
+
+
+def test_a_node_gives_a_command_that_lifts_the_limit_of_a_transaction(blocktimer):
+    actor = write("costly.py", "def init(payload):\n    pvm_host.charge_gas(30_000_000)")
+    with run_node(params={"tx_cycles": 20_000_000}) as node:
+        at = f"--node={node.url}"
+        assert "raise gas_limit" in blocktimer("deploy", actor, at, "--gas-limit=100000").refusal
+        remedy = re.search(r"`blocktimer (.*?)`", blocktimer("deploy", actor, at).refusal)[1]
+        assert blocktimer(*remedy.split(), at).text
+        assert blocktimer("deploy", actor, at).text

@@ -70,7 +70,7 @@ def test_a_chain_stops_before_a_guest_that_it_lacks_until_it_is_added(
     another_machine()
     with counting_chain(folder := tmp_path / "data") as chain:
         chain.governance.update_config(guest=second, at_height=6)
-        with pytest.raises(Incompatible, match="blocktimer guest add DATA_DIR FILE"):
+        with pytest.raises(Incompatible, match=f"blocktimer guest add {folder} FILE"):
             chain.advance_to(7)
         assert chain.height == 5
         (file := tmp_path / "any name").write_bytes(second_file)

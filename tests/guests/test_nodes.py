@@ -1,5 +1,8 @@
 """Sandboxed nodes, alone and as CometBFT's application."""
 
+import logging
+
+import msgspec
 import pytest
 from msgspec.structs import replace
 
@@ -10,6 +13,7 @@ from blocktimer.ledger.actors import read_storage
 from blocktimer.ledger.config import changes_to_json
 from blocktimer.node.core import Core
 from blocktimer.node.next_guest import GuestPreparer
+from blocktimer.node.records import ChainInfo
 from blocktimer.node.single import open_node
 from blocktimer.primitives.address import to_hex
 from blocktimer.vm.sandbox import guests
@@ -55,7 +59,7 @@ def test_a_node_that_lacks_its_guest_does_not_start(tmp_path, second, another_ma
 
 def test_a_node_takes_no_move_to_a_guest_that_it_lacks(second):
     with run_node(executor="sandbox") as node:
-        with pytest.raises(InvalidTransaction, match="this node lacks guest"):
+        with pytest.raises(InvalidTransaction, match=r"this node lacks guest .*`blocktimer guest add FILE`"):
             node.client.governance.update_config(guest=NOBODYS_GUEST)
         node.client.governance.update_config(guest=second)
         node.client.advance(1)
@@ -92,7 +96,7 @@ def test_a_node_warns_once_of_a_coming_guest_that_it_lacks(tmp_path, caplog):
         chain.advance()
         preparer.prepare()
         preparer.prepare()
-    assert caplog.text.count(f"blocktimer guest fetch DATA_DIR {NOBODYS_GUEST}") == 1
+    assert caplog.text.count(f"blocktimer guest fetch {tmp_path} {NOBODYS_GUEST}") == 1
 
 
 def test_a_networks_genesis_names_its_guest(new_replica):
@@ -124,7 +128,9 @@ def test_a_replica_that_stopped_for_a_guest_goes_on_once_it_has_fetched_it(
     (replica := new_replica()).init(network_genesis(guests.CURRENT))
     replica.run(signed(tx.UpdateConfig(changes_to_json({"guest": second}), 3), 0), timeout(1, 3))
     replica.run()
-    with pytest.raises(Incompatible, match=f"blocktimer guest fetch DATA_DIR {second} --node URL"):
+    with pytest.raises(
+        Incompatible, match=f"blocktimer guest fetch {replica.folder.chain} {second} --node URL"
+    ):
         replica.run()
     with pytest.raises(Incompatible, match="blocktimer guest fetch"):
         replica.restart()
@@ -135,3 +141,40 @@ def test_a_replica_that_stopped_for_a_guest_goes_on_once_it_has_fetched_it(
     replica.restart()
     replica.run()
     assert read_storage(replica.ledger.state, COUNTER, b"fires") == b"1"
+
+
+@pytest.mark.parametrize("executor", ["inprocess", "sandbox"])
+def test_a_node_names_its_executor(executor):
+    with run_node(executor=executor) as node:
+        assert node.client.executor == node.http.get("/chain-info").json()["executor"] == executor
+
+
+def test_the_answer_of_an_older_node_still_decodes():
+    with run_node() as node:
+        fields = msgspec.to_builtins(info := node.client.info())
+    del fields["executor"]
+    assert msgspec.convert(fields, ChainInfo) == info
+
+
+def test_a_replica_logs_its_executor_when_it_gets_a_chain_and_at_each_start(new_replica, caplog):
+    caplog.set_level(logging.INFO, "blocktimer.abci")
+    (replica := new_replica()).init(network_genesis(guests.CURRENT))
+    replica.restart()
+    assert caplog.messages == [f"Executor: sandbox, with guest {guests.CURRENT}"] * 2
+
+
+def test_a_replica_that_lacks_its_first_guest_names_no_scratch_folder(new_replica, blocktimer, second_file):
+    with pytest.raises(Incompatible, match=f"`blocktimer guest fetch {NOBODYS_GUEST} "):
+        (replica := new_replica()).init(network_genesis(NOBODYS_GUEST))
+    (file := replica.path.parent / "second.guest").write_bytes(second_file)
+    assert "your cache alone" in blocktimer("guest", "add", replica.path, file).text
+
+
+def test_the_command_moves_to_a_guest_only_at_a_stated_height(blocktimer, second):
+    with run_node(executor="sandbox") as node:
+        command = ["gov", "update-config", f"guest={second}", f"--node={node.url}"]
+        assert "give an --at-height" in blocktimer(*command).refusal
+        assert node.client.height == 0
+        assert blocktimer(*command, "--at-height=3").text
+        node.client.advance(2)
+        assert node.client.params.guest == second

@@ -21,6 +21,7 @@ from blocktimer.ledger.machine import Ledger
 from blocktimer.node.core import Core
 from blocktimer.node.errors import Busy, Unavailable
 from blocktimer.primitives.errors import Incompatible, InvalidBlock, Rejected, StorageError
+from blocktimer.vm.executors import announcement
 
 # These read a fork or a file, so they need not wait for a block that is running.
 _BESIDE_CONSENSUS = frozenset({"echo", "flush", "query", "check_tx", "list_snapshots", "load_snapshot_chunk"})
@@ -161,3 +162,5 @@ class Application:
         self._proposals = Proposals(ledger, self.waiting.mark_unrunnable) if ledger else None
         if replaced:
             replaced.close()
+        if ledger:
+            _log.info(announcement(ledger.identity.executor_name, ledger.params.guest))

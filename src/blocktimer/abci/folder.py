@@ -32,7 +32,7 @@ class ReplicaFolder:
 
     def _check_is_ours(self) -> None:
         """The scratch area gets cleared, so it must not be something of the user's that shares its name."""
-        if (name := foreign_entry(self.path)) and not (self.path / _MARKER).exists():
+        if (name := foreign_entry(self.path)) and not is_replica_folder(self.path):
             raise StorageError(
                 f"{self.path} holds {name!r}, and is not a data folder of `blocktimer abci`; "
                 "name a new or empty folder"
@@ -72,6 +72,10 @@ class ReplicaFolder:
 
     def close(self) -> None:
         os.close(self._lock)
+
+
+def is_replica_folder(path: Path) -> bool:
+    return (path / _MARKER).exists()
 
 
 def foreign_entry(path: Path) -> str | None:

@@ -7,7 +7,7 @@ from blocktimer.ledger.folder import open_ledger
 from blocktimer.ledger.genesis import Genesis, parse_genesis
 from blocktimer.ledger.machine import Ledger
 from blocktimer.primitives.errors import InvalidInput, StorageError
-from blocktimer.vm.executors import executor_named
+from blocktimer.vm.executors import check_executor_is_no_parameter, executor_named
 from blocktimer.vm.protocol import Sandboxed
 
 MIN_BLOCK_BYTES = 4 * 1024 * 1024
@@ -32,6 +32,7 @@ def parse_app_state(app_state: bytes) -> Genesis:
     if not app_state:
         raise InvalidInput('CometBFT\'s genesis.json has no "app_state"; put the blocktimer genesis there')
     genesis = parse_genesis(app_state, '"app_state" in CometBFT\'s genesis.json')
+    check_executor_is_no_parameter(genesis.params)
     executor = executor_named(genesis.executor)
     if isinstance(executor, Sandboxed) and genesis.params.get("guest") is None:
         # Each release would choose its own.

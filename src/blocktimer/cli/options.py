@@ -17,6 +17,7 @@ from blocktimer.primitives.address import hex_digits
 from blocktimer.primitives.errors import BlocktimerError, InvalidInput
 from blocktimer.primitives.jsontext import parse_json
 from blocktimer.rules.params import clean_changes
+from blocktimer.vm.executors import check_executor_is_no_parameter
 
 __all__ = [
     "PAYLOAD_HELP",
@@ -111,6 +112,7 @@ def parse_settings(settings: Iterable[str] | None) -> dict[str, Any]:
 
 
 def typed_settings(values: Mapping[str, object]) -> dict[str, Any]:
+    check_executor_is_no_parameter(values)
     return clean_changes(typed_params(values))
 
 

@@ -10,6 +10,7 @@ from blocktimer.primitives.checks import name_text
 from blocktimer.primitives.errors import InvalidInput
 from blocktimer.primitives.hashing import keccak256
 from blocktimer.primitives.money import COIN
+from blocktimer.vm.executors import agreed_executor
 
 ACCOUNT_BALANCE = 1_000_000 * COIN
 ACTOR_FUNDS = 1_000 * COIN
@@ -37,7 +38,7 @@ def dev_genesis(base: Genesis | None, params: Mapping[str, object], executor: ob
     genesis = replace(
         base,
         dev=True,
-        executor=executor if isinstance(executor, str) else base.executor,
+        executor=agreed_executor(base.executor, executor if isinstance(executor, str) else None),
         params={"system_deployers": [to_hex(GOVERNOR)], **base.params, **params},
         accounts={
             to_hex(DEFAULT_SENDER): _BUILT_IN_BALANCE,

@@ -23,7 +23,7 @@ from blocktimer.primitives.errors import InvalidInput
 from blocktimer.rules.params import BASE_CYCLES
 from blocktimer.state import MemoryStore, State
 from blocktimer.vm import Executor
-from blocktimer.vm.executors import executor_named
+from blocktimer.vm.executors import as_executor
 
 OnBlock = Callable[[Block], object]
 
@@ -43,7 +43,7 @@ class Chain(ChainReader, Calls[AddressLike]):
         self._attach(
             open_ledger(
                 None,
-                _executor(executor),
+                as_executor(executor),
                 genesis=dev_genesis(genesis, params, executor),
                 **_options(keep_blocks),
             )
@@ -64,7 +64,7 @@ class Chain(ChainReader, Calls[AddressLike]):
         start = None if readonly else dev_genesis(genesis, params, executor)
         ledger = open_ledger(
             Path(path),
-            _executor(executor),
+            as_executor(executor),
             genesis=start,
             readonly=readonly,
             **_options(keep_blocks),
@@ -86,7 +86,7 @@ class Chain(ChainReader, Calls[AddressLike]):
         executor: Executor[Any] | str | None = None,
     ) -> Self:
         """A chain that goes on from an export: in memory, or in the new data folder `path`."""
-        runs_on = _executor(executor)
+        runs_on = as_executor(executor)
 
         def imported_into(state: State) -> Ledger:
             import_from(Path(export), state)
@@ -131,7 +131,7 @@ class Chain(ChainReader, Calls[AddressLike]):
 
         Close it when done: until then it keeps a copy of what this chain overwrites.
         """
-        return self._over(self._ledger.fork(executor=executor))
+        return self._over(self._ledger.fork(executor=as_executor(executor)))
 
     def account(self, name: str, balance: int = ACCOUNT_BALANCE) -> Address:
         """A named dev account. It gets `balance` the first time that it is asked for."""
@@ -172,10 +172,6 @@ class Chain(ChainReader, Calls[AddressLike]):
     def rollback(self, blocks: int = 1) -> None:
         """Drop the open block, and undo the last `blocks` sealed ones: at most 1,000."""
         self._ledger.rewind(self.height - whole_number(blocks, "the number of blocks"))
-
-
-def _executor(given: Executor[Any] | str | None) -> Executor[Any] | None:
-    return executor_named(given) if isinstance(given, str) else given
 
 
 def _options(keep_blocks: int | None) -> dict[str, Any]:

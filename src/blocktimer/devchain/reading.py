@@ -55,6 +55,11 @@ class ChainReader:
         return self._ledger.next_block().prices
 
     @property
+    def executor(self) -> str:
+        """Its name, "inprocess" or "sandbox", or the fingerprint of your own."""
+        return self._ledger.identity.executor_name
+
+    @property
     def fee_recipient(self) -> Address:
         return self._ledger.identity.fee_recipient
 

@@ -66,6 +66,7 @@ def profile(
         default_gas_limit=params.fire_cap,
         handlers=handlers,
         notes=tuple(notes),
+        executor=ledger.identity.executor_name,
     )
 
 

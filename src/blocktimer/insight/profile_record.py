@@ -45,7 +45,11 @@ class HandlerCost(msgspec.Struct, frozen=True, kw_only=True):
             f"{self.handler}: {counted(self.runs, 'run')}{failed}, {self.total_cycles // self.runs:,} "
             f"cycles on average, {self.worst_cycles:,} at worst"
         )
-        advice = f"Suggested gas_limit: {limit:,}" if limit else "Too costly for one fire; split the work"
+        advice = (
+            f"Suggested gas_limit: {limit:,}, for the in-process executor only"
+            if limit
+            else "Too costly for one fire; split the work"
+        )
         return page(*section(title, [advice, "  per run share  line", *rows]))
 
 
@@ -59,6 +63,8 @@ class CostProfile(msgspec.Struct, frozen=True, kw_only=True):
     handlers: tuple[HandlerCost, ...]
     """The costliest first."""
     notes: tuple[str, ...]
+    executor: str = "inprocess"
+    """Whose cycles these are. The sandbox counts differently."""
 
     def __str__(self) -> str:
         return page(

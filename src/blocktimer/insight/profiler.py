@@ -8,6 +8,7 @@ from blocktimer.primitives.address import Address
 from blocktimer.primitives.errors import Unsupported
 from blocktimer.primitives.execution import Outcome
 from blocktimer.vm import Code, Context, Executor, Host, Profile
+from blocktimer.vm.executors import executor_name
 
 MOST_OVERDRAFTS = 3
 """For each handler. No budget counts these cycles."""
@@ -19,8 +20,9 @@ class Profiler:
     def __init__(self, executor: Executor[Any], actor: Address) -> None:
         if (recording := getattr(executor, "recording", None)) is None:
             raise Unsupported(
-                f"executor {executor.fingerprint!r} cannot say where cycles go; read them from the receipts, "
-                'or profile the actor on a chain with the executor "inprocess"'
+                f"executor {executor_name(executor.fingerprint)!r} cannot say where cycles go; "
+                "for a gas_limit, `explain` a timer that has fired on this chain. For the costly lines, "
+                'profile the actor on the executor "inprocess", whose limits do not hold here'
             )
         self._executor, self._actor, self._depth = executor, actor, 0
         self.fingerprint, self.sdk_version = executor.fingerprint, executor.sdk_version

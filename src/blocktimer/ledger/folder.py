@@ -15,7 +15,7 @@ from blocktimer.ledger.transactions import Verifier
 from blocktimer.primitives.errors import InvalidInput, StorageError
 from blocktimer.rules.params import clean_changes
 from blocktimer.state import EMPTY_ROOT, LmdbStore, MemoryStore, State
-from blocktimer.vm.executors import executor_named
+from blocktimer.vm.executors import as_executor, check_executor_is_no_parameter, executor_named
 from blocktimer.vm.protocol import Executor
 
 
@@ -32,7 +32,8 @@ def open_ledger(
 
     Without an `executor`, the chain runs on the one that its genesis names.
     """
-    genesis = genesis and with_version(genesis)
+    executor, genesis = as_executor(executor), genesis and with_version(genesis)
+    check_executor_is_no_parameter(genesis.params if genesis else ())
     if path is not None and genesis is not None and not path.exists():
         # So that a bad genesis leaves no folder behind.
         write_genesis(State(MemoryStore()), genesis, executor)
@@ -66,6 +67,8 @@ def check_same_params(
         at_genesis = starting_params(stored)
         params = {**(genesis.params if genesis else {}), **params}
     for name, value in clean_changes(params).items():
+        if name == "guest" and value is None:
+            continue  # That names no guest, so the chain took its release's.
         if value not in (getattr(at_genesis, name), current := getattr(ledger.params, name)):
             raise InvalidInput(
                 f"{path} already holds a chain with {name} = {current!r}; leave it out, "
@@ -76,8 +79,8 @@ def check_same_params(
 def check_same_executor(ledger: Ledger, name: str | None, path: str | Path) -> None:
     if name is not None and executor_named(name).fingerprint != ledger.identity.executor:
         raise InvalidInput(
-            f"{path} already holds a chain on executor {ledger.identity.executor!r}; leave {name!r} out, "
-            "or use a new folder"
+            f"{path} already holds a chain on executor {ledger.identity.executor_name!r}; "
+            f"leave {name!r} out, or use a new folder"
         )
 
 

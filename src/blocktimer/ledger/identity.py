@@ -12,6 +12,7 @@ from blocktimer.primitives.hashing import keccak256
 from blocktimer.rules.params import Params
 from blocktimer.rules.versions import rules_for
 from blocktimer.state import State, keys
+from blocktimer.vm.executors import executor_name
 from blocktimer.vm.protocol import Executor, Sandboxed
 
 PYTHON_VERSION = f"{sys.version_info.major}.{sys.version_info.minor}"
@@ -28,6 +29,10 @@ class Identity(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     validators: tuple[tuple[bytes, Address], ...] = ()
     """Each validator's consensus address, with its fee address."""
     python_version: str | None = None
+
+    @property
+    def executor_name(self) -> str:
+        return executor_name(self.executor)
 
     def instance_id(self) -> bytes:
         return keccak256(encode(self))
@@ -50,12 +55,12 @@ def check_can_run(identity: Identity, params: Params, executor: Executor[Any]) -
     rules_for(params)
     if identity.executor != executor.fingerprint:
         raise Incompatible(
-            f"the chain runs on executor {identity.executor!r}, not {executor.fingerprint!r}; "
-            "open it with the executor that made it"
+            f"the chain runs on executor {identity.executor_name!r}, "
+            f"not {executor_name(executor.fingerprint)!r}; open it with the executor that made it"
         )
     if isinstance(executor, Sandboxed) != (params.guest is not None):
         raise Incompatible(
-            f"the chain's parameter guest does not go with executor {identity.executor!r}; "
+            f"the chain's parameter guest does not go with executor {identity.executor_name!r}; "
             "open it with the executor that made it"
         )
     if identity.python_version not in (None, PYTHON_VERSION):

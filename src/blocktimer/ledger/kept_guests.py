@@ -4,9 +4,11 @@ An executor loads a guest from the user's cache alone, so these are verified on 
 """
 
 import re
+import shlex
 from contextlib import suppress
 from pathlib import Path
 
+from blocktimer.ledger.history import History
 from blocktimer.primitives.errors import Incompatible, InvalidInput
 from blocktimer.state import LmdbStore, Store, folder
 from blocktimer.vm.sandbox import guests
@@ -17,15 +19,23 @@ FOLDER = "guests"
 class KeptGuests:
     """A ledger shares one with its forks."""
 
-    def __init__(self, data_folder: Path | None) -> None:
+    def __init__(self, data_folder: Path | None, *, is_draft: bool = False) -> None:
         """A chain in memory has no folder, and relies on the cache."""
-        self._data_folder = data_folder
+        self._data_folder, self._is_draft = data_folder, is_draft
         self._provided: set[str] = set()
         self._kept: set[str] = set()
 
     @classmethod
     def beside(cls, store: Store) -> "KeptGuests":
-        return cls(store.path if isinstance(store, LmdbStore) else None)
+        if not isinstance(store, LmdbStore):
+            return cls(None)
+        return cls(store.path, is_draft=History(store).head() is None)
+
+    def command(self, verb: str) -> str:
+        """How `add` or `fetch` begins for this chain. A draft's folder is gone by the time that it is run."""
+        if self._data_folder is None or self._is_draft:
+            return f"blocktimer guest {verb}"
+        return f"blocktimer guest {verb} {shlex.quote(str(self._data_folder.absolute()))}"
 
     def has(self, guest: str) -> bool:
         """Whether an executor can load or build it. Finding it in the folder makes that so."""
@@ -39,8 +49,8 @@ class KeptGuests:
         if not self.has(guest):
             raise Incompatible(
                 f"the chain needs guest {guest}, of which this machine has no whole copy; get it from a node "
-                f"with `blocktimer guest fetch DATA_DIR {guest} --node URL`, or from a file with "
-                "`blocktimer guest add DATA_DIR FILE`"
+                f"with `{self.command('fetch')} {guest} --node URL`, or from a file with "
+                f"`{self.command('add')} FILE`"
             )
 
     def keep(self, guest: str) -> None:

@@ -44,7 +44,7 @@ def check_guest_exists(ledger: Ledger, action: tx.Action) -> None:
     if not ledger.guests.has(guest):
         raise InvalidTransaction(
             f"this node lacks guest {guest}, and a chain stops at a guest that nobody has; check the hash, "
-            "or first give the node its file with `blocktimer guest add DATA_DIR FILE`"
+            f"or first give the node its file with `{ledger.guests.command('add')} FILE`"
         )
 
 

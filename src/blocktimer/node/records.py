@@ -57,6 +57,8 @@ class ChainInfo(_Record, frozen=True):
     params: Params
     prices: Prices
     """Like `params`, those of the next block."""
+    executor: str = "inprocess"
+    """A node of release 1 does not say, and has no other."""
 
 
 class Account(_Record, frozen=True):

@@ -26,6 +26,7 @@ from blocktimer.node.server import listen, serving
 from blocktimer.primitives.errors import InvalidInput
 from blocktimer.state import LmdbStore, State, Table
 from blocktimer.state.folder import holds_store
+from blocktimer.vm.executors import agreed_executor
 
 
 class SingleNode(NamedTuple):
@@ -52,8 +53,8 @@ def open_node(
     """A node that makes blocks and is ready for `serve`. With no genesis, a new chain is a dev chain."""
     if genesis and params:
         raise InvalidInput("a genesis states its own parameters; put them there, and leave out --set")
-    if genesis and executor is not None:
-        genesis = replace(genesis, executor=executor)
+    if genesis:
+        genesis = replace(genesis, executor=agreed_executor(genesis.executor, executor))
     start = genesis or Genesis(dev=True, params=dict(params or {}), executor=executor)
     start = with_dev_accounts(start) if start.dev else start
     dev = start.dev if data is None else _holds_dev_chain(data, start, stated=genesis)

@@ -10,7 +10,7 @@ from blocktimer.primitives.errors import InvalidInput, suggest
 from blocktimer.rules.params import Params
 from blocktimer.simulate.arrivals import Demand
 from blocktimer.simulate.trace import read_trace
-from blocktimer.simulate.workload import Workload, check_workload
+from blocktimer.simulate.workload import Workload, check_in_process, check_workload
 
 _BUNDLED_FOLDER = Path(__file__).parent / "workloads"
 _TRACE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods")
@@ -49,6 +49,7 @@ def _load_toml(path: Path) -> Source:
     workload = read_toml(path, Workload)
     try:
         workload = replace(workload, params=typed_params(workload.params))
+        check_in_process(workload.params)
         Params().changed(workload.params)
         check_workload(workload)
     except InvalidInput as error:

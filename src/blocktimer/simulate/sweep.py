@@ -15,7 +15,7 @@ from blocktimer.rules.params import POLICIES, Params
 from blocktimer.simulate.driver import Plan
 from blocktimer.simulate.loading import Source
 from blocktimer.simulate.results import Setting
-from blocktimer.simulate.workload import ActorClass, Workload, check_size, check_workload
+from blocktimer.simulate.workload import ActorClass, Workload, check_in_process, check_size, check_workload
 
 MAX_RUNS = 256
 
@@ -49,6 +49,7 @@ def plan_runs(
     source: Source, policies: Sequence[str] = (), sweep: Sweep | None = None, seed: int | None = None
 ) -> list[Plan]:
     sweep, base = dict(sweep or {}), source.workload
+    check_in_process([*sweep, *base.params])
     if seed is not None:
         if "seed" in sweep:
             raise InvalidInput("the seed is both given and swept; keep one")

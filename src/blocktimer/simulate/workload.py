@@ -1,5 +1,6 @@
 """A workload file: classes of actors, a trace of real timers, or both."""
 
+from collections.abc import Collection
 from typing import Any, Literal
 
 import msgspec
@@ -101,6 +102,15 @@ def check_workload(workload: Workload) -> None:
     check_size(sum(group.count for group in workload.classes), MAX_ACTORS, "actors")
     timers = sum(group.expected_timers(workload.blocks) for group in workload.classes)
     check_size(round(timers), MAX_TIMERS, "timers")
+
+
+def check_in_process(names: Collection[str]) -> None:
+    for name in ("executor", "guest"):
+        if name in names:
+            raise InvalidInput(
+                f"the simulator runs only on the in-process executor; leave {name} out, and give each "
+                "class the gas_used that its fires have in the sandbox"
+            )
 
 
 def check_size(count: int, most: int, what: str) -> None:

@@ -27,7 +27,7 @@ from blocktimer.primitives.checks import whole_number
 from blocktimer.primitives.errors import InvalidInput, StorageError
 from blocktimer.rules.versions import NEWEST
 from blocktimer.state import folder
-from blocktimer.vm.executors import DEFAULT_EXECUTOR, executor_named
+from blocktimer.vm.executors import DEFAULT_EXECUTOR, agreed_executor, executor_named
 from blocktimer.vm.protocol import Sandboxed
 from blocktimer.vm.sandbox import guests
 
@@ -69,7 +69,7 @@ def count_nodes(path: Path, validators: int | None) -> int:
 def choose_executor(path: Path, genesis: Genesis | None, name: str | None) -> str:
     """The one that is asked for, else the network's own, else the sandbox wherever it can run."""
     stated = genesis or Genesis()
-    name = stated.executor if name is None else name
+    name = agreed_executor(stated.executor, name)
     if (marker := _read_marker(path)) is not None:
         if name not in (None, marker.executor):
             raise InvalidInput(

@@ -1,11 +1,14 @@
 """Commands that act on a running node."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+from msgspec.structs import replace
 
+from blocktimer.cli import remedies
 from blocktimer.cli.options import (
     PAYLOAD_HELP,
     DataOption,
@@ -25,7 +28,7 @@ from blocktimer.ledger.blocks import Receipt
 from blocktimer.node.hosts import DEFAULT_URL
 from blocktimer.node.keys import DEV_ACCOUNTS, Key
 from blocktimer.primitives.address import Address, parse_address, to_hex
-from blocktimer.primitives.errors import InvalidInput
+from blocktimer.primitives.errors import OUT_OF_GAS, InvalidInput
 from blocktimer.primitives.events import TimerScheduled
 from blocktimer.primitives.money import format_coins
 
@@ -93,7 +96,7 @@ def query(
     as_json: JsonOption = False,
 ) -> None:
     """Run an actor's handler read-only and free, and print what it returns."""
-    with open_reader(data, node or (None if data else DEFAULT_URL)) as chain:
+    with open_reader(data, node or (None if data else DEFAULT_URL)) as chain, _advising(chain):
         output = chain.query(actor, handler, parse_payload(payload))
     show({"output": output} if as_json else _readable(output), as_json)
 
@@ -149,13 +152,24 @@ def send(
     gas_limit: str | None = None,
     outcome: Callable[[Receipt], str] = lambda _: "",
 ) -> None:
-    with _connect(url, key) as client:
+    with _connect(url, key) as client, _advising(client):
         receipt = client.wait(
             client.submit(client.draft(action, gas_limit=whole_or_none(gas_limit, "--gas-limit")))
         )
-    if receipt.ok and not as_json and (headline := outcome(receipt)):
-        say(headline)
-    _report(receipt, as_json)
+        if receipt.ok and not as_json and (headline := outcome(receipt)):
+            say(headline)
+        _report(receipt, as_json)
+
+
+@contextmanager
+def _advising(chain: "Client") -> Iterator[None]:
+    try:
+        yield
+    except Reverted as failure:
+        if failure.code != OUT_OF_GAS:
+            raise
+        error = remedies.for_running_chain(str(failure), chain.params)
+        raise Reverted(replace(failure.receipt, error=error)) from None
 
 
 def _report(receipt: Receipt, as_json: bool) -> None:

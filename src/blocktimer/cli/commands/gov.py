@@ -33,16 +33,20 @@ def register(app: typer.Typer) -> None:
 def update_config(
     changes: Annotated[list[str], typer.Argument(metavar="NAME=VALUE...")],
     at_height: Annotated[
-        str | None, typer.Option(metavar="HEIGHT", help="The next block by default.")
+        str | None, typer.Option(metavar="HEIGHT", help="The next block by default. A new guest needs one.")
     ] = None,
     key: KeyOption = None,
     node: Url = DEFAULT_URL,
     as_json: JsonOption = False,
 ) -> None:
     """Change the chain's parameters."""
-    action = tx.UpdateConfig(
-        changes_to_json(parse_settings(changes)), whole_or_none(at_height, "--at-height")
-    )
+    settings = parse_settings(changes)
+    if settings.get("guest") and at_height is None:
+        raise InvalidInput(
+            "before a new guest takes effect, every node has to fetch it and compile the actors for it, or "
+            "blocks stall on compiling that nobody pays for; give an --at-height that leaves time for that"
+        )
+    action = tx.UpdateConfig(changes_to_json(settings), whole_or_none(at_height, "--at-height"))
     send(action, node, key, as_json)
 
 

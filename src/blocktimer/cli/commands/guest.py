@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from blocktimer.abci.folder import is_replica_folder
 from blocktimer.cli.commands.client import Url
 from blocktimer.cli.options import JsonOption, require_extra
 from blocktimer.cli.output import say, show
@@ -12,12 +13,18 @@ from blocktimer.ledger.kept_guests import KeptGuests, read_guest
 from blocktimer.node.hosts import DEFAULT_URL
 from blocktimer.primitives.errors import InvalidInput
 from blocktimer.rules.params import parse_guest
-from blocktimer.state.folder import VERSION_FILE
+from blocktimer.state.folder import VERSION_FILE, refused_by_system
 from blocktimer.vm.executors import executor_named
 from blocktimer.vm.protocol import Sandboxed
 from blocktimer.vm.sandbox import guests
 
-Folder = Annotated[Path, typer.Argument(metavar="DATA_DIR", help="The data folder of a chain or a node.")]
+# A list, as only that can be optional before another argument.
+Folder = Annotated[
+    list[Path] | None,
+    typer.Argument(
+        metavar="[DATA_DIR]", help="The data folder of a chain or a node. Without it, your cache alone."
+    ),
+]
 
 
 def register(app: typer.Typer) -> None:
@@ -35,10 +42,13 @@ def build(as_json: JsonOption = False) -> None:
     show({"guest": guests.CURRENT, "file": str(file)} if as_json else f"{guests.CURRENT}\n{file}", as_json)
 
 
-def add(data: Folder, file: Annotated[Path, typer.Argument(metavar="FILE", help="A .guest file.")]) -> None:
+def add(
+    *, data: Folder = None, file: Annotated[Path, typer.Argument(metavar="FILE", help="A .guest file.")]
+) -> None:
     """Give a chain a guest from a file. Its node may be running."""
+    chain = _find_chain(data)
     try:
-        _store(data, read_guest(file))
+        _store(chain, read_guest(file))
     except OSError as error:
         raise InvalidInput(f"{file}: cannot be read: {error.strerror}; check the path") from None
     except InvalidInput as error:
@@ -46,18 +56,46 @@ def add(data: Folder, file: Annotated[Path, typer.Argument(metavar="FILE", help=
 
 
 def fetch(
-    data: Folder, guest: Annotated[str, typer.Argument(metavar="HASH")], node: Url = DEFAULT_URL
+    *, data: Folder = None, guest: Annotated[str, typer.Argument(metavar="HASH")], node: Url = DEFAULT_URL
 ) -> None:
     """Give a chain a guest from another node, which need not be trusted."""
     require_extra("node")
     from blocktimer.node import Client
 
+    chain = _find_chain(data)
     with Client(node) as client:
-        _store(data, client.guest(guest), parse_guest(guest))
+        _store(chain, client.guest(guest), parse_guest(guest))
 
 
-def _store(data: Path, content: bytes, expected: str | None = None) -> None:
-    # A replica keeps its chain one level down. A node that lacks its genesis's guest has no chain yet.
-    chain = next((path for path in (data, data / "chain") if (path / VERSION_FILE).is_file()), None)
-    guest = KeptGuests(chain).add(content, expected)
-    say(f"Added guest {guest} to {chain or f'your cache alone, as {data} holds no chain yet'}")
+def _find_chain(named: list[Path] | None) -> Path | None:
+    """None means the cache alone."""
+    if not named:
+        return None
+    data, *others = named
+    if others:
+        raise InvalidInput("name one data folder at a time, and one guest")
+    try:
+        if (data / VERSION_FILE).is_file():
+            return data
+        if is_replica_folder(data):
+            # It keeps its chain one level down, and has none until it has its genesis's guest.
+            return data / "chain" if (data / "chain" / VERSION_FILE).is_file() else None
+        inside = _data_folder_inside(data)
+    except OSError as error:
+        raise refused_by_system(data, error.errno) from None
+    if inside:
+        raise InvalidInput(f"{data} is not a chain's data folder; name one, such as {inside}")
+    problem = "is not a chain's data folder" if data.exists() else "does not exist"
+    raise InvalidInput(f"{data} {problem}; check the path, or leave it out if the chain has yet to start")
+
+
+def _data_folder_inside(path: Path) -> Path | None:
+    """A test network has its nodes' two levels down."""
+    for inner in sorted([*path.glob("*/"), *path.glob("node*/*/")]):
+        if is_replica_folder(inner) or (inner / VERSION_FILE).is_file():
+            return inner
+    return None
+
+
+def _store(chain: Path | None, content: bytes, expected: str | None = None) -> None:
+    say(f"Added guest {KeptGuests(chain).add(content, expected)} to {chain or 'your cache alone'}")

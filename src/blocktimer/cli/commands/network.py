@@ -20,6 +20,7 @@ from blocktimer.node.hosts import DEFAULT_HOST, DEFAULT_PORT
 from blocktimer.primitives.address import to_hex
 from blocktimer.primitives.errors import InvalidInput
 from blocktimer.primitives.text import printable
+from blocktimer.vm.executors import announcement
 
 if TYPE_CHECKING:
     from blocktimer.abci.testnet import Testnet
@@ -65,6 +66,8 @@ def run_abci(
         sys.stdout.flush()
 
     logging.basicConfig(format="%(asctime)s %(message)s")
+    # A new node learns its executor only from CometBFT, so that goes to the log.
+    logging.getLogger("blocktimer.abci").setLevel(logging.INFO)
     run_replica(
         data,
         abci_address=_parse_host_and_port(abci),
@@ -141,10 +144,7 @@ def _announce(network: "Testnet") -> None:
     ]
     say(table(("node", "API and dashboard", "CometBFT RPC"), nodes) + "\n")
     say(table(("funded account", "address", "key file", ""), keys) + "\n")
-    if params.guest:
-        say(f"Executor: sandbox, with guest {params.guest}")
-    else:
-        say(f"Executor: {network.executor}. It is no sandbox, so let only those whom you trust deploy.")
+    say(announcement(network.executor, params.guest))
     say(f"The network is making blocks. Its files and logs are in {network.path}. Ctrl-C stops it.")
     sys.stdout.flush()
 

@@ -22,6 +22,7 @@ from blocktimer.node.keys import DEV_ACCOUNTS, Key
 from blocktimer.primitives.address import to_hex
 from blocktimer.primitives.errors import InvalidInput
 from blocktimer.primitives.money import format_coins
+from blocktimer.vm.executors import announcement
 
 _SECONDS = {"ms": 0.001, "s": 1, "": 1, "m": 60}
 _LONGEST_BLOCK_SECONDS = 3_600
@@ -91,9 +92,8 @@ def _banner(url: str, ledger: Ledger, data: Path | None, *, adopted: bool) -> st
     lines = [
         f"Listening on {url} (dashboard at /, routes at /docs)",
         f"{kind} {ledger.identity.chain_id} at height {ledger.height:,}, {place}",
+        announcement(ledger.identity.executor_name, ledger.next_block().params.guest),
     ]
-    if guest := ledger.next_block().params.guest:
-        lines.append(f"Actors run in the sandbox, in guest {guest}")
     if adopted:
         lines.append("The chain had no dev accounts, so the node has added a block that funds them.")
     if ledger.identity.dev:

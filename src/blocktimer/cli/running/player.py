@@ -9,6 +9,7 @@ from typing import Protocol
 
 import msgspec
 
+from blocktimer.cli import remedies
 from blocktimer.cli.describe import preview
 from blocktimer.cli.scenario.format import Call, Query, Step
 from blocktimer.cli.scenario.names import Names
@@ -75,7 +76,7 @@ def _perform(step: Step, chain: Chain, names: Names) -> StepResult:
         returned = run(chain, names.maybe_address(step.sender))
     except (Reverted, Rejected) as error:
         if not step.fails:
-            raise InvalidInput(f"{what} failed: {error}") from None
+            raise InvalidInput(f"{what} failed: {remedies.for_new_chain(str(error), chain.params)}") from None
         if isinstance(step.fails, str) and step.fails != error.code and step.fails not in str(error):
             raise InvalidInput(f"{what} should fail with {step.fails!r}, but failed with: {error}") from None
         included = is_transaction and isinstance(error, Reverted)

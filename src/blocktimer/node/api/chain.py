@@ -81,6 +81,7 @@ def chain_info(node: Node) -> Response:
                 backlog=calendar.backlog(ledger.state),
                 params=coming.params,
                 prices=coming.prices,
+                executor=identity.executor_name,
             )
         )
 

@@ -51,6 +51,10 @@ class ClientReader:
         return self.info().prices
 
     @property
+    def executor(self) -> str:
+        return self.info().executor
+
+    @property
     def fee_recipient(self) -> Address:
         return self.info().fee_recipient
 

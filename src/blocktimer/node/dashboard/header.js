@@ -7,11 +7,12 @@ import { hashOf } from "./routes.js";
 
 const main = document.querySelector("main");
 
-export function showChain({ height, params, dev }) {
+export function showChain({ height, params, executor, dev }) {
   patch(
     document.getElementById("chain"),
     h("span", {}, "Block ", h("strong", { id: "height" }, whole(height))),
     badge(`${params.policy} policy`, "blue"),
+    badge(`${executor} executor`, "muted"),
     dev && badge("dev chain", "muted"),
   );
 }

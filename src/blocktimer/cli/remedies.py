@@ -1,0 +1,26 @@
+"""Advice that a receipt cannot give, as its text is part of the chain."""
+
+from blocktimer.rules.params import Params
+from blocktimer.rules.refusals import out_of_gas
+
+
+def for_new_chain(error: str, params: Params) -> str:
+    options = " ".join(f"--set {setting}" for setting in _more_cycles(params))
+    return _past_tx_cycles(error, params, f"start a new chain with more, as in {options}")
+
+
+def for_running_chain(error: str, params: Params) -> str:
+    command = " ".join(["blocktimer gov update-config", *_more_cycles(params)])
+    return _past_tx_cycles(error, params, f"have a governor allow more, as in `{command}`")
+
+
+def _past_tx_cycles(error: str, params: Params, remedy: str) -> str:
+    """A failure says to raise gas_limit, which cannot go above tx_cycles."""
+    message = out_of_gas(params.tx_cycles, "").message
+    cause = message.partition(";")[0]
+    return error.replace(message, f"{cause}, the most that a transaction may use; do less, or {remedy}")
+
+
+def _more_cycles(params: Params) -> list[str]:
+    cycles = 2 * params.tx_cycles
+    return [f"tx_cycles={cycles}", *([f"block_cycles={cycles}"] if cycles > params.block_cycles else [])]
