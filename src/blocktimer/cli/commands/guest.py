@@ -22,7 +22,7 @@ from blocktimer.vm.sandbox import guests
 Folder = Annotated[
     list[Path] | None,
     typer.Argument(
-        metavar="[DATA_DIR]", help="The data folder of a chain or a node. Without it, your cache alone."
+        metavar="DATA_DIR", help="The data folder of a chain or a node. Without it, your cache alone."
     ),
 ]
 
