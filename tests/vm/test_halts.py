@@ -232,3 +232,21 @@ def test_an_enum_of_bytes_still_works(executor):
     """
     chain = Chain(executor=executor)
     assert chain.call(chain.deploy(source), "run").output == b"a\0\0"
+
+
+@pytest.mark.parametrize(
+    ("data", "read"),
+    [
+        ("d9010281" * 60 + "00", b"set"),
+        ("d901028181" * 30 + "00", b"set"),
+        ("d9010281a1" * 30 + "00" * 31, b""),
+    ],
+)
+def test_decoding_sets_within_sets_comes_to_an_end(deploy, data, read):
+    actor = deploy("""
+        import cbor2
+        def read(data):
+            try: return type(cbor2.loads(data)).__name__.encode()
+            except ValueError: return b""
+    """)
+    assert actor.output("read", bytes.fromhex(data), cycles=10**7) == read

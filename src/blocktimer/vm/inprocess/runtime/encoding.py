@@ -2,6 +2,7 @@
 
 import json
 from collections import deque
+from collections.abc import Mapping
 from typing import Any
 
 import cbor2
@@ -23,6 +24,7 @@ from blocktimer.vm.inprocess.runtime.sizes import (
 )
 
 _SET_TAG = 258
+_ARRAY, _MAP, _TAG = 0x80, 0xA0, 0xC0
 
 
 def encode_cbor(value: Any) -> bytes:
@@ -81,6 +83,7 @@ class _Decoded:
     def __init__(self, length: int) -> None:
         # Only shared references can make more items than there are bytes.
         self.items_left = length
+        self._written: dict[int, tuple[bytes, Any]] = {}
 
     def adopt(self, value: Any, depth: int, *, key: bool = False) -> Any:
         self.items_left -= 1
@@ -99,9 +102,40 @@ class _Decoded:
         if kind is list or kind is tuple:
             return kind([self.adopt(item, depth, key=key) for item in value])
         if kind is set or kind is frozenset:
-            members = [self.adopt(item, depth, key=True) for item in sorted(value, key=_canonical_order)]
+            members = [self.adopt(item, depth, key=True) for item in sorted(value, key=self._order)]
             return FrozenSet(members) if key else Set(members)
         raise TypeError(kind.__name__)
+
+    def _order(self, member: Any) -> tuple[int, bytes]:
+        """As `_canonical_order`. The library's time doubles with each set or map that lies in another."""
+        if type(member) in SCALARS:
+            return _canonical_order(member)
+        if id(member) not in self._written:
+            self._written[id(member)] = self._write(member), member  # Holding it keeps its id its own.
+        return len(data := self._written[id(member)][0]), data
+
+    def _write(self, value: Any) -> bytes:
+        match value:
+            case tuple():
+                head, parts = _head(_ARRAY, len(value)), list(map(self._order, value))
+            case frozenset():
+                head, parts = (
+                    _head(_TAG, _SET_TAG) + _head(_ARRAY, len(value)),
+                    sorted(map(self._order, value)),
+                )
+            case Mapping():
+                pairs = sorted((self._order(key), self._order(item)) for key, item in value.items())
+                head, parts = _head(_MAP, len(value)), [part for pair in pairs for part in pair]
+            case cbor2.CBORTag():
+                head, parts = _head(_TAG, value.tag), [self._order(value.value)]
+            case _:
+                return _canonical_order(value)[1]
+        return head + b"".join(data for _, data in parts)
+
+
+def _head(major: int, number: int) -> bytes:
+    unsigned = cbor2.dumps(number)
+    return bytes([major | unsigned[0]]) + unsigned[1:]
 
 
 def encode_json(value: Any, *, indent: Any = None, default: Any = None, **options: Any) -> Any:
