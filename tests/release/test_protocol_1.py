@@ -40,7 +40,7 @@ def test_a_new_chain_at_protocol_1_meets_every_refusal_in_release_1s_words(monke
     fill(chain)
     assert facts(chain) == EXPECTED["filled"]
     # Running out of cells ends the caller too. A refusal that only a later protocol gives belongs here.
-    assert unmet == {"out_of_cells"}
+    assert unmet == {"out_of_cells", "scan_too_large"}
 
 
 def is_a_refusal(value):

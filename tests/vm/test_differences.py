@@ -109,6 +109,16 @@ EXPRESSIONS = {
         (CATCHING + "_f(lambda: len(bytes(60 << 20)))", "'OverflowError'", "62914560"),
         (CATCHING + "_f(lambda: len(bytes(100 << 20)))", OUT_OF_GAS, "'MemoryError'"),
     ],
+    "stored values": [
+        ("pvm_host.set_state(b'k', bytes(1 << 20))", "None", "None"),
+        ("pvm_host.set_state(b'k', bytes(1 + (1 << 20)))", "None", "ERR_INVALID_PARAM: .*1,048,576.*"),
+        (
+            "[pvm_host.set_state(b'k%d' % n, bytes(900_000)) for n in range(5)] and "
+            "len(pvm_host.scan_state_prefix(b'k'))",
+            "5",
+            "ERR_QUOTA_EXCEEDED: .*ask for 4 entries.*",
+        ),
+    ],
     "`cbor2.loads`": [
         ("import cbor2\ncbor2.loads(b'\\xd9\\xd9\\xf7\\1')", "1", RAISED + "ValueError.*"),
         ("import cbor2\ncbor2.loads(b'\\xd9\\1\\2\\x81\\xc2A\\7')", r"\{7\}", r"\{7\}"),

@@ -9,6 +9,7 @@ from blocktimer.ledger.history import FILENAME, History, Records
 from blocktimer.primitives.address import ADDRESS_BYTES, Address, short
 from blocktimer.primitives.errors import DamagedRecord, Incompatible, InvalidActor
 from blocktimer.primitives.hashing import keccak256
+from blocktimer.rules.versions import Costs
 from blocktimer.state import State, keys, prefix_end
 from blocktimer.vm.protocol import Code, Executor
 
@@ -25,6 +26,8 @@ class Actors:
         """Those of the open block's deployments. History has the rest."""
         self._code_keys: dict[Address, tuple[bytes, CodeKey, Address]] = {}
         """Each actor's record when it was last read, the key of its code, and its deployer."""
+        self._source_bytes: dict[bytes, int] = {}
+        """By the hash of the source."""
         self.executor = executor
         self.use_guest(guest)
 
@@ -64,6 +67,16 @@ class Actors:
             known = self._code_keys[address] = record, key, record[:ADDRESS_BYTES]
         code = self.compiled.loaded.get(known[1])
         return self._load(address, known[1]) if code is None else code, known[2]
+
+    def loading_cycles(self, address: Address, costs: Costs) -> int:
+        """What `find` has to be paid, whether or not the code is loaded already."""
+        if not costs.code_per_kib or (record := self._state.get(keys.ACTOR + address)) is None:
+            return 0
+        if (size := self._source_bytes.get(code_hash := record[ADDRESS_BYTES:])) is None:
+            if len(self._source_bytes) >= _REMEMBERED_ACTORS:
+                self._source_bytes.clear()
+            size = self._source_bytes[code_hash] = len(self._state.get(keys.CODE + code_hash) or b"")
+        return costs.code_per_kib * (size // 1024)
 
     def source(self, address: Address) -> str | None:
         if (record := self._state.get(keys.ACTOR + address)) is None:

@@ -1,6 +1,6 @@
 """Warnings about timers that the protocol accepts but that will probably disappoint. Never consensus."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cache, partial
 
 from blocktimer.fees.block import OpenBlock
@@ -8,39 +8,52 @@ from blocktimer.fees.settlement import Rate
 from blocktimer.ledger.actors import Actors
 from blocktimer.ledger.blocks import Notice
 from blocktimer.primitives.address import short
-from blocktimer.primitives.errors import Failure, suggest
+from blocktimer.primitives.errors import Failure
 from blocktimer.primitives.events import Event, TimerScheduled, TimerUpdated
 from blocktimer.primitives.money import format_coins
+from blocktimer.primitives.suggesting import suggest_quickly
 from blocktimer.timers import calendar
 from blocktimer.timers.policies import POLICY_TYPES
 from blocktimer.timers.record import Timer, find_timer
+from blocktimer.vm.protocol import Code
 
 
 def on_scheduling(block: OpenBlock, actors: Actors, events: Iterable[Event]) -> list[Notice]:
     """Call once fees are settled, when balances are what the timers will find."""
     notices = []
     load_at = cache(partial(calendar.load_at, block.state))
-    hints = _Hints()
+    effort = _Effort()
     timer_ids = {
         event.timer_id: None for event in events if isinstance(event, (TimerScheduled, TimerUpdated))
     }
     for timer_id in timer_ids:
         if timer := find_timer(block.state, timer_id):
-            for code, message in _doubts(block, actors, timer, load_at(timer.height), hints):
+            for code, message in _doubts(block, actors, timer, load_at(timer.height), effort):
                 notices.append(
                     Notice(block.height, code, timer.id, timer.target, f"timer {short(timer.id)} {message}")
                 )
     return notices
 
 
-class _Hints:
-    """Finding the nearest name is slow and unpaid, so only the first few misspellings get one."""
+class _Effort:
+    """Nobody pays for advice, so the slow parts of it have a budget."""
 
-    left = 4
+    hints_left = 4
+    loading_left = 10_000
+    """In cycles."""
 
-    def nearest(self, name: str, valid: Iterable[str]) -> str:
-        self.left -= 1
-        return suggest(name, valid) if self.left >= 0 else "check its spelling"
+    def nearest(self, name: str, valid: Collection[str]) -> str:
+        self.hints_left -= 1
+        return suggest_quickly(name, valid) if self.hints_left >= 0 else "check its spelling"
+
+    def target_of(self, timer: Timer, block: OpenBlock, actors: Actors) -> Code | None:
+        """An actor that sets its own timer has just paid for loading its code."""
+        if timer.owner != timer.target:
+            if (price := actors.loading_cycles(timer.target, block.rules.costs)) > self.loading_left:
+                return None
+            self.loading_left -= price
+        found = actors.find(timer.target)
+        return found[0] if found else None
 
 
 def on_failed_fire(block: OpenBlock, timer: Timer, failure: Failure, first_event: int) -> list[Notice]:
@@ -62,7 +75,7 @@ def expected_rate(block: OpenBlock, timer: Timer) -> Rate:
 
 
 def _doubts(
-    block: OpenBlock, actors: Actors, timer: Timer, load: calendar.Load, hints: _Hints
+    block: OpenBlock, actors: Actors, timer: Timer, load: calendar.Load, effort: _Effort
 ) -> Iterator[tuple[str, str]]:
     params, cap, policy = block.params, block.params.fire_cap, POLICY_TYPES[block.params.policy]
     if timer.expires_at < max(timer.height, block.height + 1):
@@ -72,12 +85,12 @@ def _doubts(
             f"expires at {timer.expires_at}, before {due}; raise expires_at or extend it",
         )
 
-    if found := actors.find(timer.target):
-        code, handler = found[0], timer.handler
+    if code := effort.target_of(timer, block, actors):
+        handler = timer.handler
         if handler not in code.handlers:
             yield (
                 "no_such_handler",
-                f"names handler {handler!r}, which its actor lacks; {hints.nearest(handler, code.handlers)}",
+                f"names handler {handler!r}, which its actor lacks; {effort.nearest(handler, code.handlers)}",
             )
         elif timer.owner != timer.target and handler in code.self_only_handlers:
             yield (

@@ -15,7 +15,7 @@ from blocktimer.state import Store, Table
 from blocktimer.vm.protocol import Code, CodeT, Executor, Sandboxed, SavesCode
 
 MAX_LOADED_BYTES = 32 * 1024 * 1024
-"""Counted in source, with `OVERHEAD_BYTES` for each. Loaded code is several times larger."""
+"""With `OVERHEAD_BYTES` for each. Outside a sandbox the source is counted, and code is several times that."""
 OVERHEAD_BYTES = 4_096
 _SEAL_BYTES = 32
 
@@ -63,7 +63,7 @@ class CompiledCode:
             if payment
             else self.executor.prepare(source, filename)
         )
-        self._unsaved[code_hash], self._on_trial[key] = code, (code, len(source) + OVERHEAD_BYTES)
+        self._unsaved[code_hash], self._on_trial[key] = code, (code, self._size(code, source))
         return code
 
     def load(self, key: CodeKey, source: str) -> Code:
@@ -77,7 +77,7 @@ class CompiledCode:
                 code = self.saver.restore(saved, source, filename)
             else:
                 code = self._prepare(source, filename)
-            self.loaded.keep(key, code, len(source) + OVERHEAD_BYTES)
+            self.loaded.keep(key, code, self._size(code, source))
         if self.saver and saved is None:
             self._unsaved[code_hash] = code
         return code
@@ -100,6 +100,9 @@ class CompiledCode:
 
     def block_closed(self) -> None:
         self._on_trial.clear()
+
+    def _size(self, code: Code, source: str) -> int:
+        return OVERHEAD_BYTES + (self.sandbox.size_of(code) if self.sandbox else len(source))
 
     def _place(self, code_hash: bytes) -> bytes:
         """Each guest has its own, so that a node can prepare for the next one while it runs the last."""

@@ -117,7 +117,7 @@ def starting_params(genesis: Genesis) -> Params:
     """What a stored genesis states, over the defaults of its version."""
     rules = starting_rules(genesis)
     stated = clean_changes(genesis.params, rules.parameters)
-    return rules.defaults.changed({**rules.sandbox_defaults, **stated} if stated.get("guest") else stated)
+    return rules_for(rules.defaults.changed({"guest": stated.get("guest")})).defaults.changed(stated)
 
 
 def parse_genesis(data: bytes, where: str = "the genesis") -> Genesis:

@@ -73,15 +73,13 @@ class ActorHost:
         return value
 
     def set_state(self, key: Value, value: Value) -> None:
-        self._write("set_state", key, byte_string(value, "a stored value", most=MAX_HEIGHT))
+        self._write("set_state", key, self._value(value))
 
     def delete_state(self, key: Value) -> None:
         self._write("delete_state", key, None)
 
     def set_reserved_state(self, key: Value, value: Value) -> None:
-        self._write(
-            "set_reserved_state", key, byte_string(value, "a stored value", most=MAX_HEIGHT), reserved=True
-        )
+        self._write("set_reserved_state", key, self._value(value), reserved=True)
 
     def delete_reserved_state(self, key: Value) -> None:
         self._write("delete_reserved_state", key, None, reserved=True)
@@ -91,6 +89,8 @@ class ActorHost:
         if key != _INITIALIZED_KEY if reserved else key in _RESERVED_KEYS:
             raise refusals.wrong_kind_of_key(key, wanted_reserved=reserved)
         self._pay(call, cells=0 if value is None else len(key) + len(value))
+        if (replaced := self._block.rules.costs.replaced).cycles_each:
+            self._meter.charge(replaced(len(read_storage(state, self._actor, key) or b"") // 1024))
         if watch_index.is_watched(state, self._actor):
             self._execution.watched_writes.setdefault(
                 (self._actor, key), read_storage(state, self._actor, key)
@@ -102,9 +102,15 @@ class ActorHost:
         start = storage_key(prefix, "a scanned prefix", most=INLINE_KEY_BYTES)
         last = None if after is None else storage_key(after, "a storage key", most=MAX_KEY_BYTES)
         most = min(whole_number(limit, "limit", most=MAX_U64), self._block.rules.limits.scan_entries)
-        costs, entries = self._block.rules.costs, []
+        costs, entries, room = (
+            self._block.rules.costs,
+            list[list[bytes]](),
+            self._block.rules.limits.scan_bytes,
+        )
         for key, value in islice(scan_storage(self._block.state, self._actor, start, last), most):
             self._meter.charge(costs.scan_per_entry + costs.read_per_kib * (len(value) // 1024))
+            if (room := room - len(key) - len(value)) < 0:
+                raise refusals.scan_too_large(self._block.rules.limits.scan_bytes, fitting=len(entries))
             entries.append([key, value])
         return entries
 
@@ -212,6 +218,9 @@ class ActorHost:
         if writes and self._execution.read_only:
             raise refusals.read_only()
         self._meter.charge(cycles + getattr(self._block.rules.costs, price) if price else cycles, cells)
+
+    def _value(self, value: Value) -> bytes:
+        return byte_string(value, "a stored value", most=self._block.rules.limits.value_bytes)
 
     def _payload(self, payload: Value) -> bytes:
         return byte_string(payload, "the payload", most=self._block.params.max_payload_bytes)

@@ -75,6 +75,7 @@ class Runtime:
         creating: bool = False,
     ) -> Outcome:
         """Run one frame. The caller rolls back a failure."""
+        meter.cycles_left -= self.actors.loading_cycles(actor, self.block.rules.costs)
         if meter.cycles_left < 0:
             return Outcome(failure=meter.failure())
         if (found := self.actors.find(actor)) is None:

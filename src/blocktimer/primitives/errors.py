@@ -10,6 +10,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from blocktimer.primitives.suggesting import suggest as suggest
+from blocktimer.primitives.text import shortened
+
+_LONGEST_TRACEBACK = 16_384
+"""In bytes, through all callers. A receipt stores it, and nobody pays for that."""
 
 
 class BlocktimerError(Exception):
@@ -34,7 +38,8 @@ class Failure(Struct, frozen=True):
 
     def under(self, traceback: str) -> "Failure":
         """This failure as it leaves a caller, whose traceback goes first."""
-        return replace(self, traceback="\n".join(part for part in (traceback, self.traceback) if part))
+        joined = "\n".join(part for part in (traceback, self.traceback) if part)
+        return replace(self, traceback=shortened(joined, _LONGEST_TRACEBACK))
 
 
 class Rejected(BlocktimerError):

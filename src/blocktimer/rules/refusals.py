@@ -44,9 +44,9 @@ def no_such_actor(address: Address) -> Rejected:
     return TargetNotFound(f"{short(address)} is not a deployed actor; check the address")
 
 
-def no_such_handler(filename: str, handler: str, handlers: Collection[str]) -> Failure:
+def no_such_handler(filename: str, handler: str, hint: str) -> Failure:
     private = "; names that start with _ cannot be called" if handler.startswith("_") else ""
-    problem = f"has no handler {handler[:256]!r}{private}; {suggest(handler, handlers)}"
+    problem = f"has no handler {handler[:256]!r}{private}; {hint}"
     # A file's name lies outside the state root, so every actor reads the default one.
     return Failure(NO_SUCH_HANDLER, f"{filename} {problem}", first_wording=f"actor.py {problem}")
 
@@ -72,6 +72,12 @@ def read_only() -> Rejected:
 def wrong_kind_of_key(key: bytes, *, wanted_reserved: bool) -> Rejected:
     return InvalidInput(
         f"key {key!r} is {'not ' if wanted_reserved else ''}reserved for the SDK; use another"
+    )
+
+
+def scan_too_large(limit: int, *, fitting: int) -> Rejected:
+    return QuotaExceeded(
+        f"a scan gives at most {limit:,} bytes; ask for {fitting:,} entries, and go on with after"
     )
 
 

@@ -3,12 +3,12 @@
 Code asks the open block's `Rules` for a price, a limit or a trait. It never compares version numbers.
 """
 
-from collections.abc import Mapping
 from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from blocktimer.primitives.checks import MAX_HEIGHT
 from blocktimer.primitives.errors import Incompatible, Rejected
 from blocktimer.rules.params import PARAMETERS, Params
 
@@ -44,6 +44,10 @@ class Costs(Struct, frozen=True, kw_only=True):
     quote: int
     routing: SizeCharge
     """For the bytes of a timer's payload that has to be read as JSON."""
+    code_per_kib: int
+    """In each frame, for the actor's source, which a node may have to load."""
+    replaced: SizeCharge
+    """For each KiB of the value that a write or a delete replaces, which a node keeps to undo it."""
     sdk_value: SizeCharge
     """For the bytes of one value that the SDK encodes or decodes."""
     sdk_steps: SizeCharge
@@ -56,7 +60,10 @@ class Limits(Struct, frozen=True, kw_only=True):
     source_bytes: int
     call_depth: int
     event_bytes: int
+    value_bytes: int
+    """Of one stored value."""
     scan_entries: int
+    scan_bytes: int
     access_limit: int
     window: int
     bid_answer_bytes: int
@@ -74,8 +81,6 @@ class Limits(Struct, frozen=True, kw_only=True):
 class Rules(Struct, frozen=True, kw_only=True):
     defaults: Params
     """The parameters of a chain that starts at this version."""
-    sandbox_defaults: Mapping[str, int]
-    """Those that differ for a sandboxed chain, where a small handler takes more cycles."""
     parameters: frozenset[str]
     """The names that a genesis or governance may set."""
     costs: Costs
@@ -112,7 +117,6 @@ _FREE = SizeCharge(free=0, cycles_each=0)
 
 PROTOCOL_1 = Rules(
     defaults=Params(),
-    sandbox_defaults={},
     parameters=PARAMETERS - {"guest"},
     costs=Costs(
         deploy=50_000,
@@ -131,6 +135,8 @@ PROTOCOL_1 = Rules(
         unfunded_message=1_000,
         quote=1_000,
         routing=_FREE,
+        code_per_kib=0,
+        replaced=_FREE,
         sdk_value=_FREE,
         # This and `sdk_value_bytes` lie where release 1 stalled or depended on the machine's memory.
         sdk_steps=SizeCharge(free=20_000_000, cycles_each=10),
@@ -139,7 +145,9 @@ PROTOCOL_1 = Rules(
         source_bytes=200_000,
         call_depth=32,
         event_bytes=4_096,
+        value_bytes=MAX_HEIGHT,
         scan_entries=1_000,
+        scan_bytes=MAX_HEIGHT,
         access_limit=375,
         window=4_096,
         bid_answer_bytes=4_096,
@@ -162,7 +170,6 @@ PROTOCOL_1 = Rules(
 PROTOCOL_2 = replace(
     PROTOCOL_1,
     defaults=Params(protocol_version=2),
-    sandbox_defaults={"bid_cycles_per_quote": 40_000},
     parameters=PARAMETERS,
     costs=replace(
         PROTOCOL_1.costs,
@@ -182,13 +189,34 @@ VERSIONS = {rules.version: rules for rules in (PROTOCOL_1, PROTOCOL_2)}
 NEWEST = VERSIONS[max(VERSIONS)]
 
 
+def _for_strangers(rules: Rules) -> Rules:
+    """Anyone may deploy on a sandboxed chain, so it also prices and bounds what honest actors never do."""
+    return replace(
+        rules,
+        # A bid pays for its module's body, which in the SDK's style is more than the usual limit.
+        defaults=replace(rules.defaults, bid_cycles_per_quote=40_000),
+        costs=replace(
+            rules.costs,
+            routing=SizeCharge(free=128, cycles_each=6),
+            code_per_kib=256,
+            replaced=SizeCharge(free=1, cycles_each=256),
+        ),
+        limits=replace(rules.limits, value_bytes=1 << 20, scan_bytes=4 << 20),
+    )
+
+
+_SANDBOXED = {
+    version: _for_strangers(rules) for version, rules in VERSIONS.items() if "guest" in rules.parameters
+}
+
+
 def as_release_1_ran(rules: Rules) -> Rules:
     """Release 1 let a callee's file name reach its caller, and blocks that it made so still verify."""
     return replace(rules, actors_read="messages with file names") if rules is PROTOCOL_1 else rules
 
 
 def rules_for(params: Params) -> Rules:
-    if (rules := VERSIONS.get(params.protocol_version)) is None:
+    if (rules := (_SANDBOXED if params.guest else VERSIONS).get(params.protocol_version)) is None:
         raise Incompatible(
             f"the chain is at protocol version {params.protocol_version}, and this release knows "
             f"{NEWEST.version}; upgrade blocktimer"

@@ -1,6 +1,6 @@
 """The seam between the ledger and whatever runs actors."""
 
-from typing import Protocol, Self, TypeVar, runtime_checkable
+from typing import Any, Protocol, Self, TypeVar, runtime_checkable
 
 from msgspec import Struct
 
@@ -117,6 +117,9 @@ class Sandboxed(Protocol[CodeT_co]):
         """The guest's hash, in hexadecimal."""
 
     def with_guest(self, guest: str) -> Self: ...
+
+    def size_of(self, code: Any) -> int:
+        """The bytes of memory that prepared code holds. A stranger can make it far more than the source."""
 
     def start(self) -> None:
         """Load the guest now, or raise `Incompatible`. Otherwise its first use does."""

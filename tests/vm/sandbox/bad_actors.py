@@ -264,6 +264,13 @@ QUESTIONS = {
     "endless unknown options": _forever(
         "ask_host(asked)", "asked = _message('schedule_timer', 99, b'', gas_limti=1)"
     ),
+    "endless text for an address": _forever(
+        "ask_host(asked)", "asked = _message('balance', 'a' * 900_000 + 'z')"
+    ),
+    "endless JSON for a payload": _forever(
+        "ask_host(asked)",
+        "asked = _message('schedule_timer', 99, b'{\"a\":[%s1]}' % (b'[],' * 40), retries=-1)",
+    ),
     "endless empty lists": _forever("ask_host(asked)", "asked = _message(-3, [[]] * 5_000)"),
     "endless long integers": _forever("ask_host(asked)", "asked = _message(-3, [1 << 4_000] * 50)"),
     "endless long text": _forever("ask_host(asked)", "asked = _message(-3, 'a\\u20ac\\xe9' * 200_000)"),

@@ -22,5 +22,5 @@ def test_the_prices_of_instructions():
 
 
 def test_the_hosts_prices():
-    listed = ("frame", "crossing", "refusal", "item", "byte", "chunk", "page", "machine", "comparison")
+    listed = ("frame", "crossing", "refusal", "item", "byte", "chunk", "page", "machine")
     assert prices_under("By the host") == [getattr(TERMS, f"{name}_fuel") for name in listed]

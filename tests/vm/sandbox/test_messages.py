@@ -68,9 +68,10 @@ def test_a_message_with_a_byte_more_or_less_is_refused(message):
             parse(data, PLENTY)
 
 
-def test_each_value_counts_and_so_do_a_long_integers_digits():
+def test_each_value_counts_and_so_do_long_integers_and_long_text():
     assert read([None, 1, b"ab", ["c", []]])[1] == 7
     assert read([1 << 299])[1] == 2 + 10
+    assert [read([value * 640])[1] for value in (b"a", "a")] == [2, 2 + 10]
 
 
 def test_both_sides_of_each_limit():

@@ -64,12 +64,12 @@ def places_in(frames: Iterable[tuple[FrameType, int]], label: str) -> list[Place
 
 
 def format_traceback(places: Iterable[Place], source: Source) -> str:
-    lines = []
+    lines, written = [], source.lines
     for line, function, more in places:
         if (line, function, more) == _LEFT_OUT:
             lines.append("  ...")
-        elif 0 < line <= len(source.lines):
+        elif 0 < line <= len(written):
             lines.append(f'  File "{source.filename}", line {line}, in {function[:_MAX_LINE]}')
-            lines.append(f"    {source.lines[line - 1].strip()[:_MAX_LINE]}")
+            lines.append(f"    {written[line - 1][: 5 * _MAX_LINE].strip()[:_MAX_LINE]}")
             lines += [f"  [{more} more of the same]"] if more else []
     return "\n".join(["Traceback (most recent call last):", *lines]) if lines else ""

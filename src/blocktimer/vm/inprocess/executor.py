@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 from blocktimer.fees.meter import Meter, OutOfGas
-from blocktimer.primitives.errors import InvalidActor
+from blocktimer.primitives.errors import InvalidActor, suggest
 from blocktimer.primitives.execution import Outcome
 from blocktimer.rules import refusals
 from blocktimer.vm.actor.dispatch import handlers_if_missing, run_handler
@@ -108,7 +108,9 @@ def _run(
             and handler not in program.layout.takes_payload
             and (names := handlers_if_missing(instance.module, handler)) is not None
         ):
-            return Outcome(None, refusals.no_such_handler(program.source.filename, handler, names))
+            return Outcome(
+                None, refusals.no_such_handler(program.source.filename, handler, suggest(handler, names))
+            )
         output = run_handler(frame, instance.module, handler, payload)
         if meter.cycles_left < 0:
             raise OutOfGas

@@ -49,7 +49,8 @@ class Profile:
 
     def record(self, source: Source, handler: str | None, cycles_by_line: Counter[int]) -> None:
         key = (source.filename, handler or MODULE_BODY)
-        entry = self._handlers.setdefault(key, HandlerProfile(*key, source.lines))
+        if (entry := self._handlers.get(key)) is None:
+            entry = self._handlers[key] = HandlerProfile(*key, source.lines)
         entry.runs += 1
         entry.total_cycles += cycles_by_line.total()
         entry.worst_cycles = max(entry.worst_cycles, cycles_by_line.total())

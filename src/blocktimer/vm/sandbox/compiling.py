@@ -28,7 +28,8 @@ def compile_source(guest: LoadedGuest, source: Source, payer: Meter | None) -> C
     meter = Meter(most if payer is None else min(most, payer.cycles_left), 0)
     reply = _ask(guest, source, meter)
     if payer is not None:
-        payer.charge(meter.cycles_used + (meter.exhausted and meter.cycle_limit < most))
+        payer_ran_out = meter.exhausted and meter.cycle_limit < most
+        payer.charge(payer.cycles_left + 1 if payer_ran_out else meter.cycles_used)
     match reply:
         case [wire.DONE, fields] if not meter.exhausted:
             with suppress(msgspec.ValidationError):

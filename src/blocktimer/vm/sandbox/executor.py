@@ -1,5 +1,6 @@
 """The sandboxed executor. Making one is free: its guest is loaded, and built if need be, when first used."""
 
+import sys
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
@@ -41,6 +42,10 @@ class SandboxExecutor:
 
     def with_guest(self, guest: str) -> Self:
         return self if guest == self.guest else type(self)(guest)
+
+    def size_of(self, code: SandboxCode) -> int:
+        names = sum(map(sys.getsizeof, code.handlers)) + sys.getsizeof(code.handlers)
+        return sys.getsizeof(code.source.text) + len(code.compiled.bytecode) + 2 * names
 
     def start(self) -> None:
         self.loaded.give_back(self.loaded.take_machine())

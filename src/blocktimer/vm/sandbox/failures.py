@@ -3,7 +3,8 @@
 from typing import Any
 
 from blocktimer.primitives.errors import HANDLER_RAISED, Failure, Unauthorized
-from blocktimer.primitives.suggesting import MOST_COMPARISONS
+from blocktimer.primitives.suggesting import suggest_quickly
+from blocktimer.primitives.text import shortened
 from blocktimer.rules import refusals
 from blocktimer.vm.actor.raised import MAX_ENTRIES, MAX_MESSAGE, Place, format_traceback
 from blocktimer.vm.actor.syntax.source import Source
@@ -13,7 +14,7 @@ from blocktimer.vm.sandbox.mailbox import LONGEST_MESSAGE, Stop
 from blocktimer.vm.sandbox.messages import BadMessage
 from blocktimer.vm.sandbox.terms import Terms
 
-_LONGEST_TEXT = 2 * MAX_MESSAGE
+_LONGEST_TEXT, _LONGEST_TRACEBACK = 2 * MAX_MESSAGE, 4_096
 _STOPPED = {
     Stop.CRASH: "the interpreter stopped, most likely for want of memory; hold less at once",
     Stop.TOO_DEEP: "calls or objects nest too deeply, or the callers hold too much memory; use a loop",
@@ -47,9 +48,8 @@ def reported(reply: list[Any], source: Source, made: list[Failure]) -> Failure:
 def no_such_handler(handler: str, names: list[Any], source: Source, tank: Tank, terms: Terms) -> Failure:
     if any(type(name) is not str for name in names):
         raise BadMessage
-    names = [name[:MAX_MESSAGE] for name in names]
-    tank.spend(terms.comparison_fuel * min(len(handler) * sum(map(len, names)), MOST_COMPARISONS))
-    return refusals.no_such_handler(source.filename, handler, names)
+    tank.spend(terms.refusal_fuel)
+    return refusals.no_such_handler(source.filename, handler, suggest_quickly(handler, names))
 
 
 def traceback(places: Any, source: Source) -> str:
@@ -59,4 +59,4 @@ def traceback(places: Any, source: Source) -> str:
         match place:
             case [int(line), str(function), int(more)] if 0 <= more < 1 << 32:
                 whole.append((line, function, more))
-    return format_traceback(whole, source)
+    return shortened(format_traceback(whole, source), _LONGEST_TRACEBACK)

@@ -59,8 +59,7 @@ class Frame:
         return outcome
 
     def _call(self, visit: Visit, handler: str | None, payload: bytes) -> Outcome:
-        reply = self._load(visit)
-        if reply is _LOADED:
+        if (reply := self._load(visit)) is None:
             call = (wire.CALL, handler, payload, self._guest.facts(self._context))
             reply = visit.step(call, self._allowance.depth, self._questions.answer)
         source = self._code.source
@@ -73,18 +72,18 @@ class Frame:
                 )
         return Outcome(None, failures.reported(reply, source, self._questions.refusals))
 
-    def _load(self, visit: Visit) -> list[Any]:
-        """A snapshot costs what the body does, so that no receipt shows whether there was one."""
+    def _load(self, visit: Visit) -> list[Any] | None:
+        """The guest's reply if the body fails. A snapshot costs the same, so that no receipt shows one."""
         code, snapshots, fuel = self._code, self._guest.snapshots, visit.tank.left
         if (snapshot := snapshots.get(code.key)) is not None and snapshot.fuel <= fuel:
             visit.apply(snapshot)
-            return _LOADED
+            return None
         body = (wire.LOAD, code.compiled.bytecode)
         if (reply := visit.step(body, self._guest.terms.body_depth, self._questions.answer)) != _LOADED:
             return reply
         if snapshot := visit.snapshot():
             snapshots.keep(code.key, snapshot, len(snapshot.chunks))
-        return _LOADED
+        return None
 
     def _paid_up(self, visit: Visit, outcome: Outcome) -> Outcome:
         try:

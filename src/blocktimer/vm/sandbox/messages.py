@@ -9,6 +9,8 @@ MAX_DEPTH = 6
 
 _NONE, _SMALL_INTEGER, _INTEGER, _BYTES, _TEXT, _LIST, _TUPLE = b"Nilsu[("
 _DIGIT_BITS = 15
+_TEXT_BYTES_IN_AN_ITEM = 64
+"""The chain matches, quotes and stores text, which takes far longer than copying bytes."""
 _number_at = Struct("<i").unpack_from
 
 
@@ -50,7 +52,7 @@ def _items(data: bytes, at: int, count: int, left: int, depth: int) -> tuple[lis
             digits = abs(number)
             items.append(_integer(data, at, digits) * (-1 if number < 0 else 1))
             at, left = at + 2 * digits, left - digits // 2
-        elif number < 0:
+        elif not 0 <= number <= len(data) - at:
             raise BadMessage
         elif kind == _BYTES:
             items.append(data[at : (at := at + number)])
@@ -59,6 +61,7 @@ def _items(data: bytes, at: int, count: int, left: int, depth: int) -> tuple[lis
             items.append(inner)
         elif kind == _TEXT:
             items.append(data[at : (at := at + number)].decode())
+            left -= number // _TEXT_BYTES_IN_AN_ITEM
         else:
             raise BadMessage
         if left < 0:

@@ -1,3 +1,3 @@
 """The hash of the guest that this release builds. `make guest` writes this file."""
 
-CURRENT = "0cfe01cb8c7586844edd60d7843c83edfad3ce1e3ff862054350dbd21df109d4"
+CURRENT = "e7933453effbd4eba478ce1a02696e0a193baae39ab6bd3900bcc96c1f28a800"

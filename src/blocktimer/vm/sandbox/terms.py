@@ -29,12 +29,10 @@ class Terms(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     frame_fuel: int
     crossing_fuel: int
     item_fuel: int
-    """For each value in a message from the guest."""
+    """For each value in a message from the guest. Long text and large integers count as several."""
     byte_fuel: int
     """For each byte of a message, in either direction."""
     refusal_fuel: int
-    comparison_fuel: int
-    """For each pair of characters that the search for the nearest handler's name may compare."""
     chunk_fuel: int
     """For putting back each chunk that a frame wrote."""
     page_fuel: int

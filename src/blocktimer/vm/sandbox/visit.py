@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from blocktimer.fees.meter import Meter
 from blocktimer.vm.sandbox import wire
+from blocktimer.vm.sandbox.binary import PAGE
 from blocktimer.vm.sandbox.fuel import Tank
 from blocktimer.vm.sandbox.loaded import LONGEST_SNAPSHOT, LoadedGuest, Snapshot
 from blocktimer.vm.sandbox.machine import Trapped
@@ -31,7 +32,7 @@ class Visit:
 
     def __init__(self, guest: LoadedGuest, meter: Meter, allowance: Allowance, surcharge_pages: int) -> None:
         self._guest, self._terms, self._allowance = guest, guest.terms, allowance
-        self.tank, self._has_asked = Tank(meter, guest.terms), False
+        self.tank, self._longest_reply = Tank(meter, guest.terms), 0
         is_pooled = allowance.callers < self._terms.pooled_depth
         self._entry_fuel = self._terms.frame_fuel + (0 if is_pooled else self._terms.machine_fuel)
         self.tank.spend(self._entry_fuel)
@@ -65,7 +66,8 @@ class Visit:
 
     def reply(self, message: tuple[Any, ...]) -> None:
         self._send(message)
-        self._machine.header.answered = self._has_asked = True
+        header = self._machine.header
+        self._longest_reply, header.answered = max(self._longest_reply, header.length), True
 
     def _send(self, message: tuple[Any, ...]) -> None:
         data = marshal.dumps(message, wire.FORMAT)
@@ -78,8 +80,9 @@ class Visit:
     def left_for_callee(self) -> Allowance:
         """While the guest waits for an answer."""
         header = self._machine.header
+        held = self._machine.written() // _PIECES_IN_A_PAGE + self._longest_reply // PAGE
         return Allowance(
-            pages=header.pages_left - self._machine.written() // _PIECES_IN_A_PAGE,
+            pages=header.pages_left - held,
             depth=self._allowance.depth - (self._step_depth - header.depth),
             callers=self._allowance.callers + 1,
         )
@@ -87,7 +90,11 @@ class Visit:
     def snapshot(self) -> Snapshot | None:
         """None unless the steps so far would go the same way in every frame that can pay for them."""
         machine = self._machine
-        if self._has_asked or machine.header.asked_to_grow or not (length := machine.save(LONGEST_SNAPSHOT)):
+        if (
+            self._longest_reply
+            or machine.header.asked_to_grow
+            or not (length := machine.save(LONGEST_SNAPSHOT))
+        ):
             return None
         return Snapshot(machine.read(length), self.tank.spent - self._entry_fuel)
 

@@ -33,9 +33,13 @@ class Source:
             ) from None
         if "\0" in self.text:
             raise self._refuse_at(self.text.index("\0"), "this line has a null byte; save the file as UTF-8")
-        self.lines = self.text.split("\n")
         # Bytecode carries this and not the file name, which may differ between nodes.
         self.label = f"<actor {hashlib.sha256(encoded).hexdigest()[:16]}>"
+
+    @property
+    def lines(self) -> list[str]:
+        """Not kept, as they can take many times the memory of the text."""
+        return self.text.split("\n")
 
     def refuse(self, line: int, why: str) -> BadSource:
         return BadSource(f"{self.filename}:{line}: {why}")

@@ -31,7 +31,6 @@ TERMS = Terms(
     item_fuel=6_500,
     byte_fuel=8,
     refusal_fuel=400_000,
-    comparison_fuel=1_000,
     chunk_fuel=1_000,
     page_fuel=300_000,
     machine_fuel=24_000_000,
