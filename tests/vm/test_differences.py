@@ -119,6 +119,7 @@ EXPRESSIONS = {
             "ERR_QUOTA_EXCEEDED: .*ask for 4 entries.*",
         ),
     ],
+    "a signalling NaN": [("import struct\nstruct.unpack('>f', bytes.fromhex('7f800001'))[0]", "nan", "inf")],
     "`cbor2.loads`": [
         ("import cbor2\ncbor2.loads(b'\\xd9\\xd9\\xf7\\1')", "1", RAISED + "ValueError.*"),
         ("import cbor2\ncbor2.loads(b'\\xd9\\1\\2\\x81\\xc2A\\7')", r"\{7\}", r"\{7\}"),

@@ -7,7 +7,8 @@ from typing import Any
 MOST_INTEGER_BITS = 4_096
 MAX_DEPTH = 6
 
-_NONE, _SMALL_INTEGER, _INTEGER, _BYTES, _TEXT, _LIST, _TUPLE = b"Nilsu[("
+_NONE, _SMALL_INTEGER, _INTEGER, _BYTES, _TEXT = b"Nilsu"
+_SEQUENCES = frozenset(b"[(")
 _DIGIT_BITS = 15
 _TEXT_BYTES_IN_AN_ITEM = 64
 """The chain matches, quotes and stores text, which takes far longer than copying bytes."""
@@ -56,8 +57,10 @@ def _items(data: bytes, at: int, count: int, left: int, depth: int) -> tuple[lis
             raise BadMessage
         elif kind == _BYTES:
             items.append(data[at : (at := at + number)])
-        elif kind in (_TUPLE, _LIST):
-            inner, at, left = _items(data, at, number, left, depth + 1)
+        elif kind in _SEQUENCES:
+            inner: list[Any] = []
+            if number or depth == MAX_DEPTH:  # Most questions end in an empty list of options.
+                inner, at, left = _items(data, at, number, left, depth + 1)
             items.append(inner)
         elif kind == _TEXT:
             items.append(data[at : (at := at + number)].decode())
