@@ -82,14 +82,14 @@ def test_a_terminal_gets_a_bar_and_ctrl_c_ends_the_build_quietly(tmp_path):
     ):
         os.close(terminal)
         shown = b""
-        while shown.count(b"linking") < 2:
+        while "━".encode() not in shown:
             shown += display.read(1000)
         run.send_signal(signal.SIGINT)
         with suppress(OSError):
             while more := display.read(1000):
                 shown += more
     assert run.returncode == 130
-    assert "━".encode() in shown
+    assert b"linking" in shown
     assert b"Traceback" not in shown
     assert shown.rfind(b"\x1b[?25h") > shown.rfind(b"\x1b[?25l"), "the cursor stays hidden"
     assert names_in(tmp_path / "guests") == set()

@@ -1,6 +1,6 @@
 """One instance of the guest's module. It has a store of its own, and one thread uses it at a time.
 
-Calls in both directions use wasmtime's C interface directly, which is ten times as quick as its Python one.
+Calls in both directions use wasmtime's C interface directly, since its Python one converts every value.
 """
 
 import ctypes
