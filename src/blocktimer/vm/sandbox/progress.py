@@ -60,7 +60,9 @@ def showing(stage: Stage) -> Iterator[None]:
     console, token = Console(stderr=True), _shown.set(bar := _Bar(stage))
     try:
         if console.is_interactive:
-            with Live(bar, console=console, redirect_stdout=False):
+            # Drawn inside the block, since a Ctrl-C while it opens would leave the cursor hidden.
+            with Live(console=console, redirect_stdout=False) as live:
+                live.update(bar, refresh=True)
                 yield
                 bar.enter(Stage("done, and cached", 100, 100, 1))
         else:
