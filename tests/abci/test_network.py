@@ -17,7 +17,7 @@ from blocktimer.ledger import transactions as tx
 from blocktimer.ledger.folder import open_ledger
 from blocktimer.ledger.genesis import parse_genesis
 from blocktimer.ledger.signing import is_signed_by_sender
-from blocktimer.node import Key
+from blocktimer.node import Key, Unavailable
 from blocktimer.primitives.address import parse_address, to_hex
 from blocktimer.primitives.errors import InvalidProof, InvalidTransaction, Unauthorized
 from blocktimer.vm import PythonExecutor
@@ -151,9 +151,7 @@ def test_a_fifth_node_joins_by_state_sync_and_fires_the_timers_that_were_pending
             assert restored_at % 50 == 0
             assert restored_at >= receipts[-1].height
             assert joined.block(receipts[-1].height) is None
-            network.wait_until(
-                lambda: not joiner.rpc.call("status")["sync_info"]["catching_up"], "block sync"
-            )
+            network.wait_until(joiner.has_caught_up, "block sync")
             for receipt in receipts:
                 joined.update_timer(receipt.output, due_height=client.height + 30)
             assert_agreement(network, [joiner], restored_at + 1, client.height + 31)
@@ -233,3 +231,13 @@ def test_each_node_serves_the_dashboard_and_metrics_but_no_dev_controls(network)
         with httpx.Client(base_url=node.api_url, trust_env=False, timeout=60) as http:
             assert [http.get(path).status_code for path in ("/", "/health", "/metrics")] == [200] * 3
             assert http.post("/faucet", json={}).status_code == 404
+
+
+def test_a_node_that_is_catching_up_is_not_ready_and_says_where_to_send(cometbft, tmp_path):
+    with Testnet(tmp_path, executor="inprocess") as network:
+        # Without a peer, it never learns that it has every block.
+        network.start(alone := network.nodes[0])
+        network.wait_until(lambda: alone.height() == 0, "the node to answer")
+        assert network.lowest_height() == -1
+        with pytest.raises(Unavailable, match="catching up; send this later, or to another node"):
+            alone.rpc.broadcast(b"any")

@@ -79,9 +79,7 @@ def test_validators_agree_while_a_stranger_deploys_bad_actors(cometbft, tmp_path
             network.wait_for_height(stranger.height + 28)
             joiner = network.add_node()
             network.wait_until(lambda: joiner.height() > 0, "the state sync")
-            network.wait_until(
-                lambda: not joiner.rpc.call("status")["sync_info"]["catching_up"], "block sync"
-            )
+            network.wait_until(joiner.has_caught_up, "block sync")
             with client_of(network, -1) as joined:
                 restored_at = joined.info().history_from
             assert restored_at > second[-1].height > killed_at

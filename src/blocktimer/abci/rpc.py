@@ -46,6 +46,8 @@ class CometRpc:
                 raise InvalidTransaction("the node has had this transaction already; look it up") from None
             if "mempool is" in str(error):
                 raise Busy("the mempool is full; send this after a block") from None
+            if "catching up" in str(error):
+                raise Unavailable("this node is catching up; send this later, or to another node") from None
             raise
         if result["code"]:
             raise (Busy if result["codespace"] == Busy.code else InvalidTransaction)(result["log"])

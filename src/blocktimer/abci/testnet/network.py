@@ -134,7 +134,8 @@ class Testnet:
         return {node.home.path.name: report for node in self.nodes if (report := node.report_of_end())}
 
     def lowest_height(self) -> int:
-        return min(node.height() for node in self.nodes if node.processes)
+        """-1 while a node that runs is not ready for transactions."""
+        return min(node.height() if node.has_caught_up() else -1 for node in self.nodes if node.processes)
 
     def wait_until(self, reached: Callable[[], object], what: str) -> None:
         deadline = time.monotonic() + _PATIENCE_SECONDS
@@ -146,7 +147,7 @@ class Testnet:
             time.sleep(_POLL_SECONDS)
 
     def wait_for_height(self, height: int) -> None:
-        """Until every node that runs has committed this block."""
+        """Until every node that runs has committed this block, and takes transactions."""
         self.wait_until(lambda: self.lowest_height() >= height, f"block {height}")
 
     def _node(self, home: Home, api_port: int) -> Node:

@@ -37,6 +37,13 @@ class Node:
         except Unavailable:
             return -1
 
+    def has_caught_up(self) -> bool:
+        """A node that still fetches blocks from its peers has a height, but takes no transactions."""
+        try:
+            return not self.rpc.call("status")["sync_info"]["catching_up"]
+        except Unavailable:
+            return False
+
     def report_of_end(self) -> str | None:
         consensus = self.processes.get("cometbft")
         if consensus and consensus is not self._seen_ended and (status := consensus.poll()) is not None:
