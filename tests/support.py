@@ -12,6 +12,10 @@ from blocktimer.state import keys
 POLICIES = ("fifo", "aging", "auction")
 BASEFEE = 10_000
 ONE_FP = 1 << 96
+EVENTS_OF_PROTOCOL_2 = {
+    *("TimerPlanned", "TimerSkipped", "TimerPaused", "TimerResumed", "TimerBooked", "BookingFailed"),
+    *("AllowanceGranted", "AllowanceRevoked"),
+}
 
 PUPPET = """
 import json
@@ -119,6 +123,10 @@ class Puppet:
         step = do.schedule_timer(height, b"", **options)
         return [one for done in range(0, count, 200) for one in self.run(*[step] * min(200, count - done))]
 
+    def set_timer(self, *steps, sender=None, **options):
+        payload = script(*steps) if steps else b""
+        return self.run(do.set_timer("handle_timer", payload, **options), sender=sender)[0]
+
     def watch(self, watched, *steps, **options):
         payload = script(*steps) if steps else b""
         return self.run(do.set_state_watch(self.address, watched, payload, **options))[0]
@@ -171,7 +179,7 @@ _TIMER_KEYS = (
         "TIMER_BY_TIP",
         "TIMER_PAYLOAD",
         "TIMER_QUOTA",
-        "WATCH_EXPIRY",
+        *("DEADLINE", "CLOCK", "BOOKING", "BOOKED_LOAD"),
         "WATCH_HIT",
         "WATCHED_LENGTHS",
         "WATCHER",

@@ -36,3 +36,8 @@ def test_bytes_that_spell_out_a_default_are_not_canonical():
     fields["action"]["payload"] = b""
     with pytest.raises(InvalidTransaction, match="canonical"):
         tx.decode_transaction(msgspec.msgpack.encode(fields))
+
+
+def test_no_signed_record_has_so_many_fields_that_its_header_grows():
+    records = [kind for kind in vars(tx).values() if isinstance(kind, type) and issubclass(kind, tx._Signed)]
+    assert 12 <= max(len(kind.__struct_fields__) for kind in records) <= 15

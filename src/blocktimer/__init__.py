@@ -4,6 +4,7 @@ from blocktimer.cron.schedules import Schedule
 from blocktimer.devchain.chain import Chain
 from blocktimer.devchain.sending import Reverted
 from blocktimer.devchain.snapshots import Snapshot
+from blocktimer.insight.allowances import AllowanceInfo
 from blocktimer.insight.explanation import Explanation, Loop, Wait
 from blocktimer.insight.fires import Fire
 from blocktimer.insight.forecast_record import Forecast, Shortfall
@@ -33,6 +34,7 @@ from blocktimer.timers.routing import envelope
 __all__ = [
     "COIN",
     "Address",
+    "AllowanceInfo",
     "Block",
     "BlocktimerError",
     "Chain",

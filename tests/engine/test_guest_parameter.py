@@ -18,15 +18,14 @@ def refusal(chain, **changes):
     "changes",
     [{"guest": SOME_GUEST}, {"guest": None}, {"guest": 5}, {"guest": SOME_GUEST, "protocol_version": 2}],
 )
-def test_protocol_1_does_not_know_the_name(changes):
-    chain = Chain(protocol_version=1)
-    assert refusal(chain, **changes) == refusal(chain, zzzzz=1).replace("zzzzz", "guest")
+def test_protocol_1_refuses_the_name_and_points_to_the_upgrade(changes):
+    assert "the parameter guest needs protocol 2" in refusal(Chain(protocol_version=1), **changes)
 
 
 def test_only_protocol_2_suggests_the_name():
     assert "'guest'" not in refusal(Chain(protocol_version=1), guests=1)
     assert "did you mean 'guest'?" in refusal(Chain(), guests=1)
-    with pytest.raises(InvalidInput, match="unknown parameter 'guest'"):
+    with pytest.raises(InvalidInput, match="guest needs protocol 2"):
         Chain(protocol_version=1, guest=None)
 
 

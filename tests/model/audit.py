@@ -18,7 +18,7 @@ ENTRIES_PER_TIMER = {
     "TIMER_BY_ACTOR": lambda timer: len({timer.owner, timer.target, timer.fee_payer}),
     "TIMER_BY_CLIENT_NONCE": lambda timer: timer.client_nonce is not None,
     "WATCHER": lambda timer: len(timer.watch_keys),
-    "WATCH_EXPIRY": lambda timer: bool(timer.watch_keys),
+    "DEADLINE": lambda timer: bool(timer.watch_keys),
 }
 LASTING_RECORDS = (
     "ACCOUNT", "SUPPLY", "COUNTER", "FAIRNESS_LOG", "LANE", "TIMER_OWNER", "MARKET", "ACTOR_STORAGE",

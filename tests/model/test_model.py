@@ -12,13 +12,14 @@ from blocktimer.primitives.events import EVENT_NAMES
 from blocktimer.timers.report import Verdict
 from tests.model.runs import compare, opened_pair, operations, shrunk
 from tests.model.workload import KINDS
+from tests.support import EVENTS_OF_PROTOCOL_2
 
 seeds = st.integers(0, 2**32)
 
 
 def test_seeded_runs_agree_and_reach_every_event_and_verdict():
     seen = sum((compare(seed, operations(seed, 300)) for seed in range(50)), Counter())
-    wanted = {*EVENT_NAMES, *Verdict.__members__} - {"ActorDeployed"}
+    wanted = {*EVENT_NAMES, *Verdict.__members__} - {"ActorDeployed", "BOOKED", *EVENTS_OF_PROTOCOL_2}
     wanted |= {"late under fifo", "late under aging", "late under auction", "skipped blocks"}
     assert wanted - seen.keys() == set()
 

@@ -9,8 +9,12 @@ import pytest
 from blocktimer import Chain
 from blocktimer.ledger.transactions import Action
 from blocktimer.primitives.events import EVENT_NAMES
+from blocktimer.rules.versions import PROTOCOL_1
 from blocktimer.state import FORMAT_VERSION, keys
 from tests.release.sample import BLOCKS_TO_GO_ON, SAMPLES, event_names, facts
+from tests.support import EVENTS_OF_PROTOCOL_2
+
+KEYS_OF_PROTOCOL_2 = {"CLOCK", "BOOKING", "BOOKED_LOAD", "ALLOWANCE", "ALLOWANCE_BY_OWNER"}
 
 
 @pytest.fixture(params=range(1, FORMAT_VERSION + 1), ids="format {}".format)
@@ -40,14 +44,13 @@ def test_a_stored_history_is_searched_explained_and_rolled_back(sample):
         assert chain.timer(dead.timer_id).height == 3
 
 
-def test_the_newest_sample_holds_every_kind_of_record(tmp_path):
-    sample = shutil.copytree(SAMPLES / f"format{FORMAT_VERSION}", tmp_path / "sample")
+def test_the_released_sample_holds_every_kind_of_record_of_protocol_1(tmp_path):
+    sample = shutil.copytree(SAMPLES / "format1", tmp_path / "sample")
     entries = (sample / "export.jsonl").read_text().splitlines()[1:]
-    kinds = {value for name, value in vars(keys).items() if name.isupper()}
+    kinds = {value for name, value in vars(keys).items() if name.isupper() and name not in KEYS_OF_PROTOCOL_2}
     assert {bytes.fromhex(json.loads(entry)[0])[:1] for entry in entries} == kinds
     with Chain.open(sample / "data") as chain:
         blocks = filter(None, map(chain.block, range(chain.height + 1)))
-        assert {type(sent.action) for block in blocks for sent in block.body.transactions} == set(
-            get_args(Action)
-        )
-        assert {event.name for event in chain.events()} == set(EVENT_NAMES)
+        sent = {type(sent.action).__name__ for block in blocks for sent in block.body.transactions}
+        assert sent == {action.__name__ for action in get_args(Action)} - PROTOCOL_1.lacks
+        assert {event.name for event in chain.events()} == set(EVENT_NAMES) - EVENTS_OF_PROTOCOL_2

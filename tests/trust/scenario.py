@@ -99,4 +99,35 @@ def run_scenario():
         chain.cancel_timer(chain.set_timeout(oracle, due))
         chain.governance.update_config(policy=next_policy, at_height=due + 6)
         chain.advance(9)
+    _plans_bookings_and_sponsors(chain, oracle, watcher, alice)
     return chain
+
+
+def _plans_bookings_and_sponsors(chain, oracle, watcher, alice):
+    bob, now = chain.account("bob"), chain.height + 1
+    chain.sponsor(alice, 20 * COIN, per_blocks=10, sender=bob)
+    small = {"gas_limit": 30_000, "cell_limit": 2_000, "sender": alice}
+    chain.set_timer(
+        watcher,
+        "accrue",
+        b"cron",
+        cron="* * * * *",
+        at_ms=chain.time_ms + 4_000,
+        times=2,
+        fee_payer=bob,
+        **small,
+    )
+    chain.set_timer(watcher, "accrue", b"clock", every_ms=2_500, grace_ms=200, missed="all", times=3, **small)
+    chain.set_timer(oracle, "unlucky", every=4, retries=1, retry_after=2, max_failures=1, times=4, **small)
+    chain.set_timer(watcher, "accrue", b"first", height=now + 6, booked=True, fee_payer=bob, **small)
+    # The booking above makes the second slot dearer than this allows.
+    chain.set_timer(watcher, "accrue", b"b", every=3, booked=True, max_premium=320_000_000, times=3, **small)
+    paused = chain.set_timer(watcher, "accrue", b"paused", every=2, times=3, **small)
+    chain.advance(3)
+    chain.pause_timer(paused, sender=alice)
+    chain.advance(5)
+    chain.update_timer(paused, every_ms=1_500, sender=alice)
+    chain.resume_timer(paused, sender=alice)
+    chain.advance(12)
+    chain.revoke_sponsor(alice, sender=bob)
+    chain.advance(3)

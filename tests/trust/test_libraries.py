@@ -3,7 +3,7 @@
 import pytest
 
 from blocktimer import Chain
-from blocktimer.vm.inprocess.libraries import CBOR2_VERSION
+from blocktimer.primitives.libraries import PINNED
 from tests.trust.processes import ROOT, run_python
 from tests.trust.pythons import PROJECT
 
@@ -38,8 +38,8 @@ def test_floats_and_duplicate_keys_have_one_result(version, given, written):
     assert chain.query(chain.deploy(RECODER), "recode", bytes.fromhex(given)).hex() == written
 
 
-def test_the_version_that_is_checked_is_the_one_that_is_installed_with_blocktimer():
-    assert f"cbor2=={CBOR2_VERSION}" in PROJECT["dependencies"]
+def test_the_versions_that_are_checked_are_the_ones_that_are_installed_with_blocktimer():
+    assert {f"{library}=={version}" for library, version in PINNED.items()} <= set(PROJECT["dependencies"])
 
 
 def test_another_cbor2_is_refused_before_a_chain_is_made(tmp_path):
@@ -48,6 +48,6 @@ def test_another_cbor2_is_refused_before_a_chain_is_made(tmp_path):
     script = f"import sys; sys.path.insert(0, {str(tmp_path)!r}); from blocktimer.cli import main; main()"
     run = run_python("-c", script, "run", ROOT / "examples/heartbeat.py", "--data", tmp_path / "data")
     assert run.returncode == 1
-    assert f"pip install cbor2=={CBOR2_VERSION}" in " ".join(run.stderr.split())
+    assert f"pip install cbor2=={PINNED['cbor2']}" in " ".join(run.stderr.split())
     assert "Traceback" not in run.stderr
     assert not (tmp_path / "data" / "data.mdb").exists()

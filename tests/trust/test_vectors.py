@@ -7,6 +7,7 @@ import pytest
 
 from blocktimer.primitives.events import EVENT_NAMES
 from blocktimer.rules.versions import VERSIONS
+from tests.support import EVENTS_OF_PROTOCOL_2
 from tests.trust import pythons
 from tests.trust.processes import output_of
 from tests.trust.vectors import pinned_records
@@ -28,6 +29,7 @@ def test_the_vectors_hold_fires_of_every_actor_under_every_policy(version):
     records = pinned_records(version)
     policy_at = {record["block"]: record["policy"] for record in records if "block" in record}
     events = [record["event"] for record in records if "event" in record]
-    assert set(EVENT_NAMES) - {event["name"] for event in events} <= {"BidAgentFailed", "MessageFailed"}
+    unmet = set(EVENT_NAMES) - {event["name"] for event in events} - {"BidAgentFailed", "MessageFailed"}
+    assert unmet == (EVENTS_OF_PROTOCOL_2 if version == 1 else set())
     fired = {(e["actor"], policy_at[e["height"]]) for e in events if e["name"] == "TimerFired" and e["ok"]}
     assert len(fired) == 3 * 3

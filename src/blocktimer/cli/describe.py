@@ -45,6 +45,11 @@ def describe(event: Event, label: Label) -> str:
             return (
                 f"schedule {event.schedule} {'ran' if event.ok else 'FAILED'}, {event.cycles_used:,} cycles"
             )
+        case kinds.AllowanceGranted():
+            period = f" for each {event.per_blocks:,} blocks" if event.per_blocks else ""
+            return f"sponsors {label(event.owner)} with {format_coins(event.limit)} coins{period}"
+        case kinds.AllowanceRevoked():
+            return f"no longer sponsors {label(event.owner)}"
         case kinds.ActorDeployed():
             return f"deployed at {to_hex(event.actor)}"
         case kinds.ActorEvent():

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from blocktimer.ledger.genesis import Genesis
 from blocktimer.primitives.address import ADDRESS_BYTES, Address, to_hex
-from blocktimer.primitives.checks import name_text
+from blocktimer.primitives.checks import name_text, whole_number
 from blocktimer.primitives.errors import InvalidInput
 from blocktimer.primitives.hashing import keccak256
 from blocktimer.primitives.money import COIN
@@ -26,6 +26,12 @@ def dev_address(name: str) -> Address:
 # Apart from the named accounts, so that `account("governance")` is an ordinary one.
 DEFAULT_SENDER = keccak256(b"blocktimer default sender")[-ADDRESS_BYTES:]
 GOVERNOR = keccak256(b"blocktimer governor")[-ADDRESS_BYTES:]
+
+
+def with_block_time(base: Genesis | None, block_time_ms: int | None) -> Genesis | None:
+    if block_time_ms is None or not isinstance(base, Genesis | None):
+        return base
+    return replace(base or Genesis(), block_time_ms=whole_number(block_time_ms, "block_time_ms", least=1))
 
 
 def dev_genesis(base: Genesis | None, params: Mapping[str, object], executor: object = None) -> Genesis:

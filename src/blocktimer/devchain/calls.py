@@ -87,10 +87,49 @@ class Calls(ABC, Generic[SenderT]):
         )
         return self._send(action, sender).output
 
+    def set_timer(
+        self,
+        target: AddressLike,
+        handler: str,
+        payload: Payload = b"",
+        *,
+        sender: SenderT | None = None,
+        **options: object,
+    ) -> TimerId:
+        """A timer that may repeat, go by the clock or be booked. The sender owns it.
+
+        `at_ms` may be an aware datetime, and `every_ms` and `grace_ms` timedeltas.
+        """
+        return self._send(drafting.set_timer(target, handler, payload, options), sender).output
+
+    def pause_timer(self, timer_id: bytes | str, *, sender: SenderT | None = None) -> bool:
+        """False if its owner had paused it already."""
+        return self._send(tx.PauseTimer(parse_timer_id(timer_id)), sender).output == b"\x01"
+
+    def resume_timer(self, timer_id: bytes | str, *, sender: SenderT | None = None) -> bool:
+        """False if it was not paused."""
+        return self._send(tx.ResumeTimer(parse_timer_id(timer_id)), sender).output == b"\x01"
+
+    def sponsor(
+        self,
+        owner: AddressLike,
+        limit: int,
+        per_blocks: int | None = None,
+        expires_at: int | None = None,
+        *,
+        sender: SenderT | None = None,
+    ) -> Receipt:
+        """Let `owner`'s timers spend `limit` of the sender's units: in all, or in each `per_blocks`."""
+        return self._send(drafting.sponsor(owner, limit, per_blocks, expires_at), sender)
+
+    def revoke_sponsor(self, owner: AddressLike, *, sender: SenderT | None = None) -> bool:
+        """False if the sender had given `owner` no allowance."""
+        return self._send(tx.RevokeSponsor(parse_address(owner, "the owner")), sender).output == b"\x01"
+
     def update_timer(
         self, timer_id: bytes | str, *, sender: SenderT | None = None, **changes: object
     ) -> Receipt:
-        """Change `payload`, `due_height`, `gas_limit` or the bid."""
+        """Change `payload`, `due_height`, the limits, the bid, the retries or the repeat."""
         return self._send(drafting.update_timer(timer_id, changes), sender)
 
     def extend_timer(

@@ -1,10 +1,18 @@
 """The test chain."""
 
 from collections.abc import Callable
+from datetime import date, datetime
 from pathlib import Path
 from typing import Any, Self
 
-from blocktimer.devchain.accounts import ACCOUNT_BALANCE, ACTOR_FUNDS, dev_address, dev_genesis
+from blocktimer.devchain import spans
+from blocktimer.devchain.accounts import (
+    ACCOUNT_BALANCE,
+    ACTOR_FUNDS,
+    dev_address,
+    dev_genesis,
+    with_block_time,
+)
 from blocktimer.devchain.calls import Calls
 from blocktimer.devchain.drafting import AddressLike
 from blocktimer.devchain.governance import Governance
@@ -37,6 +45,7 @@ class Chain(ChainReader, Calls[AddressLike]):
         genesis: Genesis | None = None,
         keep_blocks: int | None = None,
         executor: Executor[Any] | str | None = None,
+        block_time_ms: int | None = None,
         **params: object,
     ) -> None:
         """A new chain in memory. Any parameter can be given as a keyword."""
@@ -44,7 +53,7 @@ class Chain(ChainReader, Calls[AddressLike]):
             open_ledger(
                 None,
                 as_executor(executor),
-                genesis=dev_genesis(genesis, params, executor),
+                genesis=dev_genesis(with_block_time(genesis, block_time_ms), params, executor),
                 **_options(keep_blocks),
             )
         )
@@ -58,9 +67,11 @@ class Chain(ChainReader, Calls[AddressLike]):
         keep_blocks: int | None = None,
         executor: Executor[Any] | str | None = None,
         readonly: bool = False,
+        block_time_ms: int | None = None,
         **params: object,
     ) -> Self:
         """The chain in a data folder, made if it is new. A read-only one opens beside a running writer."""
+        genesis = with_block_time(genesis, block_time_ms)
         start = None if readonly else dev_genesis(genesis, params, executor)
         ledger = open_ledger(
             Path(path),
@@ -148,13 +159,41 @@ class Chain(ChainReader, Calls[AddressLike]):
     def _default_funds(self) -> int:
         return ACTOR_FUNDS
 
-    def advance(self, blocks: int = 1, *, on_block: OnBlock | None = None) -> None:
-        """Seal the open block and `blocks - 1` more. `on_block` gets each in which something happened."""
-        self.advance_to(self.height + whole_number(blocks, "the number of blocks"), on_block=on_block)
+    def advance(
+        self,
+        blocks: int | None = None,
+        *,
+        days: float | None = None,
+        hours: float | None = None,
+        minutes: float | None = None,
+        seconds: float | None = None,
+        on_block: OnBlock | None = None,
+    ) -> None:
+        """Seal this many blocks, the open one first, or as many as a span of time takes. The default is one.
 
-    def advance_to(self, height: int, *, on_block: OnBlock | None = None) -> None:
+        `on_block` gets each block in which something happened.
+        """
+        span_ms = spans.total_ms(days=days, hours=hours, minutes=minutes, seconds=seconds)
+        self.advance_to(spans.height_after(self._ledger, blocks, span_ms), on_block=on_block)
+
+    def advance_to(self, height: int | datetime, *, on_block: OnBlock | None = None) -> None:
+        """Seal blocks up to a height, or up to the first whose time has reached an aware datetime."""
+        if isinstance(height, date):
+            height = spans.height_at(self._ledger, spans.moment_ms(height))
         self._snapshots.update_pin()
         self._ledger.advance_to(height, on_block)
+
+    def warp(
+        self,
+        *,
+        days: float | None = None,
+        hours: float | None = None,
+        minutes: float | None = None,
+        seconds: float | None = None,
+    ) -> None:
+        """An outage: the next block comes that much later. An open block is sealed first."""
+        self._snapshots.update_pin()
+        self._ledger.warp(spans.warp_ms(days=days, hours=hours, minutes=minutes, seconds=seconds))
 
     def step(self) -> Block | None:
         """Run one block in full, even if it is empty. It gives the same chain as `advance(1)`."""

@@ -1,19 +1,24 @@
 """Building actions from what people pass: addresses as text, payloads as text, options as keywords."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
+from datetime import date, timedelta
 from pathlib import Path
 from textwrap import dedent
 from typing import Any
 
 import msgspec
 
+from blocktimer.devchain.spans import moment_ms
 from blocktimer.files.text import read_text
 from blocktimer.ledger import transactions as tx
 from blocktimer.primitives.address import Address, parse_address, parse_timer_id
+from blocktimer.primitives.checks import name_text
 from blocktimer.primitives.codec import T
 from blocktimer.primitives.errors import InvalidInput
 from blocktimer.primitives.text import normalise
+from blocktimer.primitives.times import to_span_ms
+from blocktimer.timers import updates
 from blocktimer.timers.options import block_height, stated
 from blocktimer.vm.protocol import MAX_SOURCE_BYTES
 
@@ -21,6 +26,12 @@ AddressLike = bytes | str
 Payload = bytes | str
 WatchKeys = Iterable[Payload | tuple[AddressLike, Payload]] | Payload
 Messages = Iterable[tuple[AddressLike, str | bytes | Mapping[str, Any]]]
+
+_OPTIONS = frozenset(tx.TimerOptions.__struct_fields__)
+_PLAN = frozenset(tx.TimerPlan.__struct_fields__)
+_TYPES = {"cron": (str, "text"), "missed": (str, '"latest" or "all"'), "booked": (bool, "True or False")}
+_WORDED_HERE = _PLAN | {"retry_after", "cell_limit"}
+"""The older options keep the error that release 1 gave for a wrong type."""
 
 
 def as_bytes(value: Payload, what: str = "the payload") -> bytes:
@@ -64,11 +75,24 @@ def set_state_watch(
     return tx.SetStateWatch(actor, watched, as_bytes(payload), _options(options))
 
 
+def set_timer(
+    target: AddressLike, handler: str, payload: Payload, options: Mapping[str, object]
+) -> tx.SetTimer:
+    actor, name = parse_address(target, "the target"), name_text(handler, "the handler")
+    plan = _take_plan(fields := _fields(options, _OPTIONS | _PLAN))
+    return tx.SetTimer(actor, name, plan, as_bytes(payload), tx.TimerOptions(**fields))
+
+
+def sponsor(owner: AddressLike, limit: int, per_blocks: int | None, expires_at: int | None) -> tx.Sponsor:
+    _check_types({"limit": limit, "per_blocks": per_blocks, "expires_at": expires_at})
+    return tx.Sponsor(parse_address(owner, "the owner"), limit, per_blocks, expires_at)
+
+
 def update_timer(timer_id: bytes | str, changes: Mapping[str, object]) -> tx.UpdateTimer:
-    fields: dict[str, Any] = stated(changes, set(tx.TimerChanges.__struct_fields__))
-    if "payload" in fields:
-        fields["payload"] = as_bytes(fields["payload"])
-    return tx.UpdateTimer(parse_timer_id(timer_id), tx.TimerChanges(**fields))
+    plan = _take_plan(fields := _fields(changes, updates.OPTIONS))
+    return tx.UpdateTimer(
+        parse_timer_id(timer_id), tx.TimerChanges(**fields), plan if tx.stated(plan) else None
+    )
 
 
 def cron_messages(msgs: Messages) -> tuple[tuple[Address, str], ...]:
@@ -89,11 +113,40 @@ def _listed(items: Iterable[T], what: str) -> list[T]:
     return list(items)
 
 
+def _fields(options: Mapping[str, object], known: Set[str]) -> dict[str, Any]:
+    fields = {name: _as_sent(name, value) for name, value in stated(options, known).items()}
+    _check_types({name: fields[name] for name in fields.keys() & _WORDED_HERE})
+    return fields
+
+
 def _options(options: Mapping[str, object]) -> tx.TimerOptions:
-    fields: dict[str, Any] = stated(options, set(tx.TimerOptions.__struct_fields__))
-    for name in fields.keys() & {"fee_payer", "bid_agent"}:
-        fields[name] = parse_address(fields[name], name)
-    return tx.TimerOptions(**fields)
+    return tx.TimerOptions(**_fields(options, _OPTIONS))
+
+
+def _take_plan(fields: dict[str, Any]) -> tx.TimerPlan:
+    return tx.TimerPlan(**{name: fields.pop(name) for name in _PLAN & fields.keys()})
+
+
+def _as_sent(name: str, value: Any) -> object:
+    if name in ("fee_payer", "bid_agent"):
+        return parse_address(value, name)
+    if name == "payload":
+        return as_bytes(value)
+    if name == "at_ms" and isinstance(value, date):
+        return moment_ms(value, name)
+    if name in ("every_ms", "grace_ms") and isinstance(value, timedelta):
+        return to_span_ms(value)
+    if name in ("height", "every", "grace") and isinstance(value, date | timedelta):
+        raise InvalidInput(f"{name} counts blocks; give a time as {'at' if name == 'height' else name}_ms")
+    return value
+
+
+def _check_types(fields: Mapping[str, object]) -> None:
+    """A wrong type would otherwise be reported as a transaction that cannot be decoded."""
+    for name, value in sorted(fields.items()):
+        wanted, words = _TYPES.get(name, (int, "a whole number"))
+        if type(value) is not wanted and (value is not None or name == "limit"):
+            raise InvalidInput(f"{name} must be {words}, not {value!r:.40}")
 
 
 def _watch_key(target: Address, key: Payload | tuple[AddressLike, Payload]) -> tuple[Address, bytes]:

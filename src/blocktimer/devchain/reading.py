@@ -1,6 +1,7 @@
 """The half of `Chain` that changes nothing."""
 
 from collections.abc import Callable
+from datetime import datetime
 from pathlib import Path
 
 from blocktimer.cron import schedules
@@ -9,8 +10,9 @@ from blocktimer.devchain.accounts import DEFAULT_SENDER
 from blocktimer.devchain.drafting import AddressLike, Payload, as_bytes
 from blocktimer.devchain.sending import Reverted
 from blocktimer.fees.market import Prices
-from blocktimer.insight import explain, forecast, profile, quote, review, search, timers
+from blocktimer.insight import allowances, explain, forecast, profile, quote, review, search, timers
 from blocktimer.insight.ahead import ShouldStop
+from blocktimer.insight.allowances import AllowanceInfo
 from blocktimer.insight.explanation import Explanation
 from blocktimer.insight.forecast_record import Forecast
 from blocktimer.insight.profile_record import CostProfile
@@ -26,6 +28,7 @@ from blocktimer.primitives.address import Address, parse_address, parse_timer_id
 from blocktimer.primitives.checks import MAX_HEIGHT, name_text, storage_key, whole_number
 from blocktimer.primitives.events import Event
 from blocktimer.primitives.hashing import ZERO_HASH
+from blocktimer.primitives.times import to_datetime
 from blocktimer.rules.params import Params
 from blocktimer.timers.record import find_timer
 
@@ -39,6 +42,20 @@ class ChainReader:
     def height(self) -> int:
         """The last sealed block."""
         return self._ledger.height
+
+    @property
+    def time_ms(self) -> int:
+        """The time of the last sealed block."""
+        return self._ledger.time_ms
+
+    @property
+    def now(self) -> datetime:
+        """The same, as an aware datetime in UTC."""
+        return to_datetime(self.time_ms)
+
+    @property
+    def block_time_ms(self) -> int:
+        return self._ledger.identity.block_time_ms
 
     @property
     def state_root(self) -> bytes:
@@ -112,6 +129,17 @@ class ChainReader:
         """None once it has ended; `explain` tells how."""
         timer = find_timer(self._ledger.state, parse_timer_id(timer_id))
         return None if timer is None else timers.describe(self._ledger, timer)
+
+    def next_runs(self, timer_id: bytes | str, count: int = 1) -> list[int]:
+        """The slots of a timer's next runs: heights, or times in ms. It has none once paused or ended."""
+        return timers.next_runs(self._ledger, parse_timer_id(timer_id), count)
+
+    def allowance(self, sponsor: AddressLike, owner: AddressLike) -> AllowanceInfo | None:
+        return allowances.find(self._ledger, parse_address(sponsor, "the sponsor"), parse_address(owner))
+
+    def allowances(self, account: AddressLike | None = None) -> list[AllowanceInfo]:
+        """Those that an account has given or been given, or all."""
+        return allowances.listed(self._ledger, _maybe_address(account))
 
     def prove(self, timer_id: bytes | str) -> TimerProof:
         return timers.prove_timer(self._ledger, parse_timer_id(timer_id))

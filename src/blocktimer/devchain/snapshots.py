@@ -13,6 +13,8 @@ class Snapshot:
     height: int
     _digest: bytes = field(repr=False)
     _open_transactions: tuple[Transaction, ...] = field(repr=False)
+    _time_ms: int = field(repr=False)
+    _warp_ms: int = field(repr=False)
 
 
 class Snapshots:
@@ -26,6 +28,8 @@ class Snapshots:
             ledger.height,
             ledger.head.header.digest,
             tuple(ledger.builder.transactions if ledger.builder else ()),
+            ledger.time_ms,
+            ledger.head.warp_ms,
         )
         self._alive.add(mark)
         self.update_pin()
@@ -43,11 +47,16 @@ class Snapshots:
             raise InvalidInput(
                 "the blocks since this snapshot are pruned; snapshots need keep_blocks above 0"
             )
-        if mark.height > ledger.height or ledger.archive.header_at(mark.height).digest != mark._digest:
+        if (
+            mark.height > ledger.height
+            or ledger.archive.header_at(mark.height).digest != mark._digest
+            or ledger.archive.time_at(mark.height) != mark._time_ms
+        ):
             raise InvalidInput(
                 f"the chain has since gone back past the snapshot at height {mark.height}; take a new one"
             )
         ledger.rewind(mark.height)
+        ledger.archive.set_warp(mark._warp_ms)
         if mark._open_transactions:
             ledger.begin_block()
         for transaction in mark._open_transactions:

@@ -17,33 +17,33 @@ _NO_ACCOUNT = bytes(24)  # 16 bytes of balance, then 8 of nonce.
 
 class Accounts:
     def __init__(self, state: State) -> None:
-        self._state = state
+        self.state = state
 
     def exists(self, address: Address) -> bool:
-        return self._state.get(keys.ACCOUNT + address) is not None
+        return self.state.get(keys.ACCOUNT + address) is not None
 
     def balance(self, address: Address) -> int:
-        return int.from_bytes((self._state.get(keys.ACCOUNT + address) or _NO_ACCOUNT)[:16])
+        return int.from_bytes((self.state.get(keys.ACCOUNT + address) or _NO_ACCOUNT)[:16])
 
     def balances(self) -> Iterator[tuple[Address, int]]:
-        for key, record in self._state.scan_prefix(keys.ACCOUNT):
+        for key, record in self.state.scan_prefix(keys.ACCOUNT):
             yield key[1:], int.from_bytes(record[:16])
 
     def nonce(self, address: Address) -> int:
-        return int.from_bytes((self._state.get(keys.ACCOUNT + address) or _NO_ACCOUNT)[16:])
+        return int.from_bytes((self.state.get(keys.ACCOUNT + address) or _NO_ACCOUNT)[16:])
 
     def use_nonce(self, address: Address) -> None:
-        record = self._state.get(keys.ACCOUNT + address) or _NO_ACCOUNT
-        self._state.set(keys.ACCOUNT + address, record[:16] + (int.from_bytes(record[16:]) + 1).to_bytes(8))
+        record = self.state.get(keys.ACCOUNT + address) or _NO_ACCOUNT
+        self.state.set(keys.ACCOUNT + address, record[:16] + (int.from_bytes(record[16:]) + 1).to_bytes(8))
 
     def adjust(self, address: Address, change: int) -> None:
         """Add to a balance or take from it. The caller keeps the supply whole."""
         key = keys.ACCOUNT + address
-        record = self._state.get(key) or _NO_ACCOUNT
+        record = self.state.get(key) or _NO_ACCOUNT
         balance = int.from_bytes(record[:16]) + change
         if balance < 0:
             raise BrokenInvariant("a balance went below zero")
-        self._state.set(key, balance.to_bytes(16) + record[16:])
+        self.state.set(key, balance.to_bytes(16) + record[16:])
 
     def transfer(self, sender: Address, recipient: Address, amount: int) -> None:
         if (available := self.balance(sender)) < amount:
@@ -54,11 +54,11 @@ class Accounts:
 
     @property
     def minted(self) -> int:
-        return int.from_bytes(self._state.get(_MINTED) or b"")
+        return int.from_bytes(self.state.get(_MINTED) or b"")
 
     @property
     def burned(self) -> int:
-        return int.from_bytes(self._state.get(_BURNED) or b"")
+        return int.from_bytes(self.state.get(_BURNED) or b"")
 
     def mint(self, recipient: Address, amount: int) -> None:
         # Bounding the supply bounds every balance, so no later credit can overflow.
@@ -66,11 +66,11 @@ class Accounts:
             raise InvalidInput(
                 f"the supply would pass 2^128 units; mint at most {MAX_AMOUNT - self.minted:,}"
             )
-        self._state.set(_MINTED, minted.to_bytes(16))
+        self.state.set(_MINTED, minted.to_bytes(16))
         self.adjust(recipient, amount)
 
     def record_burn(self, amount: int) -> None:
-        self._state.set(_BURNED, (self.burned + amount).to_bytes(16))
+        self.state.set(_BURNED, (self.burned + amount).to_bytes(16))
 
 
 def check_supply(staged: Staged) -> None:

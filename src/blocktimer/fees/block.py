@@ -4,7 +4,9 @@ from dataclasses import dataclass, field
 
 from blocktimer.fees.market import Prices
 from blocktimer.fees.settlement import Till
+from blocktimer.primitives.address import TimerId
 from blocktimer.primitives.events import Event
+from blocktimer.primitives.times import DEFAULT_BLOCK_TIME_MS
 from blocktimer.rules.params import Params
 from blocktimer.rules.versions import Rules, rules_for
 from blocktimer.state import State, keys
@@ -17,8 +19,13 @@ class OpenBlock:
     params: Params
     prices: Prices
     till: Till
+    time_ms: int = 0
+    block_time_ms: int = DEFAULT_BLOCK_TIME_MS
+    """How far apart the chain expects its blocks to be."""
     events: list[Event] = field(default_factory=list)
     timer_phase_begun: bool = False
+    moved_into_past: set[TimerId] = field(default_factory=set, init=False)
+    """What no event shows of an update. It is only for warnings."""
     rules: Rules = field(init=False)
 
     def __post_init__(self) -> None:

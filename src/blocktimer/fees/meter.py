@@ -1,7 +1,16 @@
 """The two meters of an execution: cycles for computing, cells for bytes."""
 
+from collections.abc import Callable
+
 from blocktimer.primitives.errors import Failure
 from blocktimer.rules import refusals
+
+Charge = Callable[[int], None]
+"""Pays cycles for work whose size shows only as it is done."""
+
+
+def free(cycles: int) -> None:
+    """For work that nobody pays for, as it is outside a block."""
 
 
 class OutOfGas(BaseException):

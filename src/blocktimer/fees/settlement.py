@@ -5,8 +5,10 @@ from msgspec import Struct
 from blocktimer.fees.accounts import Accounts
 from blocktimer.primitives.address import Address
 from blocktimer.primitives.errors import BrokenInvariant, invariant
+from blocktimer.state import keys
 
 FIXED_POINT_BITS = 96
+_DRAWN = keys.COUNTER + b"drawn"
 
 
 class Rate(Struct, frozen=True, gc=False):
@@ -38,6 +40,29 @@ class Till:
     def precharge(self, payer: Address, amount: int) -> None:
         self.accounts.adjust(payer, -amount)
         self.held += amount
+
+    def spendable(self, account: Address, signer: Address | None) -> int:
+        """What is held for a signer's fee is most of a small balance, and nearly all of it comes back."""
+        balance = self.accounts.balance(account)
+        return balance + self.held - self.drawn if account == signer else balance
+
+    def take(self, payer: Address, amount: int) -> None:
+        """Take up to what is `spendable`. What a signer's balance lacks is drawn on its fee's refund."""
+        from_balance = min(amount, self.accounts.balance(payer))
+        self.accounts.adjust(payer, -from_balance)
+        if drawn := amount - from_balance:
+            # In the state, so that it is undone with the frame that drew it.
+            self.accounts.state.set(_DRAWN, (self.drawn + drawn).to_bytes(16))
+
+    @property
+    def drawn(self) -> int:
+        return int.from_bytes(self.accounts.state.get(_DRAWN) or b"")
+
+    def collect_drawn(self, signer: Address) -> None:
+        """Call once the transaction is settled."""
+        if drawn := self.drawn:
+            self.accounts.adjust(signer, -drawn)
+            self.accounts.state.delete(_DRAWN)
 
     def settle(self, payer: Address, precharge: int, *, fee: int, tip: int, cycles: int, cells: int) -> None:
         if not 0 <= tip <= fee <= precharge:

@@ -1,14 +1,17 @@
 """Live timers as users see them, and proofs about them."""
 
+import dataclasses
+
 import msgspec
 from msgspec.structs import force_setattr
 
 from blocktimer.ledger.machine import Ledger
 from blocktimer.primitives.address import Address, TimerId
 from blocktimer.primitives.errors import InvalidProof
-from blocktimer.primitives.execution import TimerKind
+from blocktimer.primitives.execution import Missed, PauseCause, TimerKind
 from blocktimer.state import Proof, verify_proof
-from blocktimer.timers.record import Status, Timer, load_payload, timer_key
+from blocktimer.timers import preview, terms
+from blocktimer.timers.record import Status, Timer, find_timer, load_payload, timer_key
 from blocktimer.timers.table import all_timers, timers_of
 
 
@@ -20,7 +23,7 @@ class TimerInfo(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     owner: Address
     fee_payer: Address
     height: int
-    """When it is due. 0 for a watch with no fire waiting."""
+    """When it is due. 0 for a watch with no fire waiting, a clock slot that is ahead, or in a pause."""
     skip_count: int
     """How many blocks it has waited."""
     handler: str
@@ -29,6 +32,7 @@ class TimerInfo(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     gas_limit: int
     scheduled_at: int
     expires_at: int
+    """The last height, or for a clock timer the last time, at which its next run may start."""
     bid_fp: int
     max_fee_per_cycle: int | None
     max_priority_fee_per_cycle: int | None
@@ -39,7 +43,32 @@ class TimerInfo(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     watch_keys: tuple[tuple[Address, bytes], ...]
     matched_keys: tuple[tuple[Address, bytes], ...]
     status: Status = "scheduled"
-    """Either "scheduled", "waiting" once it is overdue, or "watching" for a watch with no fire."""
+    """Either "scheduled", "waiting" once it is overdue, "paused", or "watching" for a watch with no fire."""
+    retry_after: int = 1
+    cell_limit: int | None = None
+    on_allowance: bool = False
+    """Whether its payer agreed through `sponsor`."""
+    slot: int | None = None
+    """That of its next run: a height, or for a clock timer a time in ms. None unless it has a plan."""
+    previous_slot: int | None = None
+    every: int | None = None
+    every_ms: int | None = None
+    cron: str | None = None
+    times: int | None = None
+    runs: int | None = None
+    missed: Missed | None = None
+    grace: int | None = None
+    grace_ms: int | None = None
+    max_failures: int | None = None
+    failures: int | None = None
+    """Failed runs in a row."""
+    booked: bool = False
+    """Whether its next run is."""
+    max_premium: int | None = None
+    deposit: int = 0
+    pause_cause: PauseCause | None = None
+    paused_until: int | None = None
+    """The last height at which it can be resumed."""
 
     def __post_init__(self) -> None:
         # An older node sends no status, and its other fields imply one.
@@ -51,11 +80,17 @@ class TimerInfo(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     @property
     def is_scheduled(self) -> bool:
         """Whether it has a fire at `height`, overdue or not."""
-        return self.status in ("scheduled", "waiting")
+        return self.status in ("scheduled", "waiting") and self.height > 0
+
+    @property
+    def repeats(self) -> bool:
+        return (self.every, self.every_ms, self.cron) != (None, None, None)
 
 
 _COPIED = [
-    name for name in TimerInfo.__struct_fields__ if name in Timer.__struct_fields__ and name != "status"
+    name
+    for name in TimerInfo.__struct_fields__
+    if name in Timer.__struct_fields__ and name not in ("status", "height")
 ]
 
 
@@ -63,19 +98,36 @@ def describe(ledger: Ledger, timer: Timer) -> TimerInfo:
     return TimerInfo(
         actor=timer.target,
         status=timer.status_at(ledger.height),
+        height=0 if timer.pause else timer.height,
+        deposit=timer.booking.deposit if timer.booking else 0,
         skip_count=timer.blocks_skipped(ledger.height),
         payload=load_payload(ledger.state, timer),
         **{name: getattr(timer, name) for name in _COPIED},
+        **terms.of_plan(timer),
     )
 
 
 def live_timers(ledger: Ledger, actor: Address | None = None) -> list[TimerInfo]:
-    """Those that `actor` owns, pays for or is the target of, or all. Soonest first, idle watches last."""
+    """Those that `actor` owns, pays for or is the target of, or all. Soonest first, idle ones last."""
     timers = all_timers(ledger.state) if actor is None else timers_of(ledger.state, actor)
-    return [
-        describe(ledger, timer)
-        for timer in sorted(timers, key=lambda t: (not t.is_scheduled, t.height, t.sequence, t.serial))
-    ]
+
+    def order(timer: Timer) -> tuple[bool, int, bool, int, int]:
+        height = next_height(ledger, timer)
+        return height is None, height or 0, timer.booking is None, timer.sequence, timer.serial
+
+    return [describe(ledger, timer) for timer in sorted(timers, key=order)]
+
+
+def next_height(ledger: Ledger, timer: Timer) -> int | None:
+    """When its next run is due, or for a clock slot when it will be if blocks keep their pace."""
+    if timer.status == "timed" and timer.plan:
+        return ledger.height_at(timer.plan.slot)
+    return timer.height if timer.is_scheduled or timer.booking else None
+
+
+def next_runs(ledger: Ledger, timer_id: TimerId, count: int) -> list[int]:
+    block = dataclasses.replace(ledger.next_block(), time_ms=ledger.time_at(ledger.height + 1))
+    return preview.next_runs(block, find_timer(ledger.state, timer_id), count)
 
 
 class TimerProof(msgspec.Struct, frozen=True):

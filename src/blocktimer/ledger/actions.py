@@ -2,8 +2,7 @@
 
 from typing import assert_never
 
-from msgspec.structs import asdict
-
+from blocktimer.fees import allowances
 from blocktimer.fees.meter import Meter
 from blocktimer.ledger import config, governance
 from blocktimer.ledger import transactions as tx
@@ -17,10 +16,22 @@ from blocktimer.primitives.errors import InvalidActor, Unauthorized
 from blocktimer.primitives.events import ActorDeployed
 from blocktimer.primitives.execution import Outcome
 from blocktimer.primitives.hashing import keccak256
+from blocktimer.rules.params import needs_upgrade
 from blocktimer.timers.options import payload_cost
 from blocktimer.timers.requests import Caller
 
-TimerAction = tx.SetTimeout | tx.SetStateWatch | tx.UpdateTimer | tx.ExtendTimer | tx.CancelTimer
+TimerAction = (
+    tx.SetTimeout
+    | tx.SetStateWatch
+    | tx.SetTimer
+    | tx.UpdateTimer
+    | tx.ExtendTimer
+    | tx.CancelTimer
+    | tx.PauseTimer
+    | tx.ResumeTimer
+    | tx.Sponsor
+    | tx.RevokeSponsor
+)
 
 
 def perform(runtime: Runtime, transaction: tx.Transaction, tx_hash: bytes, meter: Meter) -> Outcome:
@@ -65,35 +76,36 @@ def perform(runtime: Runtime, transaction: tx.Transaction, tx_hash: bytes, meter
 
 
 def _request_timer(runtime: Runtime, sender: Address, action: TimerAction, meter: Meter) -> bytes | None:
-    requests, caller = runtime.timer_requests, Caller(sender, tx_sender=sender)
+    block, requests, caller = runtime.block, runtime.timer_requests, Caller(sender, tx_sender=sender)
     payload = getattr(action.changes if isinstance(action, tx.UpdateTimer) else action, "payload", None)
-    cycles, cells = payload_cost(runtime.block, payload)
-    meter.charge(runtime.block.rules.costs.timer_request + cycles, cells)
+    cycles, cells = payload_cost(block, payload, is_routed=not isinstance(action, tx.SetTimer))
+    meter.charge(block.rules.costs.timer_request + cycles, cells)
     if isinstance(action, tx.ExtendTimer | tx.CancelTimer) and action.by_governance:
-        governance.require_governor(runtime.block, sender)
+        governance.require_governor(block, sender)
     match action:
-        case tx.SetTimeout():
-            return requests.set_timeout(
-                caller, action.target, action.due_height, action.payload, asdict(action.options)
+        case tx.SetTimeout(target, due_height, payload, options):
+            return requests.set_timeout(caller, target, due_height, payload, tx.stated(options))
+        case tx.SetStateWatch(target, watch_keys, payload, options):
+            return requests.set_state_watch(caller, target, watch_keys, payload, tx.stated(options))
+        case tx.SetTimer(target, handler, plan, payload, options):
+            return requests.set_timer(
+                caller, target, handler, payload, tx.stated(plan, options), meter.charge
             )
-        case tx.SetStateWatch():
-            return requests.set_state_watch(
-                caller, action.target, action.watch_keys, action.payload, asdict(action.options)
-            )
-        case tx.UpdateTimer():
-            requests.update_timer(sender, action.timer_id, asdict(action.changes))
-        case tx.ExtendTimer():
-            requests.extend_timer(
-                sender, action.timer_id, action.expires_at, by_governance=action.by_governance
-            )
-        case tx.CancelTimer():
-            return bytes(
-                [
-                    requests.cancel_timer(
-                        sender, action.timer_id, action.target, by_governance=action.by_governance
-                    )
-                ]
-            )
+        case tx.UpdateTimer(timer_id, changes, plan):
+            requests.update_timer(sender, timer_id, tx.stated(changes, plan), meter.charge)
+        case tx.ExtendTimer(timer_id, expires_at, by_governance):
+            requests.extend_timer(sender, timer_id, expires_at, by_governance=by_governance)
+        case tx.CancelTimer(timer_id, target, by_governance):
+            return bytes([requests.cancel_timer(sender, timer_id, target, by_governance=by_governance)])
+        case tx.PauseTimer(timer_id):
+            return bytes([requests.pause_timer(sender, timer_id)])
+        case tx.ResumeTimer(timer_id):
+            return bytes([requests.resume_timer(caller, timer_id, meter.charge)])
+        case tx.Sponsor(owner, limit, per_blocks, expires_at):
+            meter.charge(0, allowances.GRANT_CELLS)
+            allowances.grant(block, sender, owner, limit, per_blocks, expires_at)
+        case tx.RevokeSponsor(owner):
+            return bytes([allowances.revoke(block, sender, owner)])
         case _:
             assert_never(action)
     return None
@@ -132,6 +144,8 @@ def create_actor(
     """Place an actor and run its constructor. Only a genesis has no `payment` for compiling it."""
     filename = name_text(action.filename, "the file name")
     code = runtime.actors.place(address, deployer, action.source, filename, payment)
+    if later := runtime.block.rules.lacks & getattr(code, "imported_calls", frozenset()):
+        raise InvalidActor(f"{filename}: {needs_upgrade(f'importing {min(later)} from pvm_host')}")
     runtime.block.events.append(ActorDeployed(runtime.block.height, address, deployer))
     return runtime.execute(
         execution,

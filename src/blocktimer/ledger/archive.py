@@ -19,9 +19,10 @@ _MAX_PRUNED_PER_COMMIT = 1_000
 
 
 class Archive:
-    def __init__(self, state: State, head: Head, keep_blocks: int | None) -> None:
+    def __init__(self, state: State, head: Head, keep_blocks: int | None, block_time_ms: int) -> None:
         """`keep_blocks` None keeps all history, and 0 records none."""
         self._state, self.head, self._keep_blocks = state, head, keep_blocks
+        self._block_time_ms = block_time_ms
         self.history = History(state.store)
         self.pinned_height: int | None = None
         """What the chain held at this height is not forgotten, so that a snapshot can bring it back."""
@@ -44,9 +45,8 @@ class Archive:
     ) -> None:
         """Seal `height` in one atomic write. `block` is None if it was empty."""
         check_supply(staged)
-        head = replace(
-            self.head, height=height, time_ms=time_ms, header=block.header if block else self.head.header
-        )
+        header = block.header if block else self.head.header
+        head = replace(self.head, height=height, time_ms=time_ms, warp_ms=0, header=header)
         recorded = block is not None and self._keep_blocks != 0
         if block and recorded:
             unfiled = head.unfiled_blocks + history_index.weight(block.body)
@@ -56,12 +56,24 @@ class Archive:
             records |= history.records_of(block)
             records[history.UNDO + u64(height)] = encode(Undo(self.head.header, staged.undo))
         head = self._forget_old(head, records)
+        if slip := time_ms - self.head.time_at(height, self._block_time_ms):
+            self._note_slip(slip, head, records)
         stale = bisect_right(self._undo_heights, head.undo_from)
         records.update((history.UNDO + u64(old), None) for old in self._undo_heights[:stale])
         self._write(head, staged, records)
         del self._undo_heights[:stale]
         if recorded:
             self._undo_heights.append(height)
+
+    def _note_slip(self, slip: int, head: Head, records: Records) -> None:
+        """Empty blocks are not stored, so this is how a rollback to one finds its time."""
+        records.update((key, None) for key, _ in self.history.slips(0, head.undo_from))
+        if head.undo_from < head.height:
+            records[history.SLIP + u64(self.head.height + 1)] = encode(slip)
+
+    def set_warp(self, warp_ms: int) -> None:
+        if warp_ms != self.head.warp_ms:
+            self._write(replace(self.head, warp_ms=warp_ms), self._state.stage(), {})
 
     def _forget_old(self, head: Head, records: Records) -> Head:
         keep = self._keep_blocks
@@ -85,6 +97,16 @@ class Archive:
         later = self._undo_heights[bisect_right(self._undo_heights, height) :]
         return self._undo(later[0]).parent if later else self.head.header
 
+    def time_at(self, height: int) -> int:
+        """The time of a block that can be rewound to."""
+        head, header = self.head, self.header_at(height)
+        if header.height == height or head.time_ms is None:
+            return header.time_at(height, self._block_time_ms)
+        slipped = sum(slip for _, slip in self.history.slips(height + 1, head.height))
+        time_ms = head.time_at(height, self._block_time_ms) - slipped
+        # Blocks that were skipped to one with a stated time share its slip, which may be negative.
+        return time_ms if height == head.height else max(time_ms, header.time_ms)
+
     def check_reachable(self, height: int) -> None:
         head = self.head
         if not head.undo_from <= height <= head.height:
@@ -96,8 +118,11 @@ class Archive:
     def rewind(self, height: int) -> None:
         """Go back to the end of a reachable block, in one atomic write."""
         kept = bisect_right(self._undo_heights, height)
-        header, time_ms = self.header_at(height), self.head.time_ms if height == self.head.height else None
-        records: Records = {}
+        head, header = self.head, self.header_at(height)
+        if height < head.height:
+            time_ms = None if head.time_ms is None else self.time_at(height)
+            head = replace(head, height=height, header=header, time_ms=time_ms, warp_ms=0)
+        records: Records = {key: None for key, _ in self.history.slips(height + 1, self.head.height)}
         try:
             for undone in reversed(self._undo_heights[kept:]):
                 self._state.apply_undo(self._undo(undone).state)
@@ -107,7 +132,7 @@ class Archive:
             staged = self._state.stage()
             if staged.root != header.state_root:
                 raise StorageError("the undo records are damaged; restore the data folder from a backup")
-            self._write(replace(self.head, height=height, header=header, time_ms=time_ms), staged, records)
+            self._write(head, staged, records)
         finally:
             self._state.discard()
         del self._undo_heights[kept:]

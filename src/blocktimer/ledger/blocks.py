@@ -10,9 +10,8 @@ from blocktimer.ledger.transactions import Transaction
 from blocktimer.primitives.address import Address, TimerId
 from blocktimer.primitives.codec import encode, u64
 from blocktimer.primitives.events import Event, without_error_text
+from blocktimer.primitives.times import DEFAULT_BLOCK_TIME_MS
 from blocktimer.timers.report import LaneReport
-
-BLOCK_INTERVAL_MS = 1_000
 
 
 class Notice(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -64,9 +63,9 @@ class Header(msgspec.Struct, frozen=True, array_like=True, gc=False):
     def digest(self) -> bytes:
         return sha256(b"blocktimer header" + encode(self)).digest()
 
-    def time_at(self, height: int) -> int:
+    def time_at(self, height: int, block_time_ms: int = DEFAULT_BLOCK_TIME_MS) -> int:
         """The time of a later block whose inputs give none."""
-        return self.time_ms + (height - self.height) * BLOCK_INTERVAL_MS
+        return self.time_ms + (height - self.height) * block_time_ms
 
 
 class Body(msgspec.Struct, frozen=True, array_like=True):

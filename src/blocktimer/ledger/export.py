@@ -43,7 +43,8 @@ class _Description(msgspec.Struct, kw_only=True):
     parent_header: str
     filenames: dict[str, str] = {}
     time_ms: int | msgspec.UnsetType = msgspec.UNSET
-    """That of the last sealed block, if it was empty and came off the beat."""
+    """That of the last sealed block, unless the header gives it."""
+    warp_ms: int | msgspec.UnsetType = msgspec.UNSET
 
 
 class _Guest(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -62,6 +63,7 @@ def state_entries(store: Store) -> Iterator[Entry]:
 def export_lines(ledger: Ledger, *, only_agreed: bool = False) -> Iterator[bytes]:
     """The last sealed block. `only_agreed` leaves out what no header covers, so every node's is the same."""
     header, time_ms = ledger.head.header, ledger.time_ms
+    on_the_beat = header.time_at(ledger.height, ledger.identity.block_time_ms)
     names = (
         (actor, ledger.history.filename(actor)) for actor in ledger.actors.addresses() if not only_agreed
     )
@@ -73,7 +75,8 @@ def export_lines(ledger: Ledger, *, only_agreed: bool = False) -> Iterator[bytes
         parent=to_hex(header.digest),
         parent_header=encode(header).hex(),
         filenames={to_hex(actor): name for actor, name in names if name},
-        time_ms=msgspec.UNSET if only_agreed or time_ms == header.time_at(ledger.height) else time_ms,
+        time_ms=msgspec.UNSET if only_agreed or time_ms == on_the_beat else time_ms,
+        warp_ms=ledger.head.warp_ms or msgspec.UNSET,
     )
     yield msgspec.json.encode(description) + b"\n"
     for key, value in state_entries(ledger.state.store):
@@ -95,7 +98,8 @@ def import_file(state: State, file: BinaryIO, where: str = "the export") -> None
                 "its entries do not give its state root, so it is cut short or edited; export it again"
             )
         _check_records(state)
-        _check_height(state, header, description.height)
+        head = _head_of(description, header)
+        _check_height(state, head)
         _load_guests(state, chain(past_entries, lines))
         names = {
             history.FILENAME + parse_address(actor): name.encode()
@@ -103,8 +107,20 @@ def import_file(state: State, file: BinaryIO, where: str = "the export") -> None
         }
     except (InvalidInput, DamagedRecord, msgspec.MsgspecError, UnicodeError, RecursionError) as error:
         raise InvalidInput(f"{where}: {error}") from None
-    time_ms = None if description.time_ms is msgspec.UNSET else description.time_ms
-    start_at(state, description.height, header, names, time_ms)
+    start_at(state, head, names)
+
+
+def _head_of(description: _Description, header: Header) -> Head:
+    height, time_ms = description.height, description.time_ms
+    return Head(
+        height,
+        header,
+        origin=height,
+        history_from=height,
+        undo_from=height,
+        time_ms=None if time_ms is msgspec.UNSET else time_ms,
+        warp_ms=whole_number(description.warp_ms or 0, "its warp_ms"),
+    )
 
 
 def load_entries(state: State, entries: Iterable[Entry], *, keep_for_replay: bool = False) -> None:
@@ -117,12 +133,9 @@ def load_entries(state: State, entries: Iterable[Entry], *, keep_for_replay: boo
         )
 
 
-def start_at(
-    state: State, height: int, header: Header, records: dict[bytes, bytes], time_ms: int | None = None
-) -> None:
+def start_at(state: State, head: Head, records: dict[bytes, bytes]) -> None:
     """Make a loaded state a chain. The head goes last, so an import that was cut off never opens."""
-    head = encode(Head(height, header, origin=height, history_from=height, undo_from=height, time_ms=time_ms))
-    state.commit(state.stage(), {**records, history.HEAD: head, history.BASE_HEAD: head})
+    state.commit(state.stage(), {**records, history.HEAD: encode(head), history.BASE_HEAD: encode(head)})
 
 
 def _read_description(line: bytes) -> tuple[_Description, Header]:
@@ -197,10 +210,12 @@ def _check_records(state: State) -> None:
         schedules.validate(schedule)
 
 
-def _check_height(state: State, header: Header, height: int) -> None:
+def _check_height(state: State, head: Head) -> None:
     """The root does not cover the height, and a higher one would skip timers."""
-    params = config.load_params(state)
-    if (work := agenda.next_work(TimerEngine(state), params, header.height)) is not None and work <= height:
+    params, height, header = config.load_params(state), head.height, head.header
+    height_at = agenda.knowing_only(max(height, header.height + 1), head.earliest_time_ms)
+    work = agenda.next_work(TimerEngine(state), params, header.height, height_at)
+    if work is not None and work <= height:
         raise InvalidInput(
             f"its height {height} lies past block {work}, which has work to do; export it again"
         )

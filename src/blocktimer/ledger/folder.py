@@ -13,6 +13,7 @@ from blocktimer.ledger.history import History
 from blocktimer.ledger.machine import Ledger
 from blocktimer.ledger.transactions import Verifier
 from blocktimer.primitives.errors import InvalidInput, StorageError
+from blocktimer.primitives.times import DEFAULT_BLOCK_TIME_MS
 from blocktimer.rules.params import clean_changes
 from blocktimer.state import EMPTY_ROOT, LmdbStore, MemoryStore, State
 from blocktimer.vm.executors import as_executor, check_executor_is_no_parameter, executor_named
@@ -59,6 +60,13 @@ def check_same_params(
     """The line that made a chain can open it again, but cannot quietly fail to change it."""
     if genesis and genesis.chain_id != (chain_id := ledger.identity.chain_id):
         raise InvalidInput(f"{path} already holds chain {chain_id}, not {genesis.chain_id}; use a new folder")
+    if genesis and genesis.block_time_ms not in (
+        DEFAULT_BLOCK_TIME_MS,
+        beat := ledger.identity.block_time_ms,
+    ):
+        raise InvalidInput(
+            f"{path} already holds a chain with block_time_ms = {beat}; leave it out, or use a new folder"
+        )
     check_same_executor(ledger, genesis.executor if genesis else None, path)
     if not params and not genesis:
         return

@@ -22,7 +22,14 @@ from blocktimer.ledger.identity import Identity, check_can_run, save_identity
 from blocktimer.ledger.kept_guests import KeptGuests
 from blocktimer.ledger.runtime import Runtime
 from blocktimer.ledger.transactions import Deploy
-from blocktimer.primitives.address import ZERO_ADDRESS, hex_digits, parse_address, system_address, to_hex
+from blocktimer.primitives.address import (
+    DEPOSITS_ADDRESS,
+    ZERO_ADDRESS,
+    hex_digits,
+    parse_address,
+    system_address,
+    to_hex,
+)
 from blocktimer.primitives.checks import MAX_AMOUNT, whole_number
 from blocktimer.primitives.codec import encode
 from blocktimer.primitives.errors import DamagedRecord, InvalidInput, suggest
@@ -30,7 +37,8 @@ from blocktimer.primitives.hashing import ZERO_HASH
 from blocktimer.primitives.jsontext import parse_json
 from blocktimer.primitives.plain import to_plain
 from blocktimer.primitives.text import normalise
-from blocktimer.rules.params import Params, clean_changes
+from blocktimer.primitives.times import DAY_MS, DEFAULT_BLOCK_TIME_MS
+from blocktimer.rules.params import Params, clean_changes, needs_upgrade
 from blocktimer.rules.versions import NEWEST, Rules, rules_for
 from blocktimer.state import State
 from blocktimer.timers.engine import TimerEngine
@@ -82,11 +90,14 @@ class Genesis(_Part, frozen=True, kw_only=True):
     """Such as "3.11". A replicated chain states it, unless it is sandboxed."""
     executor: str | None = None
     """What runs the actors. None means "inprocess", or the object that an embedder passes."""
+    block_time_ms: int = DEFAULT_BLOCK_TIME_MS
+    """How far apart a dev chain's blocks are, and how far apart any other chain expects them to be."""
 
     def to_json(self) -> bytes:
         fields = to_plain(self)
-        if self.executor is None:
-            del fields["executor"]  # Release 1 refuses a field that it does not know.
+        for name, default in (("executor", None), ("block_time_ms", DEFAULT_BLOCK_TIME_MS)):
+            if fields[name] == default:
+                del fields[name]  # Release 1 refuses a field that it does not know.
         return msgspec.json.format(config.changes_to_json(fields).encode()) + b"\n"
 
 
@@ -201,9 +212,15 @@ def _run(state: State, genesis: Genesis, executor: Executor[Any]) -> tuple[OpenB
             parse_address(address), whole_number(balance, f"the balance of {address}", most=MAX_AMOUNT)
         )
     block = OpenBlock(
-        state=state, height=0, params=params, prices=market.starting_prices(params, 0), till=Till(accounts)
+        state=state,
+        height=0,
+        params=params,
+        prices=market.starting_prices(params, 0),
+        till=Till(accounts),
+        time_ms=identity.genesis_time_ms,
+        block_time_ms=identity.block_time_ms,
     )
-    runtime = Runtime(block, genesis.genesis_time_ms, identity, actors, TimerEngine(state))
+    runtime = Runtime(block, identity, actors, TimerEngine(state))
     for actor in genesis.actors:
         _place(runtime, actor)
     for schedule in genesis.schedules:
@@ -227,6 +244,8 @@ def _identity(genesis: Genesis, executor: Executor[Any]) -> Identity:
         (parse_address(key, "a validator"), parse_address(fee, "a fee address"))
         for key, fee in genesis.validators.items()
     )
+    if genesis.block_time_ms != DEFAULT_BLOCK_TIME_MS and "block_time_ms" in starting_rules(genesis).lacks:
+        raise InvalidInput(needs_upgrade("block_time_ms"))
     return Identity(
         chain_id=whole_number(genesis.chain_id, "chain_id"),
         genesis_time_ms=whole_number(genesis.genesis_time_ms, "genesis_time_ms"),
@@ -235,6 +254,7 @@ def _identity(genesis: Genesis, executor: Executor[Any]) -> Identity:
         fee_recipient=parse_address(genesis.fee_recipient, "fee_recipient"),
         validators=tuple(sorted(validators)),
         python_version=genesis.python_version,
+        block_time_ms=whole_number(genesis.block_time_ms, "block_time_ms", least=1, most=DAY_MS),
     )
 
 
@@ -242,6 +262,8 @@ def _place(runtime: Runtime, actor: GenesisActor) -> None:
     address, digits = parse_address(actor.address, "an actor's address"), hex_digits(actor.payload)
     if address == ZERO_ADDRESS or runtime.is_actor(address):
         raise InvalidInput(f"address {actor.address} is zero or taken; give each actor its own")
+    if address == DEPOSITS_ADDRESS and "set_timer" not in runtime.block.rules.lacks:
+        raise InvalidInput(f"address {actor.address} holds the deposits of bookings; give the actor another")
     if digits is None or len(digits) % 2:
         raise InvalidInput(f"the payload of actor {actor.address} must be pairs of hexadecimal digits")
     action = Deploy(normalise(actor.source), bytes.fromhex(digits), filename=actor.filename)

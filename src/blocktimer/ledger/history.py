@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import msgspec
 
 from blocktimer.ledger import history_index as index
-from blocktimer.ledger.blocks import BLOCK_INTERVAL_MS, Block, Body, Header, Receipt, Summary
+from blocktimer.ledger.blocks import Block, Body, Header, Receipt, Summary
 from blocktimer.primitives.address import Address, TimerId
 from blocktimer.primitives.checks import MAX_HEIGHT
 from blocktimer.primitives.codec import Decoder, T, encode, u64
@@ -20,6 +20,8 @@ BASE_HEAD, BASE_STATE = b"!base", b"G"
 FILENAME = b"N"
 COMPILED = b"K"
 UNDO = b"U"
+SLIP = b"W"
+"""By height, how much later than the beat a block came. It is kept as long as the undo records."""
 _HEADER, _BODY, _SUMMARY = b"H", b"B", b"S"
 _BY_HASH = b"X"
 
@@ -38,13 +40,15 @@ class Head(msgspec.Struct, frozen=True):
     unfiled_blocks: int = 0
     """How many blocks, by `history_index.weight`, were stored since the index was last filed."""
     time_ms: int | None = None
-    """That of the last sealed block. Empty blocks are not stored, so it is lost by going back to one."""
+    """That of the last sealed block. None if release 1 sealed it, or a state sync brought it."""
+    warp_ms: int = 0
+    """How much later than the beat the next block is to come."""
 
-    def time_at(self, height: int) -> int:
-        """The time of this block or a later one, where its inputs give none."""
+    def time_at(self, height: int, block_time_ms: int) -> int:
+        """The time of this block, or of a later one if every block until then keeps the beat."""
         if self.time_ms is None:
-            return self.header.time_at(height)
-        return self.time_ms + (height - self.height) * BLOCK_INTERVAL_MS
+            return self.header.time_at(height, block_time_ms)
+        return self.time_ms + (height - self.height) * block_time_ms
 
     @property
     def earliest_time_ms(self) -> int:
@@ -58,6 +62,7 @@ class Undo(msgspec.Struct, frozen=True, array_like=True, gc=False):
 
 
 _heads: Decoder[Head] = Decoder(Head)
+_slips: Decoder[int] = Decoder(int)
 _undos: Decoder[Undo] = Decoder(Undo)
 _headers: Decoder[Header] = Decoder(Header)
 _bodies: Decoder[Body] = Decoder(Body)
@@ -109,6 +114,11 @@ class History:
 
     def undo(self, height: int) -> Undo | None:
         return self._read(UNDO + u64(height), _undos)
+
+    def slips(self, first: int, last: int) -> Iterator[tuple[bytes, int]]:
+        """The key and the ms of each."""
+        found = self._store.scan(Table.HISTORY, SLIP + u64(first), SLIP + u64(last + 1))
+        return ((key, _slips.decode(record)) for key, record in found)
 
     def block(self, height: int) -> Block | None:
         """None for a block that was empty, is pruned, or is not sealed yet."""

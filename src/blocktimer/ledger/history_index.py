@@ -10,7 +10,7 @@ from itertools import chain, groupby
 
 from blocktimer.ledger.blocks import Body
 from blocktimer.primitives.codec import Decoder, encode, u64
-from blocktimer.primitives.events import TimerEvent
+from blocktimer.primitives.events import AllowanceEvent, TimerEvent
 from blocktimer.state import Store, Table, prefix_end
 
 BY_TIMER, BY_ACTOR = b"T", b"A"
@@ -85,6 +85,8 @@ def _names_in(body: Body) -> list[bytes]:
     for event in body.events():
         if isinstance(event, TimerEvent):
             timers[event.timer_id] = actors[event.owner] = actors[event.actor] = None
+        elif isinstance(event, AllowanceEvent):
+            actors[event.sponsor] = actors[event.owner] = None
         elif actor := getattr(event, "actor", None):
             actors[actor] = actors[getattr(event, "sender", actor)] = None
     return [BY_TIMER + timer_id for timer_id in timers] + [BY_ACTOR + actor for actor in actors]

@@ -1,10 +1,11 @@
 """The chain as one running actor sees it. It checks and charges each call that `Host` declares."""
 
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
+from blocktimer.fees import allowances
 from blocktimer.fees.meter import Meter
 from blocktimer.ledger import governance, messages
 from blocktimer.ledger.actors import (
@@ -14,7 +15,7 @@ from blocktimer.ledger.actors import (
     scan_storage,
     write_storage,
 )
-from blocktimer.primitives.address import RUNNER_ADDRESS, Address, parse_address
+from blocktimer.primitives.address import RUNNER_ADDRESS, Address, parse_address, parse_timer_id
 from blocktimer.primitives.checks import (
     MAX_AMOUNT,
     MAX_HEIGHT,
@@ -29,11 +30,11 @@ from blocktimer.primitives.errors import CallFailed
 from blocktimer.primitives.events import ActorEvent
 from blocktimer.primitives.hashing import keccak256
 from blocktimer.rules import refusals
-from blocktimer.timers import watch_index
+from blocktimer.timers import preview, terms, watch_index
 from blocktimer.timers.options import payload_cost
-from blocktimer.timers.record import Timer
+from blocktimer.timers.record import Timer, find_timer
 from blocktimer.timers.requests import Caller, TimerRequests
-from blocktimer.vm.actor.host import HOST_CALLS
+from blocktimer.vm.actor.host import HOST_CALLS, Pairs
 from blocktimer.vm.protocol import Context, Value
 
 if TYPE_CHECKING:
@@ -160,9 +161,8 @@ class ActorHost:
 
     def balance(self, address: Value = None) -> int:
         self._pay("balance")
-        till, account = self._block.till, self._actor if address is None else parse_address(address)
-        # What is held for a transaction's fee is most of a small balance, and nearly all of it comes back.
-        return till.accounts.balance(account) + (till.held if account == self._execution.tx_sender else 0)
+        account = self._actor if address is None else parse_address(address)
+        return self._block.till.spendable(account, self._execution.tx_sender)
 
     def transfer_balance(self, to: Value, amount: Value) -> None:
         self._pay("transfer_balance")
@@ -185,7 +185,49 @@ class ActorHost:
         )
 
     def update_timer(self, timer_id: Value, **changes: Value) -> None:
-        self._timers("update_timer", changes.get("payload")).update_timer(self._actor, timer_id, changes)
+        requests = self._timers("update_timer", changes.get("payload"))
+        requests.update_timer(self._actor, timer_id, changes, self._meter.charge)
+
+    def set_timer(
+        self, handler: Value, payload: Value, target: Value, height: Value, **options: Value
+    ) -> bytes:
+        self._pay("set_timer", *payload_cost(self._block, payload, is_routed=False))
+        return self._runtime.timer_requests.set_timer(
+            self._caller(), target, handler, payload, {"height": height, **options}, self._meter.charge
+        )
+
+    def pause_timer(self, timer_id: Value) -> bool:
+        return self._timers("pause_timer").pause_timer(self._actor, timer_id)
+
+    def resume_timer(self, timer_id: Value) -> bool:
+        return self._timers("resume_timer").resume_timer(self._caller(), timer_id, self._meter.charge)
+
+    def timer(self, timer_id: Value) -> Pairs | None:
+        timer = self._timers("timer").find(timer_id)
+        return None if timer is None else _pairs(terms.of_timer(self._block, timer))
+
+    def next_runs(self, timer_id: Value, count: Value = 1) -> list[int]:
+        self._pay("next_runs")
+        timer = find_timer(self._block.state, parse_timer_id(timer_id))
+        return preview.next_runs(self._block, timer, count, self._meter.charge)
+
+    def quote(self, height: Value, gas_limit: Value, cell_limit: Value) -> Pairs:
+        self._pay("quote")
+        return _pairs(terms.of_booking(self._block, height, gas_limit, cell_limit, self._meter.charge))
+
+    def sponsor(self, owner: Value, limit: Value, per_blocks: Value = None, expires_at: Value = None) -> None:
+        self._pay("sponsor", cells=allowances.GRANT_CELLS)
+        allowances.grant(self._block, self._actor, owner, limit, per_blocks, expires_at)
+
+    def revoke_sponsor(self, owner: Value) -> bool:
+        self._pay("revoke_sponsor")
+        return allowances.revoke(self._block, self._actor, owner)
+
+    def allowance(self, sponsor: Value, owner: Value) -> Pairs | None:
+        self._pay("allowance")
+        spender = self._actor if owner is None else parse_address(owner, "the owner")
+        found = terms.of_allowance(self._block, parse_address(sponsor, "the sponsor"), spender)
+        return None if found is None else _pairs(found)
 
     def extend_timer(self, timer_id: Value, expires_at: Value) -> None:
         self._timers("extend_timer").extend_timer(self._actor, timer_id, expires_at)
@@ -231,3 +273,7 @@ class ActorHost:
 
     def _caller(self) -> Caller:
         return Caller(self._actor, self._execution.tx_sender, self._execution.firing)
+
+
+def _pairs(values: dict[str, Any]) -> Pairs:
+    return [[name, value] for name, value in values.items()]

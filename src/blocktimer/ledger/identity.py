@@ -9,6 +9,7 @@ from blocktimer.primitives.address import Address
 from blocktimer.primitives.codec import Decoder, encode
 from blocktimer.primitives.errors import Incompatible, StorageError
 from blocktimer.primitives.hashing import keccak256
+from blocktimer.primitives.times import DEFAULT_BLOCK_TIME_MS
 from blocktimer.rules.params import Params
 from blocktimer.rules.versions import rules_for
 from blocktimer.state import State, keys
@@ -29,6 +30,12 @@ class Identity(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     validators: tuple[tuple[bytes, Address], ...] = ()
     """Each validator's consensus address, with its fee address."""
     python_version: str | None = None
+    block_time_ms: int = DEFAULT_BLOCK_TIME_MS
+
+    def __post_init__(self) -> None:
+        # msgspec knows a default by identity, so an equal copy of it would be encoded, and change the root.
+        if self.block_time_ms == DEFAULT_BLOCK_TIME_MS:
+            msgspec.structs.force_setattr(self, "block_time_ms", DEFAULT_BLOCK_TIME_MS)
 
     @property
     def executor_name(self) -> str:

@@ -27,8 +27,11 @@ from blocktimer.primitives.errors import (
     InvalidInput,
     InvalidTransaction,
     StorageError,
+    Unsupported,
 )
 from blocktimer.primitives.execution import Outcome
+from blocktimer.primitives.times import LAST_TIME_MS
+from blocktimer.rules.params import Params, needs_upgrade
 from blocktimer.rules.versions import Rules, rules_for
 from blocktimer.state import Staged, State, Store
 from blocktimer.timers.engine import TimerEngine
@@ -62,7 +65,7 @@ class Ledger:
         """Those of the last sealed block."""
         executor = executor or executor_with(self.identity.executor)
         check_can_run(self.identity, self.params, executor)
-        self.archive = Archive(state, head, keep_blocks)
+        self.archive = Archive(state, head, keep_blocks, self.identity.block_time_ms)
         self.history = self.archive.history
         self.accounts = Accounts(state)
         self.actors = Actors(state, executor, self.params.guest)
@@ -88,7 +91,32 @@ class Ledger:
     @property
     def time_ms(self) -> int:
         """That of the last sealed block, also if it was empty."""
-        return self.head.time_at(self.height)
+        return self.head.time_at(self.height, self.identity.block_time_ms)
+
+    def time_at(self, height: int) -> int:
+        """The time of a later block, if no block until then is given one."""
+        beat = self.identity.block_time_ms
+        if self.builder:
+            return self.builder.block.time_ms + (height - self.builder.block.height) * beat
+        # Protocol 1 counts from the last block in which something happened.
+        if rules_for(self.params).time_may_go_back:
+            return self.head.header.time_at(height, beat)
+        return self.head.time_at(height, beat) + self.head.warp_ms
+
+    def height_at(self, time_ms: int) -> int:
+        """The first block still to be sealed whose time, by `time_at`, reaches this."""
+        behind_ms = time_ms - self.time_at(self.height + 1)
+        return self.height + 1 + max(0, -(-behind_ms // self.identity.block_time_ms))
+
+    def warp(self, span_ms: int) -> None:
+        """Make the next block come this much later. An open block has its time, and is sealed first."""
+        whole_number(span_ms, "the span of a warp, in ms,", most=LAST_TIME_MS)
+        self._require_writable()
+        if "warp" in self.next_block().rules.lacks:
+            raise Unsupported(needs_upgrade("warp"))
+        if self.builder or rules_for(self.params).time_may_go_back:
+            self.advance_to(self.height + 1)
+        self.archive.set_warp(self.head.warp_ms + span_ms)
 
     def begin_block(
         self, height: int | None = None, *, time_ms: int | None = None, fee_recipient: Address | None = None
@@ -96,16 +124,17 @@ class Ledger:
         """Open the next block, or a later one if `next_work` shows that those between are empty."""
         require("begin_block", self._step)
         height = self.height + 1 if height is None else height
-        if height > self.height + 1 and (work := self.next_work()) is not None and work < height:
-            raise InvalidBlock(f"block {work} has work to do, and cannot be skipped")
+        if height > self.height + 1:
+            work = self.next_work() if time_ms is None else self.certain_work()
+            if work is not None and work < height:
+                raise InvalidBlock(f"block {work} has work to do, and cannot be skipped")
         return self._begin(height, time_ms, fee_recipient)
 
     def _begin(
         self, height: int, time_ms: int | None = None, fee_recipient: Address | None = None
     ) -> BlockBuilder:
         whole_number(height, "a block's height", least=self.height + 1, most=LAST_HEIGHT)
-        if self.state.store.readonly:
-            raise StorageError("this chain is open read-only; open it for writing, or try things on a fork()")
+        self._require_writable()
         try:
             runtime = self._runtime(height, time_ms)
             self._check_time(runtime)
@@ -119,6 +148,10 @@ class Ledger:
             self.discard()
             raise
         return self.builder
+
+    def _require_writable(self) -> None:
+        if self.state.store.readonly:
+            raise StorageError("this chain is open read-only; open it for writing, or try things on a fork()")
 
     def use_guest(self, guest: str | None) -> None:
         """Run actors in this guest. Each block and each query chooses its own, so nothing has to undo it."""
@@ -148,7 +181,7 @@ class Ledger:
         self.actors.compile_missing()
 
     def _check_time(self, runtime: Runtime) -> None:
-        time_ms, earliest = runtime.time_ms, self.head.earliest_time_ms
+        time_ms, earliest = runtime.block.time_ms, self.head.earliest_time_ms
         if not isinstance(time_ms, int):
             raise InvalidInput(f"a block's time_ms must be a whole number, not {type(time_ms).__name__}")
         if time_ms < earliest and not runtime.block.rules.time_may_go_back:
@@ -163,15 +196,21 @@ class Ledger:
         if params is not self.params:
             check_can_run(self.identity, params, self.actors.executor)
         block = OpenBlock(
-            state=self.state, height=height, params=params, prices=prices, till=Till(self.accounts)
+            state=self.state,
+            height=height,
+            params=params,
+            prices=prices,
+            till=Till(self.accounts),
+            time_ms=self._default_time(height, params) if time_ms is None else time_ms,
+            block_time_ms=self.identity.block_time_ms,
         )
         block.rules = self.amend_rules(block.rules)
-        time_ms = self._default_time(height, block.rules) if time_ms is None else time_ms
-        return Runtime(block, time_ms, self.identity, self.actors, self.timers)
+        return Runtime(block, self.identity, self.actors, self.timers)
 
-    def _default_time(self, height: int, rules: Rules) -> int:
-        # Protocol 1 counts from the last block in which something happened.
-        return self.head.header.time_at(height) if rules.time_may_go_back else self.head.time_at(height)
+    def _default_time(self, height: int, params: Params) -> int:
+        """The block of an upgrade already keeps the new rule."""
+        time_ms = self.time_at(height)
+        return time_ms if rules_for(params).time_may_go_back else max(time_ms, self.head.earliest_time_ms)
 
     def apply(self, transaction: Transaction) -> Receipt:
         """Run a transaction. `InvalidTransaction` means that it is not in the block, and nothing changed."""
@@ -192,7 +231,7 @@ class Ledger:
     def reopen_block(self, builder: BlockBuilder) -> None:
         self.discard()
         fresh = self.begin_block(
-            builder.block.height, time_ms=builder.runtime.time_ms, fee_recipient=builder.fee_recipient
+            builder.block.height, time_ms=builder.block.time_ms, fee_recipient=builder.fee_recipient
         )
         for transaction in builder.transactions:
             fresh.apply(transaction)
@@ -220,7 +259,7 @@ class Ledger:
             body, summary = finished
             hashes = (body.transactions_hash(), body.receipts_hash(), staged.root, manifest_hash(derived))
             header = Header(
-                height, self.head.header.digest, builder.runtime.time_ms, builder.fee_recipient, *hashes
+                height, self.head.header.digest, builder.block.time_ms, builder.fee_recipient, *hashes
             )
             block = Block(header, body, summary)
         self._step, self._ended = Step.ENDED, (block, staged)
@@ -231,7 +270,9 @@ class Ledger:
         runtime = self._open("commit").runtime
         if self._ended is None:
             raise BrokenInvariant("an ended block has no result")
-        self.archive.commit(runtime.block.height, runtime.time_ms, *self._ended, self.actors.take_records())
+        self.archive.commit(
+            runtime.block.height, runtime.block.time_ms, *self._ended, self.actors.take_records()
+        )
         self.params = runtime.block.params
         self._close_block()
 
@@ -255,7 +296,12 @@ class Ledger:
 
     def next_work(self) -> int | None:
         """With no block open: the first one in which something happens even without transactions."""
-        return agenda.next_work(self.timers, self.params, self.height)
+        return agenda.next_work(self.timers, self.params, self.height, self.height_at)
+
+    def certain_work(self) -> int | None:
+        """The same, if the blocks to come may have any times."""
+        height_at = agenda.knowing_only(self.height + 1, self.head.earliest_time_ms)
+        return agenda.next_work(self.timers, self.params, self.height, height_at)
 
     def advance_to(self, height: int, on_block: Callable[[Block], object] | None = None) -> None:
         """Seal blocks up to `height`, the open one first, and skip those in which nothing happens."""
@@ -264,8 +310,7 @@ class Ledger:
             if self.builder is None:
                 work = self.next_work()
                 if work is None or work > height:
-                    time_ms = self._default_time(height, rules_for(self.params))
-                    self.archive.commit(height, time_ms, None, self.state.stage(), {})
+                    self.archive.commit(height, self.time_at(height), None, self.state.stage(), {})
                     return
                 self._begin(work)
             if (block := self.seal()) and on_block:

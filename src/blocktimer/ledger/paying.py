@@ -18,8 +18,8 @@ from blocktimer.rules.params import BASE_CYCLES
 
 def run_and_charge(runtime: Runtime, transaction: Transaction, tx_hash: bytes, rate: Rate) -> Bill:
     """The sender can pay the least fee. A failure is rolled back, and charged."""
-    sender, bulk = transaction.sender, transaction.bulk
-    balance = runtime.block.till.accounts.balance(sender)
+    sender, bulk, till = transaction.sender, transaction.bulk, runtime.block.till
+    balance = till.accounts.balance(sender)
     can_send = balance - transaction.value >= rate.cost(BASE_CYCLES, bulk)
     spare = balance - transaction.value if can_send else balance
     amount = min(spare, rate.cost(transaction.cycle_limit, max(transaction.cell_limit, bulk)))
@@ -30,7 +30,8 @@ def run_and_charge(runtime: Runtime, transaction: Transaction, tx_hash: bytes, r
         else:
             problem = f"too few to send {format_coins(transaction.value)} and pay the fee"
             outcome = _short_of_funds(transaction, balance, problem)
-        if _money_ran_out(transaction, meter) or rate.cost(meter.cycles_used, meter.cells_used) > amount:
+        spent = rate.cost(meter.cycles_used, meter.cells_used) + (0 if outcome.failure else till.drawn)
+        if _money_ran_out(transaction, meter) or spent > amount:
             problem = f"and the fee used them up after {meter.cycles_used:,} cycles"
             traceback = outcome.failure.traceback if outcome.failure else ""
             return _short_of_funds(transaction, spare, problem, traceback)
@@ -39,7 +40,9 @@ def run_and_charge(runtime: Runtime, transaction: Transaction, tx_hash: bytes, r
     cycle_limit = _affordable(transaction.cycle_limit, amount, rate.cost(1, 0))
     cell_limit = _affordable(transaction.cell_limit, amount, rate.cost(0, 1))
     deposit = Deposit(sender, amount, rate, cycle_limit, cell_limit)
-    return run_on_deposit(runtime.block, deposit, run, least_cells=bulk)
+    bill = run_on_deposit(runtime.block, deposit, run, least_cells=bulk)
+    till.collect_drawn(sender)
+    return bill
 
 
 def _perform(runtime: Runtime, transaction: Transaction, tx_hash: bytes, meter: Meter) -> Outcome:

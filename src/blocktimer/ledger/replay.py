@@ -96,7 +96,7 @@ def _run_again(ledger: Ledger, block: Block) -> None:
 
 
 def _check_empty_before(ledger: Ledger, height: int) -> None:
-    if (work := ledger.next_work()) is not None and work < height:
+    if (work := ledger.certain_work()) is not None and work < height:
         raise InvalidBlock(f"block {work} has work to do, but is missing")
 
 
@@ -118,7 +118,7 @@ def _at_first_known_height(ledger: Ledger) -> tuple[Ledger, str]:
     state = State(MemoryStore())
     if base := base_of(store):
         load_entries(state, base[1])
-        start_at(state, base[0].height, base[0].header, {})
+        start_at(state, base[0], {})
     elif genesis := stored_genesis(ledger.history):
         write_genesis(state, genesis, executor, ledger.guests)
     else:

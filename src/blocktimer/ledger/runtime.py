@@ -21,10 +21,8 @@ from blocktimer.vm.protocol import Context
 
 
 class Runtime:
-    def __init__(
-        self, block: OpenBlock, time_ms: int, identity: Identity, actors: Actors, timers: TimerEngine
-    ) -> None:
-        self.block, self.time_ms, self.identity, self.actors = block, time_ms, identity, actors
+    def __init__(self, block: OpenBlock, identity: Identity, actors: Actors, timers: TimerEngine) -> None:
+        self.block, self.identity, self.actors = block, identity, actors
         self._instance_id = identity.instance_id()
         self._cron_calls = 0
         self.notices: list[Notice] = []
@@ -92,7 +90,7 @@ class Runtime:
                 f"the chain runs cowboy-actor-sdk {wanted}, not {executor.sdk_version}; install that version"
             )
         context = Context(
-            actor, sender, deployer, block.height, self.time_ms, execution.id,
+            actor, sender, deployer, block.height, block.time_ms, execution.id,
             self.identity.chain_id, self._instance_id, value, trigger, creating, block.rules,
         )  # fmt: skip
         if refused := guards.refusal(code, handler, context):

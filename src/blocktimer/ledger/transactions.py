@@ -14,7 +14,10 @@ FREE_BYTES = 1_024
 
 
 class _Signed(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    """Encoded by name and without defaults, so that a new field leaves old hashes as they are."""
+    """Encoded by name and without defaults, so that a new field leaves old hashes as they are.
+
+    That holds up to 15 fields. With more, msgspec writes a longer header whatever it leaves out.
+    """
 
     def __post_init__(self) -> None:
         # msgspec knows a default by identity, so an equal copy of one would give a second hash.
@@ -40,6 +43,25 @@ class TimerOptions(_Signed, frozen=True):
     bid_agent: Address | None = None
     retries: int | None = None
     client_nonce: int | bytes | None = None
+    retry_after: int | None = None
+    cell_limit: int | None = None
+
+
+class TimerPlan(_Signed, frozen=True):
+    """An update takes all but the first and the last two."""
+
+    height: int | None = None
+    at_ms: int | None = None
+    every: int | None = None
+    every_ms: int | None = None
+    cron: str | None = None
+    times: int | None = None
+    missed: str | None = None
+    grace: int | None = None
+    grace_ms: int | None = None
+    max_failures: int | None = None
+    booked: bool | None = None
+    max_premium: int | None = None
 
 
 class TimerChanges(_Signed, frozen=True):
@@ -49,6 +71,9 @@ class TimerChanges(_Signed, frozen=True):
     bid_fp: int | None = None
     max_fee_per_cycle: int | None = None
     max_priority_fee_per_cycle: int | None = None
+    retries: int | None = None
+    retry_after: int | None = None
+    cell_limit: int | None = None
 
 
 class Transfer(_Record, frozen=True):
@@ -85,9 +110,37 @@ class SetStateWatch(_Record, frozen=True):
     options: TimerOptions = TimerOptions()
 
 
+class SetTimer(_Record, frozen=True):
+    target: Address
+    handler: str
+    plan: TimerPlan
+    payload: bytes = b""
+    options: TimerOptions = TimerOptions()
+
+
+class PauseTimer(_Record, frozen=True):
+    timer_id: TimerId
+
+
+class ResumeTimer(_Record, frozen=True):
+    timer_id: TimerId
+
+
+class Sponsor(_Record, frozen=True):
+    owner: Address
+    limit: int
+    per_blocks: int | None = None
+    expires_at: int | None = None
+
+
+class RevokeSponsor(_Record, frozen=True):
+    owner: Address
+
+
 class UpdateTimer(_Record, frozen=True):
     timer_id: TimerId
     changes: TimerChanges
+    plan: TimerPlan | None = None
 
 
 class ExtendTimer(_Record, frozen=True):
@@ -148,6 +201,11 @@ Action = (
     | UpdateSchedule
     | RemoveSchedule
     | Mint
+    | SetTimer
+    | PauseTimer
+    | ResumeTimer
+    | Sponsor
+    | RevokeSponsor
 )
 
 
@@ -174,6 +232,11 @@ class Transaction(_Signed, frozen=True, kw_only=True):
     def bulk(self) -> int:
         """The cells that it pays for if it fails before using any: the block stores it all the same."""
         return max(0, _size(self.action) + len(self.signature) - FREE_BYTES)
+
+
+def stated(*parts: TimerOptions | TimerChanges | TimerPlan | None) -> dict[str, object]:
+    fields = (field for part in parts if part for field in msgspec.structs.asdict(part).items())
+    return {name: value for name, value in fields if value is not None}
 
 
 def _size(value: object) -> int:

@@ -3,13 +3,14 @@
 from blocktimer.fees.settlement import Rate
 from blocktimer.ledger.identity import Identity
 from blocktimer.ledger.signing import has_low_s, is_signed_by_sender
-from blocktimer.ledger.transactions import Mint, Transaction, Verifier
+from blocktimer.ledger.transactions import Action, Mint, Transaction, UpdateTimer, Verifier, stated
 from blocktimer.primitives.address import FAUCET_ADDRESS, is_reserved, parse_address, short
 from blocktimer.primitives.checks import MAX_AMOUNT, MAX_U64, whole_number
 from blocktimer.primitives.errors import Incompatible, InvalidInput, InvalidTransaction
 from blocktimer.primitives.money import format_coins
-from blocktimer.rules.params import BASE_CYCLES, Params
-from blocktimer.rules.versions import Rules
+from blocktimer.rules.params import BASE_CYCLES, Params, needs_upgrade
+from blocktimer.rules.versions import Rules, rules_for
+from blocktimer.timers import updates
 
 
 class BlockFull(InvalidTransaction):
@@ -31,6 +32,8 @@ def check_form(transaction: Transaction, identity: Identity, params: Params) -> 
         whole_number(transaction.value, "the amount", most=MAX_AMOUNT)
     except InvalidInput as error:
         raise InvalidTransaction(str(error)) from None
+    if (rules := rules_for(params)).lacks:
+        _check_is_known(transaction.action, rules)
     if isinstance(transaction.action, Mint):
         if not identity.dev or transaction.sender != FAUCET_ADDRESS:
             raise InvalidTransaction(
@@ -40,6 +43,20 @@ def check_form(transaction: Transaction, identity: Identity, params: Params) -> 
         raise InvalidTransaction(
             f"{short(transaction.sender)} is a reserved address, and sends no transactions"
         )
+
+
+def _check_is_known(action: Action, rules: Rules) -> None:
+    """A release that ran these rules could not even decode what came later, so no block may hold it."""
+    if (kind := type(action).__name__) in rules.lacks:
+        raise InvalidTransaction(needs_upgrade(f"the transaction {kind}"))
+    if isinstance(action, UpdateTimer):
+        later = updates.lacking(rules) & stated(action.changes, action.plan).keys()
+        if action.plan is not None and "SetTimer" in rules.lacks:
+            later = later or frozenset({"plan"})
+    else:
+        later = rules.lacks & stated(action.options).keys() if hasattr(action, "options") else frozenset()
+    if later:
+        raise InvalidTransaction(needs_upgrade(f"the option {min(later)}"))
 
 
 def check_signature(

@@ -20,6 +20,8 @@ def system_address(number: int) -> Address:
 
 ZERO_ADDRESS = system_address(0)
 RUNNER_ADDRESS = system_address(0x02)
+DEPOSITS_ADDRESS = system_address(0xB0)
+"""Holds the coins that are set aside across blocks."""
 CRON_ADDRESS = system_address(0xC0)
 FAUCET_ADDRESS = system_address(0xFA)
 _FIRST_ORDINARY_ADDRESS = system_address(0x100)

@@ -4,7 +4,7 @@ A bad request raises a `Rejected` with a stable code and changes nothing. A fail
 a `Failure` value in a receipt or an event. A broken invariant stops the engine.
 """
 
-from typing import ClassVar
+from typing import ClassVar, Self
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -50,6 +50,10 @@ class Rejected(BlocktimerError):
 
     first_wording = own_words = ""
     """As in `Failure`."""
+
+    def first_worded(self, sentence: str) -> Self:
+        self.first_wording = sentence
+        return self
 
     def as_failure(self, traceback: str = "") -> Failure:
         kind = type(self).__name__
@@ -115,6 +119,14 @@ class InsufficientFunds(Rejected):
 class QuotaExceeded(Rejected):
     code = "ERR_QUOTA_EXCEEDED"
     host_code = 8
+
+
+class HeightFull(QuotaExceeded):
+    code = "ERR_HEIGHT_FULL"
+
+
+class PremiumTooHigh(Rejected):
+    code = "ERR_PREMIUM_TOO_HIGH"
 
 
 class CallFailed(Rejected):

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Literal, get_args
 import msgspec
 
 from blocktimer.primitives.address import Address, TimerId
-from blocktimer.primitives.execution import TimerKind
+from blocktimer.primitives.execution import Missed, PauseCause, TimerKind
 
 Removal = Literal["cancelled", "expired", "unfunded", "dead_lettered"]
 Ending = Literal["fired", "failed", Removal]
@@ -58,11 +58,12 @@ class TimerEvent(BaseEvent, frozen=True):
 class TimerScheduled(TimerEvent, frozen=True):
     kind: TimerKind
     due_height: int
-    """0 for a watch."""
+    """0 for a watch or a clock timer."""
     handler: str
     fee_payer: Address
     gas_limit: int
     expires_at: int
+    """A height, or for a clock timer a time in ms."""
     parent: TimerId | None
     """The timer whose fire scheduled this one."""
     generation: int = 0
@@ -71,6 +72,75 @@ class TimerScheduled(TimerEvent, frozen=True):
     """The first timer of that row."""
     sequence: int = 0
     """Its place among the timers due at the same height."""
+
+
+class TimerPlanned(TimerEvent, frozen=True):
+    """The slots of a timer, as `set_timer` or an update left them. Heights, or for a clock timer ms."""
+
+    kind: TimerKind
+    slot: int
+    """The next one."""
+    every: int | None
+    cron: str | None
+    times: int | None
+    missed: Missed
+    grace: int
+    max_failures: int | None
+
+
+class TimerBooked(TimerEvent, frozen=True):
+    due_height: int
+    gas_limit: int
+    fee_payer: Address
+    premium: int
+    """Burned."""
+    deposit: int
+    """Held until the run or a cancel."""
+
+
+class BookingFailed(TimerEvent, frozen=True):
+    """The next run of a booked repeat is an ordinary one."""
+
+    due_height: int
+    code: str
+    error: str = ""
+
+    @property
+    def is_mishap(self) -> bool:
+        return True
+
+
+class TimerSkipped(TimerEvent, frozen=True):
+    """The slots from `first_slot` up to `next_slot` are past their grace, and never run."""
+
+    kind: TimerKind
+    first_slot: int
+    next_slot: int
+    count: int | None
+    """None for a cron expression, whose slots would have to be walked."""
+
+    @property
+    def is_mishap(self) -> bool:
+        return True
+
+
+class TimerPaused(TimerEvent, frozen=True):
+    cause: PauseCause
+    until: int
+    """The last height at which it can be resumed."""
+    required: int = 0
+    available: int = 0
+    """These two are for the cause "unfunded"."""
+
+    @property
+    def is_mishap(self) -> bool:
+        return self.cause != "owner"
+
+
+class TimerResumed(TimerEvent, frozen=True):
+    by: Address
+    slot: int | None
+    """The next one. None for a watch."""
 
 
 class WatchHit(TimerEvent, frozen=True):
@@ -102,7 +172,7 @@ class TimerFired(TimerEvent, frozen=True):
 
     ok: bool
     final: bool
-    """False when another event will close the timer: a retry or a watch goes on, or a dead letter follows."""
+    """False when another event closes the timer: it goes on, was cancelled, or a dead letter follows."""
     due_height: int
     handler: str
     fee_payer: Address
@@ -184,7 +254,7 @@ class TimerDeadLettered(TimerEvent, frozen=True):
     skip_count: int
     retry_count: int
     final: bool
-    """False for a watch, which loses only this fire."""
+    """False for a watch or a repeat, which loses only this fire."""
 
     @property
     def closes(self) -> bool:
@@ -199,6 +269,26 @@ class BidAgentFailed(TimerEvent, frozen=True):
     @property
     def is_mishap(self) -> bool:
         return True
+
+
+class AllowanceEvent(BaseEvent, frozen=True):
+    sponsor: Address
+    owner: Address
+
+    @property
+    def actor(self) -> Address:
+        """Who acted, for a search by account."""
+        return self.sponsor
+
+
+class AllowanceGranted(AllowanceEvent, frozen=True):
+    limit: int
+    per_blocks: int | None
+    expires_at: int | None
+
+
+class AllowanceRevoked(AllowanceEvent, frozen=True):
+    pass
 
 
 class ConfigUpdated(BaseEvent, frozen=True):
@@ -276,6 +366,14 @@ Event = (
     | ActorEvent
     | MessageDelivered
     | MessageFailed
+    | TimerPlanned
+    | TimerBooked
+    | BookingFailed
+    | TimerSkipped
+    | TimerPaused
+    | TimerResumed
+    | AllowanceGranted
+    | AllowanceRevoked
 )
 
 EVENT_NAMES: tuple[str, ...] = tuple(kind.__name__ for kind in get_args(Event))

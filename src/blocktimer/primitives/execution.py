@@ -7,7 +7,9 @@ from msgspec import Struct
 from blocktimer.primitives.address import Address, TimerId
 from blocktimer.primitives.errors import Failure
 
-TimerKind = Literal["HEIGHT", "STATE_WATCH"]
+TimerKind = Literal["HEIGHT", "CLOCK", "STATE_WATCH"]
+Missed = Literal["latest", "all"]
+PauseCause = Literal["owner", "unfunded", "failures", "starved"]
 
 
 class Trigger(Struct, frozen=True, gc=False):
@@ -22,6 +24,9 @@ class Trigger(Struct, frozen=True, gc=False):
     matched_keys: tuple[tuple[Address, bytes], ...]
     """The changed keys, as (actor, key), sorted."""
     matched_keys_cut: bool
+    slot: int | None = None
+    """The height or time that this run serves. None unless the timer has a plan, as `set_timer` gives it."""
+    previous_slot: int | None = None
 
 
 class Outcome(Struct, frozen=True, gc=False):

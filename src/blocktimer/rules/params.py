@@ -57,6 +57,8 @@ class Params(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     max_intake_per_block: int = 16_384
     ring_blocks: int = 256
     epoch_blocks: int = 3_600
+    max_horizon_days: int = 3_660
+    booked_cycles_per_block: int = 4_400_000
 
     cycle_basefee: int = 10_000
     cell_basefee: int = 10_000
@@ -125,6 +127,7 @@ _RANGES = {
     "cell_basefee": (0, MAX_BASEFEE),
     "min_basefee": (0, MAX_BASEFEE),
     "max_retries": (0, MAX_HEIGHT),
+    "booked_cycles_per_block": (0, MAX_HEIGHT),
     "max_payload_bytes": (0, MAX_HEIGHT),
     "max_foreign_timers_per_target": (0, MAX_HEIGHT),
     "w_age": (0, MAX_AMOUNT),
@@ -152,6 +155,13 @@ def clean_changes(changes: Mapping[str, object], known: Collection[str] = PARAME
     return {name: _clean(name, value, known) for name, value in changes.items()}
 
 
+def needs_upgrade(what: str) -> str:
+    return (
+        f"{what} needs protocol 2, and this chain is at 1; upgrade it with the parameter "
+        "protocol_version=2, by governance or in a new genesis"
+    )
+
+
 def parse_guest(value: object) -> str:
     digits = hex_digits(value) if isinstance(value, str) else None
     if digits is None or len(digits) != 64:
@@ -163,6 +173,8 @@ def parse_guest(value: object) -> str:
 
 
 def _clean(name: str, value: object, known: Collection[str]) -> object:
+    if name in PARAMETERS and name not in known:
+        raise InvalidInput(needs_upgrade(f"the parameter {name}"))
     if name not in known:
         raise InvalidInput(f"unknown parameter {name[:80]!r}; {suggest(name, known)}")
     if name in _CHOICES:

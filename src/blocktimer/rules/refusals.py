@@ -26,6 +26,7 @@ from blocktimer.primitives.errors import (
     suggest,
 )
 from blocktimer.primitives.money import format_coins
+from blocktimer.rules.params import needs_upgrade
 
 # Running a handler.
 
@@ -108,15 +109,17 @@ def not_a_governor(sender: Address) -> Rejected:
 
 # Scheduling a timer.
 
+_OR_SPONSOR = ", or (from protocol 2) have the payer call sponsor(owner, limit) first"
 
-def unknown_option(name: str, known: Collection[str]) -> Rejected:
-    return InvalidInput(f"unknown timer option {name[:80]!r}; {suggest(name, known)}")
+
+def unknown_option(name: str, known: Collection[str], *, comes_later: bool = False) -> Rejected:
+    unknown = f"unknown timer option {name[:80]!r}; {suggest(name, known)}"
+    return InvalidInput(needs_upgrade(f"the option {name}") if comes_later else unknown).first_worded(unknown)
 
 
 def not_a_height(value: object) -> Rejected:
-    return UnsupportedTimerType(
-        f"timers run by block height, not by time; give a whole number, not {value!r:.40}"
-    )
+    problem = f"timers run by block height, not by time; give a whole number, not {value!r:.40}"
+    return UnsupportedTimerType(f"{problem}, or use set_timer with at_ms").first_worded(problem)
 
 
 def height_passed(*, due: int, now: int) -> Rejected:
@@ -140,21 +143,18 @@ def reserved_payer(payer: Address) -> Rejected:
 
 
 def payer_outside_transaction(payer: Address) -> Rejected:
-    return InvalidInput(
-        f"fee_payer {short(payer)} cannot pay: outside a transaction only the actor can; leave it out"
-    )
+    problem = f"fee_payer {short(payer)} cannot pay: outside a transaction only the actor can; leave it out"
+    return InvalidInput(problem + _OR_SPONSOR).first_worded(problem)
 
 
 def payer_has_not_agreed(*, payer: Address, sender: Address) -> Rejected:
-    return InvalidInput(
-        f"fee_payer {short(payer)} has not agreed to pay; name the actor or the sender, {short(sender)}"
-    )
+    problem = f"fee_payer {short(payer)} has not agreed to pay; name the actor or the sender, {short(sender)}"
+    return InvalidInput(problem + _OR_SPONSOR).first_worded(problem)
 
 
 def payer_funds_one_fire() -> Rejected:
-    return InvalidInput(
-        "a fee_payer other than the owner funds one fire, so no watch or retries; let the owner pay"
-    )
+    problem = "a fee_payer other than the owner funds one fire, so no watch{} or retries; let the owner pay"
+    return InvalidInput(problem.format(", repeat, booking") + _OR_SPONSOR).first_worded(problem.format(""))
 
 
 def bad_watch_keys(most: int) -> Rejected:

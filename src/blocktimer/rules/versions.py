@@ -42,6 +42,10 @@ class Costs(Struct, frozen=True, kw_only=True):
     unfunded_message: int
     """Nobody pays this or `quote`. They count against their budgets, so that free work has an end."""
     quote: int
+    cron_search: int
+    """For each search of a cron expression, and in each run of a timer that has one."""
+    cron_day: int
+    """For each day that a requested search looks at."""
     routing: SizeCharge
     """For the bytes of a timer's payload that has to be read as JSON."""
     code_per_kib: int
@@ -66,6 +70,11 @@ class Limits(Struct, frozen=True, kw_only=True):
     scan_bytes: int
     access_limit: int
     window: int
+    bookings: int
+    """At one height, however small."""
+    drops_in_a_row: int
+    """Nobody pays for dropping a repeat's run, so after this many with no run between it pauses."""
+    previewed_runs: int
     bid_answer_bytes: int
     matched_keys: int
     matched_bytes: int
@@ -83,6 +92,8 @@ class Rules(Struct, frozen=True, kw_only=True):
     """The parameters of a chain that starts at this version."""
     parameters: frozenset[str]
     """The names that a genesis or governance may set."""
+    lacks: frozenset[str]
+    """The calls, options, transactions and genesis fields that only a later version has."""
     costs: Costs
     limits: Limits
     target_cycles: int
@@ -114,10 +125,17 @@ class Rules(Struct, frozen=True, kw_only=True):
 
 
 _FREE = SizeCharge(free=0, cycles_each=0)
+_NEW_IN_2 = """
+    set_timer pause_timer resume_timer timer next_runs quote sponsor revoke_sponsor allowance
+    retry_after cell_limit at_ms every every_ms cron times missed grace grace_ms max_failures update_retries
+    SetTimer PauseTimer ResumeTimer Sponsor RevokeSponsor
+    block_time_ms warp
+"""
 
 PROTOCOL_1 = Rules(
     defaults=Params(),
-    parameters=PARAMETERS - {"guest"},
+    parameters=PARAMETERS - {"guest", "max_horizon_days", "booked_cycles_per_block"},
+    lacks=frozenset(_NEW_IN_2.split()),
     costs=Costs(
         deploy=50_000,
         deploy_per_source_byte=100,
@@ -134,6 +152,8 @@ PROTOCOL_1 = Rules(
         hash_per_word=6,
         unfunded_message=1_000,
         quote=1_000,
+        cron_search=2_000,
+        cron_day=40,
         routing=_FREE,
         code_per_kib=0,
         replaced=_FREE,
@@ -150,6 +170,9 @@ PROTOCOL_1 = Rules(
         scan_bytes=MAX_HEIGHT,
         access_limit=375,
         window=4_096,
+        bookings=4_096,
+        drops_in_a_row=256,
+        previewed_runs=1_000,
         bid_answer_bytes=4_096,
         matched_keys=64,
         matched_bytes=4_096,
@@ -171,6 +194,7 @@ PROTOCOL_2 = replace(
     PROTOCOL_1,
     defaults=Params(protocol_version=2),
     parameters=PARAMETERS,
+    lacks=frozenset(),
     costs=replace(
         PROTOCOL_1.costs,
         routing=SizeCharge(free=4_096, cycles_each=4),

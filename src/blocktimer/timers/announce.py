@@ -2,8 +2,14 @@
 
 from collections.abc import Iterable
 
-from blocktimer.primitives.events import TimerDeadLettered, TimerScheduled, TimerUpdated
-from blocktimer.timers.record import Timer
+from blocktimer.primitives.events import (
+    TimerDeadLettered,
+    TimerExpired,
+    TimerPlanned,
+    TimerScheduled,
+    TimerUpdated,
+)
+from blocktimer.timers.record import Plan, Timer
 
 
 def scheduled(height: int, timer: Timer, parent: Timer | None) -> TimerScheduled:
@@ -14,6 +20,17 @@ def scheduled(height: int, timer: Timer, parent: Timer | None) -> TimerScheduled
     )  # fmt: skip
 
 
+def planned(height: int, timer: Timer, plan: Plan) -> TimerPlanned:
+    return TimerPlanned(
+        height, timer.id, timer.target, timer.owner, timer.kind, plan.slot, plan.every, plan.cron, plan.times,
+        plan.missed, plan.grace, plan.max_failures,
+    )  # fmt: skip
+
+
+def expired(height: int, timer: Timer, expires_at: int) -> TimerExpired:
+    return TimerExpired(height, timer.id, timer.target, timer.owner, expires_at)
+
+
 def updated(height: int, timer: Timer, changed: Iterable[str]) -> TimerUpdated:
     names = tuple(sorted(changed))
     return TimerUpdated(
@@ -21,7 +38,9 @@ def updated(height: int, timer: Timer, changed: Iterable[str]) -> TimerUpdated:
     )
 
 
-def dead_lettered(height: int, timer: Timer, cause: str, skip_count: int) -> TimerDeadLettered:
+def dead_lettered(
+    height: int, timer: Timer, cause: str, skip_count: int, *, final: bool
+) -> TimerDeadLettered:
     return TimerDeadLettered(
-        height, timer.id, timer.target, timer.owner, cause, skip_count, timer.retry_count, not timer.is_watch
+        height, timer.id, timer.target, timer.owner, cause, skip_count, timer.retry_count, final
     )

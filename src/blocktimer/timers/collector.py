@@ -1,9 +1,9 @@
-"""Removing timers that will never run, on a budget of its own, so that they cannot crowd out live fires."""
+"""Clearing runs that will never start, on a budget of its own, so that they cannot crowd out live fires."""
 
 from itertools import islice
 
-from blocktimer.primitives.events import Event, TimerExpired
-from blocktimer.timers import announce, calendar, watch_index
+from blocktimer.primitives.events import Event, TimerCancelledInsufficientFunds
+from blocktimer.timers import announce, calendar, deadlines, lifecycle, slots
 from blocktimer.timers.lane import save_lane
 from blocktimer.timers.policies import Policy
 from blocktimer.timers.record import Timer, load_timer
@@ -11,46 +11,75 @@ from blocktimer.timers.table import TimerTable
 
 
 class Collector:
+    """A single timer is removed. A watch or a repeat loses one run, and goes on."""
+
     def __init__(self, table: TimerTable) -> None:
         self._table, self._block, self._state = table, table.block, table.state
         self._removals_left = table.block.params.gc_cycles_per_block // table.block.params.gc_cost_per_removal
 
-    def remove(self, timer: Timer, closing_event: Event) -> bool:
-        """False if the budget is spent, and the timer has to wait."""
-        if not self._removals_left:
+    def expire(self, timer: Timer) -> bool:
+        """For a run that is too late. False if the budget is spent, and the timer has to wait."""
+        if not self._spend():
             return False
-        self._removals_left -= 1
-        self._table.remove(timer)
-        self._block.events.append(closing_event)
+        block, plan = self._block, timer.plan
+        following = slots.first_in_grace(timer, plan, slots.now(block, timer)) if plan else None
+        if plan and following and lifecycle.survives_drop(timer, following):
+            block.events.append(lifecycle.skipped(self._table, timer, plan, following))
+            lifecycle.drop_run(self._table, timer, plan, following)
+        else:
+            self._remove(timer, announce.expired(block.height, timer, timer.expires_at))
         return True
 
-    def expire(self, timer: Timer) -> bool:
-        return self.remove(
-            timer, TimerExpired(self._block.height, timer.id, timer.target, timer.owner, timer.expires_at)
-        )
+    def turn_away(self, timer: Timer, *, required: int, available: int) -> bool:
+        """For a run that its payer cannot cover. False if the budget is spent."""
+        if not self._spend():
+            return False
+        if timer.repeats:
+            lifecycle.pause(self._table, timer, "unfunded", required, available)
+        else:
+            event = TimerCancelledInsufficientFunds(
+                self._block.height, timer.id, timer.target, timer.owner, timer.fee_payer, required, available
+            )
+            self._remove(timer, event)
+        return True
 
     def sweep_dead_letters(self, policy: Policy) -> None:
         lane, dead_through = policy.lane, policy.dead_after(self._block.height)
         start, end = calendar.position(0), calendar.position(dead_through + 1)
         for timer_id in list(islice(calendar.timers_between(self._state, start, end), self._removals_left)):
+            self._spend()
             self._dead_letter(load_timer(self._state, timer_id))
         if dead_through > lane.dead_through and self._state.first(start, end):
             # Recorded, so that no later change of policy or limit brings the leftovers back.
             lane.dead_through = dead_through
             save_lane(self._state, lane)
 
-    def sweep_expired_watches(self) -> None:
-        for watch_id in list(
-            islice(watch_index.expired_before(self._state, self._block.height), self._removals_left)
-        ):
-            self.expire(load_timer(self._state, watch_id))
+    def sweep_deadlines(self) -> None:
+        height = self._block.height
+        for timer_id in list(islice(deadlines.passed_before(self._state, height), self._removals_left)):
+            self._spend()
+            timer = load_timer(self._state, timer_id)
+            self._remove(timer, announce.expired(height, timer, deadlines.deadline(timer) or 0))
 
     def _dead_letter(self, timer: Timer) -> None:
-        height = self._block.height
-        event = announce.dead_lettered(height, timer, "carry_forward", timer.blocks_skipped(height))
-        if timer.is_watch:
-            self._removals_left -= 1
-            self._table.rest(timer)
-            self._block.events.append(event)
+        block, plan = self._block, timer.plan
+        following = slots.serve(timer, plan, slots.now(block, timer))[1] if plan else None
+        final = not timer.is_watch and not lifecycle.survives_drop(timer, following)
+        waited = timer.blocks_skipped(block.height)
+        block.events.append(announce.dead_lettered(block.height, timer, "carry_forward", waited, final=final))
+        if final:
+            self._table.remove(timer)
+        elif plan and following:
+            lifecycle.drop_run(self._table, timer, plan, following)
         else:
-            self.remove(timer, event)
+            self._table.rest(timer)
+
+    def _spend(self) -> bool:
+        if not self._removals_left:
+            return False
+        self._removals_left -= 1
+        return True
+
+    def _remove(self, timer: Timer, closing_event: Event) -> None:
+        self._table.remove(timer)
+        self._block.events.append(closing_event)

@@ -1,16 +1,18 @@
 """The timer engine. It is handed state and a runner, and touches nothing else."""
 
+from itertools import islice
 from statistics import median_low
 
 from blocktimer.fees.block import OpenBlock
 from blocktimer.fees.settlement import FIXED_POINT_BITS
 from blocktimer.rules.params import Params
 from blocktimer.state import State
-from blocktimer.timers import calendar, fairness, lane, watch_hits, watch_index
+from blocktimer.timers import bookings, calendar, clock, deadlines, fairness, lane, watch_hits
 from blocktimer.timers.admission import Admission, Dispatch
 from blocktimer.timers.collector import Collector
 from blocktimer.timers.firing import run_fire
 from blocktimer.timers.policies import POLICY_TYPES
+from blocktimer.timers.record import load_timer
 from blocktimer.timers.report import LaneReport
 from blocktimer.timers.requests import TimerRequests
 from blocktimer.timers.runner import Runner
@@ -43,14 +45,20 @@ class TimerEngine:
         self.tally.forget()
 
     def next_work(self, sealed_height: int, params: Params) -> int | None:
-        """The first block after `sealed_height` in which the timer phase has anything to do."""
+        """The first block after `sealed_height` in which the timer phase has work, whatever its time."""
         if calendar.backlog(self.state) or watch_hits.has_queued_changes(self.state):
             return sealed_height + 1
-        due = self.tiers.next_after(sealed_height, params)
-        if (expiry := watch_index.first_expiry(self.state)) is None:
-            return due
-        sweep = max(expiry, sealed_height) + 1
-        return sweep if due is None else min(due, sweep)
+        deadline = deadlines.first(self.state)
+        heights = (
+            self.tiers.next_after(sealed_height, params),
+            bookings.first_height(self.state),
+            None if deadline is None else max(deadline, sealed_height) + 1,
+        )
+        return min(filter(None, heights), default=None)
+
+    def next_slot_ms(self) -> int | None:
+        """The first block whose time reaches this has work too."""
+        return clock.first_slot(self.state)
 
 
 class TimerPhase:
@@ -72,9 +80,15 @@ class TimerPhase:
         block.timer_phase_begun = True
         if watch_hits.has_queued_changes(block.state):
             watch_hits.deliver_hits(self._table, self._policy.first_live_height)
-        if self._anything_waits():
+        if (slot := clock.first_slot(block.state)) is not None and slot <= clock.now(block):
+            self._take_in_clock_timers()
+        waits, is_booked = self._anything_waits(), bookings.load_at(block.state, block.height).runs
+        if waits or is_booked:
             admission = Admission(self._table, self._policy, self._collector)
-            admission.judge_window(self.report)
+            if waits:
+                admission.judge_window(self.report)
+            if is_booked:
+                admission.put_bookings_first(self.report)
             self._dispatches = admission.dispatches
         return self.report
 
@@ -85,13 +99,20 @@ class TimerPhase:
             self._run_fires()
         if self._anything_waits():
             self._collector.sweep_dead_letters(self._policy)
-        if (expiry := watch_index.first_expiry(block.state)) is not None and expiry < block.height:
-            self._collector.sweep_expired_watches()
+        if (deadline := deadlines.first(block.state)) is not None and deadline < block.height:
+            self._collector.sweep_deadlines()
 
     def close(self) -> None:
         """Call last in the block: cron and messages can still cancel a waiting timer."""
         calendar.close_height(self._block)
         self.report.backlog = calendar.backlog(self._block.state)
+
+    def _take_in_clock_timers(self) -> None:
+        """From here on, each is a timer due at this height."""
+        block = self._block
+        for timer_id in islice(clock.reached(block), block.params.max_intake_per_block):
+            self._table.dequeue(timer := load_timer(block.state, timer_id))
+            self._table.enqueue(timer, block.height)
 
     def _anything_waits(self) -> bool:
         state = self._block.state
@@ -101,10 +122,12 @@ class TimerPhase:
         first_seq = self._block.take_numbers(b"deliver", len(self._dispatches))
         owners, tips = [], []
         for deliver_seq, dispatch in enumerate(self._dispatches, first_seq):
-            if fired := run_fire(self._table, self._runner, dispatch, deliver_seq):
+            fired = run_fire(self._table, self._runner, dispatch, deliver_seq)
+            # A booked run has no deposit here, and moves neither the lane's prices nor its weights.
+            if fired and dispatch.deposit:
                 self.report.cycles_used += fired.cycles_used
                 owners.append(fired.owner)
                 tips.append(dispatch.deposit.rate.tip_fp >> FIXED_POINT_BITS)
-        # Only an earlier fire can cancel a later one, so at least one has run.
-        self.report.median_tip = median_low(tips)
-        fairness.log_fires(self._block, owners)
+        if owners:
+            self.report.median_tip = median_low(tips)
+            fairness.log_fires(self._block, owners)

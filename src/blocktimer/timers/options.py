@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Set
 
+from blocktimer.fees import allowances
 from blocktimer.fees.block import OpenBlock
 from blocktimer.primitives.address import Address, is_reserved, parse_address
 from blocktimer.primitives.checks import (
@@ -22,23 +23,18 @@ from blocktimer.timers.watch_index import MAX_PREFIX_BYTES
 Options = Mapping[str, object]
 
 PRICE_OPTIONS = frozenset({"gas_limit", "bid_fp", "max_fee_per_cycle", "max_priority_fee_per_cycle"})
-UPDATE_OPTIONS = PRICE_OPTIONS | {"payload", "due_height"}
-SCHEDULE_OPTIONS = PRICE_OPTIONS | {
-    "fee_payer",
-    "expires_at",
-    "bid_agent",
-    "retries",
-    "client_nonce",
-    "access_limit",
-}
+RUN_OPTIONS = frozenset({"retries", "retry_after", "cell_limit"})
+SCHEDULE_OPTIONS = (
+    PRICE_OPTIONS | RUN_OPTIONS | {"fee_payer", "expires_at", "bid_agent", "client_nonce", "access_limit"}
+)
 
 
-def stated(options: Options, known: Set[str]) -> dict[str, object]:
-    """The options that are not None, which always means the default."""
+def stated(options: Options, known: Set[str], lacking: Set[str] = frozenset()) -> dict[str, object]:
+    """The options that are not None, which always means the default. `lacking` need a later protocol."""
     given = {}
     for name, value in options.items():
-        if name not in known:
-            raise refusals.unknown_option(name, known)
+        if name not in known or name in lacking:
+            raise refusals.unknown_option(name, known - lacking, comes_later=name in known)
         if value is not None:
             given[name] = value
     return given
@@ -50,11 +46,11 @@ def block_height(value: object) -> int:
     return whole_number(value, "the due height")
 
 
-def payload_cost(block: OpenBlock, payload: object) -> tuple[int, int]:
+def payload_cost(block: OpenBlock, payload: object, *, is_routed: bool = True) -> tuple[int, int]:
     """Cycles and cells. A payload that will be refused is free, so that its sender sees the refusal."""
     if not payload or type(payload) is not bytes or len(payload) > block.params.max_payload_bytes:
         return 0, 0
-    return block.rules.costs.routing(len(payload)) if may_be_json(payload) else 0, len(payload)
+    return block.rules.costs.routing(len(payload)) if is_routed and may_be_json(payload) else 0, len(payload)
 
 
 def routed_payload(block: OpenBlock, value: object) -> tuple[bytes, str, bytes]:
@@ -96,14 +92,23 @@ def apply_prices(block: OpenBlock, timer: Timer, options: Options) -> None:
             raise refusals.under_basefee(max_fee=timer.max_fee_per_cycle, basefee=block.prices.lane_basefee)
 
 
+def apply_run_options(block: OpenBlock, timer: Timer, options: Options) -> None:
+    params = block.params
+    if "retries" in options:
+        timer.retries = whole_number(options["retries"], "retries", most=params.max_retries)
+    if (gap := options.get("retry_after")) is not None:
+        timer.retry_after = whole_number(gap, "retry_after", least=1, most=params.max_ttl_blocks)
+    if "cell_limit" in options:
+        timer.cell_limit = whole_number(options["cell_limit"], "cell_limit", most=params.max_cells_per_fire)
+
+
 def apply_terms(
     block: OpenBlock, runner: Runner, timer: Timer, options: Options, tx_sender: Address | None
 ) -> None:
-    """The options that are fixed once the timer is scheduled."""
+    """Every option of a new timer but its prices and its plan."""
     if "expires_at" in options:
         timer.expires_at = whole_number(options["expires_at"], "expires_at", most=latest_expiry(block))
-    if "retries" in options:
-        timer.retries = whole_number(options["retries"], "retries", most=block.params.max_retries)
+    apply_run_options(block, timer, options)
     if "bid_agent" in options:
         timer.bid_agent = require_actor(runner, options["bid_agent"], "bid_agent")
     if "access_limit" in options:
@@ -113,21 +118,28 @@ def apply_terms(
     if "fee_payer" in options:
         timer.fee_payer = parse_address(options["fee_payer"], "fee_payer")
     if timer.is_sponsored:
-        _check_sponsor(timer, tx_sender)
+        timer.on_allowance = allowances.standing(block, timer.fee_payer, timer.owner) is not None
+        if not timer.on_allowance:
+            _check_signer_pays(timer, tx_sender)
 
 
 def latest_expiry(block: OpenBlock) -> int:
     return min(block.height + block.params.max_ttl_blocks, MAX_HEIGHT)
 
 
-def _check_sponsor(timer: Timer, tx_sender: Address | None) -> None:
+def _check_signer_pays(timer: Timer, tx_sender: Address | None) -> None:
     if is_reserved(timer.fee_payer):
         raise refusals.reserved_payer(timer.fee_payer)
     if tx_sender is None:
         raise refusals.payer_outside_transaction(timer.fee_payer)
     if timer.fee_payer != tx_sender:
         raise refusals.payer_has_not_agreed(payer=timer.fee_payer, sender=tx_sender)
-    if timer.is_watch or timer.retries:
+    check_is_one_fire(timer)
+
+
+def check_is_one_fire(timer: Timer) -> None:
+    """All that a signature agrees to. A booking burns money at once, and could be made again and again."""
+    if timer.is_watch or timer.retries or timer.repeats or (timer.plan and timer.plan.books):
         raise refusals.payer_funds_one_fire()
 
 

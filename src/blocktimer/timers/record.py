@@ -1,29 +1,87 @@
-"""The one timer record that height timers and watches share under every policy."""
+"""The one timer record that height timers, clock timers and watches share under every policy."""
 
 from typing import Literal
 
 import msgspec
 from msgspec.structs import astuple
 
+from blocktimer.fees.allowances import Claim
+from blocktimer.fees.settlement import Rate
 from blocktimer.primitives.address import Address, TimerId
 from blocktimer.primitives.codec import Decoder, encode
 from blocktimer.primitives.errors import DamagedRecord, StorageError
-from blocktimer.primitives.execution import TimerKind
+from blocktimer.primitives.execution import Missed, PauseCause, TimerKind
+from blocktimer.rules.params import Params
 from blocktimer.rules.versions import NEWEST
 from blocktimer.state import State, keys
 
 CODEC_VERSION = NEWEST.timer_record
 
-Status = Literal["scheduled", "waiting", "running", "watching"]
-"""A fire is in the calendar; that fire is overdue; a one-shot timer has left it to run; a watch has none."""
+Status = Literal["scheduled", "waiting", "running", "paused", "watching"]
+"""As users see it: a run is ahead; it is overdue; the handler runs; none is coming; a watch has no hit."""
+
+Place = Literal["scheduled", "timed", "booked", "running", "paused", "watching"]
+"""As it is stored. The first three lie in the calendar, the clock's index and the bookings."""
 
 WatchKey = tuple[Address, bytes]
+
+
+class Plan(msgspec.Struct, array_like=True, gc=False):
+    """The slots of a timer from `set_timer`. They are heights, or for a clock timer times in ms."""
+
+    slot: int
+    """The oldest that has been neither served nor dropped."""
+    grace: int
+    every: int | None = None
+    cron: str | None = None
+    times: int | None = None
+    missed: Missed = "latest"
+    max_failures: int | None = None
+    books: bool = False
+    max_premium: int | None = None
+    previous_slot: int | None = None
+    runs: int = 0
+    """A run and its retries count once, when they are over."""
+    failures: int = 0
+    """Failed runs in a row."""
+    drops: int = 0
+    """How often a run was dropped since one last ran."""
+
+    @property
+    def repeats(self) -> bool:
+        return self.every is not None or self.cron is not None
+
+    @property
+    def runs_left(self) -> int | None:
+        most = self.times if self.repeats else 1
+        return None if most is None else most - self.runs
+
+
+class Booking(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """The prices at which a run was sold, and the deposit that is held for it."""
+
+    cycle_basefee: int
+    cell_basefee: int
+    cell_limit: int
+    deposit: int
+    claim: Claim | None
+
+    @property
+    def rate(self) -> Rate:
+        return Rate(self.cycle_basefee, self.cell_basefee)
+
+
+class Pause(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    cause: PauseCause
+    until: int
+    """The last height at which it can be resumed."""
 
 
 class Timer(msgspec.Struct, array_like=True, gc=False):
     """Stored by position, and read with defaults for the fields that an older record lacks.
 
-    A record keeps the version that it was made with. A new field goes last, under a new version.
+    A record keeps the version that it was made with until it is updated or paused.
+    A new field goes last, under a new version.
     """
 
     version: int
@@ -38,6 +96,7 @@ class Timer(msgspec.Struct, array_like=True, gc=False):
     gas_limit: int
     scheduled_at: int
     expires_at: int
+    """The last height, or for a clock timer the last time, at which its next run may start."""
     serial: int
     """Its place among all timers ever scheduled."""
     generation: int = 0
@@ -45,7 +104,7 @@ class Timer(msgspec.Struct, array_like=True, gc=False):
     loop_id: TimerId | None = None
     """The first timer of that row."""
     height: int = 0
-    """When its fire is due, while it is scheduled."""
+    """When its fire is due, while it is scheduled or booked. A pause keeps it for a timer with no plan."""
     sequence: int = 0
     """Its place in that height's bucket."""
     rank_key: bytes = b""
@@ -63,12 +122,32 @@ class Timer(msgspec.Struct, array_like=True, gc=False):
     watch_keys: tuple[WatchKey, ...] = ()
     matched_keys: tuple[WatchKey, ...] = ()
     matched_keys_cut: bool = False
-    status: Status = "scheduled"
+    status: Place = "scheduled"
     """Waiting costs no write, so only `status_at` says "waiting"."""
+    plan: Plan | None = None
+    booking: Booking | None = None
+    pause: Pause | None = None
+    retry_after: int = 1
+    cell_limit: int | None = None
+    on_allowance: bool = False
+    """Whether its payer agreed through `sponsor`, and not by signing the transaction that scheduled it."""
 
     @property
     def is_watch(self) -> bool:
         return self.kind == "STATE_WATCH"
+
+    @property
+    def is_clock(self) -> bool:
+        return self.kind == "CLOCK"
+
+    @property
+    def repeats(self) -> bool:
+        return self.plan is not None and self.plan.repeats
+
+    @property
+    def outlives_run(self) -> bool:
+        """Whether it stays in the table while its next run goes on."""
+        return self.is_watch if self.plan is None else self.plan.runs_left != 1
 
     @property
     def is_foreign(self) -> bool:
@@ -84,7 +163,14 @@ class Timer(msgspec.Struct, array_like=True, gc=False):
         return self.status == "scheduled"
 
     def status_at(self, sealed_height: int) -> Status:
+        if self.status == "timed" or self.status == "booked":
+            return "scheduled"
         return "waiting" if self.is_scheduled and self.height <= sealed_height else self.status
+
+    def cells(self, params: Params) -> int:
+        """The most that an ordinary run may use."""
+        most = params.max_cells_per_fire
+        return most if self.cell_limit is None else min(self.cell_limit, most)
 
     def blocks_skipped(self, sealed_height: int) -> int:
         return max(0, sealed_height - self.height + 1) if self.is_scheduled else 0

@@ -14,14 +14,18 @@ class Verdict(IntEnum):
 
     DISPATCHED = 0
     EXPIRED = 1
+    """For a repeat, its slots were skipped."""
     UNFUNDED = 2
+    """For a repeat, it was paused."""
     EXPIRED_AWAITING_GC = 3
     UNFUNDED_AWAITING_GC = 4
     PAYER_BUSY = 5
-    """The payer is short only through this block's other pre-charges."""
+    """The payer or its allowance is short only through this block's other pre-charges."""
     BLOCK_QUOTA = 6
     PRICED_OUT = 7
     LANE_FULL = 8
+    BOOKED = 9
+    """It runs beside the lane, ahead of the rest."""
 
 
 def window_size(params: Params) -> int:
@@ -34,7 +38,7 @@ class LaneReport(msgspec.Struct, array_like=True, gc=False):
     policy: PolicyName
     lane_cycles: int
     window: bytes = b""
-    """The ids of the window, joined."""
+    """The ids of the booked runs and then of the window, joined."""
     verdicts: bytes = b""
     """One `Verdict` per id."""
     tips: list[int] = []
@@ -52,10 +56,19 @@ class LaneReport(msgspec.Struct, array_like=True, gc=False):
     median_tip: int = 0
     backlog: int = 0
     """How many due timers still waited after the block."""
+    booked_cycles: int = 0
+    """The gas limits of the booked runs. `cycles_reserved` and `cycles_used` are the lane's alone."""
 
     @property
     def manifest(self) -> list[TimerId]:
         return [self.window[at : at + TIMER_ID_BYTES] for at in range(0, len(self.window), TIMER_ID_BYTES)]
+
+    def lead_with_booked(self, timer_ids: list[TimerId], cycles: int) -> None:
+        no_bids = [0] * len(timer_ids)
+        self.window, self.booked_cycles = b"".join(timer_ids) + self.window, cycles
+        self.verdicts = bytes([Verdict.BOOKED] * len(timer_ids)) + self.verdicts
+        self.tips = self.tips and no_bids + self.tips
+        self.max_fees = self.max_fees and no_bids + self.max_fees
 
     def place_of(self, timer_id: TimerId) -> int | None:
         """How many were ahead of this timer in the window, if it was there."""

@@ -6,8 +6,8 @@ from blocktimer.fees.block import OpenBlock
 from blocktimer.primitives.address import Address, TimerId
 from blocktimer.primitives.codec import u64
 from blocktimer.state import State, keys
-from blocktimer.timers import calendar, quotas, watch_index
-from blocktimer.timers.record import Timer, decode_timer, load_timer, save_timer, set_rank
+from blocktimer.timers import bookings, calendar, clock, deadlines, quotas, watch_index
+from blocktimer.timers.record import Plan, Timer, decode_timer, load_timer, save_timer, set_rank
 from blocktimer.timers.tiers import Tiers
 
 
@@ -17,13 +17,24 @@ class TimerTable:
         self.state = block.state
         self._tiers = tiers
         self._entry_key = entry_key
-        self.dispatched: set[TimerId] = set()
-        """Pre-charged in this block and not yet run."""
+        self.dispatched: dict[TimerId, bool] = {}
+        """Chosen in this block and not yet run, with whether each has given its places back."""
         self.revised: set[TimerId] = set()
-        """Those that a request may have cancelled or extended since, and that must be read again."""
+        """Those that a request may have changed in this block, and that must be read again."""
+        self.in_last_run: Timer | None = None
+        """The timer whose handler runs, if it has left the state for that."""
 
     def insert(self, timer: Timer, payload: bytes, *, due_height: int | None, is_new: bool) -> None:
-        """Store a timer. A watch starts with no fire, and so with no due height."""
+        """Store a timer that has no plan. A watch starts with no fire, and so with no due height."""
+        self.register(timer, payload, is_new=is_new)
+        if due_height is None:
+            timer.status = "watching"
+            save_timer(self.state, timer)
+        else:
+            self.enqueue(timer, due_height, timer.serial if is_new else None)
+
+    def register(self, timer: Timer, payload: bytes, *, is_new: bool) -> None:
+        """Everything but its next run and its record."""
         state = self.state
         quotas.count(state, timer, +1, is_new=is_new)
         for key in _index_keys(timer):
@@ -32,17 +43,15 @@ class TimerTable:
             state.set(keys.TIMER_PAYLOAD + timer.id, payload)
         if timer.is_watch:
             watch_index.add(state, timer)
-        if due_height is None:
-            timer.status = "watching"
-            save_timer(state, timer)
-        else:
-            self.enqueue(timer, due_height, timer.serial if is_new else None)
+            deadlines.add(state, timer)
 
     def remove(self, timer: Timer) -> None:
         state = self.state
         if timer.is_watch:
             watch_index.remove(state, timer)
-        if timer.is_watch or timer.id not in self.dispatched:
+        if timer.is_watch or timer.pause:
+            deadlines.remove(state, timer)
+        if not self.dispatched.get(timer.id):
             quotas.count(state, timer, -1)
         for key in _index_keys(timer):
             state.set(key, None)
@@ -59,6 +68,18 @@ class TimerTable:
             self._tiers.note(due_height)
         self.save_ranked(timer)
 
+    def arm(self, timer: Timer, plan: Plan, sequence: int | None = None) -> None:
+        """Make a plan's slot the next run, and save the timer. A past slot is due in the next block."""
+        block = self.block
+        if not timer.is_clock:
+            self.enqueue(timer, max(plan.slot, block.height + 1), sequence)
+        elif plan.slot <= clock.now(block):
+            self.enqueue(timer, block.height + 1)
+        else:
+            timer.status = "timed"
+            self.state.set(clock.key(plan.slot, timer.serial), timer.id)
+            save_timer(self.state, timer)
+
     def save_ranked(self, timer: Timer) -> None:
         """Save a timer whose bid or due height is new. A policy that files timers on entry files it again."""
         if timer.is_scheduled and (key := self._entry_key(timer)):
@@ -66,13 +87,19 @@ class TimerTable:
         save_timer(self.state, timer)
 
     def dequeue(self, timer: Timer) -> None:
-        """Take away the waiting fire, if there is one. The caller saves or deletes the record."""
-        if timer.is_scheduled:
+        """Take away the next run, if there is one. The caller saves or deletes the record."""
+        if timer.status == "scheduled":
             calendar.remove(self.block, timer)
             if timer.rank_key:
                 set_rank(self.state, timer, b"")
-            timer.height = timer.sequence = timer.ranked_bid_fp = 0
-            timer.status = "watching" if timer.is_watch else "running"
+        elif timer.status == "timed" and timer.plan:
+            self.state.delete(clock.key(timer.plan.slot, timer.serial))
+        elif timer.booking:
+            bookings.cancel(self.block, timer, timer.booking)
+        else:
+            return
+        timer.height = timer.sequence = timer.ranked_bid_fp = 0
+        timer.status = "watching" if timer.is_watch else "running"
 
     def rest(self, watch: Timer) -> None:
         """Leave a watch with no fire waiting."""
@@ -81,9 +108,9 @@ class TimerTable:
         save_timer(self.state, watch)
 
     def dispatch(self, timer: Timer) -> None:
-        """A one-shot timer gives its places back at once, so that an actor at its cap can re-arm."""
-        self.dispatched.add(timer.id)
-        if not timer.is_watch:
+        """For its last run, a timer gives its places back at once, so that an actor at its cap can re-arm."""
+        self.dispatched[timer.id] = is_last = not timer.outlives_run
+        if is_last:
             quotas.count(self.state, timer, -1)
 
 

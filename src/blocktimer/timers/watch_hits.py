@@ -44,7 +44,9 @@ class _HitWatches(dict[TimerId, Timer]):
             # Its waiting fire is a dead letter not yet removed, and would take the new hit with it.
             block = self._table.block
             skipped = watch.blocks_skipped(block.height - 1)
-            block.events.append(announce.dead_lettered(block.height, watch, "carry_forward", skipped))
+            block.events.append(
+                announce.dead_lettered(block.height, watch, "carry_forward", skipped, final=False)
+            )
             self._table.rest(watch)
         return watch
 
@@ -103,6 +105,8 @@ def _serve(table: TimerTable, actor: Address, units: int, watches: _HitWatches) 
 
 
 def _hit(table: TimerTable, watch: Timer, changed: WatchKey) -> None:
+    if watch.pause:
+        return
     limits = table.block.rules.limits
     matched = sorted({*watch.matched_keys, changed}, key=itemgetter(1, 0))
     kept = min(

@@ -1,4 +1,4 @@
-"""Who watches which prefix, and when each watch expires."""
+"""Who watches which prefix."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -12,21 +12,18 @@ from blocktimer.timers.record import Timer
 MAX_PREFIX_BYTES = 64
 
 _length_counts: Decoder[list[tuple[int, int]]] = Decoder(list[tuple[int, int]])
-_EXPIRY_END = prefix_end(keys.WATCH_EXPIRY)
 
 
 def add(state: State, watch: Timer) -> None:
     for actor, prefix in watch.watch_keys:
         state.set(_watchers_key(actor, prefix) + u64(watch.serial), watch.id + u64(watch.scheduled_at))
         _count_length(state, actor, len(prefix), +1)
-    state.set(expiry_key(watch), watch.id)
 
 
 def remove(state: State, watch: Timer) -> None:
     for actor, prefix in watch.watch_keys:
         state.delete(_watchers_key(actor, prefix) + u64(watch.serial))
         _count_length(state, actor, len(prefix), -1)
-    state.delete(expiry_key(watch))
 
 
 def watchers(
@@ -43,19 +40,6 @@ def watchers(
 
 def is_watched(state: State, actor: Address) -> bool:
     return state.get(keys.WATCHED_LENGTHS + actor) is not None
-
-
-def expiry_key(watch: Timer) -> bytes:
-    return keys.WATCH_EXPIRY + u64(watch.expires_at) + u64(watch.serial)
-
-
-def expired_before(state: State, height: int) -> Iterator[TimerId]:
-    return (watch_id for _, watch_id in state.scan(keys.WATCH_EXPIRY, keys.WATCH_EXPIRY + u64(height)))
-
-
-def first_expiry(state: State) -> int | None:
-    first = state.first(keys.WATCH_EXPIRY, _EXPIRY_END)
-    return None if first is None else int.from_bytes(first[0][1:9])
 
 
 def _watchers_key(actor: Address, prefix: bytes) -> bytes:

@@ -33,13 +33,22 @@ def loaded(layout: Layout, namespace: dict[str, Any]) -> Module:
     )
 
 
-def handlers_if_missing(module: Module, handler: str) -> Collection[str] | None:
+def handlers_if_missing(module: Module, handler: str, context: Any) -> Collection[str] | None:
     """For a name that the source does not show: the handlers to choose from, unless the body made it one."""
     layout = module.layout
+    if handler in layout.private and _is_own_planned_run(context):
+        return None
     names: Collection[str] = layout.handlers
     if layout.style is _SDK_CLASS:
         names = getattr(module.actor_class, "_actor_methods", set()) - {layout.constructor}
     return None if handler in names or _is_generated_function(module, handler) else names
+
+
+def _is_own_planned_run(context: Any) -> bool:
+    """The older calls take their handler from a payload, which may be a stranger's."""
+    return (
+        context.trigger is not None and context.trigger.slot is not None and context.sender == context.actor
+    )
 
 
 def _is_generated_function(module: Module, name: str) -> bool:
@@ -80,7 +89,7 @@ def _call(frame: Frame, module: Module, handler: str, payload: bytes) -> Any:
         function = getattr(module.actor_class(), handler)
     else:
         function = module.globals[handler]
-    takes_payload = layout.takes_payload.get(handler, True)
+    takes_payload = layout.takes_payload.get(handler, layout.private.get(handler, True))
     if layout.style is not _SDK_CLASS:
         takes_payload = _takes_payload(function, takes_payload)
     if handler == "get_gas_bid":

@@ -9,6 +9,8 @@ from inspect import Signature, signature
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 Value: TypeAlias = "bytes | int | str | list[Value] | None"
+Pairs: TypeAlias = list[list[Any]]
+"""A dict, as [name, value] pairs."""
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 
 
@@ -71,7 +73,7 @@ class Host(Protocol):
     @_call("timer_request", writes=True)
     def schedule_timer(self, height: Value, payload: Value, **options: Value) -> bytes:
         """Options: fee_payer, gas_limit, expires_at, max_fee_per_cycle, max_priority_fee_per_cycle,
-        bid_fp, bid_agent, retries, client_nonce, access_limit."""
+        bid_fp, bid_agent, retries, retry_after, cell_limit, client_nonce, access_limit."""
 
     @_call("timer_request", writes=True)
     def set_timeout(self, target: Value, height: Value, payload: Value, **options: Value) -> bytes: ...
@@ -81,7 +83,7 @@ class Host(Protocol):
 
     @_call("timer_request", writes=True)
     def update_timer(self, timer_id: Value, **changes: Value) -> None:
-        """Changes: payload, gas_limit, due_height, bid_fp, max_fee_per_cycle, max_priority_fee_per_cycle."""
+        """Changes: payload, due_height, the limits, the bid, the retries, and the options of a plan."""
 
     @_call("timer_request", writes=True)
     def extend_timer(self, timer_id: Value, expires_at: Value) -> None: ...
@@ -95,3 +97,28 @@ class Host(Protocol):
     def keccak256(self, data: Value) -> bytes: ...
     @_call(None)
     def charge_gas(self, cycles: Value) -> None: ...
+    @_call("timer_request", writes=True)
+    def set_timer(
+        self, handler: Value, payload: Value, target: Value, height: Value, **options: Value
+    ) -> bytes:
+        """Options: those of `schedule_timer` but expires_at, and at_ms, every, every_ms, cron, times,
+        missed, grace, grace_ms, max_failures, booked, max_premium."""
+
+    @_call("timer_request", writes=True)
+    def pause_timer(self, timer_id: Value) -> bool: ...
+    @_call("timer_request", writes=True)
+    def resume_timer(self, timer_id: Value) -> bool: ...
+    @_call("timer_request")
+    def timer(self, timer_id: Value) -> Pairs | None: ...
+    @_call("timer_request")
+    def next_runs(self, timer_id: Value, count: Value = 1) -> list[int]: ...
+    @_call("timer_request")
+    def quote(self, height: Value, gas_limit: Value, cell_limit: Value) -> Pairs: ...
+    @_call("timer_request", writes=True)
+    def sponsor(
+        self, owner: Value, limit: Value, per_blocks: Value = None, expires_at: Value = None
+    ) -> None: ...
+    @_call("timer_request", writes=True)
+    def revoke_sponsor(self, owner: Value) -> bool: ...
+    @_call("timer_request")
+    def allowance(self, sponsor: Value, owner: Value) -> Pairs | None: ...

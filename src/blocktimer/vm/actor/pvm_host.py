@@ -45,11 +45,15 @@ def trigger() -> dict[str, Any] | None:
         return None
     running.frame.tools.charge(_TRIGGER_ITEMS + _MATCH_ITEMS * len(fire.matched_keys))
     matches = sorted((key, actor) for actor, key in fire.matched_keys)
-    return {
+    facts = {
         **{name: getattr(fire, name) for name in _TRIGGER_FIELDS.split()},
         "matched_keys": [key for key, _ in matches],
         "matched_actors": [actor for _, actor in matches],
     }
+    # Only with a plan, so that the older calls give under every version what they always gave.
+    if fire.slot is not None:
+        facts["slot"], facts["previous_slot"] = fire.slot, fire.previous_slot
+    return facts
 
 
 def emit_event(name: Any, data: Any = b"", schema: Any = None) -> dict[str, Any]:
@@ -85,6 +89,7 @@ def _unsupported(name: str, feature: str) -> Callable[..., NoReturn]:
 _WRITTEN_OUT: dict[str, Any] = {
     "HostError": HostError,
     "actor_owner": lambda: running.frame.context.deployer,
+    "allowance": timer_calls.allowance,
     "block_height": lambda: running.frame.context.block_height,
     "call_actor": call_actor,
     "cancel_timer": timer_calls.cancel_timer,
@@ -96,6 +101,7 @@ _WRITTEN_OUT: dict[str, Any] = {
     "extend_timer": timer_calls.extend_timer,
     "get_state": get_state,
     "mapping": StorageMapping,
+    "quote": timer_calls.quote,
     "runtime_config": lambda: {"continuation_mode": "fsm", "compile_time_fsm": False},
     "scan_state_prefix": scan_state_prefix,
     "schedule_timer": timer_calls.schedule_timer,
@@ -104,6 +110,8 @@ _WRITTEN_OUT: dict[str, Any] = {
     "set_state": set_state,
     "set_state_watch": timer_calls.set_state_watch,
     "set_timeout": timer_calls.set_timeout,
+    "set_timer": timer_calls.set_timer,
+    "timer": timer_calls.timer,
     "trigger": trigger,
 }
 FOR_ACTORS: dict[str, Any] = {
@@ -112,4 +120,18 @@ FOR_ACTORS: dict[str, Any] = {
         name: _unsupported(name, feature) for feature, names in _UNSUPPORTED.items() for name in names.split()
     },
 }
+ADDED_LATER = frozenset(
+    [
+        "allowance",
+        "next_runs",
+        "pause_timer",
+        "quote",
+        "resume_timer",
+        "revoke_sponsor",
+        "set_timer",
+        "sponsor",
+        "timer",
+    ]
+)
+"""`import *` leaves these out, or it would replace an older actor's own names, such as the SDK's `timer`."""
 FOR_THE_SDK = {**FOR_ACTORS, "schedule_timer_ex": timer_calls.schedule_timer_for_sdk}

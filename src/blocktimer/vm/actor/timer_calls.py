@@ -1,4 +1,4 @@
-"""The timer functions whose arguments, as CIP-5 and the SDK give them, differ from the host's."""
+"""The timer functions whose arguments or results, as actors and the SDK know them, are not the host's."""
 
 from typing import Any
 
@@ -55,6 +55,28 @@ def set_state_watch(
     return running.frame.tools.ask(
         running.frame.host.set_state_watch, *map(to_value, (target, watch_keys, payload)), **options
     )
+
+
+def set_timer(
+    handler: Any, payload: Any = b"", *, target: Any = None, height: Any = None, **options: Any
+) -> Any:
+    return forward("set_timer", handler, payload, target, _height(height), **options)
+
+
+def timer(timer_id: Any) -> dict[str, Any] | None:
+    return _as_dict(forward("timer", timer_id))
+
+
+def quote(height: Any, gas_limit: Any = None, cell_limit: Any = None) -> dict[str, Any] | None:
+    return _as_dict(forward("quote", _height(height), gas_limit, cell_limit))
+
+
+def allowance(sponsor: Any, owner: Any = None) -> dict[str, Any] | None:
+    return _as_dict(forward("allowance", sponsor, owner))
+
+
+def _as_dict(pairs: Any) -> dict[str, Any] | None:
+    return None if pairs is None else dict(pairs)
 
 
 def _height(height: Any) -> Value:

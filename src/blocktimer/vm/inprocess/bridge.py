@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from types import ModuleType
-from typing import NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar, cast
 
 from blocktimer.fees.meter import OutOfGas
 from blocktimer.primitives.errors import (
@@ -13,6 +13,7 @@ from blocktimer.primitives.errors import (
     UnsupportedTimerType,
     suggest,
 )
+from blocktimer.rules.params import needs_upgrade
 from blocktimer.vm.actor import pvm_host
 from blocktimer.vm.actor.crossing import HostError, host_error
 from blocktimer.vm.actor.host import Value
@@ -21,7 +22,7 @@ from blocktimer.vm.inprocess import costs
 from blocktimer.vm.inprocess.frame import abort, charge, running
 from blocktimer.vm.inprocess.raising import Seal, unsealed
 from blocktimer.vm.inprocess.runtime import encoding
-from blocktimer.vm.inprocess.runtime.access import share, shared_module
+from blocktimer.vm.inprocess.runtime.access import ReadOnlyModule, late_names, share
 from blocktimer.vm.inprocess.runtime.sets import Set
 
 T = TypeVar("T")
@@ -72,6 +73,30 @@ TOOLS = Tools(
     set_type=Set,
     suggest=suggest,
 )
-ACTOR_VIEW = shared_module("pvm_host", pvm_host.FOR_ACTORS)
+_FOR_ACTORS = {name: share(value, name) for name, value in pvm_host.FOR_ACTORS.items()}
+
+
+def _later_call(name: str) -> Any:
+    """What protocol 1 lacks is as absent there as it was in release 1, at the same price and in its words."""
+    frame = running.frame
+    if name in pvm_host.ADDED_LATER and (frame is None or name not in frame.rules.lacks):
+        return _FOR_ACTORS[name]
+    return None
+
+
+def upgrade_behind(error: BaseException) -> str | None:
+    """For people, if an actor failed by naming a call that its chain's protocol lacks."""
+    is_ours = type(error) is AttributeError and error.obj is ACTOR_VIEW and type(error.name) is str
+    name = cast(AttributeError, error).name if is_ours else None
+    return needs_upgrade(f"pvm_host.{name}") if name in pvm_host.ADDED_LATER else None
+
+
+ACTOR_VIEW = ReadOnlyModule(
+    "pvm_host",
+    {name: value for name, value in _FOR_ACTORS.items() if name not in pvm_host.ADDED_LATER},
+)
+late_names[id(ACTOR_VIEW)] = _later_call
 SDK_VIEW = share(ModuleType("pvm_host"))
-vars(SDK_VIEW).update({name: share(value) for name, value in pvm_host.FOR_THE_SDK.items()})
+vars(SDK_VIEW).update(
+    {name: share(value) for name, value in pvm_host.FOR_THE_SDK.items() if name not in pvm_host.ADDED_LATER}
+)

@@ -5,6 +5,7 @@ from functools import lru_cache
 from blocktimer.fees.meter import Meter, OutOfGas
 from blocktimer.primitives.errors import InvalidActor, suggest
 from blocktimer.primitives.execution import Outcome
+from blocktimer.primitives.libraries import require_pinned
 from blocktimer.rules import refusals
 from blocktimer.vm.actor.dispatch import handlers_if_missing, run_handler
 from blocktimer.vm.actor.syntax.source import BadSource
@@ -13,7 +14,6 @@ from blocktimer.vm.inprocess.bridge import TOOLS
 from blocktimer.vm.inprocess.failures import describe
 from blocktimer.vm.inprocess.frame import MeteredFrame, running
 from blocktimer.vm.inprocess.instance import Instance
-from blocktimer.vm.inprocess.libraries import require_pinned_cbor2
 from blocktimer.vm.inprocess.profile import Profile, Recorder
 from blocktimer.vm.inprocess.program import Program
 from blocktimer.vm.protocol import Context, Host
@@ -27,7 +27,7 @@ class PythonExecutor:
     fingerprint = costs.FINGERPRINT
 
     def __init__(self, *, profile: Profile | None = None) -> None:
-        require_pinned_cbor2()
+        require_pinned("cbor2")
         self.profile = profile
 
     @property
@@ -106,7 +106,7 @@ def _run(
         if (
             handler is not None
             and handler not in program.layout.takes_payload
-            and (names := handlers_if_missing(instance.module, handler)) is not None
+            and (names := handlers_if_missing(instance.module, handler, frame.context)) is not None
         ):
             return Outcome(
                 None, refusals.no_such_handler(program.source.filename, handler, suggest(handler, names))

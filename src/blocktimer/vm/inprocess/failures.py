@@ -4,7 +4,7 @@ from blocktimer.fees.meter import OutOfGas
 from blocktimer.primitives.errors import HANDLER_RAISED, OUT_OF_GAS, Failure, Unauthorized
 from blocktimer.vm.actor.raised import format_traceback, places_of, printable, worded, wrapped_by_sdk
 from blocktimer.vm.actor.syntax.source import Source
-from blocktimer.vm.inprocess.bridge import failure_behind
+from blocktimer.vm.inprocess.bridge import failure_behind, upgrade_behind
 from blocktimer.vm.inprocess.frame import MACHINE_FAULTS, MeteredFrame
 from blocktimer.vm.inprocess.runtime.control import is_actors_error
 from blocktimer.vm.inprocess.runtime.text import render
@@ -28,6 +28,8 @@ def describe(error: BaseException, frame: MeteredFrame, source: Source) -> Failu
     if refused := failure_behind(causes[-1]):
         return refused.under(traceback)
     is_denial, message, own_words = worded(error, _text(error, frame))
+    if upgrade := upgrade_behind(error):
+        return Failure(HANDLER_RAISED, upgrade, traceback, first_wording=message, own_words=own_words)
     return Failure(
         Unauthorized.code if is_denial else HANDLER_RAISED, message, traceback, own_words=own_words
     )

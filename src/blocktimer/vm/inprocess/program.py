@@ -39,6 +39,8 @@ class Compiled(NamedTuple):
     uses_sdk: bool
     layout: Layout
     rebinds_names: bool
+    imported_calls: frozenset[str]
+    """The names that it imports from `pvm_host`, which not every protocol version has."""
     bytecode: CodeType
 
 
@@ -54,7 +56,9 @@ def _compile(source: Source) -> Compiled:
     check(tree, source, uses_sdk=uses_sdk)
     layout = find_layout(tree, source)
     rebinds_names = any(isinstance(node, ast.Global | ast.Nonlocal) for node in walk(tree))
-    return Compiled(uses_sdk, layout, rebinds_names, compile_metered(tree, source))
+    imports = (node for node in walk(tree) if isinstance(node, ast.ImportFrom) and node.module == "pvm_host")
+    imported_calls = frozenset(alias.name for node in imports for alias in node.names)
+    return Compiled(uses_sdk, layout, rebinds_names, imported_calls, compile_metered(tree, source))
 
 
 class Program:
@@ -63,10 +67,11 @@ class Program:
     def __init__(self, text: str, filename: str, compiled: Compiled | None = None) -> None:
         self.source = Source(text, filename)
         self.compiled = compiled or _compile(self.source)
-        self.uses_sdk, self.layout, rebinds_names, self.bytecode = self.compiled
+        self.uses_sdk, self.layout, rebinds_names, self.imported_calls, self.bytecode = self.compiled
         self.constructor = self.layout.constructor
         self.handlers = self.layout.handlers
         self.self_only_handlers = self.layout.self_only & self.handlers
+        self.private_handlers = frozenset(self.layout.private)
         self.checks_senders = self.layout.checks_senders
         self.may_be_reused = not rebinds_names
         self.idle = defaultdict[tuple[sdk.SdkCopy | None, int], list[Any]](list)

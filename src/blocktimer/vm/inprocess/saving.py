@@ -25,9 +25,9 @@ def _digest_of_this_package() -> bytes:
 
 def dump(compiled: Compiled) -> bytes:
     style, layout = compiled.layout.style, compiled.layout[1:]
-    return marshal.dumps((compiled.uses_sdk, style.name, layout, compiled.rebinds_names, compiled.bytecode))
+    return marshal.dumps((compiled.uses_sdk, style.name, layout, *compiled[2:]))
 
 
 def load(saved: bytes) -> Compiled:
-    uses_sdk, style, layout, rebinds_names, bytecode = unmarshal(saved)
-    return Compiled(uses_sdk, Layout(Style[style], *layout), rebinds_names, bytecode)
+    uses_sdk, style, layout, *rest = unmarshal(saved)
+    return Compiled(uses_sdk, Layout(Style[style], *layout), *rest)

@@ -14,6 +14,7 @@ class Compiled(msgspec.Struct, frozen=True, array_like=True):
     constructor: str | None
     uses_sdk: bool
     checks_senders: bool
+    private_handlers: frozenset[str] = frozenset()
     refusal: str = ""
     """Why this guest cannot run a source that an earlier one accepted."""
 
@@ -24,4 +25,4 @@ class SandboxCode:
         self.key = sha256(compiled.bytecode).digest()
         self.handlers, self.self_only_handlers = compiled.handlers, compiled.self_only_handlers
         self.constructor, self.uses_sdk = compiled.constructor, compiled.uses_sdk
-        self.checks_senders = compiled.checks_senders
+        self.checks_senders, self.private_handlers = compiled.checks_senders, compiled.private_handlers

@@ -30,6 +30,8 @@ class Layout(NamedTuple):
     constructor: str | None
     decorators: frozenset[str] = frozenset()
     """Functions of the file that wrap handlers and are none themselves."""
+    private: dict[str, bool] = {}  # noqa: RUF012 (never changed)
+    """Like `takes_payload`, for the names that start with one _. Only the actor's own timers reach those."""
 
     @property
     def handlers(self) -> frozenset[str]:
@@ -51,9 +53,10 @@ def find_layout(tree: ast.Module, source: Source) -> Layout:
     public = {name: node for name, node in functions.items() if name[0] != "_" and name not in decorators}
     if public.keys() & _ENTRY_POINTS or not (actor := _plain_class(tree, classes, bool(public), source)):
         _refuse_lost_entry_points(tree, bool(public), source)
-        layout = _layout(Style.FUNCTIONS, "", public, {"handle_timer"})
+        layout = _layout(Style.FUNCTIONS, "", public, {"handle_timer"}, functions)
         return layout._replace(decorators=decorators)
-    return _layout(Style.PLAIN_CLASS, actor.name, _methods(actor, classes), {"handle_timer"})
+    members = _members(actor, classes)
+    return _layout(Style.PLAIN_CLASS, actor.name, _methods(actor, classes), {"handle_timer"}, members)
 
 
 def _refuse_lost_entry_points(tree: ast.Module, has_functions: bool, source: Source) -> None:
@@ -79,10 +82,22 @@ def _decorator_names(tree: ast.Module) -> frozenset[str]:
     return frozenset(node.id for node in callees if isinstance(node, ast.Name))
 
 
-def _layout(style: Style, class_name: str, handlers: dict[str, Function], self_only: set[str]) -> Layout:
+def _layout(
+    style: Style,
+    class_name: str,
+    handlers: dict[str, Function],
+    self_only: set[str],
+    scope: dict[str, Function],
+) -> Layout:
     takes_payload = {name: _takes_payload(node, bool(class_name)) for name, node in handlers.items()}
     constructor = next((name for name in _CONSTRUCTORS if name in handlers), None)
-    return Layout(style, class_name, takes_payload, frozenset(self_only & handlers.keys()), constructor)
+    private = {
+        name: _takes_payload(node, bool(class_name))
+        for name, node in scope.items()
+        if name.startswith("_") and not name.startswith("__")
+    }
+    self_only_handlers = frozenset(self_only & handlers.keys())
+    return Layout(style, class_name, takes_payload, self_only_handlers, constructor, private=private)
 
 
 def _takes_payload(node: Function, is_method: bool) -> bool:
@@ -111,12 +126,15 @@ def _lineage(node: ast.ClassDef, classes: dict[str, ast.ClassDef]) -> list[ast.C
 
 
 def _methods(node: ast.ClassDef, classes: dict[str, ast.ClassDef]) -> dict[str, Function]:
+    return {name: method for name, method in _members(node, classes).items() if not name.startswith("_")}
+
+
+def _members(node: ast.ClassDef, classes: dict[str, ast.ClassDef]) -> dict[str, Function]:
     return {
         name: method
         for owner in reversed(_lineage(node, classes))
         for name, method in _module_functions(owner).items()
-        if not name.startswith("_")
-        and not {"property", "cached_property", "setter"} & set(map(last_name, method.decorator_list))
+        if not {"property", "cached_property", "setter"} & set(map(last_name, method.decorator_list))
     }
 
 
@@ -176,8 +194,9 @@ def _sdk_layout(
     names = {node.name for node in actors}
     calls = (node for function in functions.values() for node in walk(function) if isinstance(node, ast.Call))
     if functions.keys() & methods.keys() or any(last_name(call.func) in names for call in calls):
-        return _layout(Style.SDK_WRAPPERS, "", functions, self_only)
-    return _layout(Style.SDK_CLASS, _only(actors, source).name, methods, self_only)
+        return _layout(Style.SDK_WRAPPERS, "", functions, self_only, functions)
+    actor = _only(actors, source)
+    return _layout(Style.SDK_CLASS, actor.name, methods, self_only, _members(actor, classes))
 
 
 def _refuses_strangers(method: Function) -> bool:

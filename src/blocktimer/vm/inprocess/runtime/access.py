@@ -36,6 +36,8 @@ _OUTLIVE_A_CALL = (type, FunctionType)
 
 shared_objects: dict[int, object] = {}
 """Everything that a module or the builtins hand to every actor, by id."""
+late_names: dict[int, Callable[[str], Any]] = {}
+"""By a module's id, what finds the names that depend on the running frame's protocol version."""
 
 
 def is_hidden(name: str) -> bool:
@@ -64,6 +66,8 @@ class ReadOnlyModule(ModuleType):
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
+        if (find := late_names.get(id(self))) and (value := find(name)) is not None:
+            return value
         if running.frame is not None:
             charge(costs.SUGGESTION)
         remedy = remedy_for(self.__name__, name, self.__all__)

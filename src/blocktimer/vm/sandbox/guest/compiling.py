@@ -35,7 +35,14 @@ def compile_source(text: str) -> tuple[Any, ...]:
     bytecode = marshal.dumps((code, (layout.style.name, *layout[1:]), source.text if uses_sdk else None))
     handlers = layout.handlers
     flags = (int(uses_sdk), int(layout.checks_senders))
-    return bytecode, sorted(handlers), sorted(layout.self_only & handlers), layout.constructor, *flags
+    return (
+        bytecode,
+        sorted(handlers),
+        sorted(layout.self_only & handlers),
+        layout.constructor,
+        *flags,
+        sorted(layout.private),
+    )
 
 
 def _check(tree: ast.Module, source: Source, uses_sdk: bool) -> None:

@@ -63,7 +63,7 @@ def _call(handler: str | None, payload: bytes, facts: tuple[Any, ...]) -> Reply:
     set_context(facts)
     module = ACTOR.module
     is_shown = handler is None or handler in module.layout.takes_payload
-    if not is_shown and (names := handlers_if_missing(module, str(handler))) is not None:
+    if not is_shown and (names := handlers_if_missing(module, str(handler), FRAME.context)) is not None:
         return wire.NO_HANDLER, sorted(names)
     return wire.DONE, run_handler(FRAME, module, handler, payload)
 

@@ -85,4 +85,5 @@ ALIASES = {
     "pvm_host": _exporting("pvm_host", pvm_host.FOR_ACTORS),
     **{name: sys.modules[meant] for name, meant in SDK_ALIASES.items()},
 }
+vars(ALIASES["pvm_host"])["__all__"] = sorted(pvm_host.FOR_ACTORS.keys() - pvm_host.ADDED_LATER)
 BUILTINS = {**vars(builtins), "pvm_host": ALIASES["pvm_host"], "__import__": _import}
