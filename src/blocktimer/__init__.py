@@ -4,7 +4,7 @@ from blocktimer.cron.schedules import Schedule
 from blocktimer.devchain.chain import Chain
 from blocktimer.devchain.sending import Reverted
 from blocktimer.devchain.snapshots import Snapshot
-from blocktimer.insight.allowances import AllowanceInfo
+from blocktimer.insight.allowances import AllowanceInfo, AllowanceProof
 from blocktimer.insight.explanation import Explanation, Loop, Wait
 from blocktimer.insight.fires import Fire
 from blocktimer.insight.forecast_record import Forecast, Shortfall
@@ -35,6 +35,7 @@ __all__ = [
     "COIN",
     "Address",
     "AllowanceInfo",
+    "AllowanceProof",
     "Block",
     "BlocktimerError",
     "Chain",

@@ -12,7 +12,7 @@ from blocktimer.devchain.sending import Reverted
 from blocktimer.fees.market import Prices
 from blocktimer.insight import allowances, explain, forecast, profile, quote, review, search, timers
 from blocktimer.insight.ahead import ShouldStop
-from blocktimer.insight.allowances import AllowanceInfo
+from blocktimer.insight.allowances import AllowanceInfo, AllowanceProof
 from blocktimer.insight.explanation import Explanation
 from blocktimer.insight.forecast_record import Forecast
 from blocktimer.insight.profile_record import CostProfile
@@ -143,6 +143,9 @@ class ChainReader:
 
     def prove(self, timer_id: bytes | str) -> TimerProof:
         return timers.prove_timer(self._ledger, parse_timer_id(timer_id))
+
+    def prove_allowance(self, sponsor: AddressLike, owner: AddressLike) -> AllowanceProof:
+        return allowances.prove(self._ledger, parse_address(sponsor, "the sponsor"), parse_address(owner))
 
     def schedules(self) -> list[Schedule]:
         return list(schedules.all_schedules(self._ledger.state))

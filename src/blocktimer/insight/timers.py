@@ -11,7 +11,7 @@ from blocktimer.primitives.errors import InvalidProof
 from blocktimer.primitives.execution import Missed, PauseCause, TimerKind
 from blocktimer.state import Proof, verify_proof
 from blocktimer.timers import preview, terms
-from blocktimer.timers.record import Status, Timer, find_timer, load_payload, timer_key
+from blocktimer.timers.record import Status, Timer, decode_timer, find_timer, load_payload, timer_key
 from blocktimer.timers.table import all_timers, timers_of
 
 
@@ -95,13 +95,17 @@ _COPIED = [
 
 
 def describe(ledger: Ledger, timer: Timer) -> TimerInfo:
+    return _info(timer, ledger.height, load_payload(ledger.state, timer))
+
+
+def _info(timer: Timer, sealed_height: int, payload: bytes) -> TimerInfo:
     return TimerInfo(
         actor=timer.target,
-        status=timer.status_at(ledger.height),
+        status=timer.status_at(sealed_height),
         height=0 if timer.pause else timer.height,
         deposit=timer.booking.deposit if timer.booking else 0,
-        skip_count=timer.blocks_skipped(ledger.height),
-        payload=load_payload(ledger.state, timer),
+        skip_count=timer.blocks_skipped(sealed_height),
+        payload=payload,
         **{name: getattr(timer, name) for name in _COPIED},
         **terms.of_plan(timer),
     )
@@ -139,9 +143,14 @@ class TimerProof(msgspec.Struct, frozen=True):
 
     def verify(self, state_root: bytes) -> bool:
         """True if the timer is pending under this root, False if it is gone, or raise `InvalidProof`."""
+        return self.terms(state_root) is not None
+
+    def terms(self, state_root: bytes) -> TimerInfo | None:
+        """The same, with what the root says of it, such as that it is booked. Its payload is left empty."""
         if self.proof.key != timer_key(self.timer_id):
             raise InvalidProof("the proof is about something other than this timer")
-        return verify_proof(state_root, self.proof) is not None
+        record = verify_proof(state_root, self.proof)
+        return None if record is None else _info(decode_timer(record), self.height, b"")
 
 
 def prove_timer(ledger: Ledger, timer_id: TimerId) -> TimerProof:
