@@ -4,6 +4,7 @@ import msgspec
 
 from blocktimer.primitives.plain import to_json
 
+IDLE = "def tick():\n    pass"
 LOOP = """
 def init(payload):
     pvm_host.set_state(b"plan", payload)

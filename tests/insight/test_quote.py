@@ -1,7 +1,7 @@
 import pytest
 
 from blocktimer import Chain, InvalidInput
-from tests.insight.helpers import as_json, deploy_loop
+from tests.insight.helpers import IDLE, as_json, deploy_loop
 from tests.support import ONE_FP, POLICIES, Puppet, fired, heights, lane_for
 
 
@@ -122,3 +122,50 @@ def test_a_sealed_height_is_refused_and_the_open_one_means_the_next(chain):
     assert (chain.quote(6).height, chain.quote(7).height, chain.quote(7).notes) == (7, 7, ())
     with pytest.raises(InvalidInput, match="gas_limit must be between 10,000 and 550,000"):
         chain.quote(9, gas_limit=9_999)
+
+
+@pytest.mark.parametrize("limits", [{}, {"gas_limit": 400_000}, {"gas_limit": 30_000, "cell_limit": 50}])
+@pytest.mark.parametrize("policy", POLICIES)
+def test_a_booking_costs_what_was_quoted(policy, limits):
+    chain = Chain(policy=policy)
+    actor = chain.deploy(IDLE)
+    chain.advance(3)
+    for sold in range(2):
+        told = chain.quote(10, **limits)
+        chain.set_timer(actor, "tick", height=10, booked=True, **limits)
+        booked = chain.events("TimerBooked")[-1]
+        assert (told.booking_premium, told.booking_deposit) == (booked.premium, booked.deposit)
+        assert (told.booking_room, told.first_bookable_height) == (4_400_000 - sold * booked.gas_limit, 10)
+    assert "booked=True" not in str(told)
+
+
+@pytest.mark.chain(booked_cycles_per_block=100_000, **lane_for(1))
+def test_a_timer_that_would_wait_is_told_to_book_and_where(chain):
+    actor = chain.deploy(IDLE)
+    Puppet(chain).schedule_many(3, 10)
+    assert "use set_timer with height=10 and booked=True" in str(chain.quote(10))
+    timer_id = chain.set_timer(actor, "tick", height=10, booked=True)
+    full = chain.quote(10)
+    assert (full.booking_room, full.booking_premium, full.first_bookable_height) == (0, None, 11)
+    assert "the nearest later height with enough is 11" in str(full)
+    chain.advance_to(10)
+    assert fired(chain, 10)[0] == timer_id
+
+
+def test_a_cell_limit_lowers_the_balance_to_exactly_what_is_needed(chain):
+    told = chain.quote(10, cell_limit=100)
+    for fund, status in ((told.balance_needed, "fired"), (told.balance_needed - 1, "unfunded")):
+        after, timer_id = tried(chain, 10, fund, cell_limit=100)
+        assert after.explain(timer_id).status == status
+
+
+def test_a_far_height_points_to_set_timer_where_the_protocol_has_it():
+    far = Chain(max_ttl_blocks=50).quote(60)
+    assert (far.booking_room, far.booking_premium, far.first_bookable_height) == (0, None, None)
+    assert "set_timer" in far.notes[0]
+    old = Chain(protocol_version=1, max_ttl_blocks=50)
+    told = old.quote(60)
+    assert (told.booking_room, told.booking_premium, told.booking_deposit) == (None, None, None)
+    assert "set_timer" not in str(told)
+    with pytest.raises(InvalidInput, match="protocol"):
+        old.quote(10, cell_limit=5)

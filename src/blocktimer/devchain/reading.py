@@ -197,10 +197,17 @@ class ChainReader:
         )
 
     def quote(
-        self, height: int, *, gas_limit: int | None = None, max_cycles: int = quote.DEFAULT_MAX_CYCLES
+        self,
+        height: int,
+        *,
+        gas_limit: int | None = None,
+        cell_limit: int | None = None,
+        max_cycles: int = quote.DEFAULT_MAX_CYCLES,
     ) -> Quote:
-        """How full a height is, and the balance, the delay and the winning bid of one more timer there."""
-        return quote.quote(self._ledger, height, gas_limit=gas_limit, max_cycles=max_cycles)
+        """How full a height is, and one more timer's balance, delay, winning bid and price of booking."""
+        return quote.quote(
+            self._ledger, height, gas_limit=gas_limit, cell_limit=cell_limit, max_cycles=max_cycles
+        )
 
     def profile(
         self,

@@ -14,7 +14,7 @@ PROBE_ID = b"\xff" * TIMER_ID_BYTES
 _OWNER = b"\xff" * ADDRESS_BYTES
 
 
-def place_probe(fork: Ledger, height: int, gas_limit: int) -> Timer:
+def place_probe(fork: Ledger, height: int, gas_limit: int, cell_limit: int | None) -> Timer:
     """It sends no transaction, as the chain may ask for a signature, and needs no actor to hold a place."""
     builder = fork.builder or fork.begin_block()
     block = builder.block
@@ -29,6 +29,7 @@ def place_probe(fork: Ledger, height: int, gas_limit: int) -> Timer:
         handler=DEFAULT_HANDLER,
         payload_size=0,
         gas_limit=gas_limit,
+        cell_limit=cell_limit,
         scheduled_at=block.height,
         expires_at=latest_expiry(block),
         serial=block.take_numbers(b"sequence"),

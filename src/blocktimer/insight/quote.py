@@ -16,8 +16,8 @@ from blocktimer.primitives.checks import whole_number
 from blocktimer.primitives.errors import InvalidInput
 from blocktimer.primitives.events import TimerEvent
 from blocktimer.rules.params import Params
-from blocktimer.timers import calendar
-from blocktimer.timers.options import latest_expiry
+from blocktimer.timers import calendar, terms
+from blocktimer.timers.options import latest_expiry, stated
 from blocktimer.timers.policies import POLICY_TYPES, WinningBid
 from blocktimer.timers.record import Timer, find_timer, load_timer
 
@@ -40,6 +40,7 @@ def quote(
     height: int,
     *,
     gas_limit: int | None = None,
+    cell_limit: int | None = None,
     max_cycles: int = DEFAULT_MAX_CYCLES,
     should_stop: ShouldStop | None = None,
 ) -> Quote:
@@ -53,7 +54,10 @@ def quote(
         height += 1
         notes.append(f"Block {now.height:,} is the open one, so the first that takes a timer is {height:,}.")
     if height > latest_expiry(now):
-        notes.append(f"A timer scheduled now expires at {latest_expiry(now):,}; extend it before then.")
+        remedy = "extend it before then" if "set_timer" in now.rules.lacks else "one from set_timer does not"
+        notes.append(f"A timer from schedule_timer now expires at {latest_expiry(now):,}; {remedy}.")
+    stated({"cell_limit": cell_limit} if cell_limit is not None else {}, {"cell_limit"}, now.rules.lacks)
+    booking = {} if "quote" in now.rules.lacks else terms.of_booking(now, height, gas_limit, cell_limit)
     least, most = now.params.min_gas_limit, now.params.max_cycles_per_fire
     limit = (
         now.params.fire_cap
@@ -63,7 +67,7 @@ def quote(
 
     with closing(ledger.fork(keep_blocks=0)) as fork:
         ahead = Lookahead(fork, max_cycles, should_stop)
-        probe = place_probe(fork, height, limit)
+        probe = place_probe(fork, height, limit, cell_limit)
         tried = _trial(fork, ahead, height)
     found = tried or _estimate(now, height, limit)
     params, load = found.params, calendar.load_at(ledger.state, height)
@@ -90,13 +94,17 @@ def quote(
         method="trial" if tried else "estimate",
         assumption=ASSUMPTION,
         notes=tuple(notes),
+        booking_room=booking.get("room"),
+        booking_premium=booking.get("premium"),
+        booking_deposit=booking.get("deposit"),
+        first_bookable_height=booking.get("first_with_room"),
     )
 
 
 def _precharge(probe: Timer, prices: Prices, params: Params, bid: WinningBid | None = None) -> int:
     tip_fp = bid.tip_fp if bid else POLICY_TYPES[params.policy].tip_fp(probe, prices)
     rate = Rate(prices.lane_basefee, prices.cell_basefee, tip_fp)
-    return rate.cost(min(probe.gas_limit, params.fire_cap), params.max_cells_per_fire)
+    return rate.cost(min(probe.gas_limit, params.fire_cap), probe.cells(params))
 
 
 def _trial(fork: Ledger, ahead: Lookahead, height: int) -> _Finding | None:
@@ -124,7 +132,7 @@ def _bid_to_beat(builder: BlockBuilder) -> WinningBid | None:
     rivals = [
         (timer, tip)
         for timer_id, tip in zip(window, tips, strict=True)
-        if timer_id != PROBE_ID and (timer := find_timer(block.state, timer_id))
+        if timer_id != PROBE_ID and (timer := find_timer(block.state, timer_id)) and not timer.booking
     ]
     if (own := find_timer(block.state, PROBE_ID)) and not own.rank_key:
         return None  # No bid helps a timer that the policy has not ranked, as when its intake is behind.

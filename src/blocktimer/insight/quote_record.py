@@ -1,5 +1,6 @@
 """What a quote says."""
 
+from collections.abc import Iterator
 from typing import Literal
 
 import msgspec
@@ -35,6 +36,13 @@ class Quote(msgspec.Struct, frozen=True, kw_only=True):
     """A trial on a fork, or, when that height is too much work to reach, an estimate from the calendar."""
     assumption: str
     notes: tuple[str, ...]
+    booking_room: int | None = None
+    """The cycles that the height has left to sell. None if the protocol has no bookings."""
+    booking_premium: int | None = None
+    """This and the deposit are what `set_timer` takes in the open block. None if it cannot be booked."""
+    booking_deposit: int | None = None
+    first_bookable_height: int | None = None
+    """The nearest from this height on that has the room."""
 
     def __str__(self) -> str:
         return page(
@@ -46,6 +54,7 @@ class Quote(msgspec.Struct, frozen=True, kw_only=True):
             f"Balance needed: {coins(self.balance_needed)}; what the fire does not use is refunded.",
             f"Expected delay: {self._delay()}.",
             f"To go first: {self._bid()}.",
+            *self._booking(),
             *section("Notes", self.notes),
         )
 
@@ -56,6 +65,22 @@ class Quote(msgspec.Struct, frozen=True, kw_only=True):
         if self.outcome == "still_waiting":
             return "unknown, as it was still waiting when the trial ended"
         return f"it never fires, and {'expires' if self.outcome == 'expires' else 'is dead-lettered'}"
+
+    def _booking(self) -> Iterator[str]:
+        if self.booking_room is None:
+            return
+        room = f"{self.booking_room:,} cycles of room"
+        if self.booking_premium is None or self.booking_deposit is None:
+            later = self.first_bookable_height
+            instead = "" if later is None else f"; the nearest later height with enough is {later:,}"
+            yield f"To book: not possible, with {room}{instead}."
+            return
+        yield (
+            f"To book: a premium of {coins(self.booking_premium)} and a deposit of "
+            f"{coins(self.booking_deposit)}, with {room}."
+        )
+        if self.expected_delay != 0:
+            yield f"To be sure of this block, use set_timer with height={self.height:_} and booked=True."
 
     def _bid(self) -> str:
         if self.bid_to_go_first is None or self.balance_needed_to_go_first is None:
