@@ -13,12 +13,13 @@ from blocktimer.node.errors import (
     Unavailable,
 )
 from blocktimer.node.keys import Key
-from blocktimer.node.records import AnchoredProof, Rewound
+from blocktimer.node.records import AnchoredAllowanceProof, AnchoredProof, Rewound
 
 if TYPE_CHECKING:
     from blocktimer.node.client.client import Client
 
 __all__ = [
+    "AnchoredAllowanceProof",
     "AnchoredProof",
     "Busy",
     "Client",

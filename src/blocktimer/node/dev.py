@@ -1,16 +1,19 @@
-"""What only a dev node has: well-known accounts, a faucet, mining on demand, and snapshots."""
+"""What only a dev node has: well-known accounts, a faucet, mining on demand, warps and snapshots."""
 
 import secrets
+from collections.abc import Callable
 from time import perf_counter
 
 from msgspec.structs import replace
 
+from blocktimer.devchain import spans
 from blocktimer.devchain.accounts import ACCOUNT_BALANCE, GOVERNOR, dev_genesis
 from blocktimer.devchain.sending import Reverted, send
 from blocktimer.devchain.snapshots import Snapshot, Snapshots
 from blocktimer.ledger.blocks import Receipt
 from blocktimer.ledger.config import changes_to_json
 from blocktimer.ledger.genesis import Genesis
+from blocktimer.ledger.machine import Ledger
 from blocktimer.ledger.transactions import Action, Mint, UpdateConfig
 from blocktimer.node.core import Core
 from blocktimer.node.keys import DEV_ACCOUNTS, Key
@@ -20,6 +23,7 @@ from blocktimer.node.records import DevAccount, Mark
 from blocktimer.primitives.address import FAUCET_ADDRESS, Address, parse_address, to_hex
 from blocktimer.primitives.checks import MAX_AMOUNT, whole_number
 from blocktimer.primitives.errors import NotFound
+from blocktimer.primitives.times import LAST_TIME_MS
 from blocktimer.rules.params import BASE_CYCLES
 
 MAX_MINED_BLOCKS = 10_000_000
@@ -71,6 +75,27 @@ class DevControls:
     def mine(self, blocks: int) -> int:
         self._producer.mine(whole_number(blocks, "the number of blocks", most=MAX_MINED_BLOCKS))
         return self._core.require_ledger().height
+
+    def advance(self, span_ms: int) -> int:
+        span = whole_number(span_ms, "span_ms", most=LAST_TIME_MS)
+        return self._mine_to(lambda ledger: spans.height_after(ledger, None, span))
+
+    def advance_to(self, time_ms: int) -> int:
+        return self._mine_to(
+            lambda ledger: spans.height_at(ledger, whole_number(time_ms, "time_ms", most=LAST_TIME_MS))
+        )
+
+    def _mine_to(self, height_of: Callable[[Ledger], int]) -> int:
+        with self._producer.driving() as ledger:
+            blocks = height_of(ledger) - ledger.height
+        self._producer.mine(blocks)
+        return ledger.height
+
+    def warp(self, span_ms: int) -> int:
+        with self._producer.driving() as ledger:
+            ledger.warp(span_ms)
+            self._core.wake()
+            return ledger.height
 
     def snapshot(self) -> Mark:
         with self._producer.driving():

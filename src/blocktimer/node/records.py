@@ -6,12 +6,14 @@ import msgspec
 
 from blocktimer.fees.market import Prices
 from blocktimer.insight import profile
-from blocktimer.insight.timers import TimerProof
+from blocktimer.insight.allowances import AllowanceInfo, AllowanceProof
+from blocktimer.insight.timers import TimerInfo, TimerProof
 from blocktimer.ledger.blocks import Header, Receipt
 from blocktimer.ledger.transactions import Transaction
 from blocktimer.primitives.address import Address
 from blocktimer.primitives.codec import T
 from blocktimer.primitives.errors import InvalidProof
+from blocktimer.primitives.times import DEFAULT_BLOCK_TIME_MS
 from blocktimer.rules.params import Params
 
 
@@ -59,6 +61,9 @@ class ChainInfo(_Record, frozen=True):
     """Like `params`, those of the next block."""
     executor: str = "inprocess"
     """A node of release 1 does not say, and has no other."""
+    time_ms: int | None = None
+    """That of the last sealed block. A node of release 1 does not say."""
+    block_time_ms: int = DEFAULT_BLOCK_TIME_MS
 
 
 class Account(_Record, frozen=True):
@@ -92,8 +97,20 @@ class StorageEntry(_Record, frozen=True):
 class DueHeight(_Record, frozen=True):
     height: int
     timers: int
+    """Those that want a place in the lane."""
     cycles: int
     """The sum of their gas limits."""
+    clock_timers: int = 0
+    """How many of them go by the clock, and come here only if blocks keep their pace."""
+    cut: bool = False
+    """Whether it has more clock timers than were counted."""
+    booked: int = 0
+    """The runs beside the lane."""
+    booked_cycles: int = 0
+
+
+class NextRuns(_Record, frozen=True):
+    slots: list[int]
 
 
 class BlockStats(_Record, frozen=True):
@@ -101,7 +118,7 @@ class BlockStats(_Record, frozen=True):
     digest: bytes
     cycles_used: int
     dispatched: int
-    """How many timers were given a fire."""
+    """How many timers were given a fire in the lane."""
     backlog: int
     lane_cycles: int
     lane_cycles_reserved: int
@@ -109,6 +126,11 @@ class BlockStats(_Record, frozen=True):
     cycle_basefee: int
     cell_basefee: int
     lane_basefee: int
+    booked: int = 0
+    """How many ran beside the lane."""
+    booked_cycles: int = 0
+    """The sum of their gas limits."""
+    time_ms: int | None = None
 
 
 class Included(_Record, frozen=True):
@@ -123,9 +145,27 @@ class AnchoredProof(TimerProof, frozen=True):
 
     def verify_app_hash(self, app_hash: bytes) -> bool:
         """Like `verify`, against an app hash: True if pending, False if gone, else `InvalidProof`."""
-        if self.header.digest != app_hash:
-            raise InvalidProof("the proof's header does not give this app hash; is it from another block?")
-        return self.verify(self.header.state_root)
+        return self.verify(_root_under(app_hash, self.header))
+
+    def terms_at_app_hash(self, app_hash: bytes) -> TimerInfo | None:
+        """Like `terms`, against an app hash."""
+        return self.terms(_root_under(app_hash, self.header))
+
+
+class AnchoredAllowanceProof(AllowanceProof, frozen=True):
+    """An allowance's proof, with the header that ties its state root to an app hash."""
+
+    header: Header
+
+    def verify_app_hash(self, app_hash: bytes) -> AllowanceInfo | None:
+        """Like `verify`, against an app hash."""
+        return self.verify(_root_under(app_hash, self.header))
+
+
+def _root_under(app_hash: bytes, header: Header) -> bytes:
+    if header.digest != app_hash:
+        raise InvalidProof("the proof's header does not give this app hash; is it from another block?")
+    return header.state_root
 
 
 class Submission(_Record, frozen=True):
@@ -160,6 +200,14 @@ class Grant(_Record, frozen=True):
 
 class Mining(_Record, frozen=True):
     blocks: int = 1
+
+
+class Span(_Record, frozen=True):
+    span_ms: int
+
+
+class Moment(_Record, frozen=True):
+    time_ms: int
 
 
 class Mark(_Record, frozen=True):

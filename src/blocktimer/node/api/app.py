@@ -7,7 +7,18 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from blocktimer.node.admission import Submitter
-from blocktimer.node.api import actors, chain, events, guests, insight, pages, schema, sending, timers
+from blocktimer.node.api import (
+    actors,
+    allowances,
+    chain,
+    events,
+    guests,
+    insight,
+    pages,
+    schema,
+    sending,
+    timers,
+)
 from blocktimer.node.api.common import Services
 from blocktimer.node.api.guard import Guard, answer_error, check_query_names
 from blocktimer.node.core import Core
@@ -36,7 +47,7 @@ def create_app(core: Core, submitter: Submitter, *, more_routes: Iterable[APIRou
         dependencies=[Depends(check_query_names)],
     )
     app.state.services = Services(core, submitter)
-    for routes in (chain, guests, sending, actors, timers, insight, events, pages):
+    for routes in (chain, guests, sending, actors, timers, allowances, insight, events, pages):
         app.include_router(routes.router)
     for router in more_routes:
         app.include_router(router)

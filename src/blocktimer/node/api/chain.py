@@ -82,6 +82,8 @@ def chain_info(node: Node) -> Response:
                 params=coming.params,
                 prices=coming.prices,
                 executor=identity.executor_name,
+                time_ms=ledger.time_ms,
+                block_time_ms=identity.block_time_ms,
             )
         )
 
@@ -150,6 +152,9 @@ def _stats(history: History, height: int) -> BlockStats | None:
         cycle_basefee=prices.cycle_basefee,
         cell_basefee=prices.cell_basefee,
         lane_basefee=prices.lane_basefee,
+        booked=lane.verdicts.count(Verdict.BOOKED),
+        booked_cycles=lane.booked_cycles,
+        time_ms=header.time_ms,
     )
 
 

@@ -16,9 +16,10 @@ from blocktimer.node.admission import Submitter
 from blocktimer.node.core import Core
 from blocktimer.node.errors import Busy
 from blocktimer.node.wire import from_plain, parse_hex
+from blocktimer.primitives.address import short
 from blocktimer.primitives.checks import MAX_HEIGHT
 from blocktimer.primitives.codec import T
-from blocktimer.primitives.errors import InvalidInput
+from blocktimer.primitives.errors import InvalidInput, NotFound
 from blocktimer.primitives.jsontext import parse_json
 from blocktimer.primitives.plain import to_plain
 
@@ -55,6 +56,19 @@ class Services:
         self.simulations = Slots(MAX_SIMULATIONS, "requests that run blocks on a copy")
         self.streams = Slots(MAX_STREAMS, "event streams")
         self._turn = asyncio.Lock()
+
+    @contextmanager
+    def view_at(self, app_hash: str | None) -> Iterator[Ledger]:
+        """A long view of the last block, or of a recent one that a proof is wanted for."""
+        with self.long_view() as ledger:
+            wanted = ledger.head.header.digest if app_hash is None else parse_hash(app_hash, "app_hash")
+            if wanted != ledger.head.header.digest:
+                if (height := ledger.history.height_of(wanted)) is not None:
+                    with self.simulations.taken():
+                        ledger.rewind(height)
+                if wanted != ledger.head.header.digest:
+                    raise NotFound(f"no stored block has the app hash {short(wanted)}; use a recent one")
+            yield ledger
 
     async def in_turn(self, read: Callable[[Ledger], Response]) -> Response:
         """One at a time, and queued without a thread, so that they cannot crowd out other requests."""

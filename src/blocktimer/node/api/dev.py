@@ -6,7 +6,7 @@ from blocktimer.ledger.blocks import Receipt
 from blocktimer.node.api.common import RawBody, read_body, reply
 from blocktimer.node.api.schema import described
 from blocktimer.node.dev import DevControls, dev_accounts
-from blocktimer.node.records import DevAccount, Grant, Height, Mark, Mining, Page
+from blocktimer.node.records import DevAccount, Grant, Height, Mark, Mining, Moment, Page, Span
 
 
 def dev_routes(controls: DevControls) -> APIRouter:
@@ -22,6 +22,21 @@ def dev_routes(controls: DevControls) -> APIRouter:
     def mine(body: RawBody) -> Response:
         """Make so many blocks at once."""
         return reply(Height(controls.mine(read_body(Mining, body).blocks)))
+
+    @router.post("/dev/advance", **described(Height, takes=Span))
+    def advance(body: RawBody) -> Response:
+        """Make as many blocks as a span of time takes."""
+        return reply(Height(controls.advance(read_body(Span, body).span_ms)))
+
+    @router.post("/dev/advance-to", **described(Height, takes=Moment))
+    def advance_to(body: RawBody) -> Response:
+        """Make blocks up to the first whose time has reached this one."""
+        return reply(Height(controls.advance_to(read_body(Moment, body).time_ms)))
+
+    @router.post("/dev/warp", **described(Height, takes=Span))
+    def warp(body: RawBody) -> Response:
+        """An outage: the next block comes that much later."""
+        return reply(Height(controls.warp(read_body(Span, body).span_ms)))
 
     @router.post("/dev/snapshot", **described(Mark))
     def snapshot() -> Response:

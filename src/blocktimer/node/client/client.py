@@ -1,8 +1,10 @@
 """The client of a node."""
 
+from datetime import date, datetime
 from pathlib import Path
 from typing import Self
 
+from blocktimer.devchain import spans
 from blocktimer.devchain.accounts import ACCOUNT_BALANCE, ACTOR_FUNDS
 from blocktimer.devchain.calls import Calls
 from blocktimer.devchain.drafting import AddressLike
@@ -15,10 +17,10 @@ from blocktimer.node.client.transport import Transport
 from blocktimer.node.errors import NoRoute
 from blocktimer.node.hosts import DEFAULT_URL
 from blocktimer.node.keys import Key
-from blocktimer.node.records import Grant, Height, Mark, Mining
+from blocktimer.node.records import Grant, Height, Mark, Mining, Moment, Span
 from blocktimer.primitives.address import Address, parse_address
 from blocktimer.primitives.codec import T
-from blocktimer.primitives.errors import Unsupported
+from blocktimer.primitives.errors import InvalidInput, Unsupported
 
 
 class _SignedGovernance(GovernanceCalls[Key | AddressLike]):
@@ -94,13 +96,42 @@ class Client(ClientReader, Calls[Key | AddressLike]):
     def faucet(self, to: AddressLike, amount: int) -> Receipt:
         return succeeded(self._dev(Receipt, "/faucet", Grant(parse_address(to), amount)))
 
-    def advance(self, blocks: int = 1) -> None:
-        """Mine so many blocks at once, on a dev node."""
-        self._dev(Height, "/dev/mine", Mining(blocks))
+    def advance(
+        self,
+        blocks: int | None = None,
+        *,
+        days: float | None = None,
+        hours: float | None = None,
+        minutes: float | None = None,
+        seconds: float | None = None,
+    ) -> None:
+        """On a dev node, mine so many blocks at once, or as many as a span takes. The default is one."""
+        span_ms = spans.total_ms(days=days, hours=hours, minutes=minutes, seconds=seconds)
+        if span_ms is None:
+            self._dev(Height, "/dev/mine", Mining(1 if blocks is None else blocks))
+        elif blocks is None:
+            self._dev(Height, "/dev/advance", Span(span_ms))
+        else:
+            raise InvalidInput("a number of blocks and a span of time contradict each other; give only one")
 
-    def advance_to(self, height: int) -> None:
-        """A node that makes its own blocks may be further on."""
-        self.advance(max(0, height - self.height))
+    def advance_to(self, height: int | datetime) -> None:
+        """A height, or an aware datetime. A node that makes its own blocks may be further on."""
+        if isinstance(height, date):
+            self._dev(Height, "/dev/advance-to", Moment(spans.moment_ms(height)))
+        else:
+            self.advance(max(0, height - self.height))
+
+    def warp(
+        self,
+        *,
+        days: float | None = None,
+        hours: float | None = None,
+        minutes: float | None = None,
+        seconds: float | None = None,
+    ) -> None:
+        """An outage on a dev node: the next block comes that much later."""
+        span_ms = spans.warp_ms(days=days, hours=hours, minutes=minutes, seconds=seconds)
+        self._dev(Height, "/dev/warp", Span(span_ms))
 
     def snapshot(self) -> Mark:
         return self._dev(Mark, "/dev/snapshot")

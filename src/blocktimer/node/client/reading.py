@@ -1,10 +1,13 @@
 """The half of `Client` that changes nothing. Its methods are those of `Chain`, and read the sealed block."""
 
+from datetime import datetime
+
 from blocktimer.cron.schedules import Schedule
 from blocktimer.devchain.drafting import AddressLike, Payload, as_bytes
 from blocktimer.devchain.sending import Reverted
 from blocktimer.fees.market import Prices
 from blocktimer.insight import profile
+from blocktimer.insight.allowances import AllowanceInfo
 from blocktimer.insight.explanation import Explanation
 from blocktimer.insight.forecast_record import Forecast
 from blocktimer.insight.profile_record import CostProfile
@@ -16,13 +19,14 @@ from blocktimer.node import records
 from blocktimer.node.client.stream import EventStream
 from blocktimer.node.client.transport import Transport
 from blocktimer.node.keys import Key
-from blocktimer.node.records import AnchoredProof, ChainInfo
+from blocktimer.node.records import AnchoredAllowanceProof, AnchoredProof, ChainInfo
 from blocktimer.primitives.address import Address, hex_digits, parse_address, parse_timer_id, to_hex
 from blocktimer.primitives.checks import storage_key, whole_number
 from blocktimer.primitives.codec import T
-from blocktimer.primitives.errors import InvalidInput, InvalidProof, NotFound
+from blocktimer.primitives.errors import InvalidInput, InvalidProof, NotFound, Unsupported
 from blocktimer.primitives.events import Event
 from blocktimer.primitives.plain import to_plain
+from blocktimer.primitives.times import to_datetime
 from blocktimer.rules.params import Params, parse_guest
 from blocktimer.vm.sandbox.guests import MAX_FILE_BYTES
 
@@ -37,6 +41,22 @@ class ClientReader:
     @property
     def height(self) -> int:
         return self._node.get(records.Height, "/height").height
+
+    @property
+    def time_ms(self) -> int:
+        """The time of the last sealed block."""
+        if (time_ms := (info := self.info()).time_ms) is None:
+            raise Unsupported(f"this node, of version {info.version}, does not tell its time; upgrade it")
+        return time_ms
+
+    @property
+    def now(self) -> datetime:
+        """The same, as an aware datetime in UTC."""
+        return to_datetime(self.time_ms)
+
+    @property
+    def block_time_ms(self) -> int:
+        return self.info().block_time_ms
 
     @property
     def state_root(self) -> bytes:
@@ -111,6 +131,28 @@ class ClientReader:
 
     def timer(self, timer_id: bytes | str) -> TimerInfo | None:
         return self._maybe(TimerInfo, f"/timer/{to_hex(parse_timer_id(timer_id))}")
+
+    def next_runs(self, timer_id: bytes | str, count: int = 1) -> list[int]:
+        """The slots of a timer's next runs: heights, or times in ms. It has none once paused or ended."""
+        path = f"/timer/{to_hex(parse_timer_id(timer_id))}/next-runs"
+        return self._node.get(records.NextRuns, path, count=whole_number(count, "the number of runs")).slots
+
+    def allowance(self, sponsor: AddressLike, owner: AddressLike) -> AllowanceInfo | None:
+        return self._maybe(AllowanceInfo, f"/allowance/{_hex(sponsor)}/{_hex(owner)}")
+
+    def allowances(self, account: AddressLike | None = None) -> list[AllowanceInfo]:
+        """Those that an account has given or been given, or all."""
+        return list(self._node.every(AllowanceInfo, "/allowances", account=account))
+
+    def prove_allowance(
+        self, sponsor: AddressLike, owner: AddressLike, *, app_hash: bytes | None = None
+    ) -> AnchoredAllowanceProof:
+        """A proof at the node's last block, or at a recent `app_hash`. It is not yet checked."""
+        path = f"/allowance/{_hex(sponsor)}/{_hex(owner)}/proof"
+        proof = self._node.get(AnchoredAllowanceProof, path, app_hash=app_hash)
+        if (proof.sponsor, proof.owner) != (parse_address(sponsor), parse_address(owner)):
+            raise InvalidProof("the node's proof is about another allowance")
+        return proof
 
     def prove(self, timer_id: bytes | str, *, app_hash: bytes | None = None) -> AnchoredProof:
         """A proof at the node's last block, or at a recent `app_hash`. It is not yet checked."""

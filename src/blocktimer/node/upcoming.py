@@ -1,0 +1,126 @@
+"""What is coming, in pages: the calendar, the bookings and the clock's index, read as one.
+
+A clock slot has no height until it comes. It is listed at the one that it gets if blocks keep their pace.
+"""
+
+from collections.abc import Iterable, Iterator
+from heapq import merge
+from itertools import islice
+from typing import NamedTuple
+
+from blocktimer.insight.timers import next_height
+from blocktimer.ledger.machine import Ledger
+from blocktimer.node.records import DueHeight
+from blocktimer.primitives.address import TIMER_ID_BYTES, Address
+from blocktimer.primitives.codec import u64
+from blocktimer.primitives.times import LAST_TIME_MS
+from blocktimer.state import State, keys, prefix_end
+from blocktimer.timers import bookings, calendar, clock
+from blocktimer.timers.record import Timer, load_timer
+from blocktimer.timers.table import all_timers, timers_of
+
+MAX_COUNTED_SLOTS = 1_000
+"""For one height. The clock's index keeps no totals, so its timers are read one by one."""
+
+_INDEXES = {"booked": keys.BOOKING, "scheduled": keys.CALENDAR, "timed": keys.CLOCK}
+"""By where a timer is stored, in the order in which a block takes them."""
+_KEY_BYTES = 16
+_IDLE = len(_INDEXES)
+PLACE_BYTES = _IDLE * _KEY_BYTES + TIMER_ID_BYTES
+
+
+class _Entry(NamedTuple):
+    height: int
+    source: int
+    key: bytes
+    timer: Timer | None
+
+
+def timers_after(ledger: Ledger, place: bytes, actor: Address | None) -> Iterator[tuple[bytes, Timer | None]]:
+    """Soonest first and idle ones last, each with the place past it. None is a step that found nothing.
+
+    A place holds the last key of each index, so a slot whose height drifts between two pages is not lost.
+    """
+    place = place.ljust(_IDLE * _KEY_BYTES, b"\0")
+    passed = [place[n * _KEY_BYTES : (n + 1) * _KEY_BYTES] for n in range(_IDLE)]
+    passed.append(place[_IDLE * _KEY_BYTES :])
+    if actor is None:
+        entries: Iterable[_Entry] = _all_entries(ledger, passed)
+    else:
+        own = (_entry(ledger, timer) for timer in timers_of(ledger.state, actor))
+        entries = sorted((one for one in own if one.key > passed[one.source]), key=_order)
+    for entry in entries:
+        passed[entry.source] = entry.key
+        yield b"".join(passed), entry.timer
+
+
+def _all_entries(ledger: Ledger, passed: list[bytes]) -> Iterator[_Entry]:
+    def past(index: bytes, key: bytes) -> Iterator[_Entry]:
+        for _, timer_id in ledger.state.scan(index + key + b"\0", prefix_end(index)):
+            yield _entry(ledger, load_timer(ledger.state, timer_id))
+
+    if not (idle := passed[_IDLE]):
+        yield from merge(*map(past, _INDEXES.values(), passed), key=_order)
+    for timer in all_timers(ledger.state, from_id=idle and idle + b"\0"):
+        yield _Entry(0, _IDLE, timer.id, None if timer.status in _INDEXES else timer)
+
+
+def _entry(ledger: Ledger, timer: Timer) -> _Entry:
+    if (height := next_height(ledger, timer)) is None:
+        return _Entry(0, _IDLE, u64(timer.serial), timer)
+    if timer.status == "timed" and timer.plan:
+        key = u64(timer.plan.slot) + u64(timer.serial)
+    else:
+        key = u64(timer.height) + u64(timer.sequence)
+    return _Entry(height, list(_INDEXES).index(timer.status), key, timer)
+
+
+def _order(entry: _Entry) -> tuple[bool, int, int, bytes]:
+    return entry.source == _IDLE, entry.height, entry.source, entry.key
+
+
+def due_heights(ledger: Ledger, first: int, last: int) -> Iterator[tuple[bytes, DueHeight | None]]:
+    """The occupied heights in a range, each with the place past it. None is a timer read on the way."""
+    state = ledger.state
+    while (height := _next_occupied(ledger, first)) is not None and height <= last:
+        slots = state.scan(_slots_from(ledger, height), _slots_from(ledger, height + 1))
+        found, limits = list(islice(slots, MAX_COUNTED_SLOTS + 1)), []
+        for _, timer_id in found[:MAX_COUNTED_SLOTS]:
+            limits.append(load_timer(state, timer_id).gas_limit)
+            yield u64(height - 1), None
+        load, booked = calendar.load_at(state, height), bookings.load_at(state, height)
+        due = DueHeight(
+            height,
+            timers=load.timers + len(limits),
+            cycles=load.cycles + sum(limits),
+            clock_timers=len(limits),
+            cut=len(found) > len(limits),
+            booked=booked.runs,
+            booked_cycles=booked.cycles,
+        )
+        yield u64(height), due
+        first = height + 1
+
+
+def _next_occupied(ledger: Ledger, first: int) -> int | None:
+    state = ledger.state
+    slot = _first_number(state, _slots_from(ledger, first))
+    heights = (
+        _first_number(state, keys.CALENDAR_LOAD + u64(first)),
+        _first_number(state, keys.BOOKED_LOAD + u64(first)),
+        None if slot is None else ledger.height_at(slot),
+    )
+    return min((height for height in heights if height is not None), default=None)
+
+
+def _first_number(state: State, start: bytes) -> int | None:
+    """The height or the slot that leads the next key of the same index."""
+    found = state.first(start, prefix_end(start[:1]))
+    return None if found is None else int.from_bytes(found[0][1:9])
+
+
+def _slots_from(ledger: Ledger, height: int) -> bytes:
+    """Where the clock's index starts for this block and later ones."""
+    if height <= ledger.height + 1:
+        return keys.CLOCK
+    return clock.key(min(max(ledger.time_at(height - 1), 0), LAST_TIME_MS) + 1, 0)
