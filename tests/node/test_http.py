@@ -87,6 +87,7 @@ def test_no_odd_parameter_makes_a_route_fail(node):
         if "get" not in methods or path == "/events/stream":
             continue
         plain = {"address": actor, "id": "00" * 32, "hash": "00" * 32, "height": "9"}
+        plain |= {"sponsor": actor, "owner": actor}
         for parameter in methods["get"].get("parameters", ()):
             for value in odd:
                 given = {parameter["name"]: value}
@@ -124,7 +125,7 @@ def test_a_page_is_bounded_in_bytes_and_in_the_blocks_that_it_searches(node, mon
     for number in range(3):
         node.client.set_timeout(actor, 50 + number, bytes(600))
     node.client.call(actor, "put", "last")
-    monkeypatch.setattr(common, "MAX_PAGE_BYTES", 2_000)
+    monkeypatch.setattr(common, "MAX_PAGE_BYTES", 3_000)
     assert [len(page) for page in all_pages(node.http, "/timers")] == [2, 1]
     monkeypatch.setattr(common, "MAX_PAGE_STEPS", 2)
     assert [len(page) for page in all_pages(node.http, "/events", name="noted")] == [0, 0, 1, 0]

@@ -42,7 +42,7 @@ def test_the_new_reads_give_what_the_chain_in_the_folder_gives(tmp_path):
     with run_node(tmp_path / "data", Genesis(dev=True, block_time_ms=5_000)) as node:
         client = node.client
         actor, alice, bob, timers = populate(client)
-        client.update_timer(timers["later"], every=20, sender=alice)
+        client.update_timer(timers["later"], every=20, due_height=51, sender=alice)
         client.warp(seconds=10)
         client.advance(seconds=30)
 
@@ -55,6 +55,7 @@ def test_the_new_reads_give_what_the_chain_in_the_folder_gives(tmp_path):
                 "allowance": (chain.allowance(bob, alice), chain.allowance(actor, alice)),
                 "proved": chain.prove_allowance(bob, alice).verify(chain.state_root),
                 "terms": chain.prove(timers["booked"]).terms(chain.state_root),
+                "quote": chain.quote(50, **SMALL),
                 "events": (chain.events(), chain.events("AllowanceGranted", bob), chain.events(owner=actor)),
             }
 

@@ -45,13 +45,24 @@ def actor_forecast(
 
 @router.get("/quote/{height}", **described(quote.Quote))
 def height_quote(
-    node: Node, height: int, gas_limit: int | None = None, max_cycles: Work = quote.DEFAULT_MAX_CYCLES
+    node: Node,
+    height: int,
+    gas_limit: int | None = None,
+    cell_limit: int | None = None,
+    max_cycles: Work = quote.DEFAULT_MAX_CYCLES,
 ) -> Response:
-    """How full a height is, and the balance, the delay and the winning bid of one more timer there."""
+    """How full a height is, and one more timer's balance, delay, winning bid and price of booking."""
     with node.simulations.taken(), node.long_view() as ledger:
         stop = _time_limit(node.core)
         return reply_with_text(
-            quote.quote(ledger, height, gas_limit=gas_limit, max_cycles=max_cycles, should_stop=stop)
+            quote.quote(
+                ledger,
+                height,
+                gas_limit=gas_limit,
+                cell_limit=cell_limit,
+                max_cycles=max_cycles,
+                should_stop=stop,
+            )
         )
 
 

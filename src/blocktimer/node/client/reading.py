@@ -222,9 +222,16 @@ class ClientReader:
             Forecast, f"/actor/{_hex(actor)}/forecast", horizon=horizon, max_cycles=max_cycles
         )
 
-    def quote(self, height: int, *, gas_limit: int | None = None, max_cycles: int | None = None) -> Quote:
+    def quote(
+        self,
+        height: int,
+        *,
+        gas_limit: int | None = None,
+        cell_limit: int | None = None,
+        max_cycles: int | None = None,
+    ) -> Quote:
         path = f"/quote/{whole_number(height, 'the height')}"
-        return self._node.get(Quote, path, gas_limit=gas_limit, max_cycles=max_cycles)
+        return self._node.get(Quote, path, gas_limit=gas_limit, cell_limit=cell_limit, max_cycles=max_cycles)
 
     def profile(
         self,
