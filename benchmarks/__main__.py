@@ -14,6 +14,7 @@ BENCHMARKS = (
     "durable",
     "sdk",
     "million",
+    "plans",
     "backlog",
     "metering",
     "unpaid",

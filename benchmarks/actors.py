@@ -47,8 +47,8 @@ def hold_far_timers(chain: Chain, count: int) -> None:
     hold_timers(chain, heights, actors=count // 1_000)
 
 
-def start_counters(chain: Chain) -> list[Address]:
-    counters = [chain.deploy(COUNTER) for _ in range(COUNTERS)]
+def start_counters(chain: Chain, source: str = COUNTER) -> list[Address]:
+    counters = [chain.deploy(source) for _ in range(COUNTERS)]
     chain.advance()
     for counter in counters:
         chain.call(counter, "start")

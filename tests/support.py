@@ -3,10 +3,12 @@
 import json
 from collections import Counter
 from contextlib import contextmanager
+from datetime import datetime
 
 import pytest
 
 from blocktimer import Reverted, envelope
+from blocktimer.primitives.address import DEPOSITS_ADDRESS
 from blocktimer.state import keys
 
 POLICIES = ("fifo", "aging", "auction")
@@ -67,6 +69,19 @@ def handle_timer(payload):
 
 def handle_message(payload):
     run(payload)
+"""
+
+TICKER = """
+def tick(payload):
+    fire = pvm_host.trigger()
+    pvm_host.emit_event("tick", b"%d %d" % (fire["slot"], fire["previous_slot"] or 0))
+
+def flaky(payload):
+    assert not pvm_host.get_state(b"broken"), "out of order"
+    tick(payload)
+
+def set_broken(payload):
+    pvm_host.set_state(b"broken", payload)
 """
 
 
@@ -173,6 +188,29 @@ def reverts(code, match=None):
     assert caught.value.code == code, str(caught.value)
 
 
+@contextmanager
+def refused(chain, code, match=None):
+    """The transaction fails, and changes no timer, booking or allowance."""
+    kinds = (*_TIMER_KEYS, "TIMER_OWNER", "ALLOWANCE")
+
+    def stored():
+        return [(key, chain._ledger.state.get(key)) for _, key in keys_left(chain, kinds)]
+
+    before = stored()
+    with reverts(code, match) as caught:
+        yield caught
+    assert stored() == before
+
+
+def slots_run(chain):
+    """The slots that `TICKER`'s good runs served."""
+    return [int(event.data.split()[0]) for event in chain.events("tick")]
+
+
+def at(utc):
+    return int(datetime.fromisoformat(f"{utc}Z").timestamp()) * 1_000
+
+
 _TIMER_KEYS = (
     *("CALENDAR", "CALENDAR_LOAD", "GLOBALBOX", "TIMER", "TIMER_BY_ACTOR", "TIMER_BY_CLIENT_NONCE"),
     *(
@@ -200,4 +238,5 @@ def assert_all_ended(chain):
     assert not any(int.from_bytes(counts[8:]) for _, counts in state.scan_prefix(keys.TIMER_OWNER))
     closed = Counter(event.timer_id for event in chain.events() if getattr(event, "closes", False))
     assert closed == Counter(event.timer_id for event in chain.events("TimerScheduled"))
+    assert chain.balance(DEPOSITS_ADDRESS) == 0
     assert sum(chain.balances().values()) + chain.burned == chain.minted
