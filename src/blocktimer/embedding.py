@@ -2,6 +2,7 @@
 
 from blocktimer.cron import schedules
 from blocktimer.cron.stage import run_stage
+from blocktimer.fees import allowances
 from blocktimer.fees.accounts import Accounts
 from blocktimer.fees.block import OpenBlock
 from blocktimer.fees.market import Prices, next_prices, starting_prices
@@ -55,6 +56,7 @@ __all__ = [
     "TimerRequests",
     "Transaction",
     "Trigger",
+    "allowances",
     "is_signed_by_sender",
     "next_prices",
     "note_change",

@@ -16,6 +16,7 @@ from tests.support import (
     refused,
     reverts,
     script,
+    slots_run,
     story,
 )
 
@@ -173,6 +174,20 @@ def test_a_repeat_books_each_next_slot_and_a_full_one_is_an_ordinary_run(policy)
     ]
     assert chain.events("BookingFailed")[0].code == "ERR_HEIGHT_FULL"
     assert_all_ended(chain)
+
+
+def test_a_late_repeat_books_the_next_block_and_no_grace_stops_that(chain):
+    ticker = chain.deploy(TICKER)
+    chain.call(ticker, "set_broken", "yes")
+    plan = {"height": 5, "every": 3, "times": 3, "missed": "all", "retries": 1, "retry_after": 4}
+    timer = chain.set_timer(ticker, "flaky", booked=True, **plan)
+    chain.advance_to(5)
+    chain.call(ticker, "set_broken")
+    chain.advance_to(9)
+    chain.update_timer(timer, grace=0)
+    assert chain.next_runs(timer, 5) == [8, 11]
+    chain.advance(10)
+    assert (heights(chain, "TimerFired"), slots_run(chain)) == ([5, 9, 10, 11], [5, 8, 11])
 
 
 def test_a_retry_is_an_ordinary_run(chain, puppet):

@@ -114,7 +114,7 @@ def test_a_search_is_paid_for_by_its_length_and_stops_with_the_gas():
         return chain._ledger.builder.receipts[-1].cycles_used
 
     plain = cycles(every_ms=60_000)
-    assert cycles(cron="* * * * *") - plain == 4_000 + 2 * 40
+    assert cycles(cron="* * * * *") - plain == 4_000 + 40
     assert cycles(cron="0 0 29 2 *") - plain > 4_000 + 40 * 80
     with reverts("ERR_OUT_OF_GAS"):
         puppet.run(do.set_timer("run", cron="0 0 */31 * 1#2"), gas_limit=100_000)

@@ -113,6 +113,24 @@ def test_the_older_calls_timers_have_a_status_too_and_the_trigger_that_they_had(
     assert "slot" not in puppet.told()[0]
 
 
+def test_a_watch_is_running_in_its_own_handler():
+    puppet = Puppet(chain := Chain())
+    watch = puppet.watch([b"k"])
+    puppet.run(do.update_timer(watch, payload=script(do.tell(do.timer(watch)))))
+    chain.advance()
+    puppet.run(do.set_state(b"k", b"v"))
+    chain.advance()
+    assert [terms["status"] for terms in (*puppet.told(), *puppet.run(do.timer(watch)))] == [
+        "running",
+        "watching",
+    ]
+
+
+def test_a_misspelt_call_is_pointed_to_the_new_one():
+    with pytest.raises(Reverted, match="did you mean 'set_timer'"):
+        Chain().deploy("def init():\n    pvm_host.set_timr('tick')")
+
+
 def test_a_query_may_read_but_not_change(executor):
     puppet = Puppet(chain := Chain(executor=executor))
     timer = puppet.set_timer(every=5)

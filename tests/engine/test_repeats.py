@@ -231,6 +231,19 @@ def test_a_new_repeat_may_go_by_the_other_unit(chain, ticker):
     assert_all_ended(chain)
 
 
+def test_a_repeat_that_is_moved_leaves_its_retry_behind(chain, ticker):
+    chain.call(ticker, "set_broken", "yes")
+    timer = chain.set_timer(ticker, "flaky", height=5, every=10, times=1, retries=1, retry_after=4)
+    chain.advance_to(5)
+    chain.call(ticker, "set_broken")
+    with refused(chain, "ERR_INVALID_PARAM", "raise times too"):
+        chain.update_timer(timer, every=20)
+    chain.update_timer(timer, every=20, times=2)
+    chain.advance(100)
+    assert [event.data for event in chain.events("tick")] == [b"26 5"]
+    assert_all_ended(chain)
+
+
 def test_an_older_timer_can_be_given_a_repeat_and_retries(chain, ticker):
     timer = chain.set_timeout(ticker, 50, envelope("tick"))
     chain.update_timer(timer, every=4, times=2, retries=1)

@@ -4,7 +4,7 @@ import marshal
 from contextlib import suppress
 
 from blocktimer import Reverted
-from blocktimer.ledger.transactions import TimerChanges, TimerOptions
+from blocktimer.ledger.transactions import TimerChanges, TimerOptions, TimerPlan
 from blocktimer.primitives.errors import HANDLER_RAISED
 from blocktimer.vm.sandbox import wire
 from blocktimer.vm.sandbox.builder.prices import TERMS
@@ -14,19 +14,26 @@ from tests.fuzz.values import changed
 from tests.vm.sandbox.test_messages import as_lists
 
 HANDLERS = ("ask", "end")
-NAMES = (*HANDLERS, "self", "access_limit", *TimerOptions.__struct_fields__, *TimerChanges.__struct_fields__)
+NAMES = (
+    *HANDLERS,
+    "self",
+    "access_limit",
+    *TimerOptions.__struct_fields__,
+    *TimerChanges.__struct_fields__,
+    *TimerPlan.__struct_fields__,
+)
 
 
 def seeds():
     actor, places = scene().actor, [[1, "ask", 0]]
     arguments = {
         **dict.fromkeys(("key", "prefix", "after", "domain", "data", "value", "payload"), b"key"),
-        **dict.fromkeys(("target", "to", "address"), actor),
+        **dict.fromkeys(("target", "to", "address", "owner", "sponsor"), actor),
         **dict.fromkeys(("name", "handler"), "handle_timer"),
         "height": 3,
-        "limit": 5,
+        **dict.fromkeys(("limit", "count", "per_blocks", "cell_limit"), 5),
         "amount": 1,
-        "cycles": 50_000,
+        **dict.fromkeys(("cycles", "gas_limit"), 50_000),
         "expires_at": 1 << 40,
         "keys": [b"k", [actor, b"key"]],
         "timer_id": scene().timer_id,

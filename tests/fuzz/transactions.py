@@ -14,7 +14,14 @@ from blocktimer.primitives.errors import InvalidTransaction
 from tests.fuzz.scene import CYCLES, scene
 from tests.fuzz.values import changed
 
-NAMES = (*tx.TimerOptions.__struct_fields__, *tx.TimerChanges.__struct_fields__, "ask", "end", "value")
+NAMES = (
+    *tx.TimerOptions.__struct_fields__,
+    *tx.TimerChanges.__struct_fields__,
+    *tx.TimerPlan.__struct_fields__,
+    "ask",
+    "end",
+    "value",
+)
 
 
 def actions():
@@ -37,6 +44,18 @@ def actions():
         tx.UpdateSchedule("tick", 2, calls, "end"),
         tx.RemoveSchedule("tick"),
         tx.Mint(actor, 5),
+        tx.SetTimer(
+            actor, "ask", tx.TimerPlan(every=1, times=2, booked=True), b"", tx.TimerOptions(retries=1)
+        ),
+        tx.SetTimer(actor, "ask", tx.TimerPlan(every_ms=700, missed="all", grace_ms=900, max_failures=1)),
+        tx.SetTimer(actor, "ask", tx.TimerPlan(cron="*/5 9-17 1,L JAN MON#2")),
+        tx.UpdateTimer(
+            timer_id, tx.TimerChanges(retry_after=2, cell_limit=9), tx.TimerPlan(every=2, grace=1)
+        ),
+        tx.PauseTimer(timer_id),
+        tx.ResumeTimer(timer_id),
+        tx.Sponsor(actor, 1 << 70, 2, 3),
+        tx.RevokeSponsor(actor),
     ]
 
 

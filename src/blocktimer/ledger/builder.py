@@ -113,6 +113,5 @@ class BlockBuilder:
 
     def _take_events(self) -> list[Event]:
         events, self.block.events = self.block.events, []
-        if events:
-            self.runtime.notices += advice.on_scheduling(self.block, self.runtime.actors, events)
+        self.runtime.notices += advice.on_scheduling(self.block, self.runtime.actors, events)
         return events

@@ -78,6 +78,12 @@ def height_past_horizon(height: int, *, latest: int) -> Rejected:
     )
 
 
+def no_run_left(timer_id: TimerId) -> Rejected:
+    return InvalidInput(
+        f"timer {short(timer_id)} has begun its last run, so it has no slot to move; raise times too"
+    )
+
+
 def watch_cannot_take(option: str) -> Rejected:
     return InvalidInput(f"a watch runs when its keys change, so it takes no {option}; leave that out")
 

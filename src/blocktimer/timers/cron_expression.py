@@ -32,9 +32,11 @@ class _Search(CronSim):
     """Reports each day that it looks at, as its time grows with those."""
 
     on_day: OnDay | None = None
+    _day: date | None = None
 
     def match_day(self, d: date) -> bool:
-        if self.on_day:
+        if self.on_day and d != self._day:
+            self._day = d
             self.on_day()
         return super().match_day(d)
 

@@ -35,7 +35,7 @@ def run_fire(table: TimerTable, runner: Runner, dispatch: Dispatch, deliver_seq:
 
     deliver_id = keccak256(u64(block.height) + state.root + timer.id + u64(timer.fire_seq))
     payload, plan = load_payload(state, timer), timer.plan
-    slot, following = _slots_of_run(table, timer, plan) if plan else (None, None)
+    slot, following = _slots_of_run(table, timer, plan, is_booked=bool(booking)) if plan else (None, None)
     trigger = Trigger(
         timer.kind, timer.id, deliver_id, deliver_seq, due_height, timer.fire_seq, timer.matched_keys,
         timer.matched_keys_cut, slot, plan.previous_slot if plan else None,
@@ -51,12 +51,12 @@ def run_fire(table: TimerTable, runner: Runner, dispatch: Dispatch, deliver_seq:
         table.remove(timer)
     del table.dispatched[timer.id]
 
-    table.in_last_run = None if goes_on else timer
+    table.running, table.is_last_run = timer, not goes_on
     run = partial(runner.fire, timer, payload, trigger)
     if plan and plan.cron:
         run = partial(_after_paying, block.rules.costs.cron_search, run)
     bill = run_on_deposit(block, deposit, run, held=True)
-    table.in_last_run = None
+    table.running = None
     if claim:
         allowances.give_back(state, timer.fee_payer, timer.owner, claim, deposit.amount - bill.fee)
 
@@ -87,10 +87,10 @@ def _call_off(table: TimerTable, dispatch: Dispatch) -> None:
             allowances.give_back(table.state, timer.fee_payer, timer.owner, dispatch.claim, deposit.amount)
 
 
-def _slots_of_run(table: TimerTable, timer: Timer, plan: Plan) -> tuple[int, int | None]:
+def _slots_of_run(table: TimerTable, timer: Timer, plan: Plan, *, is_booked: bool) -> tuple[int, int | None]:
     """Moves the plan to the slot that this run serves. Gives that, and the next if there is to be one."""
     now = slots.now(table.block, timer)
-    if now > timer.expires_at and (oldest := slots.first_in_grace(timer, plan, now)):
+    if now > timer.expires_at and not is_booked and (oldest := slots.first_in_grace(timer, plan, now)):
         table.block.events.append(lifecycle.skipped(table, timer, plan, oldest))
         plan.slot = oldest
     plan.slot, following = slots.serve(timer, plan, now)

@@ -53,7 +53,7 @@ def survives_drop(timer: Timer, following: int | None) -> bool:
 def drop_run(table: TimerTable, timer: Timer, plan: Plan, following: int) -> None:
     """Give up the waiting run of a repeat, and go on with a later slot."""
     table.dequeue(timer)
-    _give_up_retry(timer, plan)
+    give_up_retry(timer, plan)
     plan.drops += 1
     slots.move_to(timer, plan, following)
     if has_failed_too_often(plan):
@@ -76,7 +76,7 @@ def pause(table: TimerTable, timer: Timer, cause: PauseCause, required: int = 0,
     deadlines.remove(table.state, timer)
     table.dequeue(timer)
     if timer.plan is not None:
-        _give_up_retry(timer, timer.plan)
+        give_up_retry(timer, timer.plan)
     elif timer.is_watch:
         timer.matched_keys, timer.matched_keys_cut, timer.retry_count = (), False, 0
     else:
@@ -126,6 +126,6 @@ def _slot_on_resuming(table: TimerTable, timer: Timer, charge: Charge) -> int | 
     return slots.first_after(timer, plan, slots.now(block, timer), lambda: charge(costs.cron_day))
 
 
-def _give_up_retry(timer: Timer, plan: Plan) -> None:
+def give_up_retry(timer: Timer, plan: Plan) -> None:
     if timer.retry_count:
         count_run(timer, plan, plan.slot, ok=False)

@@ -31,14 +31,16 @@ def _served(block: OpenBlock, timer: Timer, plan: Plan, most: int, charge: Charg
     pace = block.block_time_ms if timer.is_clock else 1
     blocks_ahead = max(0, timer.height - block.height) if timer.height else int(block.timer_phase_begun)
     moment, on_day = slots.now(block, timer) + pace * blocks_ahead, partial(charge, costs.cron_day)
+    is_booked = timer.booking is not None
     # Only a grace shorter than a block drops more slots than this.
     for _ in range(2 * most + limits.drops_in_a_row):
         charge(costs.read if plan.cron is None else costs.cron_search)
         moment = slots.on_the_beat(timer, moment, plan.slot, pace)
-        following = slots.first_in_grace(timer, plan, moment, on_day)
+        following = plan.slot if is_booked else slots.first_in_grace(timer, plan, moment, on_day)
         if following is not None and following <= moment and not slots.is_stale_retry(timer, plan, moment):
             plan.slot, plan.drops = following, 0
             served, following = slots.serve(timer, plan, moment, on_day)
+            is_booked = plan.books
             yield served
         else:
             plan.drops += 1

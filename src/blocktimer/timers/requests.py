@@ -184,9 +184,13 @@ class TimerRequests:
 
     def find(self, timer_id: object) -> Timer | None:
         """A live timer, also the one that has left the state for its last run."""
+        running = self._table.running
         if self._is_in_last_run(timer_id):
-            return self._table.in_last_run
-        return find_timer(self._state, parse_timer_id(timer_id))
+            return running
+        timer = find_timer(self._state, parse_timer_id(timer_id))
+        if timer and running and timer.id == running.id and timer.status == "watching":
+            timer.status = "running"
+        return timer
 
     def extend_timer(
         self, caller: Address, timer_id: object, expires_at: object, *, by_governance: bool = False
@@ -251,5 +255,5 @@ class TimerRequests:
             raise refusals.dead_letter(timer.id)
 
     def _is_in_last_run(self, timer_id: object) -> bool:
-        running = self._table.in_last_run
+        running = self._table.running if self._table.is_last_run else None
         return running is not None and running.id == parse_timer_id(timer_id)

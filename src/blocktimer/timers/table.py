@@ -21,8 +21,10 @@ class TimerTable:
         """Chosen in this block and not yet run, with whether each has given its places back."""
         self.revised: set[TimerId] = set()
         """Those that a request may have changed in this block, and that must be read again."""
-        self.in_last_run: Timer | None = None
-        """The timer whose handler runs, if it has left the state for that."""
+        self.running: Timer | None = None
+        """The timer whose handler runs."""
+        self.is_last_run = False
+        """Whether that has left the state for good."""
 
     def insert(self, timer: Timer, payload: bytes, *, due_height: int | None, is_new: bool) -> None:
         """Store a timer that has no plan. A watch starts with no fire, and so with no due height."""

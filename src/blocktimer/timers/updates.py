@@ -8,7 +8,7 @@ from blocktimer.primitives.checks import byte_string
 from blocktimer.rules import plan_refusals, refusals
 from blocktimer.rules.versions import Rules
 from blocktimer.state import keys
-from blocktimer.timers import announce, calendar, planning
+from blocktimer.timers import announce, calendar, lifecycle, planning
 from blocktimer.timers import options as checked
 from blocktimer.timers.options import Options
 from blocktimer.timers.record import Timer, save_timer
@@ -62,10 +62,21 @@ def _apply_slots(block: OpenBlock, new: Timer, changes: Options, charge: Charge)
     if new.is_watch and of_a_plan:
         raise plan_refusals.watch_cannot_take(min(of_a_plan))
     if new.plan or of_a_plan:
-        planning.plan_again(block, new, changes, charge)
+        _plan_again(block, new, changes, charge)
     elif "due_height" in changes:
         return planning.not_in_the_past(block, new, checked.block_height(changes["due_height"]))
     return new.height
+
+
+def _plan_again(block: OpenBlock, new: Timer, changes: Options, charge: Charge) -> None:
+    """A retry belongs to its slot. Only a single timer, which has no other, takes one along when it moves."""
+    leaves_slot = not changes.keys().isdisjoint(_MOVES if new.repeats else planning.REPEATS)
+    if leaves_slot and new.plan:
+        lifecycle.give_up_retry(new, new.plan)
+    elif leaves_slot:
+        new.retry_count = 0
+    if planning.plan_again(block, new, changes, charge).runs_left == 0 and leaves_slot:
+        raise plan_refusals.no_run_left(new.id)
 
 
 def _apply_payload(block: OpenBlock, new: Timer, value: object) -> bytes:

@@ -24,6 +24,7 @@ def _ask(call, *arguments, **options):
 def _end_with(*reply):
     STEPS.dumps = lambda *_: marshal.dumps(reply, 2)
 """
+_ASKING_ABOUT = "timer = pvm_host.set_timer('go', {})\nasked = _message({})"
 _AGAIN = """
 def _again():
     return pvm_host.call_actor(pvm_host.self_address(), "go")
@@ -271,6 +272,31 @@ QUESTIONS = {
         "ask_host(asked)",
         "asked = _message('schedule_timer', 99, b'{\"a\":[%s1]}' % (b'[],' * 40), retries=-1)",
     ),
+    "endless searches for no match": _forever(
+        "ask_host(asked)", "asked = _message('set_timer', 'go', b'', None, None, cron='0 0 */31 * 1#2')"
+    ),
+    "endless dense cron expressions": _forever(
+        "ask_host(asked)",
+        "asked = _message('set_timer', 'go', b'', None, None, cron='*,' * 59 + '* * * * *', retries=-1)",
+    ),
+    "endless previews": _forever(
+        "ask_host(asked)", _ASKING_ABOUT.format("every=1", "'next_runs', timer, 1_000")
+    ),
+    "endless previews of a dense cron expression": _forever(
+        "ask_host(asked)", _ASKING_ABOUT.format("cron='*,' * 59 + '* * * * *'", "'next_runs', timer, 1_000")
+    ),
+    "endless reads of a timer": _forever(
+        "ask_host(asked)", _ASKING_ABOUT.format("every=9", "'timer', timer")
+    ),
+    "endless pauses": _forever(
+        "ask_host(asked), ask_host(resumed)",
+        _ASKING_ABOUT.format("every=9", "'pause_timer', timer")
+        + "\nresumed = _message('resume_timer', timer)",
+    ),
+    "endless new repeats": _forever(
+        "ask_host(asked)", _ASKING_ABOUT.format("every=9", "'update_timer', timer, every=5")
+    ),
+    "endless grants": _forever("ask_host(asked)", "asked = _message('sponsor', bytes(20), 1)"),
     "endless empty lists": _forever("ask_host(asked)", "asked = _message(-3, [[]] * 5_000)"),
     "endless long integers": _forever("ask_host(asked)", "asked = _message(-3, [1 << 4_000] * 50)"),
     "endless long text": _forever("ask_host(asked)", "asked = _message(-3, 'a\\u20ac\\xe9' * 200_000)"),

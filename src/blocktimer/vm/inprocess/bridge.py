@@ -1,6 +1,7 @@
 """This executor's side of `vm.actor`: the tools that it lends, and `pvm_host` as a module."""
 
 from collections.abc import Callable
+from functools import cache
 from types import ModuleType
 from typing import Any, NoReturn, TypeVar, cast
 
@@ -76,12 +77,10 @@ TOOLS = Tools(
 _FOR_ACTORS = {name: share(value, name) for name, value in pvm_host.FOR_ACTORS.items()}
 
 
-def _later_call(name: str) -> Any:
+@cache
+def _later_calls(lacking: frozenset[str]) -> dict[str, Any]:
     """What protocol 1 lacks is as absent there as it was in release 1, at the same price and in its words."""
-    frame = running.frame
-    if name in pvm_host.ADDED_LATER and (frame is None or name not in frame.rules.lacks):
-        return _FOR_ACTORS[name]
-    return None
+    return {name: _FOR_ACTORS[name] for name in sorted(pvm_host.ADDED_LATER - lacking)}
 
 
 def upgrade_behind(error: BaseException) -> str | None:
@@ -95,7 +94,7 @@ ACTOR_VIEW = ReadOnlyModule(
     "pvm_host",
     {name: value for name, value in _FOR_ACTORS.items() if name not in pvm_host.ADDED_LATER},
 )
-late_names[id(ACTOR_VIEW)] = _later_call
+late_names[id(ACTOR_VIEW)] = lambda: _later_calls(running.frame.rules.lacks if running.frame else frozenset())
 SDK_VIEW = share(ModuleType("pvm_host"))
 vars(SDK_VIEW).update(
     {name: share(value) for name, value in pvm_host.FOR_THE_SDK.items() if name not in pvm_host.ADDED_LATER}

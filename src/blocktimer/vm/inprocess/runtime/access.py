@@ -1,7 +1,7 @@
 """Which attributes an actor may read and write."""
 
 from abc import ABCMeta
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from types import FunctionType, MethodType, ModuleType, TracebackType
 from typing import Any, NoReturn
 
@@ -36,8 +36,8 @@ _OUTLIVE_A_CALL = (type, FunctionType)
 
 shared_objects: dict[int, object] = {}
 """Everything that a module or the builtins hand to every actor, by id."""
-late_names: dict[int, Callable[[str], Any]] = {}
-"""By a module's id, what finds the names that depend on the running frame's protocol version."""
+late_names: dict[int, Callable[[], Mapping[str, Any]]] = {}
+"""By a module's id, what gives the further names that it has under the running frame's protocol version."""
 
 
 def is_hidden(name: str) -> bool:
@@ -66,11 +66,11 @@ class ReadOnlyModule(ModuleType):
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
-        if (find := late_names.get(id(self))) and (value := find(name)) is not None:
-            return value
+        if name in (later := late_names.get(id(self), dict)()):
+            return later[name]
         if running.frame is not None:
             charge(costs.SUGGESTION)
-        remedy = remedy_for(self.__name__, name, self.__all__)
+        remedy = remedy_for(self.__name__, name, (*self.__all__, *later))
         raise AttributeError(f"{self.__name__}.{name} is not available to actors; {remedy}")
 
     def __setattr__(self, name: str, value: object = None) -> NoReturn:
