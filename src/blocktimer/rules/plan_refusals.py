@@ -176,6 +176,13 @@ def too_late_to_pause(timer_id: TimerId) -> Rejected:
 # Sponsors.
 
 
+def needs_an_allowance(*, payer: Address, owner: Address) -> Rejected:
+    return InvalidInput(
+        f"fee_payer {short(payer)} gives {short(owner)} no allowance, which a repeat or a booking needs; "
+        "have it call sponsor(owner, limit) before the timer is set, or let the owner pay"
+    )
+
+
 def sponsors_itself() -> Rejected:
     return InvalidInput("an account pays for its own timers without an allowance; name another owner")
 

@@ -153,8 +153,8 @@ def payer_has_not_agreed(*, payer: Address, sender: Address) -> Rejected:
 
 
 def payer_funds_one_fire() -> Rejected:
-    problem = "a fee_payer other than the owner funds one fire, so no watch{} or retries; let the owner pay"
-    return InvalidInput(problem.format(", repeat, booking") + _OR_SPONSOR).first_worded(problem.format(""))
+    problem = "a fee_payer other than the owner funds one fire, so no watch or retries; let the owner pay"
+    return InvalidInput(problem + _OR_SPONSOR).first_worded(problem)
 
 
 def bad_watch_keys(most: int) -> Rejected:

@@ -13,7 +13,7 @@ from blocktimer.primitives.checks import (
     storage_key,
     whole_number,
 )
-from blocktimer.rules import refusals
+from blocktimer.rules import plan_refusals, refusals
 from blocktimer.rules.params import LANES
 from blocktimer.timers.record import Timer, WatchKey
 from blocktimer.timers.routing import may_be_json, route
@@ -120,26 +120,24 @@ def apply_terms(
     if timer.is_sponsored:
         timer.on_allowance = allowances.standing(block, timer.fee_payer, timer.owner) is not None
         if not timer.on_allowance:
-            _check_signer_pays(timer, tx_sender)
+            check_signer_pays(timer, tx_sender)
 
 
 def latest_expiry(block: OpenBlock) -> int:
     return min(block.height + block.params.max_ttl_blocks, MAX_HEIGHT)
 
 
-def _check_signer_pays(timer: Timer, tx_sender: Address | None) -> None:
+def check_signer_pays(timer: Timer, tx_sender: Address | None) -> None:
+    """A signature agrees to one fire. A booking burns money at once, and could be made again and again."""
     if is_reserved(timer.fee_payer):
         raise refusals.reserved_payer(timer.fee_payer)
+    if timer.plan and (timer.plan.repeats or timer.plan.books):
+        raise plan_refusals.needs_an_allowance(payer=timer.fee_payer, owner=timer.owner)
     if tx_sender is None:
         raise refusals.payer_outside_transaction(timer.fee_payer)
     if timer.fee_payer != tx_sender:
         raise refusals.payer_has_not_agreed(payer=timer.fee_payer, sender=tx_sender)
-    check_is_one_fire(timer)
-
-
-def check_is_one_fire(timer: Timer) -> None:
-    """All that a signature agrees to. A booking burns money at once, and could be made again and again."""
-    if timer.is_watch or timer.retries or timer.repeats or (timer.plan and timer.plan.books):
+    if timer.is_watch or timer.retries:
         raise refusals.payer_funds_one_fire()
 
 

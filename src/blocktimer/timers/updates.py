@@ -37,7 +37,7 @@ def apply(table: TimerTable, old: Timer, changes: Options, charge: Charge) -> No
         raise refusals.payer_agreed_as_is(old.fee_payer)
     due_height = _apply_slots(block, new, changes, charge)
     if is_signers:
-        checked.check_is_one_fire(new)
+        checked.check_signer_pays(new, old.fee_payer)
     payload = _apply_payload(block, new, changes["payload"]) if "payload" in changes else None
 
     if payload is not None:
