@@ -1,9 +1,12 @@
 import pytest
+from msgspec.structs import replace
 
 from blocktimer.abci.queries import verify_query
+from blocktimer.fees.allowances import decode_allowance
+from blocktimer.ledger.transactions import Sponsor
 from blocktimer.primitives.errors import InvalidProof
 from blocktimer.state import keys
-from tests.abci.support import timeout
+from tests.abci.support import ALICE, COUNTER, GENESIS, signed, timeout
 
 
 def proof_of(replica, path, data):
@@ -38,6 +41,16 @@ def test_a_query_does_not_see_a_block_that_is_not_committed(replica):
     assert replica.ask("query", path=b"/timer", data=timer_id, height=1).value != b""
 
 
+def test_an_allowance_is_proven_for_its_sponsor_and_owner_and_not_the_other_way_round(new_replica):
+    (replica := new_replica()).init(replace(GENESIS, params={"protocol_version": 2}))
+    app_hash = replica.run(signed(Sponsor(COUNTER, 7), 0)).app_hash
+    given, none = (
+        verify_query(app_hash, "/allowance", pair, proof_of(replica, "/allowance", pair))
+        for pair in (ALICE.address + COUNTER, COUNTER + ALICE.address)
+    )
+    assert (decode_allowance(given).limit, none) == (7, None)
+
+
 def test_any_state_key_can_be_proven(replica):
     app_hash = replica.run().app_hash
     proven = verify_query(app_hash, "/store", keys.PARAMS, proof_of(replica, "/store", keys.PARAMS))
@@ -49,6 +62,7 @@ def test_any_state_key_can_be_proven(replica):
     [
         ({"path": b"/\xff\x1b"}, "there is no query"),
         ({"path": b"/timer", "data": b"short"}, "32 bytes"),
+        ({"path": b"/allowance", "data": COUNTER}, "named by 40 bytes"),
         ({"path": b"/store"}, "a state key has"),
         ({"path": b"/store", "data": bytes(5_000)}, "a state key has"),
         ({"path": b"/store", "data": b"P", "height": 9}, "only the last block"),

@@ -165,6 +165,33 @@ def test_metrics_count_fires_lateness_and_cron():
     assert found["cron_execute_ready_schedules_seconds_sum",] > 0
 
 
+def test_metrics_count_pauses_skips_and_bookings():
+    with run_node(params={"max_intake_per_block": 1}) as node:
+        client, poor = node.client, node.client.account("poor", COIN)
+        actor = client.deploy(NOTES)
+        client.set_timer(actor, "size", every=2, sender=poor)
+        client.set_timer(actor, "fail", every=2, max_failures=1)
+        client.set_timer(actor, "size", every_ms=60_000, grace_ms=1_000)
+        client.set_timer(actor, "size", at_ms=client.time_ms + 70_000)
+        for height in (20, 90):
+            client.set_timer(actor, "size", height=height, booked=True, gas_limit=50_000)
+        client.advance_to(19)
+        client.warp(seconds=80)
+        client.advance()
+        found, fires, bookings = samples(node), client.events("TimerFired"), client.events("TimerBooked")
+        (waiting,) = (timer for timer in client.timers() if timer.kind == "CLOCK" and not timer.repeats)
+        assert found["time_seconds",] == client.time_ms / 1_000
+        assert found["clock_lag_seconds",] == (client.time_ms - waiting.slot) / 1_000 > 0
+    pauses = {key[1]: count for key, count in found.items() if key[0] == "timer_pauses_total"}
+    assert pauses == {"owner": 0, "failures": 1, "unfunded": 1, "starved": 0}
+    named = [found["events_total", name] for name in ("TimerSkipped", "TimerBooked", "BookingFailed")]
+    assert named == [1, 2, 0]
+    assert found["booking_premiums_total",] == sum(booking.premium for booking in bookings)
+    assert found["booking_deposits",] == bookings[1].deposit
+    assert (found["booked_cycles",], found["lane_cycles_used",]) == (50_000, 0)
+    assert found["fire_cycles_total",] == sum(fire.cycles_used for fire in fires) > fires[0].cycles_used
+
+
 def test_schedule_names_beyond_the_bound_share_one_label():
     address = "0x" + "11" * 20
     schedules = [GenesisSchedule(name=f"s{n}", period=1, msgs=[(address, '{"size":0}')]) for n in range(130)]

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from blocktimer.abci.schema import Message
+from blocktimer.fees.allowances import allowance_key
 from blocktimer.ledger.blocks import Header
 from blocktimer.ledger.machine import Ledger
-from blocktimer.primitives.address import parse_timer_id
+from blocktimer.primitives.address import ADDRESS_BYTES, parse_timer_id
 from blocktimer.primitives.codec import Decoder, encode
 from blocktimer.primitives.errors import InvalidInput, InvalidProof, NotFound
 from blocktimer.state import Proof, verify_proof
@@ -35,9 +36,18 @@ def answer_query(sealed: Ledger, request: Message) -> dict[str, Any]:
 def state_key(path: str, data: bytes) -> bytes:
     if path == "/timer":
         return timer_key(parse_timer_id(data))
+    if path == "/allowance":
+        if len(data) != 2 * ADDRESS_BYTES:
+            raise InvalidInput(
+                f"an allowance is named by 40 bytes, not {len(data):,}; give the sponsor's address, then the owner's"
+            )
+        return allowance_key(data[:ADDRESS_BYTES], data[ADDRESS_BYTES:])
     if path == "/store":
         return data
-    raise NotFound(f"there is no query {path[:80]!r}; use /timer with a timer's id, or /store with a key")
+    raise NotFound(
+        f"there is no query {path[:80]!r}; use /timer with a timer's id, "
+        "/allowance with two addresses, or /store with a key"
+    )
 
 
 def verify_query(app_hash: bytes, path: str, data: bytes, steps: Sequence[tuple[str, bytes]]) -> bytes | None:

@@ -14,7 +14,7 @@ from blocktimer.primitives.text import printable
 REFUSED, REVERTED = 1, 2
 """CometBFT's codes are numbers. The `ERR_` code goes in the codespace."""
 
-_INDEXED = frozenset({"timer_id", "actor", "owner", "schedule"})
+_INDEXED = frozenset({"timer_id", "actor", "owner", "sponsor", "schedule"})
 _MAX_LOG_CHARACTERS = 2_000
 
 

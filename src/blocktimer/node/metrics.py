@@ -1,8 +1,10 @@
 """Prometheus metrics. Counters follow the blocks; gauges are read from the chain when it is scraped."""
 
+import collections
 from collections.abc import Iterator
 from contextlib import contextmanager
 from time import perf_counter
+from typing import get_args
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 
@@ -10,8 +12,10 @@ from blocktimer.cron.schedules import all_schedules
 from blocktimer.ledger.blocks import Block
 from blocktimer.ledger.machine import Ledger
 from blocktimer.primitives import events
+from blocktimer.primitives.address import DEPOSITS_ADDRESS
+from blocktimer.primitives.execution import PauseCause
 from blocktimer.primitives.text import printable
-from blocktimer.timers import calendar
+from blocktimer.timers import calendar, clock
 
 MAX_SCHEDULE_LABELS = 100
 OTHER_SCHEDULES = ""  # No schedule can have this name.
@@ -24,14 +28,23 @@ class Metrics:
     def __init__(self) -> None:
         self._registry = CollectorRegistry()
         self._height = self._gauge("height", "The last sealed block")
+        self._time = self._gauge("time_seconds", "The last sealed block's time, since 1970")
+        self._clock_lag = self._gauge(
+            "clock_lag_seconds", "Age of the oldest slot that no block has taken in"
+        )
         self._backlog = self._gauge("timer_backlog", "Timers that are due and still wait")
-        self._lane_used = self._gauge("lane_cycles_used", "Cycles that the last block's fires used")
+        self._lane_used = self._gauge("lane_cycles_used", "Cycles that the last block's lane used")
         self._lane_size = self._gauge("lane_cycles", "Cycles that a block's fires may use")
+        self._booked = self._gauge("booked_cycles", "Gas limits of the last block's booked runs")
+        self._deposits = self._gauge("booking_deposits", "Units held for booked runs")
         self._basefee = self._gauge("basefee", "The next block's basefees, in units", "meter")
         self._schedules = self._gauge("cron_schedule_count", "Active schedules")
         self.pending_transactions = self._gauge("mempool_transactions", "Transactions that wait for a block")
         self.pending_bytes = self._gauge("mempool_bytes", "Size of the transactions that wait")
-        self._lane_total = self._counter("fire_cycles", "Cycles that fires have used")
+        self._fire_cycles = self._counter("fire_cycles", "Cycles that fires have used, booked or not")
+        self._events = self._counter("events", "Events in blocks", "name")
+        self._pauses = self._counter("timer_pauses", "Pauses", "cause")
+        self._premiums = self._counter("booking_premiums", "Units burned as premiums of bookings")
         self._transactions = self._counter("transactions", "Transactions in blocks", "outcome")
         self._fires = self._counter("timer_fires", "Fires", "outcome")
         self._removals = self._counter("timer_removals", "Timers and fires removed without a run", "reason")
@@ -46,6 +59,10 @@ class Metrics:
             self._transactions.labels(outcome)
         for reason in events.REMOVALS:
             self._removals.labels(reason)
+        for name in events.EVENT_NAMES:
+            self._events.labels(name)
+        for cause in get_args(PauseCause):
+            self._pauses.labels(cause)
         self._schedule_labels: set[str] = set()
         self._cron_seconds = 0.0
 
@@ -60,25 +77,36 @@ class Metrics:
         self._block_time.observe(seconds)
         if block is None:
             return
-        self._lane_total.inc(block.summary.lane.cycles_used)
         for receipt in block.body.receipts:
             self._transactions.labels("ok" if receipt.ok else "failed").inc()
-        cron_ran = False
+        names = collections.Counter[str]()
         for event in block.body.events():
+            names[event.name] += 1
             if isinstance(event, events.TimerFired):
                 self._fires.labels("ok" if event.ok else "failed").inc()
                 self._lateness.observe(event.height - event.due_height)
+                self._fire_cycles.inc(event.cycles_used)
+            elif isinstance(event, events.TimerPaused):
+                self._pauses.labels(event.cause).inc()
+            elif isinstance(event, events.TimerBooked):
+                self._premiums.inc(event.premium)
             elif isinstance(event, events.ScheduleExecuted):
-                cron_ran = True
                 self._runs.labels(self._label(event.schedule), str(event.ok).lower()).inc()
             elif isinstance(event, events.TimerEvent) and event.removal:
                 self._removals.labels(event.removal).inc()
-        if cron_ran:
+        for name, count in names.items():
+            self._events.labels(name).inc(count)
+        if events.ScheduleExecuted.__name__ in names:
             self._cron_time.observe(cron_seconds)
 
     def render(self, ledger: Ledger) -> bytes:
         prices, summary = ledger.next_block().prices, ledger.history.summary(ledger.height)
         self._height.set(ledger.height)
+        self._time.set(ledger.time_ms / 1_000)
+        slot = clock.first_slot(ledger.state)
+        self._clock_lag.set(0 if slot is None else max(0, ledger.time_ms - slot) / 1_000)
+        self._booked.set(summary.lane.booked_cycles if summary else 0)
+        self._deposits.set(ledger.accounts.balance(DEPOSITS_ADDRESS))
         self._backlog.set(calendar.backlog(ledger.state))
         self._lane_used.set(summary.lane.cycles_used if summary else 0)
         self._lane_size.set(ledger.params.lane_cycles)

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from blocktimer.ledger import history
 from blocktimer.ledger.folder import check_same_executor, check_same_params, is_blank, open_ledger
 from blocktimer.ledger.genesis import Genesis, parse_genesis, starting_params, with_guest, with_version
-from blocktimer.ledger.identity import load_identity
+from blocktimer.ledger.identity import Identity, load_identity
 from blocktimer.ledger.signing import is_signed_by_sender
 from blocktimer.node.api.app import create_app
 from blocktimer.node.api.dev import dev_routes
@@ -46,7 +46,7 @@ def open_node(
     executor: str | None = None,
     host: str = DEFAULT_HOST,
     port: int = 0,
-    block_seconds: float = 1,
+    block_seconds: float | None = None,
     keep_blocks: int | None = None,
     bounds: Bounds | None = None,
 ) -> Iterator[SingleNode]:
@@ -62,7 +62,7 @@ def open_node(
         raise InvalidInput(
             "a dev node has well-known keys, so it stays on loopback; for --host, give a --genesis"
         )
-    if not dev and not block_seconds:
+    if not dev and block_seconds == 0:
         raise InvalidInput("only a dev node can wait to be told to mine; give a block time above 0")
     with (
         listen(host, port) as listener,
@@ -79,8 +79,16 @@ def open_node(
         controls = DevControls(core, mempool, producer) if dev else None
         adopted = controls is not None and controls.adopt_chain()
         app = create_app(core, mempool, more_routes=[dev_routes(controls)] if controls else [])
+        if block_seconds is None:
+            block_seconds = _usual_pace(ledger.identity)
         with producer.running(block_seconds), GuestPreparer(core).running():
             yield SingleNode(app, core, listener, adopted)
+
+
+def _usual_pace(identity: Identity) -> float:
+    """The genesis's. A dev chain's time follows its height, so a long beat need keep no caller waiting."""
+    seconds = identity.block_time_ms / 1_000
+    return min(seconds, 1) if identity.dev else seconds
 
 
 def running(node: SingleNode) -> AbstractContextManager[str]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from blocktimer.abci.testnet import cometbft
 from blocktimer.abci.testnet.ports import HOST
-from blocktimer.ledger.genesis import Genesis
+from blocktimer.ledger.genesis import Genesis, parse_genesis
 
 MIB = 1024 * 1024
 
@@ -41,6 +41,10 @@ class Home:
     def validator(self) -> dict[str, Any]:
         key = json.loads((self.cometbft / "config" / "priv_validator_key.json").read_bytes())
         return {"address": key["address"], "pub_key": key["pub_key"], "power": "10", "name": self.path.name}
+
+    def block_seconds(self) -> float:
+        chain = json.loads(self.genesis_file.read_bytes())["app_state"]
+        return parse_genesis(json.dumps(chain).encode()).block_time_ms / 1_000
 
     def write_config(self, settings: Settings) -> None:
         lines = [f"{key} = {json.dumps(value)}\n" for key, value in settings.items()]
@@ -90,6 +94,8 @@ def node_settings(
         "mempool.max_tx_bytes": 2 * MIB,
         "mempool.max_txs_bytes": 128 * MIB,
         "mempool.recheck_timeout": "10s",
+        # Only a block can find that a timer is due, by height or by the clock.
+        "consensus.create_empty_blocks": True,
         "consensus.timeout_commit": f"{round(block_time * 1_000)}ms",
         "consensus.timeout_propose": "1s",
         "consensus.timeout_prevote": "200ms",

@@ -35,16 +35,18 @@ class Testnet:
         validators: int | None = None,
         *,
         port: int = 0,
-        block_time: float = 1.0,
+        block_time: float | None = None,
         genesis: Genesis | None = None,
         executor: str | None = None,
         program: Path | None = None,
         snapshot_interval: int = SNAPSHOT_INTERVAL,
         keep_snapshots: int = KEEP_SNAPSHOTS,
     ) -> None:
-        """`port` is the first API's, and 0 takes free ones. `layout.choose_executor` has the default."""
+        """`port` is the first API's, and 0 takes free ones. `layout.choose_executor` has the default.
+
+        `block_time` is in seconds, and by default the genesis's `block_time_ms`.
+        """
         self.path, self.program = path.absolute(), cometbft.find_cometbft(program)
-        self._block_time = block_time
         self._options = [f"--snapshot-interval={snapshot_interval}", f"--keep-snapshots={keep_snapshots}"]
         count = layout.count_nodes(self.path, validators)
         self.executor = layout.choose_executor(self.path, genesis, executor)
@@ -55,6 +57,7 @@ class Testnet:
             self.keys = layout.read_keys(self.path)
             """The private keys of the funded accounts, by name."""
             self.nodes = [self._node(layout.home(self.path, i), api) for i, api in enumerate(api_ports)]
+            self._block_time = self.nodes[0].home.block_seconds() if block_time is None else block_time
             self._children = Children()
         except BaseException:
             os.close(self._lock)
