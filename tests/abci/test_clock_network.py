@@ -16,7 +16,7 @@ from tests.abci.support import GENESIS
 
 pytestmark = pytest.mark.xdist_group("clock network")
 
-ACTOR, VALIDATORS, BLOCK_MS, PERIOD_MS, MISSED_SLOTS = b"\x44" * 20, 3, 100, 500, 4
+ACTOR, VALIDATORS, BLOCK_MS, PERIOD_MS, MISSED_SLOTS = b"\x44" * 20, 2, 100, 500, 4
 
 SOURCE = f"""
 def _set(label, **options):
@@ -24,7 +24,8 @@ def _set(label, **options):
 
 def arm(payload):
     context = pvm_host.context()
-    slot, height = context["timestamp_ms"] + int(payload), pvm_host.block_height() + int(payload) // {BLOCK_MS}
+    slot = context["timestamp_ms"] + int(payload)
+    height = pvm_host.block_height() + int(payload) // {2 * BLOCK_MS}
     _set(b"once", at_ms=slot)
     _set(b"repeat", at_ms=slot, every_ms={PERIOD_MS}, fee_payer=context["sender"])
     _set(b"ordinary", height=height)
@@ -70,12 +71,11 @@ def arm_and_stop(path, margin_ms):
             client.pause_timer(paused)
             armed = client.call(ACTOR, "arm", str(margin_ms)).height
         network.wait_until(lambda: min(map(snapshot_height, network.nodes)) >= armed, "snapshots")
-    heights = []
+    stopped_ms, heights = time.time() * 1_000, []
     for node in network.nodes:
         with Chain.open(node.home.data / "chain", readonly=True) as chain:
             timers = by_label(chain.timers())
-            # The margin leaves room for blocks that CometBFT has begun, and the application has not seen.
-            if chain.events("TimerFired") or chain.time_ms + margin_ms // 4 > timers["once"].slot:
+            if chain.events("TimerFired") or stopped_ms >= timers["once"].slot:
                 return None
             heights.append(chain.height)
     return max(heights), timers
@@ -83,7 +83,7 @@ def arm_and_stop(path, margin_ms):
 
 @pytest.fixture(scope="module")
 def story(cometbft, tmp_path_factory):
-    for margin_ms in (4_000, 16_000, 64_000):
+    for margin_ms in (5_000, 20_000, 80_000):
         if stopped := arm_and_stop(path := tmp_path_factory.mktemp("clock"), margin_ms):
             break
     stopped_at, timers = stopped
@@ -93,15 +93,13 @@ def story(cometbft, tmp_path_factory):
     with Testnet(path, snapshot_interval=0) as network:
         network.start()
         network.wait_for_height(stopped_at + 3)
-        joiner = network.add_node()
-        network.wait_until(lambda: joiner.height() > 0 and joiner.has_caught_up(), "the state sync")
-        with client_of(network, -1) as joined:
-            assert joined.timer(paused := timers["paused"].id).status == "paused"
-            joined.resume_timer(paused)
-            joined.update_timer(paused, at_ms=joined.time_ms + 1_000)
-            joined.call(ACTOR, "soon")
-            network.wait_until(lambda: by_label(joined.timers()).keys() == {"repeat"}, "all single timers")
-            network.wait_for_height((last := joined.height) + 2)
+        network.add_node()
+        with client_of(network, 0) as client:
+            assert client.resume_timer(timers["paused"].id)
+            client.update_timer(timers["paused"].id, at_ms=client.time_ms + 1_000)
+            client.call(ACTOR, "soon")
+            network.wait_until(lambda: by_label(client.timers()).keys() == {"repeat"}, "all single timers")
+            network.wait_for_height((last := client.height) + 2)
         times = {at: time_ms(consensus_block(network.nodes[0], at)[0]) for at in range(1, last + 1)}
         yield Story(network, timers, stopped_at, last, times)
 

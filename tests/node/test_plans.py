@@ -45,6 +45,10 @@ def test_the_new_reads_give_what_the_chain_in_the_folder_gives(tmp_path):
         client.update_timer(timers["later"], every=20, due_height=51, sender=alice)
         client.warp(seconds=10)
         client.advance(seconds=30)
+        # These share a block, which takes the calendar's first and then the oldest slot.
+        soon = [client.set_timer(actor, "size", at_ms=client.time_ms + 44_000 - n * 6_000) for n in range(2)]
+        soon.append(client.set_timer(actor, "size", height=client.height + 7))
+        assert [timer.id for timer in client.timers()[:3]] == soon[::-1]
 
         def read_all(chain):
             return {

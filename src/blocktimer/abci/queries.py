@@ -39,7 +39,8 @@ def state_key(path: str, data: bytes) -> bytes:
     if path == "/allowance":
         if len(data) != 2 * ADDRESS_BYTES:
             raise InvalidInput(
-                f"an allowance is named by 40 bytes, not {len(data):,}; give the sponsor's address, then the owner's"
+                f"an allowance is named by 40 bytes, not {len(data):,}; "
+                "give the sponsor's address, then the owner's"
             )
         return allowance_key(data[:ADDRESS_BYTES], data[ADDRESS_BYTES:])
     if path == "/store":

@@ -1,18 +1,23 @@
 """Live timers as users see them, and proofs about them."""
 
 import dataclasses
+from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import force_setattr
 
 from blocktimer.ledger.machine import Ledger
 from blocktimer.primitives.address import Address, TimerId
+from blocktimer.primitives.codec import u64
 from blocktimer.primitives.errors import InvalidProof
 from blocktimer.primitives.execution import Missed, PauseCause, TimerKind
-from blocktimer.state import Proof, verify_proof
+from blocktimer.state import Proof, keys, verify_proof
 from blocktimer.timers import preview, terms
 from blocktimer.timers.record import Status, Timer, decode_timer, find_timer, load_payload, timer_key
 from blocktimer.timers.table import all_timers, timers_of
+
+QUEUES = {"booked": keys.BOOKING, "scheduled": keys.CALENDAR, "timed": keys.CLOCK}
+"""The index that holds a timer's next run, by its stored status, in the order in which a block takes them."""
 
 
 class TimerInfo(msgspec.Struct, frozen=True, kw_only=True, gc=False):
@@ -114,12 +119,28 @@ def _info(timer: Timer, sealed_height: int, payload: bytes) -> TimerInfo:
 def live_timers(ledger: Ledger, actor: Address | None = None) -> list[TimerInfo]:
     """Those that `actor` owns, pays for or is the target of, or all. Soonest first, idle ones last."""
     timers = all_timers(ledger.state) if actor is None else timers_of(ledger.state, actor)
+    return [describe(ledger, timer) for timer in sorted(timers, key=lambda timer: turn_of(ledger, timer))]
 
-    def order(timer: Timer) -> tuple[bool, int, bool, int, int]:
-        height = next_height(ledger, timer)
-        return height is None, height or 0, timer.booking is None, timer.sequence, timer.serial
 
-    return [describe(ledger, timer) for timer in sorted(timers, key=order)]
+class Turn(NamedTuple):
+    """Timers sort by this in the order in which blocks will take them."""
+
+    is_idle: bool
+    height: int
+    queue: int
+    """Its place in `QUEUES`, or one past them if it is idle."""
+    key: bytes
+    """Its key in that queue."""
+
+
+def turn_of(ledger: Ledger, timer: Timer) -> Turn:
+    if (height := next_height(ledger, timer)) is None:
+        return Turn(True, 0, len(QUEUES), u64(timer.serial))
+    if timer.status == "timed" and timer.plan:
+        key = u64(timer.plan.slot) + u64(timer.serial)
+    else:
+        key = u64(timer.height) + u64(timer.sequence)
+    return Turn(False, height, list(QUEUES).index(timer.status), key)
 
 
 def next_height(ledger: Ledger, timer: Timer) -> int | None:

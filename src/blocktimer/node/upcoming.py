@@ -6,9 +6,8 @@ A clock slot has no height until it comes. It is listed at the one that it gets 
 from collections.abc import Iterable, Iterator
 from heapq import merge
 from itertools import islice
-from typing import NamedTuple
 
-from blocktimer.insight.timers import next_height
+from blocktimer.insight.timers import QUEUES, Turn, turn_of
 from blocktimer.ledger.machine import Ledger
 from blocktimer.node.records import DueHeight
 from blocktimer.primitives.address import TIMER_ID_BYTES, Address
@@ -22,18 +21,11 @@ from blocktimer.timers.table import all_timers, timers_of
 MAX_COUNTED_SLOTS = 1_000
 """For one height. The clock's index keeps no totals, so its timers are read one by one."""
 
-_INDEXES = {"booked": keys.BOOKING, "scheduled": keys.CALENDAR, "timed": keys.CLOCK}
-"""By where a timer is stored, in the order in which a block takes them."""
 _KEY_BYTES = 16
-_IDLE = len(_INDEXES)
+_IDLE = len(QUEUES)
 PLACE_BYTES = _IDLE * _KEY_BYTES + TIMER_ID_BYTES
 
-
-class _Entry(NamedTuple):
-    height: int
-    source: int
-    key: bytes
-    timer: Timer | None
+_Entry = tuple[Turn, Timer | None]
 
 
 def timers_after(ledger: Ledger, place: bytes, actor: Address | None) -> Iterator[tuple[bytes, Timer | None]]:
@@ -47,36 +39,24 @@ def timers_after(ledger: Ledger, place: bytes, actor: Address | None) -> Iterato
     if actor is None:
         entries: Iterable[_Entry] = _all_entries(ledger, passed)
     else:
-        own = (_entry(ledger, timer) for timer in timers_of(ledger.state, actor))
-        entries = sorted((one for one in own if one.key > passed[one.source]), key=_order)
-    for entry in entries:
-        passed[entry.source] = entry.key
-        yield b"".join(passed), entry.timer
+        own = ((turn_of(ledger, timer), timer) for timer in timers_of(ledger.state, actor))
+        entries = sorted((turn, timer) for turn, timer in own if turn.key > passed[turn.queue])
+    for turn, timer in entries:
+        passed[turn.queue] = turn.key
+        yield b"".join(passed), timer
 
 
 def _all_entries(ledger: Ledger, passed: list[bytes]) -> Iterator[_Entry]:
     def past(index: bytes, key: bytes) -> Iterator[_Entry]:
         for _, timer_id in ledger.state.scan(index + key + b"\0", prefix_end(index)):
-            yield _entry(ledger, load_timer(ledger.state, timer_id))
+            timer = load_timer(ledger.state, timer_id)
+            yield turn_of(ledger, timer), timer
 
     if not (idle := passed[_IDLE]):
-        yield from merge(*map(past, _INDEXES.values(), passed), key=_order)
+        yield from merge(*map(past, QUEUES.values(), passed))
+    # Idle timers have no index, so they come by id.
     for timer in all_timers(ledger.state, from_id=idle and idle + b"\0"):
-        yield _Entry(0, _IDLE, timer.id, None if timer.status in _INDEXES else timer)
-
-
-def _entry(ledger: Ledger, timer: Timer) -> _Entry:
-    if (height := next_height(ledger, timer)) is None:
-        return _Entry(0, _IDLE, u64(timer.serial), timer)
-    if timer.status == "timed" and timer.plan:
-        key = u64(timer.plan.slot) + u64(timer.serial)
-    else:
-        key = u64(timer.height) + u64(timer.sequence)
-    return _Entry(height, list(_INDEXES).index(timer.status), key, timer)
-
-
-def _order(entry: _Entry) -> tuple[bool, int, int, bytes]:
-    return entry.source == _IDLE, entry.height, entry.source, entry.key
+        yield Turn(True, 0, _IDLE, timer.id), None if timer.status in QUEUES else timer
 
 
 def due_heights(ledger: Ledger, first: int, last: int) -> Iterator[tuple[bytes, DueHeight | None]]:

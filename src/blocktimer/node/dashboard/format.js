@@ -1,6 +1,8 @@
-// Numbers and ids, written as the command line writes them. Each takes a number or a BigInt.
+// Numbers, times and ids, written as the command line writes them. Each takes a number or a BigInt.
 
 const COIN = 10n ** 9n;
+const LAST_TIME_MS = 253_402_300_799_999;
+const UNITS_MS = { day: 86_400_000, hour: 3_600_000, minute: 60_000, second: 1_000 };
 const WHOLE = new Intl.NumberFormat("en-US");
 const COMPACT = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });
 const SCIENTIFIC = new Intl.NumberFormat("en-US", { notation: "scientific", maximumSignificantDigits: 3 });
@@ -31,6 +33,23 @@ export function inCoins(units) {
 
 export function coins(units) {
   return `${inCoins(units)} ${BigInt(units) === COIN ? "coin" : "coins"}`;
+}
+
+/** As in "2027-01-01 09:00:00 UTC", with milliseconds only if it has any. */
+export function date(timeMs) {
+  if (timeMs < 0 || timeMs > LAST_TIME_MS) return `${whole(timeMs)} ms`;
+  return new Date(timeMs).toISOString().replace("T", " ").replace(/(\.000)?Z/, " UTC");
+}
+
+/** Exact, in the largest unit that divides it: 7200000 is "2 hours". */
+export function duration(spanMs) {
+  const [unit, size] = Object.entries(UNITS_MS).find(([, one]) => spanMs && spanMs % one === 0) ?? [];
+  return unit ? counted(spanMs / size, unit) : `${whole(spanMs)} ms`;
+}
+
+/** A slot or a deadline, which a clock timer has as a time and any other as a height. */
+export function moment(kind, at) {
+  return kind === "CLOCK" ? date(at) : `block ${whole(at)}`;
 }
 
 /** Enough of an id or an address to recognise it. A system address is its last byte. */

@@ -1,19 +1,20 @@
 // What frames every view: the chain's head, the search box and the state of the connection.
 
 import { h, patch } from "./dom.js";
-import { whole } from "./format.js";
+import { date, whole } from "./format.js";
 import { badge } from "./parts/pieces.js";
 import { hashOf } from "./routes.js";
 
 const main = document.querySelector("main");
 
-export function showChain({ height, params, executor, dev }) {
+export function showChain({ height, params, executor, dev, time_ms }) {
   patch(
     document.getElementById("chain"),
     h("span", {}, "Block ", h("strong", { id: "height" }, whole(height))),
     badge(`${params.policy} policy`, "blue"),
     badge(`${executor} executor`, "muted"),
     dev && badge("dev chain", "muted"),
+    h("span", { id: "time", class: "muted" }, date(time_ms)),
   );
 }
 

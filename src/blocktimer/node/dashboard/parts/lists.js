@@ -1,11 +1,12 @@
-// The tables of live timers and of actors, and what they say when a chain has none.
+// The tables of live timers, allowances and actors, and what they say when a chain has none.
 
 import { h } from "../dom.js";
 import { minus } from "../exact.js";
-import { counted, inCoins, whole } from "../format.js";
+import { counted, date, inCoins, moment, whole } from "../format.js";
 import { addressLink, timerLink } from "./links.js";
 import { statusBadge } from "./outcomes.js";
 import { clipped, empty, muted } from "./pieces.js";
+import { each, repeatOf } from "./plans.js";
 import { table } from "./table.js";
 
 /** A height, and how far it is from the chain's. */
@@ -15,20 +16,44 @@ export function due(height, chain) {
   return [whole(height), " ", ahead > 0 ? muted(`(in ${counted(ahead, "block")})`) : overdue()];
 }
 
+function nextRun({ status, height, slot }, chain) {
+  if (status === "watching") return muted("when a key changes");
+  if (status === "paused") return muted("once resumed");
+  // A clock slot has no height until it has come.
+  return height ? due(height, chain) : date(slot);
+}
+
+/** A repeat outlives the deadline of its next run. */
+function expiry(timer) {
+  if (timer.paused_until !== null) return `block ${whole(timer.paused_until)}`;
+  return repeatOf(timer) ? muted("no") : moment(timer.kind, timer.expires_at);
+}
+
 export function timersTable(timers, chain) {
-  const when = ({ status, height }) =>
-    status === "watching" ? muted("when a key changes") : due(height, chain);
   const columns = [
     ["Timer", ({ id }) => timerLink(id)],
-    ["State", ({ status }) => statusBadge(status)],
-    ["Due at block", when],
+    ["State", ({ status, booked }) => statusBadge(booked ? "booked" : status)],
+    ["Due", (timer) => nextRun(timer, chain)],
+    ["Repeats", (timer) => repeatOf(timer) ?? muted(timer.kind === "STATE_WATCH" ? "on each change" : "no")],
     ["Actor", ({ actor }) => addressLink(actor)],
     ["Handler", ({ handler }) => clipped(handler)],
     ["Payer", ({ actor, fee_payer }) => (fee_payer === actor ? muted("the actor") : addressLink(fee_payer))],
     ["Gas limit", ({ gas_limit }) => whole(gas_limit), "number"],
-    ["Expires at block", ({ expires_at }) => whole(expires_at), "number"],
+    ["Expires", expiry, "number"],
   ];
   return table(columns, timers, ({ id }) => id);
+}
+
+export function allowancesTable(allowances, chain) {
+  const columns = [
+    ["Sponsor", ({ sponsor }) => addressLink(sponsor)],
+    ["For the timers of", ({ owner }) => addressLink(owner)],
+    ["Limit, coins", ({ limit, per_blocks }) => [inCoins(limit), muted(each(per_blocks))]],
+    ["Left, coins", ({ left }) => inCoins(left)],
+    ["Renews at block", ({ renews_at }) => (renews_at === null ? muted("never") : due(renews_at, chain))],
+    ["Last block", ({ expires_at }) => (expires_at === null ? muted("none") : whole(expires_at)), "number"],
+  ];
+  return table(columns, allowances, ({ sponsor, owner }) => `${sponsor} ${owner}`);
 }
 
 export function actorsTable(actors) {

@@ -2,7 +2,7 @@
 
 import { h } from "../dom.js";
 import { minus } from "../exact.js";
-import { coins, counted, inCoins, whole } from "../format.js";
+import { coins, counted, inCoins, moment, whole } from "../format.js";
 import { REMOVALS } from "../removals.js";
 import { addressLink, timerLink } from "./links.js";
 import { badge, clipped, muted } from "./pieces.js";
@@ -12,6 +12,8 @@ import { table } from "./table.js";
 const STATUSES = {
   scheduled: ["scheduled", "blue"],
   watching: ["watching", "blue"],
+  booked: ["booked", "good"],
+  paused: ["paused", "warn"],
   waiting: ["waiting", "warn"],
   fired: ["ran", "good"],
   failed: ["failed", "bad"],
@@ -23,9 +25,13 @@ const STATUSES = {
 
 const CAUSES = {
   unfunded: ({ required, available }) => `Needed ${coins(required)}; the payer had ${coins(available)}.`,
-  expired: ({ expires_at }) => `Not fired by block ${whole(expires_at)}.`,
-  dead_lettered: ({ cause, skip_count }) =>
+  // The event does not name its unit. A height that has passed is no greater than the event's own.
+  expired: ({ expires_at, height }) =>
+    `Not fired by ${moment(expires_at > height ? "CLOCK" : "HEIGHT", expires_at)}.`,
+  dead_lettered: ({ cause, skip_count, final }) => [
     cause === "retries" ? "Its last retry failed." : `Waited ${counted(skip_count, "block")}.`,
+    !final && " Only this run was lost.",
+  ],
   cancelled: ({ by, by_governance }) => (by_governance ? "By governance." : ["By ", addressLink(by)]),
 };
 

@@ -1,13 +1,14 @@
-// One actor or account: its balance, runway, timers and latest fires.
+// One actor or account: its balance, runway, timers, allowances and latest fires.
 
 import { Refusal } from "../api.js";
 import { directory } from "../directory.js";
 import { h, patch } from "../dom.js";
 import { coins, inCoins, short, whole } from "../format.js";
-import { timersTable } from "../parts/lists.js";
+import { allowancesTable, timersTable } from "../parts/lists.js";
 import { endingOf, endingsTable, firesTable } from "../parts/outcomes.js";
 import { card, empty, heading, muted, slot, tiles } from "../parts/pieces.js";
-import { pager } from "../parts/table.js";
+import { isNews, newsTable } from "../parts/plans.js";
+import { PAGE_ROWS, pager } from "../parts/table.js";
 import { asAddress } from "../routes.js";
 import { Runway } from "./runway.js";
 
@@ -33,18 +34,21 @@ export function actor(route) {
       limit: TIMER_ROWS,
       cursor: route.query.cursor,
     });
-    const role = deployed ? "actor" : "owner";
-    const { items: events } = await api.list("events", {
-      [role]: address,
-      order: "newest",
-      limit: EVENTS_READ,
-    });
+    const allowances = await api.list("allowances", { account: address, limit: PAGE_ROWS });
+    const latest = async (role) =>
+      (await api.list("events", { [role]: address, order: "newest", limit: EVENTS_READ })).items;
+    const events = await latest(deployed ? "actor" : "owner");
+    // An allowance's events have its sponsor as their actor, so half of them lie under the other role.
+    const others = (await latest(deployed ? "owner" : "actor")).filter(({ sponsor }) => sponsor);
     const fires = events.filter(({ name }) => name === "TimerFired").slice(0, EVENT_ROWS);
     const endings = events.filter(endingOf).slice(0, EVENT_ROWS);
-    await directory.learn(
-      api,
-      [...timers.items, ...fires, ...endings].map((one) => one.actor),
-    );
+    const news = [...events.filter(isNews), ...others]
+      .sort((one, other) => Number(other.height) - Number(one.height))
+      .slice(0, EVENT_ROWS);
+    await directory.learn(api, [
+      ...[...timers.items, ...fires, ...endings].map((one) => one.actor),
+      ...allowances.items.flatMap(({ sponsor, owner }) => [sponsor, owner]),
+    ]);
 
     const title = deployed ? [muted("Actor "), h("bdi", {}, deployed.filename)] : "Account";
     patch(top, heading(title, h("code", {}, address)), figures(balance, timers, fires, route));
@@ -54,6 +58,13 @@ export function actor(route) {
         timers.items.length ? timersTable(timers.items, chain) : noTimers(endings),
         pager(route, timers.next),
       ]),
+      allowances.items.length > 0 &&
+        card(
+          "Allowances",
+          allowancesTable(allowances.items, chain),
+          allowances.next && muted(`The first ${PAGE_ROWS}`),
+        ),
+      news.length > 0 && card("Recent changes", newsTable(news)),
       endings.length > 0 && card("Ended without a fire", endingsTable(endings)),
       fires.length > 0 && card("Recent fires", firesTable(fires, { without: deployed && ["actor"] })),
     );
@@ -95,7 +106,7 @@ function noTimers([ending]) {
   const advice =
     ending && endingOf(ending) === "unfunded"
       ? "One was dropped for lack of funds. Fund its payer, then call a handler that schedules a new one."
-      : "If a loop has stopped, open its latest timer to see why. A handler starts one with pvm_host.schedule_timer.";
+      : "If a loop has stopped, open its latest timer to see why. A handler starts one with pvm_host.set_timer.";
   return empty("No timer is live.", advice);
 }
 

@@ -1,7 +1,7 @@
 // The chain's identity, supply and parameters.
 
 import { h, patch } from "../dom.js";
-import { coins, whole } from "../format.js";
+import { coins, date, duration, whole } from "../format.js";
 import { addressLink } from "../parts/links.js";
 import { card, facts, heading, muted } from "../parts/pieces.js";
 
@@ -25,6 +25,8 @@ function headFacts(info) {
   return facts({
     "Chain id": String(info.chain_id),
     Height: whole(info.height),
+    Time: date(info.time_ms),
+    "Block time": duration(info.block_time_ms),
     "App hash": h("code", {}, info.app_hash),
     "State root": h("code", {}, info.state_root),
     History: info.history_from ? `after block ${whole(info.history_from)}` : "complete",

@@ -62,7 +62,7 @@ function figuresOf(chain, rows, loads, span) {
   return tiles(
     {
       label: "Coming",
-      value: whole(near.reduce((sum, { timers }) => sum + timers, 0)),
+      value: whole(near.reduce((sum, { timers, booked }) => sum + timers + booked, 0)),
       note: `in the next ${counted(span, "block")}`,
     },
     {
@@ -73,7 +73,7 @@ function figuresOf(chain, rows, loads, span) {
     },
     {
       label: "Fired",
-      value: whole(total("dispatched")),
+      value: whole(total("dispatched") + total("booked")),
       note: `in the last ${counted(rows.length, "block")}`,
     },
     {

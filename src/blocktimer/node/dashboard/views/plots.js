@@ -23,9 +23,17 @@ export function showCalendar(plot, loads, chain, span) {
   const byHeight = new Map(loads.map((load) => [load.height, load]));
   const rows = Array.from({ length: span }, (_, index) => plus(chain.height, index + 1)).map((height) => ({
     lane,
-    ...(byHeight.get(height) ?? { height, timers: 0, cycles: 0 }),
+    ...(byHeight.get(height) ?? { height, timers: 0, cycles: 0, booked: 0 }),
   }));
+  // Bars cover those before them, so this one shows as the part above the lane's.
+  const booked = {
+    label: "Booked",
+    colour: "violet",
+    shape: "bars",
+    value: (row) => row.booked && row.booked + row.timers,
+  };
   const series = [
+    ...(rows.some((row) => row.booked) ? [booked] : []),
     {
       label: "Fit the lane",
       colour: "blue",
@@ -42,13 +50,13 @@ export function showCalendar(plot, loads, chain, span) {
   const absence = loads.length
     ? `The next timer is due at block ${whole(loads[0].height)}.`
     : "No timer is coming.";
-  plot.show({ rows, slots: span, series, note: rows.every((row) => !row.timers) && absence });
+  plot.show({ rows, slots: span, series, note: rows.every((row) => !row.timers && !row.booked) && absence });
 }
 
 export function showHistory(plots, rows, chain, slots) {
   const of = (field) => (row) => row.block?.[field] ?? 0;
   const note = !rows.length && "No blocks yet.";
-  const fired = { label: "Fired", colour: "pale", shape: "bars", value: of("dispatched") };
+  const fired = { label: "Fired", colour: "pale", shape: "bars", value: ({ block }) => firesIn(block) };
   const waiting = { label: "Still waiting", colour: "amber", shape: "area", value: of("backlog") };
   plots.backlog.show({ rows, slots, note, series: [fired, waiting] });
 
@@ -75,18 +83,25 @@ export function showHistory(plots, rows, chain, slots) {
   plots.basefees.show({ rows, slots, series, note: note || unrecorded });
 }
 
-function describeDue({ timers, cycles, lane }) {
-  if (!timers) return ["No timer is due."];
+function firesIn(block) {
+  return block ? block.dispatched + block.booked : 0;
+}
+
+function describeDue({ timers, cycles, lane, booked, clock_timers, cut }) {
+  const beside = booked ? [`${counted(booked, "run")} booked, beside the lane`] : [];
+  if (!timers) return booked ? beside : ["No timer is due."];
   return [
-    `${counted(timers, "timer")} due`,
+    `${cut ? "Over " : ""}${counted(timers, "timer")} due`,
+    ...(clock_timers ? [`${whole(clock_timers)} by the clock, if blocks keep their pace`] : []),
     `Gas limits: ${whole(cycles)} cycles`,
     `${percent(cycles, lane)} of the lane`,
+    ...beside,
   ];
 }
 
 function describeBacklog({ block }) {
   return block
-    ? [`Still waiting: ${whole(block.backlog)}`, `Fired: ${whole(block.dispatched)}`]
+    ? [`Still waiting: ${whole(block.backlog)}`, `Fired: ${whole(firesIn(block))}`]
     : [EMPTY_BLOCK];
 }
 

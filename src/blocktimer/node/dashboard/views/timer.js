@@ -3,14 +3,16 @@
 import { Refusal } from "../api.js";
 import { directory } from "../directory.js";
 import { h, patch } from "../dom.js";
-import { coins, counted, short, whole } from "../format.js";
+import { coins, counted, moment, short, whole } from "../format.js";
 import { addressLink, timerLink } from "../parts/links.js";
 import { firesTable, statusBadge } from "../parts/outcomes.js";
 import { bullets, card, facts, heading, maybe, slot } from "../parts/pieces.js";
+import { planFacts } from "../parts/plans.js";
 import { table } from "../parts/table.js";
 import { asHex } from "../routes.js";
 
 const LATEST = 20;
+const NEXT_RUNS = 5;
 
 export function timer({ subject }) {
   const body = slot();
@@ -22,13 +24,26 @@ export function timer({ subject }) {
     // A prefix could come to name a second timer.
     id = story.timer_id;
     await directory.learn(api, [story.actor]);
-    patch(body, sections(story));
+    patch(body, sections(story, story.ended_at === null && (await planOf(api, id))));
   }
 
   return { title: `Timer ${short(id ?? "")}`, nodes: [body], refresh };
 }
 
-function sections(story) {
+/** The card for a live timer that has a plan or is paused. */
+async function planOf(api, id) {
+  try {
+    const live = await api.get(`timer/${id}`);
+    if (live.slot === null && live.status !== "paused") return null;
+    const { slots } = await api.get(`timer/${id}/next-runs`, { count: NEXT_RUNS });
+    return card("Plan", planFacts(live, slots));
+  } catch (error) {
+    if (error instanceof Refusal) return null; // It has ended since it was explained.
+    throw error;
+  }
+}
+
+function sections(story, plan) {
   const list = (title, lines) =>
     lines.length > 0 && card(title, bullets(lines.slice(-LATEST)), cut(lines.length));
   const title = [story.kind === "STATE_WATCH" ? "Watch " : "Timer ", statusBadge(story.status)];
@@ -40,6 +55,7 @@ function sections(story) {
     heading(title, h("code", {}, story.timer_id)),
     h("p", { class: "card verdict" }, story.summary),
     list("What to change", story.advice),
+    plan,
     story.error && card("Error", h("pre", {}, story.error)),
     story.waits.length > 0 &&
       card("Why it waited", waitsTable(story.waits.slice(-LATEST)), cut(story.waits.length)),
@@ -71,8 +87,8 @@ function terms(story) {
     Scheduled: maybe(story.scheduled_at, block),
     "Sent by": maybe(story.scheduled_by, addressLink),
     "In the fire of": maybe(story.parent, timerLink),
-    Due: maybe(story.due_height, block),
-    Expires: maybe(story.expires_at, block),
+    Due: maybe(story.due_height || null, block),
+    Expires: maybe(story.expires_at, (at) => moment(story.kind, at)),
     Ended: maybe(story.ended_at, block),
   });
 }
