@@ -1,4 +1,6 @@
 import json
+import re
+from decimal import Decimal
 
 import msgspec
 
@@ -42,3 +44,15 @@ def as_json(record):
     plain = json.loads(to_json(record))
     assert list(plain) == list(msgspec.structs.asdict(record))
     return plain
+
+
+def figure(pattern, text):
+    """The number that stands at the `#` of `pattern`, so that a test follows the advice as it is written."""
+    before, after = map(re.escape, pattern.split("#"))
+    found = re.search(rf"{before}(\d(?:[\d,_.]*\d)?){after}", text)
+    assert found, f"{pattern!r} is not in:\n{text}"
+    return Decimal(found[1].replace(",", "")) if "." in found[1] else int(found[1].replace(",", ""))
+
+
+def runs(chain, timer_id):
+    return [fire.height for fire in chain.events("TimerFired", timer_id=timer_id) if fire.ok]

@@ -131,7 +131,7 @@ def test_retries_are_each_listed_and_summed(chain):
     puppet = Puppet(chain)
     timer_id, balance = puppet.schedule(5, do.fail(), retries=2), puppet.balance
     chain.advance_to(5)
-    assert chain.explain(timer_id).summary == "It is due at block 6, in 1 block."
+    assert chain.explain(timer_id).summary == "It is due for retry 1 at block 6, in 1 block."
     chain.advance_to(20)
     told = chain.explain(timer_id)
     assert (told.status, told.ended_at, told.fire_count, told.waits) == ("dead_lettered", 7, 3, ())

@@ -108,3 +108,46 @@ def test_bad_input_is_refused(chain):
     for limits in ({"horizon": 0}, {"horizon": 1.5}, {"max_cycles": 0}):
         with pytest.raises(InvalidInput, match=next(iter(limits))):
             chain.forecast(actor, **limits)
+
+
+def test_the_default_horizon_reaches_a_year_of_a_monthly_timer(chain):
+    puppet = Puppet(chain)
+    timer_id = puppet.set_timer(cron="0 0 1 * *")
+    told = chain.forecast(puppet.address)
+    assert [fire.time_ms for fire in told.next_fires] == chain.next_runs(timer_id, 10)
+    assert (told.fire_count, told.stopped_by) == (12, "horizon")
+    assert "2026-02-01 00:00:00 UTC: handle_timer ran" in str(told)
+    assert chain.forecast(puppet.address, horizon=forecast.DEFAULT_HORIZON).fire_count == 0
+
+
+def test_a_booked_repeat_pays_premiums_until_it_pauses(chain):
+    puppet = Puppet(chain, fund=4 * COIN)
+    puppet.set_timer(every=5, booked=True, gas_limit=50_000)
+    deposit = chain.events("TimerBooked")[0].deposit
+    told = chain.forecast(puppet.address)
+    chain.advance(200)
+    _, *bookings = chain.events("TimerBooked")
+    assert told.total_premiums == sum(booking.premium for booking in bookings) > 0
+    assert told.total_fees + told.total_premiums == told.balance + deposit - puppet.balance
+    assert told.booked_count == len(bookings) + 1 < told.fire_count
+    assert (told.dry_height, told.shortfall.pauses) == (chain.events("TimerPaused")[0].height, True)
+    assert "could not be booked" in told.warnings[0]
+    assert "is paused, as it needs" in str(told)
+    assert "Paused now, and so left out: 1 timer" in str(chain.forecast(puppet.address))
+
+
+@pytest.mark.parametrize("grant", [(25 * COIN,), (999 * COIN, None, 900)])
+def test_the_estimate_follows_a_sponsors_allowance(chain, grant):
+    puppet, alice = Puppet(chain, fund=0), chain.account("alice")
+    chain.sponsor(puppet.address, *grant, sender=alice)
+    puppet.set_timer(every=10, fee_payer=alice)
+    estimate = chain.forecast(puppet.address, horizon=201).estimated_dry_height
+    assert estimate == pytest.approx(chain.forecast(puppet.address).dry_height, rel=0.02)
+
+
+@pytest.mark.parametrize(("times", "runs_dry"), [(30, False), (300, True)])
+def test_no_dry_block_is_estimated_past_a_repeats_last_run(chain, times, runs_dry):
+    puppet = Puppet(chain, fund=15 * COIN)
+    puppet.set_timer(every=10, times=times)
+    assert (chain.forecast(puppet.address).dry_height is not None) == runs_dry
+    assert (chain.forecast(puppet.address, horizon=200).estimated_dry_height is not None) == runs_dry

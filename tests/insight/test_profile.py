@@ -83,3 +83,17 @@ def test_bad_input_is_refused(chain):
         chain.profile(deploy_loop(chain), "init")
     with pytest.raises(NotFound, match="not a deployed actor"):
         chain.profile(chain.account("alice"))
+
+
+@pytest.mark.chain(min_gas_limit=5_000)
+def test_a_monthly_private_handler_is_reached_and_its_limit_covers_the_cron_search(chain):
+    source = (
+        "def start(payload):\n    pvm_host.set_timer('_bill', cron='0 0 1 * *', gas_limit=int(payload))\n"
+    )
+    actor = chain.deploy(source + "def _bill():\n    pass")
+    costs = {one.handler: one for one in chain.profile(actor, "start", "50000").handlers}
+    chain.call(actor, "start", str(costs["_bill"].suggested_gas_limit))
+    chain.advance(days=32)
+    assert [fire.ok for fire in chain.events("TimerFired")] == [True]
+    with pytest.raises(InvalidInput, match="only the actor's own set_timer reaches '_bill'"):
+        chain.profile(actor, "_bill")

@@ -187,11 +187,14 @@ class ChainReader:
         self,
         actor: AddressLike,
         *,
-        horizon: int = forecast.DEFAULT_HORIZON,
+        horizon: int | None = None,
         max_cycles: int = forecast.DEFAULT_MAX_CYCLES,
         should_stop: ShouldStop | None = None,
     ) -> Forecast:
-        """An actor's next fires, their cost, and the block at which the payer runs dry."""
+        """An actor's next fires, their cost, and the block at which the payer runs dry.
+
+        The default horizon is 2,592,000 blocks, or as far as the twelfth run of a rarer repeat.
+        """
         return forecast.forecast(
             self._ledger, actor, horizon=horizon, max_cycles=max_cycles, should_stop=should_stop
         )
@@ -216,7 +219,7 @@ class ChainReader:
         payload: Payload = b"",
         *,
         sender: AddressLike | None = None,
-        horizon: int = profile.DEFAULT_HORIZON,
+        horizon: int | None = None,
         max_cycles: int = profile.DEFAULT_MAX_CYCLES,
     ) -> CostProfile:
         """Cycles by handler and line: of a call to `handler`, if given, and of the fires within `horizon`."""

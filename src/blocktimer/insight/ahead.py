@@ -1,18 +1,25 @@
 """Running a throwaway fork ahead, within a budget."""
 
 from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import Literal
 
+from blocktimer.insight.timers import next_runs
 from blocktimer.ledger.blocks import Block
 from blocktimer.ledger.machine import LAST_HEIGHT, Ledger
+from blocktimer.primitives.address import Address
 from blocktimer.primitives.checks import whole_number
 from blocktimer.primitives.events import ScheduleExecuted
+from blocktimer.timers.table import timers_of
 
 ASSUMPTION = "no new transactions arrive"
 
 # Bookkeeping takes time too, so it counts against the budget as cycles do.
 BLOCK_CYCLES = 10_000
 WINDOW_ENTRY_CYCLES = 1_000
+
+_MOST_PREVIEWED = 200
+_ROOM_TO_WAIT = 1_000
 
 ShouldStop = Callable[[], bool]
 Interruption = Literal["work_limit", "cancelled"]
@@ -48,6 +55,18 @@ class Lookahead:
         elif self._should_stop and self._should_stop():
             self.interruption = "cancelled"
         return self.interruption is not None
+
+
+def horizon_for(ledger: Ledger, actor: Address, *, least: int, runs: int) -> int:
+    """Far enough for this many runs of each of the actor's timers that has a plan, however rare they are."""
+    planned = islice((timer for timer in timers_of(ledger.state, actor) if timer.plan), _MOST_PREVIEWED)
+    heights = (
+        ledger.height_at(slot) if timer.is_clock else slot
+        for timer in planned
+        for slot in next_runs(ledger, timer.id, runs)[-1:]
+    )
+    furthest = max(heights, default=ledger.height) - ledger.height
+    return least if furthest <= least else furthest + _ROOM_TO_WAIT
 
 
 def _work_in(block: Block) -> int:

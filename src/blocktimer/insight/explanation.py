@@ -6,10 +6,11 @@ from typing import Literal
 import msgspec
 
 from blocktimer.insight.fires import Fire
-from blocktimer.insight.wording import blocks, coins, page, section
+from blocktimer.insight.plan_record import PlanTerms
+from blocktimer.insight.wording import blocks, coins, counted, moment, page, section
 from blocktimer.primitives.address import Address, TimerId, short, to_hex
 from blocktimer.primitives.events import Ending
-from blocktimer.primitives.execution import TimerKind
+from blocktimer.primitives.execution import PauseCause, TimerKind
 from blocktimer.rules.params import PolicyName
 from blocktimer.timers import record
 
@@ -27,6 +28,7 @@ WaitCause = Literal[
     "dead_letter_awaiting_removal",
 ]
 PRINTED = 10
+PRINTED_EARLIER_FAILURES = 3
 
 
 class Wait(msgspec.Struct, frozen=True, kw_only=True):
@@ -38,7 +40,7 @@ class Wait(msgspec.Struct, frozen=True, kw_only=True):
     policy: PolicyName
     detail: str
     ahead: int | None
-    """How many timers were ahead of it in the window. None if it was outside."""
+    """How many timers were ahead of it in the window, without booked runs. None if it was outside."""
     window: int
     """How many timers the block judged."""
     fired: int
@@ -96,6 +98,7 @@ class Explanation(msgspec.Struct, frozen=True, kw_only=True):
     due_height: int | None
     """Of its latest fire."""
     expires_at: int | None
+    """None for a timer with a plan, which has a grace."""
     ended_at: int | None
     waits: tuple[Wait, ...]
     fires: tuple[Fire, ...]
@@ -108,22 +111,34 @@ class Explanation(msgspec.Struct, frozen=True, kw_only=True):
     error: str
     """That of its latest fire, with the actor's traceback."""
     changes: tuple[str, ...]
-    """Updates, extensions, failures of its bidding agent, and a watch's lost fires."""
+    """Updates, extensions, pauses, lost runs, failed bookings, and failures of its bidding agent."""
     loop: Loop | None
     warnings: tuple[str, ...]
     advice: tuple[str, ...]
     notes: tuple[str, ...]
     """What this explanation could not cover."""
+    plan: PlanTerms | None = None
+    next_runs: tuple[int, ...] = ()
+    """The slots of a repeat's next few: heights, or for a clock timer times in ms."""
+    booked: bool = False
+    """Whether its next run is."""
+    premiums: int = 0
+    """Burned for the bookings in the blocks that were read."""
+    pause_cause: PauseCause | None = None
+    paused_until: int | None = None
 
     def __str__(self) -> str:
         loop = self.loop
         broken_later = [loop.error] if loop and loop.error and loop.last_timer_id != self.timer_id else []
+        failed_earlier = [fire for fire in self.fires[:-PRINTED] if not fire.ok]
         return page(
             f"{'Watch' if self.kind == 'STATE_WATCH' else 'Timer'} {to_hex(self.timer_id)}",
             self.summary,
             *self._origin(),
+            *self._runs(),
             *section("Changes", _latest(self.changes)),
             *section("Waited", _latest(self.waits)),
+            *section("Earlier failures", failed_earlier[-PRINTED_EARLIER_FAILURES:]),
             *section("Fires", _latest(self.fires)),
             *self._money(),
             *section("Error", [self.error] if self.error else []),
@@ -144,15 +159,32 @@ class Explanation(msgspec.Struct, frozen=True, kw_only=True):
         yield f"Scheduled{when} by {short(self.owner)}{how}, to run {what}."
         terms = {"due at": self.due_height, "expires at": self.expires_at, "gas_limit": self.gas_limit}
         known = [f"{name} {value:,}" for name, value in terms.items() if value is not None]
+        if self.plan:
+            known.insert(0, str(self.plan))
         if self.fee_payer:
             yield f"Terms: {'; '.join([*known, f'paid by {short(self.fee_payer)}'])}."
+
+    def _runs(self) -> Iterator[str]:
+        if self.fire_count > 1:
+            runs = f"{counted(self.plan.runs, 'run')} and " if self.plan and self.plan.runs else ""
+            failed = sum(not fire.ok for fire in self.fires)
+            fires = counted(self.fire_count, "fire")
+            yield f"In all: {runs}{fires}; {failed:,}{self._of_those_read()} failed."
+        if self.next_runs:
+            slots = (moment(slot, by_clock=self.kind == "CLOCK") for slot in self.next_runs)
+            yield f"Next: {'; '.join(slots)}."
 
     def _money(self) -> Iterator[str]:
         if self.fires:
             yield (
-                f"Money: pre-charged {coins(self.precharge)}, refunded {coins(self.refund)}, "
-                f"burned {coins(self.burned)}, tipped {coins(self.tip)}."
+                f"Money{self._of_those_read()}: pre-charged {coins(self.precharge)}, refunded "
+                f"{coins(self.refund)}, burned {coins(self.burned)}, tipped {coins(self.tip)}."
             )
+        if self.premiums:
+            yield f"Premiums{self._of_those_read()}: {coins(self.premiums)}."
+
+    def _of_those_read(self) -> str:
+        return f" of the latest {len(self.fires):,}" if len(self.fires) < self.fire_count else ""
 
 
 def _latest(items: tuple[object, ...]) -> list[object]:

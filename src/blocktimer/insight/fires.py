@@ -5,6 +5,8 @@ import msgspec
 from blocktimer.insight.wording import coins, counted
 from blocktimer.primitives.address import Address, TimerId
 from blocktimer.primitives.events import TimerFired
+from blocktimer.primitives.times import format_time
+from blocktimer.timers.report import LaneReport, Verdict
 
 
 class Fire(msgspec.Struct, frozen=True, kw_only=True):
@@ -26,16 +28,26 @@ class Fire(msgspec.Struct, frozen=True, kw_only=True):
     code: str
     error: str
     """With the actor's own traceback."""
+    time_ms: int | None = None
+    """That of its block, for a clock timer."""
+    booked: bool = False
 
     def __str__(self) -> str:
         late = self.height - self.due_height
-        lateness = f" ({counted(late, 'block')} late)" if late else ""
+        when = "" if self.time_ms is None else f", {format_time(self.time_ms)}"
+        remark = f" ({counted(late, 'block')} late)" if late else " (booked)" if self.booked else ""
         result = "ran" if self.ok else f"failed ({self.code})"
         return (
-            f"block {self.height:,}{lateness}: {self.handler} {result}, "
+            f"block {self.height:,}{when}{remark}: {self.handler} {result}, "
             f"{self.cycles_used:,} of {self.gas_limit:,} cycles, {coins(self.fee)}"
         )
 
 
-def fire_of(event: TimerFired) -> Fire:
-    return Fire(**{name: getattr(event, name) for name in Fire.__struct_fields__})
+_COPIED = [name for name in Fire.__struct_fields__ if hasattr(TimerFired, name)]
+
+
+def fire_of(event: TimerFired, lane: LaneReport | None, time_ms: int | None) -> Fire:
+    """`lane` is the report of its block."""
+    place = lane.place_of(event.timer_id) if lane and lane.booked_cycles else None
+    booked = lane is not None and place is not None and lane.verdicts[place] == Verdict.BOOKED
+    return Fire(time_ms=time_ms, booked=booked, **{name: getattr(event, name) for name in _COPIED})

@@ -2,20 +2,23 @@
 
 from contextlib import closing
 
-from blocktimer.insight.ahead import ASSUMPTION, Lookahead, ShouldStop
-from blocktimer.insight.fires import fire_of
-from blocktimer.insight.forecast_log import ForecastLog
+from blocktimer.insight.ahead import ASSUMPTION, Lookahead, ShouldStop, horizon_for
+from blocktimer.insight.forecast_log import LISTED, ForecastLog
 from blocktimer.insight.forecast_record import Forecast, StopReason
+from blocktimer.insight.shortfalls import estimate_dry_height
 from blocktimer.ledger.machine import Ledger
 from blocktimer.primitives.address import parse_address, short
 from blocktimer.primitives.checks import whole_number
 from blocktimer.primitives.errors import NotFound
+from blocktimer.timers.record import Timer
 from blocktimer.timers.table import timers_of
 
 __all__ = ["DEFAULT_HORIZON", "DEFAULT_MAX_CYCLES", "Forecast", "forecast"]
 
 DEFAULT_HORIZON = 2_592_000
 """Thirty days of one-second blocks."""
+DEFAULT_RUNS = 12
+"""The default horizon stretches to this many runs of a repeat, which is a year of a monthly one."""
 DEFAULT_MAX_CYCLES = 500_000_000
 # Cron or another actor may yet give an actor a timer, so having none does not end the run at once.
 IDLE_BLOCKS = 1_000
@@ -25,7 +28,7 @@ def forecast(
     ledger: Ledger,
     actor: bytes | str,
     *,
-    horizon: int = DEFAULT_HORIZON,
+    horizon: int | None = None,
     max_cycles: int = DEFAULT_MAX_CYCLES,
     should_stop: ShouldStop | None = None,
 ) -> Forecast:
@@ -34,15 +37,17 @@ def forecast(
     `max_cycles` bounds the work, that of other actors included. `should_stop` is asked before each block.
     """
     address = parse_address(actor, "the actor")
+    if horizon is None:
+        horizon = horizon_for(ledger, address, least=DEFAULT_HORIZON, runs=DEFAULT_RUNS)
     whole_number(horizon, "the horizon", least=1)
     if not (ledger.actors.exists(address) or ledger.accounts.exists(address)):
         raise NotFound(f"{short(address)} is neither an actor nor an account; check the address")
-    log, balance = ForecastLog(address), ledger.accounts.balance(address)
     with closing(ledger.fork(keep_blocks=0)) as fork:
+        log = ForecastLog(address, fork)
         stopped_by = _run(fork, Lookahead(fork, max_cycles, should_stop), ledger.height + horizon, log)
         reached, final_balance = fork.height, fork.accounts.balance(address)
-        timers_left = sum(1 for _ in timers_of(fork.state, address))
-    goes_on = timers_left and not log.shortfall
+        left = list(timers_of(fork.state, address))
+        estimate, reached_time_ms = _estimate(ledger, fork, log, left), fork.time_ms
     return Forecast(
         actor=address,
         height=ledger.height,
@@ -52,27 +57,43 @@ def forecast(
         assumption=ASSUMPTION,
         dry_height=reached if log.shortfall else None,
         shortfall=log.shortfall,
-        estimated_dry_height=log.extrapolate(ledger.height, reached, balance, final_balance)
-        if goes_on
-        else None,
-        balance=balance,
+        estimated_dry_height=estimate,
+        balance=ledger.accounts.balance(address),
         final_balance=final_balance,
         fire_count=log.fire_count,
         failed_count=log.failed_count,
         total_fees=log.total_fees,
         cost_per_fire=log.total_fees // log.fire_count if log.fire_count else None,
         next_fires=tuple(log.first_fires),
-        last_fire=fire_of(log.last_fire) if log.last_fire else None,
-        timers_left=timers_left,
+        last_fire=log.last_fire,
+        timers_left=len(left),
         warnings=tuple(log.warnings),
+        booked_count=log.booked_count,
+        total_premiums=log.total_premiums,
+        paused_count=log.paused_count,
+        reached_time_ms=reached_time_ms if log.goes_by_clock else None,
     )
+
+
+def _estimate(ledger: Ledger, fork: Ledger, log: ForecastLog, left: list[Timer]) -> int | None:
+    """None where too few fires show the rate, or where the timers end before the money does."""
+    running = [timer for timer in left if not timer.pause]
+    if log.shortfall or not running or log.fire_count < LISTED or log.last_fire is None:
+        return None
+    own = (timer for timer in running if timer.fee_payer == log.actor)
+    dry = estimate_dry_height(ledger, fork, next(own, running[0]), log.last_fire.precharge)
+    runs_left = [timer.plan.runs_left if timer.plan and timer.repeats else None for timer in running]
+    if dry is None or None in runs_left:
+        return dry
+    blocks_left = sum(filter(None, runs_left)) * (fork.height - ledger.height) // log.fire_count
+    return dry if dry <= fork.height + blocks_left else None
 
 
 def _run(fork: Ledger, ahead: Lookahead, last_height: int, log: ForecastLog) -> StopReason:
     idle_blocks = 0
     for block in ahead.blocks_through(last_height):
-        dropped = log.read(block)
-        if log.find_shortfall(dropped, fork):
+        log.read(block)
+        if log.shortfall:
             return "dry"
         idle_blocks = 0 if next(timers_of(fork.state, log.actor), None) else idle_blocks + 1
         if idle_blocks >= IDLE_BLOCKS:

@@ -1,79 +1,115 @@
 """What the blocks of a forecast did to one actor's timers."""
 
+from blocktimer.insight import changes
 from blocktimer.insight.fires import Fire, fire_of
 from blocktimer.insight.forecast_record import Shortfall
+from blocktimer.insight.shortfalls import Unfunded, shortfall_of
 from blocktimer.ledger.blocks import Block
 from blocktimer.ledger.machine import Ledger
 from blocktimer.primitives.address import Address, short
 from blocktimer.primitives.events import (
+    BookingFailed,
+    TimerBooked,
     TimerCancelledInsufficientFunds,
     TimerDeadLettered,
     TimerEvent,
     TimerExpired,
     TimerFired,
+    TimerPaused,
+    TimerPlanned,
+    TimerScheduled,
+    TimerSkipped,
 )
+from blocktimer.timers.record import Timer, find_timer
 from blocktimer.timers.table import timers_of
 
 LISTED = 10
 
 
 class ForecastLog:
-    def __init__(self, actor: Address) -> None:
-        self.actor = actor
-        self.fire_count = self.failed_count = self.total_fees = 0
+    def __init__(self, actor: Address, fork: Ledger) -> None:
+        self.actor, self._fork = actor, fork
+        self._open_height = fork.height + 1 if fork.builder else None
+        self._followed = {timer.id: timer for timer in timers_of(fork.state, actor)}
+        """As each was when it was first seen. Most events name neither a timer's payer nor its kind."""
+        self.paused_count = sum(timer.pause is not None for timer in self._followed.values())
+        self.goes_by_clock = any(timer.is_clock for timer in self._followed.values())
+        self.fire_count = self.failed_count = self.total_fees = self.booked_count = self.total_premiums = 0
         self.first_fires: list[Fire] = []
-        self.last_fire: TimerFired | None = None
+        self.last_fire: Fire | None = None
         self.shortfall: Shortfall | None = None
         self.warnings: list[str] = []
 
-    def read(self, block: Block) -> list[TimerCancelledInsufficientFunds]:
-        """Returns the timers that the block dropped for lack of funds."""
-        timer_events = (event for event in block.body.end_events if isinstance(event, TimerEvent))
-        events = [
-            event
-            for event in timer_events
-            if self.actor in (event.actor, event.owner, getattr(event, "fee_payer", None))
-        ]
+    def read(self, block: Block) -> None:
+        """Call with each block as soon as the fork has sealed it."""
+        body, unfunded = block.body, []
+        # The start of a block that was open already lies before the forecast.
+        ahead = body.end_events if block.height == self._open_height else body.events()
+        events = [event for event in ahead if isinstance(event, TimerEvent)]
         for event in events:
-            self._read_event(event)
-        for notice in block.body.notices:
-            if notice.actor == self.actor:
+            if isinstance(event, TimerScheduled | TimerPlanned):
+                self._follow(event)
+            elif timer := self._followed.get(event.timer_id):
+                self._read_event(event, timer, block)
+                if isinstance(event, TimerCancelledInsufficientFunds) or (
+                    isinstance(event, TimerPaused) and event.cause == "unfunded"
+                ):
+                    unfunded.append((event, timer))
+        for notice in body.notices:
+            if notice.actor == self.actor or notice.timer_id in self._followed:
                 self._warn(block.height, notice.message)
-        return [event for event in events if isinstance(event, TimerCancelledInsufficientFunds)]
+        for event in events:
+            if event.closes:
+                self._followed.pop(event.timer_id, None)
+        if unfunded:
+            self._find_shortfall(unfunded)
 
-    def find_shortfall(self, dropped: list[TimerCancelledInsufficientFunds], fork: Ledger) -> bool:
+    def _follow(self, event: TimerScheduled | TimerPlanned) -> None:
+        is_ours = self.actor in (event.actor, event.owner, getattr(event, "fee_payer", None))
+        is_ours = is_ours or event.timer_id in self._followed
+        if is_ours and (timer := find_timer(self._fork.state, event.timer_id)):
+            self._followed[timer.id] = timer
+            self.goes_by_clock |= timer.is_clock
+
+    def _find_shortfall(self, unfunded: list[tuple[Unfunded, Timer]]) -> None:
         """Another payer's empty purse counts only if the actor pays for no timer itself."""
-        own = [event for event in dropped if event.fee_payer == self.actor]
-        if not dropped or (
-            not own and any(timer.fee_payer == self.actor for timer in timers_of(fork.state, self.actor))
-        ):
-            return False
-        first = (own or dropped)[0]
-        self.shortfall = Shortfall(**{name: getattr(first, name) for name in Shortfall.__struct_fields__})
-        return True
+        own = [(event, timer) for event, timer in unfunded if timer.fee_payer == self.actor]
+        if own or not any(timer.fee_payer == self.actor for timer in self._followed.values()):
+            self.shortfall = shortfall_of(*(own or unfunded)[0], self._fork.next_block())
+            return
+        for event, timer in unfunded:
+            self._warn(event.height, f"{short(timer.fee_payer)} cannot pay for timer {short(timer.id)}")
 
-    def _read_event(self, event: TimerEvent) -> None:
+    def _read_event(self, event: TimerEvent, timer: Timer, block: Block) -> None:
         if isinstance(event, TimerFired):
+            fire = fire_of(event, block.summary.lane, block.header.time_ms if timer.is_clock else None)
             self.fire_count += 1
-            self.failed_count += not event.ok
-            self.total_fees += event.fee
-            self.last_fire = event
+            self.failed_count += not fire.ok
+            self.booked_count += fire.booked
+            self.total_fees += fire.fee
+            self.last_fire = fire
             if len(self.first_fires) < LISTED:
-                self.first_fires.append(fire_of(event))
-        elif isinstance(event, TimerCancelledInsufficientFunds) and event.fee_payer != self.actor:
-            self._warn(event.height, f"{short(event.fee_payer)} cannot pay for timer {short(event.timer_id)}")
-        elif isinstance(event, TimerExpired):
-            self._warn(event.height, f"timer {short(event.timer_id)} is removed as expired")
-        elif isinstance(event, TimerDeadLettered):
-            self._warn(event.height, f"timer {short(event.timer_id)} is dead-lettered ({event.cause})")
+                self.first_fires.append(fire)
+        elif isinstance(event, TimerBooked):
+            self.total_premiums += event.premium
+        elif mishap := _mishap(event):
+            self._warn(event.height, f"timer {short(event.timer_id)}{mishap}")
 
     def _warn(self, height: int, message: str) -> None:
         if len(self.warnings) < LISTED:
             self.warnings.append(f"block {height:,}: {message}")
 
-    def extrapolate(self, start: int, reached: int, balance: int, final_balance: int) -> int | None:
-        """Where the balance falls under a pre-charge, if it goes on falling as it did."""
-        if self.last_fire is None or self.fire_count < LISTED or final_balance >= balance:
-            return None
-        spare = max(0, final_balance - self.last_fire.precharge)
-        return reached + spare * (reached - start) // (balance - final_balance) + 1
+
+def _mishap(event: TimerEvent) -> str | None:
+    match event:
+        case TimerExpired():
+            return " is removed as expired"
+        case TimerDeadLettered():
+            return f" {'is' if event.final else 'has a run'} dead-lettered ({event.cause})"
+        case TimerSkipped():
+            return f": {changes.skipped(event)}"
+        case TimerPaused(cause="failures" | "starved"):
+            return f": {changes.paused(event)}"
+        case BookingFailed():
+            return f": {changes.not_booked(event)}"
+    return None

@@ -7,18 +7,27 @@ import msgspec
 
 from blocktimer.insight.fires import Fire
 from blocktimer.insight.wording import coins, counted, page, section
+from blocktimer.ledger.advice.funding import LackCause
 from blocktimer.primitives.address import Address, TimerId, short
+from blocktimer.primitives.times import format_time
 
 StopReason = Literal["dry", "horizon", "idle", "work_limit", "cancelled"]
 
 
 class Shortfall(msgspec.Struct, frozen=True, kw_only=True):
-    """The first timer that is dropped for lack of funds."""
+    """The first timer that is dropped or paused for lack of funds."""
 
     timer_id: TimerId
     fee_payer: Address
     required: int
     available: int
+    """The payer's balance, or what its allowance has left if that is less."""
+    cause: LackCause = "balance"
+    pauses: bool = False
+    """A repeat is paused, and any other timer dropped."""
+    renews_at: int | None = None
+    """The height at which a spent allowance renews."""
+    remedy: str = "Fund the payer before then."
 
 
 class Forecast(msgspec.Struct, frozen=True, kw_only=True):
@@ -32,7 +41,7 @@ class Forecast(msgspec.Struct, frozen=True, kw_only=True):
     stopped_by: StopReason
     assumption: str
     dry_height: int | None
-    """The block that drops a timer for lack of funds. None if no block up to `reached_height` does."""
+    """The block that drops or pauses a timer for lack of funds, if one up to `reached_height` does."""
     shortfall: Shortfall | None
     estimated_dry_height: int | None
     """From the rate of spending, when the money outlasts the run and timers are left."""
@@ -47,7 +56,15 @@ class Forecast(msgspec.Struct, frozen=True, kw_only=True):
     last_fire: Fire | None
     timers_left: int
     warnings: tuple[str, ...]
-    """The first of those that the coming blocks give, and the timers that they drop unfired."""
+    """The first of those that the coming blocks give, and the runs and bookings that they lose."""
+    booked_count: int = 0
+    """How many of the fires are booked runs."""
+    total_premiums: int = 0
+    """For the bookings still to be made. `total_fees` leaves them out."""
+    paused_count: int = 0
+    """How many of its timers are paused now. The forecast resumes none."""
+    reached_time_ms: int | None = None
+    """The time of the last block that it covers, if one of its timers goes by the clock."""
 
     def __str__(self) -> str:
         return page(
@@ -61,11 +78,17 @@ class Forecast(msgspec.Struct, frozen=True, kw_only=True):
 
     def _verdict(self) -> Iterator[str]:
         reached = f"block {self.reached_height:,}"
+        if self.reached_time_ms is not None:
+            reached += f" ({format_time(self.reached_time_ms)})"
+        if self.paused_count:
+            yield f"Paused now, and so left out: {counted(self.paused_count, 'timer')}; see explain."
         if short_of := self.shortfall:
+            fate = "paused" if short_of.pauses else "dropped"
+            has = "has" if short_of.cause == "balance" else "allows"
             yield (
-                f"Runs dry at {reached}: timer {short(short_of.timer_id)} is dropped, as it needs "
-                f"{coins(short_of.required)} on hand and {short(short_of.fee_payer)} has "
-                f"{coins(short_of.available)}. Fund the payer before then."
+                f"Runs dry at {reached}: timer {short(short_of.timer_id)} is {fate}, as it needs "
+                f"{coins(short_of.required)} on hand and {short(short_of.fee_payer)} {has} "
+                f"{coins(short_of.available)}. {short_of.remedy}"
             )
         elif self.stopped_by == "work_limit":
             yield f"Not dry by {reached}, where it met its work limit; raise max_cycles to see further."
@@ -82,9 +105,12 @@ class Forecast(msgspec.Struct, frozen=True, kw_only=True):
         if self.last_fire is None or self.cost_per_fire is None:
             yield f"No fires. Balance: {coins(self.balance)}."
             return
-        failed = f" ({self.failed_count:,} failed)" if self.failed_count else ""
+        counts = {"failed": self.failed_count, "booked": self.booked_count}
+        some = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
         yield (
-            f"{counted(self.fire_count, 'fire')}{failed}, the last at block {self.last_fire.height:,}; "
-            f"{coins(self.cost_per_fire)} a fire, {coins(self.total_fees)} in all."
+            f"{counted(self.fire_count, 'fire')}{some and f' ({some})'}, the last at block "
+            f"{self.last_fire.height:,}; {coins(self.cost_per_fire)} a fire, {coins(self.total_fees)} in all."
         )
+        if self.total_premiums:
+            yield f"Premiums for bookings: {coins(self.total_premiums)} more."
         yield f"Balance: {coins(self.balance)} now, {coins(self.final_balance)} at the end."

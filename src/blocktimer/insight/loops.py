@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from blocktimer.insight.endings import outcome_of
 from blocktimer.insight.explanation import Loop
+from blocktimer.insight.outcomes import outcome_of
 from blocktimer.insight.story import Story
 from blocktimer.ledger.blocks import Body
 from blocktimer.ledger.machine import Ledger
 from blocktimer.primitives.address import TimerId, short
-from blocktimer.primitives.events import TimerScheduled
+from blocktimer.primitives.events import TimerPlanned, TimerScheduled
 
 # Budgets are in events read, and a block counts for some events by itself.
 WALK_BUDGET = 30_000
@@ -25,11 +25,13 @@ class Followed(NamedTuple):
 
 
 def follow_loop(ledger: Ledger, story: Story) -> Followed | None:
-    """None for a timer that no fire scheduled, and whose own fire scheduled none."""
+    """None for a timer that is no link of one: a watch, a repeat, or one with neither parent nor child."""
+    if story.goes_on:
+        return None
     first_id, position = _lineage(story)
     walked: set[TimerId] = set()
     last, notes = _walk(ledger, story, WALK_BUDGET, walked), []
-    if last is story and not position:
+    if last is story and (not position or (position == 1 and _goes_on(ledger, first_id))):
         return None
     if _children(last) and _has_twin(ledger, story, last, walked):
         last = _walk(ledger, last, SEARCH_BUDGET, walked)
@@ -56,6 +58,11 @@ def follow_loop(ledger: Ledger, story: Story) -> Followed | None:
         ),
     )
     return Followed(loop, last, notes)
+
+
+def _goes_on(ledger: Ledger, timer_id: TimerId) -> bool:
+    """What a watch or a repeat schedules is a job beside it, and does not re-arm it."""
+    return Story(ledger, timer_id).goes_on
 
 
 def _fate(last: Story) -> str:
@@ -90,11 +97,13 @@ def _walk(ledger: Ledger, story: Story, budget: int, walked: set[TimerId]) -> St
 
 
 def _children(story: Story) -> list[TimerScheduled]:
-    """A watch goes on by itself, so what its fires schedule does not re-arm it."""
-    if not story.fires or story.latest("kind") == "STATE_WATCH":
+    """A watch or a repeat goes on by itself, so it has none. A repeat that a fire starts is none either."""
+    if not story.fires or story.goes_on:
         return []
-    events = (event for body in story.bodies for event in body.end_events)
-    return [one for one in events if isinstance(one, TimerScheduled) and one.parent == story.timer_id]
+    events = [event for body in story.bodies for event in body.end_events]
+    repeats = {one.timer_id for one in events if isinstance(one, TimerPlanned) and (one.every or one.cron)}
+    scheduled = (one for one in events if isinstance(one, TimerScheduled) and one.parent == story.timer_id)
+    return [one for one in scheduled if one.timer_id not in repeats]
 
 
 def _has_twin(ledger: Ledger, first: Story, last: Story, walked: set[TimerId]) -> bool:

@@ -3,7 +3,7 @@
 from contextlib import closing
 
 from blocktimer.fees.meter import Meter
-from blocktimer.insight.ahead import Lookahead, ShouldStop
+from blocktimer.insight.ahead import Lookahead, ShouldStop, horizon_for
 from blocktimer.insight.gas import suggest_gas_limit
 from blocktimer.insight.profile_record import CostProfile, HandlerCost, LineCost
 from blocktimer.insight.profiler import Profiler
@@ -14,6 +14,7 @@ from blocktimer.primitives.checks import byte_string, name_text, whole_number
 from blocktimer.primitives.errors import NO_SUCH_HANDLER, InvalidInput, TargetNotFound, Unauthorized
 from blocktimer.primitives.hashing import ZERO_HASH
 from blocktimer.rules.params import BASE_CYCLES, Params
+from blocktimer.timers.table import timers_of
 from blocktimer.vm import HandlerProfile
 
 __all__ = ["DEFAULT_HORIZON", "DEFAULT_MAX_CYCLES", "CostProfile", "profile"]
@@ -29,13 +30,14 @@ def profile(
     payload: bytes = b"",
     *,
     sender: bytes | str | None = None,
-    horizon: int = DEFAULT_HORIZON,
+    horizon: int | None = None,
     max_cycles: int = DEFAULT_MAX_CYCLES,
     should_stop: ShouldStop | None = None,
 ) -> CostProfile:
     """Call `handler` if one is given, then run `horizon` blocks, and record every run of the actor's code."""
     address, notes = parse_address(actor, "the actor"), []
-    whole_number(horizon, "the horizon")
+    if horizon is not None:
+        whole_number(horizon, "the horizon")
     params, profiler = ledger.next_block().params, Profiler(ledger.actors.executor, address)
     if (found := ledger.actors.find(address)) is None:
         raise TargetNotFound(f"{short(address)} is not a deployed actor; check the address")
@@ -45,13 +47,26 @@ def profile(
         ahead = Lookahead(fork, max_cycles, should_stop)
         if handler is not None:
             code, deployer = found
+            if name_text(handler, "the handler") in getattr(code, "private_handlers", ()):
+                raise InvalidInput(
+                    f"only the actor's own set_timer reaches {handler!r}; name the handler that sets that "
+                    "timer, or none if it is set, and its runs are profiled"
+                )
             default_sender = address if handler in code.self_only_handlers else deployer
             caller = default_sender if sender is None else parse_address(sender, "sender")
-            notes += _call(fork, address, name_text(handler, "the handler"), payload, caller)
+            notes += _call(fork, address, handler, payload, caller)
+        if horizon is None:
+            horizon = horizon_for(fork, address, least=DEFAULT_HORIZON, runs=1)
+        # Each run of a cron expression pays for a search, outside its handler.
+        on_cron = {one.handler for one in timers_of(fork.state, address) if one.plan and one.plan.cron}
+        overhead = dict.fromkeys(on_cron, fork.next_block().rules.costs.cron_search)
         for _ in ahead.blocks_through(ledger.height + horizon):
             pass
         reached = fork.height
-    handlers = tuple(_cost(one, profiler.failures[one.handler], params) for one in profiler.recorded)
+    handlers = tuple(
+        _cost(one, profiler.failures[one.handler], overhead.get(one.handler, 0), params)
+        for one in profiler.recorded
+    )
     if ahead.interruption == "work_limit":
         notes.append(f"The run met its work limit at block {reached:,}; raise max_cycles to see further.")
     elif ahead.interruption:
@@ -85,7 +100,7 @@ def _call(fork: Ledger, actor: Address, handler: str, payload: bytes, sender: Ad
     return [f"The call to {handler} failed, so a run that succeeds may cost more: {failure}"]
 
 
-def _cost(runs: HandlerProfile, failed_runs: int, params: Params) -> HandlerCost:
+def _cost(runs: HandlerProfile, failed_runs: int, overhead: int, params: Params) -> HandlerCost:
     by_cost = sorted(runs.cycles_by_line.items(), key=lambda entry: (-entry[1], entry[0]))
     return HandlerCost(
         handler=runs.handler,
@@ -93,6 +108,6 @@ def _cost(runs: HandlerProfile, failed_runs: int, params: Params) -> HandlerCost
         failed_runs=failed_runs,
         total_cycles=runs.total_cycles,
         worst_cycles=runs.worst_cycles,
-        suggested_gas_limit=suggest_gas_limit(BASE_CYCLES + runs.worst_cycles, params),
+        suggested_gas_limit=suggest_gas_limit(BASE_CYCLES + overhead + runs.worst_cycles, params),
         lines=tuple(LineCost(line=line, cycles=cycles, source=runs.text(line)) for line, cycles in by_cost),
     )

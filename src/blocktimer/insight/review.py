@@ -43,11 +43,12 @@ def _recent_bodies(ledger: Ledger) -> Iterator[Body]:
 
 
 def _suspects(ledger: Ledger, events: list[Event]) -> Iterator[TimerId]:
-    """Those that went wrong, the latest first; then the overdue, the late, the cancelled and the rest."""
+    """Those that went wrong, the latest first; then the overdue, the paused, the late and the rest."""
     latest_first = [event for event in reversed(events) if isinstance(event, TimerEvent)]
     yield from (event.timer_id for event in latest_first if event.is_mishap)
     live = sorted(islice(all_timers(ledger.state), _MOST_LIVE), key=lambda one: (one.height, one.serial))
     yield from (timer.id for timer in live if timer.status_at(ledger.height) == "waiting")
+    yield from (timer.id for timer in live if timer.pause)
     yield from (e.timer_id for e in latest_first if isinstance(e, TimerFired) and e.height > e.due_height)
     yield from (event.timer_id for event in latest_first if event.removal)
     yield from (timer.id for timer in live)

@@ -1,18 +1,34 @@
 """What state and history hold about one timer."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
+from blocktimer.fees import allowances
 from blocktimer.insight.explanation import Status
+from blocktimer.insight.wording import moment
 from blocktimer.ledger.blocks import Body
 from blocktimer.ledger.machine import Ledger
 from blocktimer.primitives.address import Address, TimerId
-from blocktimer.primitives.events import TimerEvent, TimerFired, TimerScheduled, WatchHit
-from blocktimer.timers.record import find_timer
+from blocktimer.primitives.events import (
+    AllowanceRevoked,
+    BookingFailed,
+    TimerBooked,
+    TimerEvent,
+    TimerFired,
+    TimerPaused,
+    TimerPlanned,
+    TimerResumed,
+    TimerScheduled,
+    WatchHit,
+)
+from blocktimer.timers.record import Plan, find_timer
 
 MAX_BLOCKS = 200
-"""A watch can have any number of events. Only its first block and this many of the latest are read."""
+"""A watch or a repeat has any number of events. Only its first block and this many of the latest are read."""
+
+EventT = TypeVar("EventT", bound=TimerEvent)
 
 
 class Moment(NamedTuple):
@@ -27,7 +43,7 @@ class Story:
     """For a timer that is live, or that has an event in history."""
 
     def __init__(self, ledger: Ledger, timer_id: TimerId) -> None:
-        self.timer_id, self.sealed_height = timer_id, ledger.height
+        self.ledger, self.timer_id, self.sealed_height = ledger, timer_id, ledger.height
         self.live = find_timer(ledger.state, timer_id)
         heights = list(islice(ledger.history.heights_of_timer(timer_id, reverse=True), MAX_BLOCKS))[::-1]
         self.read_from = 0
@@ -64,12 +80,81 @@ class Story:
     @property
     def due_height(self) -> int | None:
         if self.live:
-            return self.live.height if self.live.is_scheduled else None
+            return self.live.height if self.live.is_scheduled or self.live.booking else None
         return self.latest("due_height") or None
 
     @property
     def error(self) -> str:
         return self.fires[-1].error if self.fires else ""
+
+    @property
+    def is_watch(self) -> bool:
+        return bool(self.latest("kind") == "STATE_WATCH")
+
+    @cached_property
+    def is_clock(self) -> bool:
+        return bool(self.latest("kind") == "CLOCK")
+
+    @cached_property
+    def plan(self) -> Plan | None:
+        """That of an ended timer has only the terms, from the last `TimerPlanned` that was read."""
+        if self.live or (last := self.last_of(TimerPlanned)) is None:
+            return self.live.plan if self.live else None
+        return Plan(last.slot, last.grace, last.every, last.cron, last.times, last.missed, last.max_failures)
+
+    @property
+    def goes_on(self) -> bool:
+        """Whether it is a watch or a repeat. Its fires show that where its terms are out of reach."""
+        repeats = self.plan is not None and self.plan.repeats
+        return repeats or self.is_watch or any(fire.ok and not fire.final for fire in self.fires)
+
+    @property
+    def has_plan(self) -> bool:
+        return self.plan is not None or self.is_clock or (self.latest("kind") == "HEIGHT" and self.goes_on)
+
+    @property
+    def books(self) -> bool:
+        return bool(self.plan and self.plan.books) or self.last_of(TimerBooked, BookingFailed) is not None
+
+    @property
+    def pause_event(self) -> TimerPaused | None:
+        """That of the pause that it is in, or that it ended in."""
+        last = self.last_of(TimerPaused, TimerResumed)
+        return last if isinstance(last, TimerPaused) else None
+
+    @cached_property
+    def on_allowance(self) -> bool:
+        """No event says so. Without an allowance, though, the payer must have signed."""
+        if self.live:
+            return self.live.on_allowance
+        if (payer := self.latest("fee_payer")) in (None, self.owner):
+            return False
+        is_signer = self.scheduled is None or self.moments[0].sender == payer
+        return not is_signer or self._has_sponsored(payer)
+
+    def _has_sponsored(self, payer: Address) -> bool:
+        if allowances.find(self.ledger.state, payer, self.owner):
+            return True
+        history = self.ledger.history
+        heights = history.heights_of_actor(payer, self.events[0].height, self.events[-1].height, reverse=True)
+        return any(
+            isinstance(event, AllowanceRevoked) and (event.sponsor, event.owner) == (payer, self.owner)
+            for body in filter(None, map(history.body, islice(heights, MAX_BLOCKS)))
+            for event in body.events()
+        )
+
+    def now_at(self, height: int) -> int:
+        """In the timer's own unit, for a block that has an event of it or is still to come."""
+        if not self.is_clock:
+            return height
+        header = self.ledger.history.header(height)
+        return header.time_ms if header else self.ledger.time_at(height)
+
+    def moment(self, slot: int) -> str:
+        return moment(slot, by_clock=self.is_clock)
+
+    def last_of(self, *kinds: type[EventT]) -> EventT | None:
+        return next((event for event in reversed(self.events) if isinstance(event, kinds)), None)
 
     def latest(self, field: str) -> Any:
         """A term as the live record has it, or else the last event that has it. None if nothing does."""

@@ -1,5 +1,6 @@
 """A stretch of waiting in numbers and words, and what would shorten it."""
 
+from collections.abc import Iterator
 from typing import assert_never
 
 from msgspec.structs import replace
@@ -8,16 +9,21 @@ from blocktimer.fees.block import OpenBlock
 from blocktimer.insight.explanation import Wait, WaitCause
 from blocktimer.insight.story import Story
 from blocktimer.insight.wording import coins, counted
+from blocktimer.ledger.advice import remedies
 from blocktimer.ledger.blocks import Summary
 from blocktimer.primitives.address import short
 from blocktimer.timers.policies import POLICY_TYPES
 from blocktimer.timers.report import Verdict, window_size
 
+_CONGESTION: frozenset[WaitCause] = frozenset(
+    {"lane_full", "priced_out", "block_quota", "target_quota", "intake_limit", "window_full"}
+)
+
 
 def describe_wait(story: Story, cause: WaitCause, summary: Summary, last: int) -> Wait:
     """`summary` is that of the stretch's first block."""
     lane = summary.lane
-    index = lane.place_of(story.timer_id)
+    index, booked = lane.place_of(story.timer_id), lane.verdicts.count(Verdict.BOOKED)
     tips = lane.tips or [0] * len(lane.verdicts)
     winners = [tip for tip, verdict in zip(tips, lane.verdicts, strict=True) if verdict == Verdict.DISPATCHED]
     wait = Wait(
@@ -26,8 +32,8 @@ def describe_wait(story: Story, cause: WaitCause, summary: Summary, last: int) -
         cause=cause,
         policy=lane.policy,
         detail="",
-        ahead=index,
-        window=len(lane.verdicts),
+        ahead=None if index is None else index - booked,
+        window=len(lane.verdicts) - booked,
         fired=len(winners),
         backlog=lane.backlog,
         cycles_free=lane.lane_cycles - lane.cycles_reserved,
@@ -83,18 +89,19 @@ def advise_on_wait(wait: Wait, story: Story, now: OpenBlock, precharge: int) -> 
     params = now.params
     match wait.cause:
         case "lane_full":
-            fits = wait.cycles_free >= params.min_gas_limit
+            fits = wait.cycles_free >= max([params.min_gas_limit, *(one.cycles_used for one in story.fires)])
             smaller = [f"Lower gas_limit to {wait.cycles_free:,} or less, which was free."] if fits else []
-            return [*smaller, _go_sooner(wait, now)]
+            return [*smaller, _go_sooner(wait, story, now)]
         case "block_quota":
-            return [_go_sooner(wait, now)]
+            return [_go_sooner(wait, story, now)]
         case "window_full" if POLICY_TYPES[wait.policy].quotas(params) and wait.window < window_size(params):
             passed = counted(params.max_intake_per_block, "timer")
-            return [f"A window ends after passing over {passed} at their quota. {_go_sooner(wait, now)}"]
-        case "window_full":
             return [
-                f"A block judges at most {counted(window_size(params), 'timer')}. {_go_sooner(wait, now)}"
+                f"A window ends after passing over {passed} at their quota. {_go_sooner(wait, story, now)}"
             ]
+        case "window_full":
+            judged = counted(window_size(params), "timer")
+            return [f"A block judges at most {judged}. {_go_sooner(wait, story, now)}"]
         case "priced_out":
             return [
                 f"Raise max_fee_per_cycle from {wait.max_fee_per_cycle:,} to {2 * wait.lane_basefee:,}, "
@@ -106,22 +113,39 @@ def advise_on_wait(wait: Wait, story: Story, now: OpenBlock, precharge: int) -> 
                 "a block, or do more work in each."
             ]
         case "payer_busy":
-            return [f"Keep {coins(precharge)} on the payer for each of its timers that is due in one block."]
+            where = "on the payer and in its allowance" if story.on_allowance else "on the payer"
+            return [f"Keep {coins(precharge)} {where} for each of its timers that is due in one block."]
         case "intake_limit":
             return [
-                f"Choose a quieter height: a block takes in {counted(params.max_intake_per_block, 'timer')}, "
-                "oldest first, whatever they bid."
+                f"Choose a quieter {'time' if story.is_clock else 'height'}: a block takes in "
+                f"{counted(params.max_intake_per_block, 'timer')}, oldest first, whatever they bid."
             ]
-        case "unfunded_awaiting_removal" if story.live:
-            return [f"Give the payer {coins(precharge)} before the timer is removed."]
-        case "dead_letter_awaiting_removal" if story.live and not story.live.is_watch:
+        case "unfunded_awaiting_removal" if story.status == "waiting" and not story.on_allowance:
+            fate = "paused" if story.live and story.live.repeats else "removed"
+            return [f"Give the payer {coins(precharge)} before the timer is {fate}."]
+        case "dead_letter_awaiting_removal" if story.live and not story.goes_on:
             return ["Schedule a new timer: this one can no longer fire."]
         case _:
             return []
 
 
-def _go_sooner(wait: Wait, now: OpenBlock) -> str:
-    quieter = f"a quieter height than {wait.first_height:,}, which left {wait.backlog:,} waiting"
+def advise_on_booking(waits: list[Wait], story: Story, now: OpenBlock) -> Iterator[str]:
+    """For a height timer that others have held up."""
+    is_held_up = any(wait.cause in _CONGESTION for wait in waits)
+    can_book = story.latest("kind") == "HEIGHT" and remedies.sells_bookings(now, story.latest("gas_limit"))
+    if is_held_up and can_book and not story.books:
+        is_signers = story.latest("fee_payer") != story.owner and not story.on_allowance
+        yield (
+            "To be sure of a block, set a new timer with set_timer and booked=True, at most "
+            f"{counted(now.params.max_ttl_blocks, 'block')} ahead; quote gives the price."
+            + (" Its payer must first call sponsor." if is_signers else "")
+        )
+
+
+def _go_sooner(wait: Wait, story: Story, now: OpenBlock) -> str:
+    first = story.now_at(wait.first_height)
+    quieter = f"time than {story.moment(first)}" if story.is_clock else f"height than {first:,}"
+    quieter = f"a quieter {quieter}, which left {wait.backlog:,} waiting"
     if bid := POLICY_TYPES[wait.policy].advise_bid(now.params, wait.winning_tip or 0, wait.lane_basefee):
         return f"{bid}, or choose {quieter}."
     return f"Choose {quieter}; quote shows how full a height is."

@@ -1,14 +1,13 @@
 """Why a due timer did not fire, block by block, from what each block's lane recorded."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from blocktimer.insight.explanation import Wait, WaitCause
+from blocktimer.insight.places import Place, times_due
 from blocktimer.insight.story import Story
 from blocktimer.insight.wait_wording import describe_wait
 from blocktimer.ledger.blocks import Summary
 from blocktimer.ledger.machine import Ledger
-from blocktimer.primitives.events import TimerDeadLettered, TimerFired, TimerScheduled, TimerUpdated, WatchHit
 from blocktimer.timers import calendar
 from blocktimer.timers.lane import load_lane
 from blocktimer.timers.policies import POLICY_TYPES
@@ -27,20 +26,16 @@ _CAUSES: dict[int, WaitCause] = {
 }
 
 
-class _Place(NamedTuple):
-    """Where in the calendar a fire lay."""
-
-    due_height: int
-    sequence: int | None
-    filed_at: int
-
-
 def find_waits(ledger: Ledger, story: Story) -> tuple[list[Wait], int]:
     """The stretches of waiting, and how many earlier blocks of waiting were left unread."""
     waits: list[Wait] = []
     budget, unread = MAX_BLOCKS, 0
-    for place, last in reversed(list(_times_due(story))):
+    for place, last in reversed(list(times_due(story))):
         first = max(place.due_height, ledger.head.history_from + 1)
+        if not place.is_sure:
+            first, read = _first_seen(ledger, story, range(last, max(first - 1, last - budget), -1))
+            budget -= read - (last + 1 - first)
+            place = place._replace(due_height=first)
         heights = range(max(first, last - budget + 1), last + 1)
         budget -= len(heights)
         unread += max(0, last + 1 - first) - len(heights)
@@ -48,37 +43,22 @@ def find_waits(ledger: Ledger, story: Story) -> tuple[list[Wait], int]:
     return waits, unread
 
 
-def _times_due(story: Story) -> Iterator[tuple[_Place, int]]:
-    """Each place that the timer held, and the last block that judged it there."""
-    place: _Place | None = None
-    for event, _, after_window in story.moments:
-        last = event.height if after_window else event.height - 1
-        if isinstance(event, TimerFired):
-            yield _at(event.due_height, place), last
-            retried = not event.ok and story.latest("kind") == "HEIGHT"
-            place = _Place(last + 1, None, last) if retried and not event.final else None
-        elif isinstance(event, TimerDeadLettered):
-            if event.cause == "carry_forward":
-                yield _at(last + 1 - event.skip_count, place), last
-            place = None
-        elif isinstance(event, TimerScheduled | TimerUpdated | WatchHit):
-            due_height = event.height if isinstance(event, WatchHit) else event.due_height
-            if place and place.due_height == due_height:
-                continue
-            if place and isinstance(event, TimerUpdated):
-                yield place, last
-            place = _Place(due_height, event.sequence, event.height) if due_height else None
-        elif event.closes and place:
-            yield place, last
-    if (live := story.live) and live.is_scheduled:
-        yield _at(live.height, place)._replace(sequence=live.sequence), story.sealed_height
+def _first_seen(ledger: Ledger, story: Story, backwards: range) -> tuple[int, int]:
+    """The first block whose window shows the timer in its last wait, and how many blocks were read."""
+    first, read = backwards.start + 1, 0
+    for height in backwards:
+        summary, is_last = ledger.history.summary(height), height == backwards.start
+        if summary is None or not (is_last or summary.lane.backlog):
+            break
+        if (index := summary.lane.place_of(story.timer_id)) is not None:
+            if not is_last and summary.lane.verdicts[index] not in _CAUSES:
+                break
+            first = height
+        read += 1
+    return first, read
 
 
-def _at(due_height: int, known: _Place | None) -> _Place:
-    return known if known and known.due_height == due_height else _Place(due_height, None, due_height - 1)
-
-
-def _stretches(ledger: Ledger, story: Story, place: _Place, heights: range) -> Iterator[Wait]:
+def _stretches(ledger: Ledger, story: Story, place: Place, heights: range) -> Iterator[Wait]:
     filed, era = ledger.history.summary(place.filed_at), load_lane(ledger.state)
     filed_under = filed.lane.policy if filed else None
     first_block: Summary | None = None
@@ -95,7 +75,7 @@ def _stretches(ledger: Ledger, story: Story, place: _Place, heights: range) -> I
         yield describe_wait(story, stretch[0], first_block, heights[-1])
 
 
-def _cause(lane: LaneReport, story: Story, place: _Place, is_older: bool) -> WaitCause | None:
+def _cause(lane: LaneReport, story: Story, place: Place, is_older: bool) -> WaitCause | None:
     """None if the block dispatched or removed the timer. `is_older` if an earlier policy filed it."""
     if (index := lane.place_of(story.timer_id)) is not None:
         return _CAUSES.get(lane.verdicts[index])
@@ -103,7 +83,7 @@ def _cause(lane: LaneReport, story: Story, place: _Place, is_older: bool) -> Wai
         return "dead_letter_awaiting_removal"
     policy = POLICY_TYPES[lane.policy]
     needs_intake = policy.takes_in_older_timers if is_older else policy.takes_in_own_timers
-    # A retry's sequence is in no event. It was added late, so it counts as the last of its height.
+    # No event has the sequence of a retry or of a repeat's next run, so it counts as the last of its height.
     sequence = calendar.LAST_SEQUENCE if place.sequence is None else place.sequence
     at_quota = (story.actor, story.owner != story.actor) in lane.targets_at_quota
     if (
@@ -112,6 +92,7 @@ def _cause(lane: LaneReport, story: Story, place: _Place, is_older: bool) -> Wai
         and calendar.position(place.due_height, sequence) >= lane.intake_cursor
     ):
         unsure = place.sequence is None and calendar.position(place.due_height) < lane.intake_cursor
-        if not (unsure and at_quota):
+        all_fit = lane.backlog + len(lane.verdicts) <= story.ledger.params.max_intake_per_block
+        if not (unsure and (at_quota or all_fit)):
             return "intake_limit"
     return "target_quota" if at_quota else "window_full"

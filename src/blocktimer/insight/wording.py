@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from blocktimer.primitives.money import COIN, format_coins
 from blocktimer.primitives.text import printable
+from blocktimer.primitives.times import format_span, format_time
 
 
 def coins(units: int) -> str:
@@ -16,6 +17,18 @@ def counted(number: int, noun: str) -> str:
 
 def blocks(first: int, last: int) -> str:
     return f"block {first:,}" if first == last else f"blocks {first:,} to {last:,}"
+
+
+def moment(slot: int, *, by_clock: bool) -> str:
+    return format_time(slot) if by_clock else f"block {slot:,}"
+
+
+def span(length: int, *, by_clock: bool) -> str:
+    return format_span(length) if by_clock else counted(length, "block")
+
+
+def sentence(words: str) -> str:
+    return f"{words[0].upper()}{words[1:]}."
 
 
 def section(title: str, items: Iterable[object]) -> list[str]:

@@ -1,0 +1,71 @@
+"""What to change after a timer's latest fire, whether that failed or had far more room than it used."""
+
+from collections.abc import Iterator
+
+from blocktimer.fees.block import OpenBlock
+from blocktimer.insight.gas import suggest_gas_limit
+from blocktimer.insight.story import Story
+from blocktimer.ledger.advice import remedies
+from blocktimer.primitives import errors
+from blocktimer.primitives.address import short
+from blocktimer.primitives.events import TimerFired
+
+_FIXED_BY_BOOKING = "A booking fixes its limits, so to change one, cancel it and set a new one."
+
+
+def advise_on_fires(story: Story, now: OpenBlock) -> Iterator[str]:
+    if not story.fires:
+        return
+    fire = story.fires[-1]
+    if not fire.ok and fire.code not in (errors.OUT_OF_GAS, errors.OUT_OF_CELLS):
+        yield _on_error(story, fire, now)
+    elif advice := _on_room(story, fire, now) if fire.ok else _on_limit(story, fire, now):
+        yield f"{advice} {_FIXED_BY_BOOKING}" if story.live and story.live.booking else advice
+
+
+def _on_room(story: Story, fire: TimerFired, now: OpenBlock) -> str | None:
+    """By the costliest of the fires that were read, as a repeat's runs may differ."""
+    used = max(one.cycles_used for one in story.fires)
+    limit = min(fire.gas_limit, story.live.gas_limit) if story.live else fire.gas_limit
+    if (enough := suggest_gas_limit(used, now.params)) is None or 2 * enough > limit:
+        return None
+    gain = "a lower price" if story.books else "a smaller pre-charge and an easier fit in the lane"
+    return (
+        f"It used {'at most ' if len(story.fires) > 1 else ''}{used:,} of {limit:,} cycles; "
+        f"gas_limit={enough:_} would cover such a fire, with {gain}."
+    )
+
+
+def _on_limit(story: Story, fire: TimerFired, now: OpenBlock) -> str | None:
+    """None if the limit that it met has been raised since."""
+    params, live = now.params, story.live
+    if fire.code == errors.OUT_OF_CELLS:
+        if fire.cells_used >= params.max_cells_per_fire or "cell_limit" in now.rules.lacks:
+            return f"Write at most {params.max_cells_per_fire:,} bytes in one fire."
+        if live and live.cells(params) > fire.cells_used:
+            return None
+        return f"Raise cell_limit above {fire.cells_used:,}, to at most {params.max_cells_per_fire:,}."
+    most = params.fire_cap
+    if story.books:
+        most = min(params.max_cycles_per_fire, params.booked_cycles_per_block)
+    if fire.gas_limit >= most:
+        return f"Split the work over several fires: one may use at most {most:,} cycles."
+    if live and live.gas_limit > fire.gas_limit:
+        return None
+    return f"Raise gas_limit above {fire.gas_limit:,}, to at most {most:,}; see profile."
+
+
+def _on_error(story: Story, fire: TimerFired, now: OpenBlock) -> str:
+    if fire.code == errors.NO_SUCH_HANDLER:
+        other = "set a new timer on" if story.has_plan else "route the timer to"
+        if fire.handler.startswith("_") and not story.has_plan and remedies.has_plans(now):
+            return f"Only the actor's own set_timer reaches a handler such as {fire.handler!r}; use that."
+        return f"Give the actor a handler {fire.handler!r}, or {other} one that it has."
+    if fire.code == errors.Unauthorized.code and fire.owner != fire.actor:
+        other = "set a new timer on" if story.has_plan else "route the timer to"
+        return f"The sender is the owner, {short(fire.owner)}; {other} a handler that it may call."
+    spaced = "" if "retry_after" in now.rules.lacks else ", and space them with retry_after"
+    return (
+        f"Fix or catch the error in {fire.handler}. If it passes by itself, "
+        f"{'update it' if story.live else 'schedule'} with retries, up to {now.params.max_retries:,}{spaced}."
+    )

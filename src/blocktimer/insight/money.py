@@ -1,0 +1,70 @@
+"""What a timer's runs hold, and what to do when its payer cannot cover that."""
+
+from collections.abc import Iterator
+
+from blocktimer.fees.block import OpenBlock
+from blocktimer.insight.gas import suggest_cell_limit, suggest_gas_limit
+from blocktimer.insight.story import Story
+from blocktimer.insight.timers import next_height
+from blocktimer.insight.wording import coins, sentence
+from blocktimer.ledger.advice import funding
+from blocktimer.ledger.advice.funding import Lack, Need
+from blocktimer.primitives.address import short
+from blocktimer.primitives.events import TimerCancelledInsufficientFunds
+from blocktimer.timers.record import Timer
+
+
+def precharge_of(story: Story, now: OpenBlock) -> int:
+    """What one fire holds: at today's prices for a live timer, else as it last was."""
+    if story.live:
+        return funding.need_of(now, story.live).amount
+    if held := story.latest("required") or story.latest("precharge"):
+        return int(held)
+    cycles: int = min(story.latest("gas_limit") or now.params.fire_cap, now.params.fire_cap)
+    return cycles * now.prices.lane_basefee + now.params.max_cells_per_fire * now.prices.cell_basefee
+
+
+def advise_on_dropped(story: Story, end: TimerCancelledInsufficientFunds, now: OpenBlock) -> Iterator[str]:
+    need = Need(end.fee_payer, end.owner, story.on_allowance, end.required)
+    found = list(funding.lacks(now, need, now.height))
+    steps = "; ".join(_remedy(need, lack, None) for lack in found) or "its payer can cover it now"
+    limits = "gas_limit" if "cell_limit" in now.rules.lacks else "gas_limit or cell_limit"
+    yield (
+        f"{sentence(f'{steps}, and schedule it again' if found else f'{steps}, so schedule it again')} "
+        f"A fire holds its worst case, so a lower {limits} needs less."
+    )
+
+
+def advise_on_funds(story: Story, live: Timer, now: OpenBlock) -> Iterator[str]:
+    """For its next run, or if it is paused for one that came now. A booked run is paid for."""
+    need = funding.need_of(now, live)
+    height = max(next_height(story.ledger, live) or 0, now.height)
+    found = [] if live.booking else list(funding.lacks(now, need, height))
+    for lack in found:
+        remedy = _remedy(need, lack, live.pause.until if live.pause else None)
+        yield sentence(f"{remedy}: a fire needs {coins(need.amount)} on hand at today's prices")
+    if found and (lower := _lower_limits(story, live, now, min(lack.available for lack in found))):
+        yield f"Or {lower}, as a fire holds its worst case."
+
+
+def _remedy(need: Need, lack: Lack, paused_until: int | None) -> str:
+    if lack.cause == "balance":
+        return f"give {short(need.payer)} at least {coins(need.amount - lack.available)} more"
+    remedy = funding.new_grant(need)
+    if lack.renews_at and paused_until is None:
+        remedy = f"move its run to the renewal at block {lack.renews_at:,} or later, or {remedy}"
+    elif lack.renews_at and paused_until and lack.renews_at <= paused_until:
+        remedy = f"wait for the renewal at block {lack.renews_at:,}, or {remedy}"
+    return f"{lack.problem}, so {remedy}"
+
+
+def _lower_limits(story: Story, live: Timer, now: OpenBlock, available: int) -> str | None:
+    """With figures where good runs show what it uses, and only if the payer could cover those."""
+    good = [fire for fire in story.fires if fire.ok]
+    if not good or "cell_limit" in now.rules.lacks:
+        return funding.lower_limits(now, live, available)
+    cycles = suggest_gas_limit(max(fire.cycles_used for fire in good), now.params) or live.gas_limit
+    cells = suggest_cell_limit(max(fire.cells_used for fire in good), now.params)
+    if (needed := funding.expected_rate(now, live).cost(cycles, cells)) > available:
+        return None
+    return f"update it to gas_limit={cycles:_} and cell_limit={cells:_}, which need only {coins(needed)}"

@@ -1,0 +1,67 @@
+"""Where the money of a forecast runs out: found on the fork, or estimated past its end."""
+
+from collections.abc import Iterator
+
+from blocktimer.fees import allowances
+from blocktimer.fees.block import OpenBlock
+from blocktimer.insight.forecast_record import Shortfall
+from blocktimer.insight.wording import sentence
+from blocktimer.ledger.advice import funding, remedies
+from blocktimer.ledger.advice.funding import Need
+from blocktimer.ledger.machine import Ledger
+from blocktimer.primitives.events import TimerCancelledInsufficientFunds, TimerPaused
+from blocktimer.timers.record import Timer
+
+Unfunded = TimerCancelledInsufficientFunds | TimerPaused
+
+
+def shortfall_of(event: Unfunded, timer: Timer, after: OpenBlock) -> Shortfall:
+    """`after` is the block that follows the event's."""
+    need = Need(timer.fee_payer, timer.owner, timer.on_allowance, event.required)
+    # Where both are short, the event gives the smaller of the balance and the allowance.
+    found = sorted(funding.lacks(after, need, event.height), key=lambda lack: lack.available)
+    steps = [
+        "fund the payer before then"
+        if lack.cause == "balance"
+        else f"{lack.problem}, so before then {funding.new_grant(need)}"
+        for lack in found
+    ]
+    remedy = sentence("; also, ".join(steps) or "fund the payer before then")
+    renews_at = next((lack.renews_at for lack in found if lack.renews_at), None)
+    if renews_at:
+        remedy += f" It renews at block {renews_at:,}, which restarts nothing by itself."
+    if timer.generation and not timer.repeats and (repeat := remedies.for_a_loop(after)):
+        remedy += f" In place of a re-arming loop, {repeat}."
+    return Shortfall(
+        timer_id=timer.id,
+        fee_payer=timer.fee_payer,
+        required=event.required,
+        available=event.available,
+        cause=found[0].cause if found else "balance",
+        pauses=isinstance(event, TimerPaused),
+        renews_at=renews_at,
+        remedy=remedy,
+    )
+
+
+def estimate_dry_height(start: Ledger, end: Ledger, timer: Timer, precharge: int) -> int | None:
+    """Where the means of `timer` fall under a pre-charge, if they go on falling as they did."""
+    blocks = end.height - start.height
+    heights = [
+        end.height + max(0, after - precharge) * blocks // (before - after) + 1
+        for before, after in _means(start, end, timer)
+        if after < before
+    ]
+    allowance = allowances.find(end.state, timer.fee_payer, timer.owner) if timer.on_allowance else None
+    if allowance and allowance.expires_at is not None:
+        heights.append(max(allowance.expires_at, end.height) + 1)
+    return min(heights, default=None)
+
+
+def _means(start: Ledger, end: Ledger, timer: Timer) -> Iterator[tuple[int, int]]:
+    """Each as it was at the start and at the end. An allowance that renews does not run down."""
+    payer = timer.fee_payer
+    yield start.accounts.balance(payer), end.accounts.balance(payer)
+    before, after = (allowances.find(ledger.state, payer, timer.owner) for ledger in (start, end))
+    if timer.on_allowance and before and after and after.serial == before.serial and not after.per_blocks:
+        yield before.limit - before.spent, after.limit - after.spent
