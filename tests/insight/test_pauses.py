@@ -185,6 +185,16 @@ def test_a_single_timer_that_a_revoked_allowance_dropped_is_not_told_to_fund_its
     assert "coins more" not in advice(told)
 
 
+@pytest.mark.chain(policy="auction", **lane_for(1))
+def test_a_sponsored_timer_is_told_no_bid_above_its_cap(chain):
+    Puppet(chain).schedule(5, max_priority_fee_per_cycle=10_000)
+    timer_id = sponsored(chain, 99 * COIN, height=5)[-1]
+    chain.advance(9)
+    told = chain.explain(timer_id)
+    assert stretches(told) == [(5, 5, "lane_full")]
+    assert "Bid" not in advice(told)
+
+
 def test_review_explains_a_paused_timer_before_the_sound_ones(chain):
     actor = chain.deploy(IDLE)
     ids = [chain.set_timer(actor, "tick", every_ms=60_000) for _ in range(5)]

@@ -66,10 +66,9 @@ def test_a_skipped_slot_is_told_its_waits_and_a_grace_that_saves_it(policy, opti
     assert ("booked=True" in advice(told)) == (option == "grace")
     assert not {"extend", "expires_at"} & set(advice(told).split())
 
-    least = figure(f"{option}=# or more", advice(told))
-    wiser.update_timer(timer_id, **{option: least})
-    wiser.advance_to(13)
-    assert wiser.events("TimerSkipped") == []
+    wiser.update_timer(timer_id, **{option: figure("with room for waiting, up to #", advice(told))})
+    wiser.advance_to(20)
+    assert runs(wiser, timer_id) == [14]
 
 
 def test_a_slot_that_an_outage_lost_runs_with_the_advised_grace(chain):
@@ -97,6 +96,17 @@ def test_a_retry_past_the_grace_is_foreseen(chain):
     chain.update_timer(timer_id, grace=figure("grace=# or more", advice(told)))
     chain.advance_to(20)
     assert (runs(chain, timer_id), chain.explain(timer_id).waits) == ([15], ())
+
+
+@pytest.mark.chain(**lane_for(1))
+def test_the_waits_of_a_clock_timer_outlast_its_change_to_heights(chain):
+    Puppet(chain).schedule_many(5, 6)
+    timer_id = chain.set_timer(chain.deploy(IDLE), "tick", every_ms=5_000)
+    chain.pause_timer(timer_id)
+    chain.resume_timer(timer_id)
+    chain.advance_to(8)
+    chain.update_timer(timer_id, every=50)
+    assert stretches(chain.explain(timer_id)) == [(6, 8, "lane_full")]
 
 
 @pytest.mark.chain(max_carry_forward=2, **lane_for(1))

@@ -166,6 +166,7 @@ def test_a_far_height_points_to_set_timer_where_the_protocol_has_it():
     old = Chain(protocol_version=1, max_ttl_blocks=50)
     told = old.quote(60)
     assert (told.booking_room, told.booking_premium, told.booking_deposit) == (None, None, None)
-    assert "set_timer" not in str(told)
+    assert "book" not in str(told)
+    assert "extend_timer in the last 50 blocks" in told.notes[0]
     with pytest.raises(InvalidInput, match="protocol"):
         old.quote(10, cell_limit=5)

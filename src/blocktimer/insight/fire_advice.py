@@ -56,14 +56,15 @@ def _on_limit(story: Story, fire: TimerFired, now: OpenBlock) -> str | None:
 
 
 def _on_error(story: Story, fire: TimerFired, now: OpenBlock) -> str:
+    other = "set a new timer on" if story.has_plan else "route the timer to"
     if fire.code == errors.NO_SUCH_HANDLER:
-        other = "set a new timer on" if story.has_plan else "route the timer to"
         if fire.handler.startswith("_") and not story.has_plan and remedies.has_plans(now):
             return f"Only the actor's own set_timer reaches a handler such as {fire.handler!r}; use that."
         return f"Give the actor a handler {fire.handler!r}, or {other} one that it has."
     if fire.code == errors.Unauthorized.code and fire.owner != fire.actor:
-        other = "set a new timer on" if story.has_plan else "route the timer to"
         return f"The sender is the owner, {short(fire.owner)}; {other} a handler that it may call."
+    if story.is_signers:
+        return f"Fix or catch the error in {fire.handler}."
     spaced = "" if "retry_after" in now.rules.lacks else ", and space them with retry_after"
     return (
         f"Fix or catch the error in {fire.handler}. If it passes by itself, "

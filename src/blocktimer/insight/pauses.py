@@ -54,7 +54,7 @@ def last_chance(story: Story, live: Timer) -> int:
 
 def advise_on_resuming(story: Story, live: Timer, pause: Pause, now: OpenBlock) -> Iterator[str]:
     """It comes after the advice on what to mend first."""
-    who = "anyone" if pause.cause in RESUMED_BY_ANYONE else f"its owner, {short(live.owner)},"
+    who = "any account" if pause.cause in RESUMED_BY_ANYONE else f"its owner, {short(live.owner)},"
     plan, deadline = live.plan, deadlines.deadline(live) or 0
     if now.height > deadline or (plan and plan.runs_left == 0 and not plan.repeats):
         yield "Set a new timer: this one can no longer run."

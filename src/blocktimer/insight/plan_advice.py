@@ -34,7 +34,7 @@ def _on_grace(story: Story, late: int, now: OpenBlock) -> str:
     turn = f"A run whose turn comes {span(late, by_clock=story.is_clock)} after its slot is lost"
     if late > most:
         return f"{turn}, as no {name} is longer than {span(most, by_clock=story.is_clock)}."
-    return f"{turn}; with {name}={late:_} or more it may still start."
+    return f"{turn}. Give it {name}={late:_} or more, with room for waiting, up to {most:_}."
 
 
 def _on_failed_booking(story: Story, failed: BookingFailed, now: OpenBlock) -> str:

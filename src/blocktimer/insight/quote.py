@@ -10,14 +10,15 @@ from blocktimer.fees.settlement import FIXED_POINT_BITS, Rate
 from blocktimer.insight.ahead import ASSUMPTION, Lookahead, ShouldStop
 from blocktimer.insight.probe import PROBE_ID, place_probe
 from blocktimer.insight.quote_record import Prospect, Quote
+from blocktimer.ledger.advice import remedies
 from blocktimer.ledger.builder import BlockBuilder
 from blocktimer.ledger.machine import LAST_HEIGHT, Ledger
 from blocktimer.primitives.checks import whole_number
 from blocktimer.primitives.errors import InvalidInput
 from blocktimer.primitives.events import TimerEvent
-from blocktimer.rules.params import Params
+from blocktimer.rules.params import Params, needs_upgrade
 from blocktimer.timers import calendar, terms
-from blocktimer.timers.options import latest_expiry, stated
+from blocktimer.timers.options import latest_expiry
 from blocktimer.timers.policies import POLICY_TYPES, WinningBid
 from blocktimer.timers.record import Timer, find_timer, load_timer
 
@@ -54,9 +55,10 @@ def quote(
         height += 1
         notes.append(f"Block {now.height:,} is the open one, so the first that takes a timer is {height:,}.")
     if height > latest_expiry(now):
-        remedy = "extend it before then" if "set_timer" in now.rules.lacks else "one from set_timer does not"
+        remedy = remedies.for_a_far_height(now, height - now.height)
         notes.append(f"A timer from schedule_timer now expires at {latest_expiry(now):,}; {remedy}.")
-    stated({"cell_limit": cell_limit} if cell_limit is not None else {}, {"cell_limit"}, now.rules.lacks)
+    if cell_limit is not None and "cell_limit" in now.rules.lacks:
+        raise InvalidInput(needs_upgrade("the option cell_limit"))
     booking = {} if "quote" in now.rules.lacks else terms.of_booking(now, height, gas_limit, cell_limit)
     least, most = now.params.min_gas_limit, now.params.max_cycles_per_fire
     limit = (

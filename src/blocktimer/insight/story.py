@@ -132,6 +132,11 @@ class Story:
         is_signer = self.scheduled is None or self.moments[0].sender == payer
         return not is_signer or self._has_sponsored(payer)
 
+    @property
+    def is_signers(self) -> bool:
+        """Whether another account pays by its signature alone, which covers one fire."""
+        return self.latest("fee_payer") not in (None, self.owner) and not self.on_allowance
+
     def _has_sponsored(self, payer: Address) -> bool:
         if allowances.find(self.ledger.state, payer, self.owner):
             return True

@@ -134,11 +134,10 @@ def advise_on_booking(waits: list[Wait], story: Story, now: OpenBlock) -> Iterat
     is_held_up = any(wait.cause in _CONGESTION for wait in waits)
     can_book = story.latest("kind") == "HEIGHT" and remedies.sells_bookings(now, story.latest("gas_limit"))
     if is_held_up and can_book and not story.books:
-        is_signers = story.latest("fee_payer") != story.owner and not story.on_allowance
         yield (
             "To be sure of a block, set a new timer with set_timer and booked=True, at most "
             f"{counted(now.params.max_ttl_blocks, 'block')} ahead; quote gives the price."
-            + (" Its payer must first call sponsor." if is_signers else "")
+            + (" Its payer must first call sponsor." if story.is_signers else "")
         )
 
 
@@ -146,6 +145,9 @@ def _go_sooner(wait: Wait, story: Story, now: OpenBlock) -> str:
     first = story.now_at(wait.first_height)
     quieter = f"time than {story.moment(first)}" if story.is_clock else f"height than {first:,}"
     quieter = f"a quieter {quieter}, which left {wait.backlog:,} waiting"
-    if bid := POLICY_TYPES[wait.policy].advise_bid(now.params, wait.winning_tip or 0, wait.lane_basefee):
+    # A sponsored tip is capped at the basefee, and winning can take twice the best rival's.
+    can_outbid = story.latest("fee_payer") == story.owner or 2 * (wait.winning_tip or 0) < wait.lane_basefee
+    bid = POLICY_TYPES[wait.policy].advise_bid(now.params, wait.winning_tip or 0, wait.lane_basefee)
+    if bid and can_outbid:
         return f"{bid}, or choose {quieter}."
     return f"Choose {quieter}; quote shows how full a height is."

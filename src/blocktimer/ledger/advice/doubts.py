@@ -116,7 +116,7 @@ def _about_funds(block: OpenBlock, timer: Timer) -> Iterator[Doubt]:
         if lack.cause == "allowance_expired":
             yield (
                 "allowance_expires_before_due",
-                f"is due at block {height:,}, and {lack.problem}; {funding.new_grant(need)}, until later",
+                f"is due at block {height:,}, and {lack.problem}; {funding.new_grant(need)}",
             )
             continue
         code, remedy = "payer_cannot_cover", "fund the payer before then"
