@@ -1,6 +1,6 @@
 import pytest
 
-from blocktimer import COIN, Chain, envelope
+from blocktimer import COIN, Chain, Reverted, envelope
 from blocktimer.ledger.advice import notices
 from tests.insight.helpers import deploy_loop, figure
 from tests.support import POLICIES, Puppet, do, fired, lane_for, open_script, script
@@ -206,3 +206,10 @@ def test_the_runs_of_a_repeat_cost_no_advice(chain, monkeypatch):
     monkeypatch.delattr(notices, "find_timer")
     chain.advance(5)
     assert len(fired(chain)) == 10
+
+
+def test_a_reverted_move_into_the_past_does_not_taint_the_next_update(chain):
+    timer_id = chain.set_timer(Puppet(chain).address, "run", every=9)
+    with pytest.raises(Reverted):
+        chain.update_timer(timer_id, due_height=0, times=0)
+    assert chain.update_timer(timer_id, due_height=2).warnings == []
