@@ -108,7 +108,7 @@ def test_an_unfunded_repeat_runs_again_with_the_coins_or_the_limits_that_are_nam
         assert resumed_in(fork, timer_id, 17) == expected
 
     gas_limit, cell_limit = (
-        figure("update it to gas_limit=#", advice(told)),
+        figure("have its owner set gas_limit=#", advice(told)),
         figure("cell_limit=#", advice(told)),
     )
     puppet.run(do.update_timer(timer_id, gas_limit=gas_limit, cell_limit=cell_limit))

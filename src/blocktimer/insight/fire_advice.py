@@ -25,6 +25,8 @@ def advise_on_fires(story: Story, now: OpenBlock) -> Iterator[str]:
 
 def _on_room(story: Story, fire: TimerFired, now: OpenBlock) -> str | None:
     """By the costliest of the fires that were read, as a repeat's runs may differ."""
+    if story.status == "paused":
+        return None  # Its advice is about going on.
     used = max(one.cycles_used for one in story.fires)
     limit = min(fire.gas_limit, story.live.gas_limit) if story.live else fire.gas_limit
     if (enough := suggest_gas_limit(used, now.params)) is None or 2 * enough > limit:

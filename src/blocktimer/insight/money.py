@@ -67,4 +67,4 @@ def _lower_limits(story: Story, live: Timer, now: OpenBlock, available: int) -> 
     cells = suggest_cell_limit(max(fire.cells_used for fire in good), now.params)
     if (needed := funding.expected_rate(now, live).cost(cycles, cells)) > available:
         return None
-    return f"update it to gas_limit={cycles:_} and cell_limit={cells:_}, which need only {coins(needed)}"
+    return f"have its owner set gas_limit={cycles:_} and cell_limit={cells:_}, which need {coins(needed)}"
