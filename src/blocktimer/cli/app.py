@@ -34,6 +34,14 @@ def _with_bare_flags(params: list[Any]) -> list[Any]:
 
 
 class _Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Extra words are most often a date or a cron expression that the shell has taken apart."""
+        ctx.allow_extra_args = True
+        if extra := super().parse_args(ctx, args):
+            words = printable(" ".join(extra)[:80])
+            ctx.fail(f"Got unexpected extra arguments ({words}). Put quotes around a value that has spaces.")
+        return extra
+
     def get_params(self, ctx: Any) -> list[Any]:
         return _with_bare_flags(super().get_params(ctx))
 

@@ -3,15 +3,24 @@
 from collections.abc import Callable
 from typing import assert_never
 
+from blocktimer.files.times import FIRST_LIKELY_TIME_MS
+from blocktimer.insight.timers import TimerInfo
 from blocktimer.primitives import events as kinds
 from blocktimer.primitives.address import to_hex
 from blocktimer.primitives.events import Event
+from blocktimer.primitives.execution import TimerKind
 from blocktimer.primitives.money import format_coins
+from blocktimer.primitives.times import format_span, format_time
 
 Label = Callable[[bytes], str]
 """Gives an address or a timer id its name, or its first digits."""
 
 _SHOWN_CHARACTERS = 100
+_PAUSES = {
+    "owner": "by its owner",
+    "failures": "after too many failed runs in a row",
+    "starved": "as its runs keep being dropped",
+}
 
 
 def preview(data: bytes) -> str:
@@ -21,6 +30,24 @@ def preview(data: bytes) -> str:
     if "\ufffd" in text or not text.isprintable():
         text = to_hex(start)
     return text if len(text) <= _SHOWN_CHARACTERS else f"{text[:_SHOWN_CHARACTERS]}... ({len(data):,} bytes)"
+
+
+def slot_in_words(slot: int, kind: TimerKind) -> str:
+    return format_time(slot) if kind == "CLOCK" else f"{slot:,}"
+
+
+def repeat_in_words(every: int | None, cron: str | None, kind: TimerKind) -> str:
+    """Empty for a timer that runs once."""
+    if every is None:
+        return f"on cron '{cron}'" if cron else ""
+    return "every " + (format_span(every) if kind == "CLOCK" else _counted(every, "block")).removeprefix("1 ")
+
+
+def next_due(timer: TimerInfo) -> str:
+    """Empty for a timer that is paused or watching."""
+    if timer.status in ("paused", "watching"):
+        return ""
+    return slot_in_words(timer.slot if timer.kind == "CLOCK" and timer.slot else timer.height, timer.kind)
 
 
 def subject(event: Event, label: Label) -> str:
@@ -47,7 +74,8 @@ def describe(event: Event, label: Label) -> str:
             )
         case kinds.AllowanceGranted():
             period = f" for each {event.per_blocks:,} blocks" if event.per_blocks else ""
-            return f"sponsors {label(event.owner)} with {format_coins(event.limit)} coins{period}"
+            end = f", until block {event.expires_at:,}" if event.expires_at else ""
+            return f"sponsors {label(event.owner)} with {format_coins(event.limit)} coins{period}{end}"
         case kinds.AllowanceRevoked():
             return f"no longer sponsors {label(event.owner)}"
         case kinds.ActorDeployed():
@@ -63,9 +91,30 @@ def describe(event: Event, label: Label) -> str:
 
 def _of_timer(event: kinds.TimerEvent, label: Label) -> str:
     match event:
+        case kinds.TimerScheduled(kind="CLOCK"):
+            return f"goes by the clock, for {event.handler}"
         case kinds.TimerScheduled():
             when = f"is due at {event.due_height:,}" if event.due_height else "is watching"
             return f"{when}, for {event.handler}"
+        case kinds.TimerPlanned():
+            return _of_plan(event)
+        case kinds.TimerBooked():
+            premium, deposit = format_coins(event.premium), format_coins(event.deposit)
+            paid = f"{_payer(event, label)}paid a premium of {premium} and a deposit of {deposit}"
+            return f"booked block {event.due_height:,}, {paid}"
+        case kinds.BookingFailed():
+            return f"FAILED to book block {event.due_height:,}, so that run is an ordinary one"
+        case kinds.TimerSkipped():
+            slots = "its slots" if event.count is None else _counted(event.count, "slot")
+            first, then = (slot_in_words(slot, event.kind) for slot in (event.first_slot, event.next_slot))
+            return f"skipped {slots} from {first}, too late to run; the next is {then}"
+        case kinds.TimerPaused():
+            has, needs = format_coins(event.available), format_coins(event.required)
+            why = _PAUSES.get(event.cause, f"for lack of funds, with {has} of {needs} coins")
+            return f"paused {why}; it ends unless resumed by block {event.until:,}"
+        case kinds.TimerResumed():
+            then = "" if event.slot is None else f"; next at {_height_or_time(event.slot, event)}"
+            return f"resumed by {label(event.by)}{then}"
         case kinds.WatchHit():
             return f"saw {preview(event.key)} change in {label(event.key_actor)}"
         case kinds.TimerUpdated():
@@ -77,7 +126,7 @@ def _of_timer(event: kinds.TimerEvent, label: Label) -> str:
         case kinds.TimerCancelled():
             return f"cancelled by {'governance' if event.by_governance else label(event.by)}"
         case kinds.TimerExpired():
-            return f"expired, as it was good only until {event.expires_at:,}"
+            return f"expired, as it was good only until {_height_or_time(event.expires_at, event)}"
         case kinds.TimerCancelledInsufficientFunds():
             needs, has = format_coins(event.required), format_coins(event.available)
             return f"dropped for lack of funds: {label(event.fee_payer)} has {has} of {needs} coins"
@@ -90,10 +139,30 @@ def _of_timer(event: kinds.TimerEvent, label: Label) -> str:
     return event.name
 
 
+def _of_plan(plan: kinds.TimerPlanned) -> str:
+    parts = [f"is due at {slot_in_words(plan.slot, plan.kind)}"]
+    if repeat := repeat_in_words(plan.every, plan.cron, plan.kind):
+        parts.append(f"then {repeat}")
+        parts += [f"{_counted(plan.times, 'run')} in all"] if plan.times else []
+    return ", ".join(parts)
+
+
+def _height_or_time(number: int, event: Event) -> str:
+    """For the events that do not say their timer's kind. No height lies so far ahead of them."""
+    return slot_in_words(number, "CLOCK" if number - event.height >= FIRST_LIKELY_TIME_MS else "HEIGHT")
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _payer(event: kinds.TimerFired | kinds.TimerBooked, label: Label) -> str:
+    return "" if event.fee_payer == event.actor else f"{label(event.fee_payer)} "
+
+
 def _of_fire(fire: kinds.TimerFired, label: Label) -> str:
     late = fire.height - fire.due_height
-    delay = f" {late:,} block{'s' * (late > 1)} late" if late > 0 else ""
-    payer = "" if fire.fee_payer == fire.actor else f"{label(fire.fee_payer)} "
+    delay = f" {_counted(late, 'block')} late" if late > 0 else ""
     tip = f" (tip {format_coins(fire.tip)})" if fire.tip else ""
     verb = "fired" if fire.ok else "FAILED in"
-    return f"{verb} {fire.handler}{delay}, {payer}paid {format_coins(fire.fee)}{tip}"
+    return f"{verb} {fire.handler}{delay}, {_payer(fire, label)}paid {format_coins(fire.fee)}{tip}"

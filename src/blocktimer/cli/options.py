@@ -12,6 +12,7 @@ import typer
 
 from blocktimer.devchain.chain import Chain
 from blocktimer.files.numbers import parse_coins
+from blocktimer.files.times import When, parse_span, parse_time, parse_when
 from blocktimer.files.toml import typed_params
 from blocktimer.primitives.address import hex_digits
 from blocktimer.primitives.errors import BlocktimerError, InvalidInput
@@ -23,11 +24,14 @@ __all__ = [
     "PAYLOAD_HELP",
     "DataOption",
     "ExecutorOption",
+    "ForOption",
     "JsonOption",
     "NodeOption",
     "SettingsOption",
+    "UntilOption",
     "open_reader",
     "parse_coins",
+    "parse_length",
     "parse_payload",
     "parse_settings",
     "require_extra",
@@ -40,6 +44,12 @@ NodeOption = Annotated[
 ExecutorOption = Annotated[
     str | None,
     typer.Option("--executor", metavar="NAME", help="What runs a new chain's actors: inprocess or sandbox."),
+]
+ForOption = Annotated[
+    str | None, typer.Option("--for", metavar="SPAN", help="Go on for so long, as in 30d or 1h30m.")
+]
+UntilOption = Annotated[
+    str | None, typer.Option("--until", metavar="DATE", help="Go on until then, as in 2027-01-01T09:00Z.")
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")]
 SettingsOption = Annotated[
@@ -92,6 +102,26 @@ def parse_hex(text: str, if_text: str) -> bytes:
             f"{text[:80]!r} is not pairs of hexadecimal digits; correct it or, if it is text, {if_text}"
         )
     return bytes.fromhex(digits)
+
+
+def parse_length(what: str, blocks: str | None, span: str | None, until: str | None) -> When | None:
+    """How far to go: the blocks that `what` gives, `--for` or `--until`."""
+    if (
+        len(
+            given := [
+                name
+                for name, text in ((what, blocks), ("--for", span), ("--until", until))
+                if text is not None
+            ]
+        )
+        > 1
+    ):
+        raise InvalidInput(f"{given[0]} and {given[1]} both say how far to go; give one of them")
+    if span is not None:
+        return parse_span(span, "--for")
+    if until is not None:
+        return parse_time(until, "--until")
+    return None if blocks is None else parse_when(blocks, what)
 
 
 def parse_settings(settings: Iterable[str] | None) -> dict[str, Any]:

@@ -1,1 +1,1 @@
-"""Reading what people write: text, TOML, numbers and genesis files."""
+"""Reading what people write: text, TOML, numbers, times and genesis files."""

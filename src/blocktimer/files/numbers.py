@@ -17,7 +17,7 @@ _NUMBER = re.compile(
 
 def parse_coins(value: object, what: str = "the amount") -> int:
     """Coins such as 12, "0.5" or "1,000.25", in units."""
-    units = _scaled(value, what, COIN, "a number of coins, such as 12 or 0.5")
+    units = scaled(value, what, COIN, "a number of coins, such as 12 or 0.5")
     if units is None:
         raise InvalidInput(f"{what} is finer than the smallest unit; give at most 9 decimal places")
     if not 0 <= units <= MAX_AMOUNT:
@@ -27,13 +27,13 @@ def parse_coins(value: object, what: str = "the amount") -> int:
 
 def parse_whole(value: object, what: str) -> int:
     """A whole number such as 1000, "1,000", "1_000" or "1e3"."""
-    number = _scaled(value, what, 1, "a whole number, such as 1000 or 1,000")
+    number = scaled(value, what, 1, "a whole number, such as 1000 or 1,000")
     if number is None:
         raise InvalidInput(f"{what} must be a whole number, not {value}")
     return number
 
 
-def _scaled(value: object, what: str, scale: int, expected: str) -> int | None:
+def scaled(value: object, what: str, scale: int, expected: str) -> int | None:
     """`value` times `scale`, or None if that is not whole."""
     if type(value) is int:
         return value * scale

@@ -3,7 +3,7 @@
 import re
 import tomllib
 from bisect import bisect_left
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,6 +13,7 @@ from msgspec import inspect
 
 from blocktimer.files.numbers import parse_coins, parse_whole
 from blocktimer.files.text import read_text
+from blocktimer.files.times import Span, Time, When, parse_span, parse_time, parse_when
 from blocktimer.primitives.errors import InvalidInput, suggest
 from blocktimer.rules.params import Params
 
@@ -37,6 +38,14 @@ class Coins(int):
     """A field written in coins, such as 12 or 0.5, that holds units."""
 
 
+_READERS: dict[type, Callable[[object, str], int]] = {
+    Coins: lambda value, what: Coins(parse_coins(value, what)),
+    When: parse_when,
+    Time: parse_time,
+    Span: parse_span,
+}
+
+
 class _Mistake(Exception):
     def __init__(self, location: Location, message: str) -> None:
         super().__init__(message)
@@ -52,7 +61,7 @@ def read_toml(path: Path, kind: type[T]) -> T:
     except _Mistake as mistake:
         raise InvalidInput(f"{where(path, mistake.location)}: {mistake}") from None
     except tomllib.TOMLDecodeError as error:
-        raise InvalidInput(f"{path}: not valid TOML: {error}") from None
+        raise InvalidInput(f"{path}: not valid TOML: {error}{_quoting_hint(text, str(error))}") from None
     except msgspec.ValidationError as error:
         message, _, at = str(error).partition(" - at `$")
         parts = at.rstrip("`").replace("[", ".").replace("]", "").split(".")
@@ -77,6 +86,16 @@ def typed_params(values: Mapping[str, object]) -> dict[str, object]:
         name: parse_whole(value, name) if type(getattr(defaults, name, None)) is int else value
         for name, value in values.items()
     }
+
+
+def _quoting_hint(text: str, error: str) -> str:
+    """TOML's own dates need their seconds, and it has no spans."""
+    place = re.search(r"at line (\d+), column (\d+)", error)
+    before = text.split("\n")[int(place[1]) - 1][: int(place[2]) - 1] if place else text[-200:]
+    follows_a_number = re.search(r"= *[0-9][^\n\"',=]*$", before) and error.startswith(
+        ("Expected", "Unclosed")
+    )
+    return "; if that is a date, a span or a cron expression, put it in quotes" if follows_a_number else ""
 
 
 def _in_toml(message: str) -> str:
@@ -121,8 +140,8 @@ def _tidy(value: Any, kind: inspect.Type, at: Location) -> Any:
     try:
         if isinstance(kind, inspect.IntType):
             return parse_whole(value, _name(at))
-        if isinstance(kind, inspect.CustomType) and kind.cls is Coins:
-            return Coins(parse_coins(value, _name(at)))
+        if isinstance(kind, inspect.CustomType) and kind.cls in _READERS:
+            return _READERS[kind.cls](value, _name(at))
     except InvalidInput as error:
         raise _Mistake(at, str(error)) from None
     return value

@@ -11,23 +11,29 @@ import typer
 from blocktimer.cli.options import (
     PAYLOAD_HELP,
     ExecutorOption,
+    ForOption,
     JsonOption,
     SettingsOption,
+    UntilOption,
     parse_coins,
+    parse_length,
     parse_payload,
     parse_settings,
 )
 from blocktimer.cli.output import INTERRUPTED
-from blocktimer.cli.running.resume import recover_names
+from blocktimer.cli.running.resume import check_same_timing, recover_names
 from blocktimer.cli.running.session import Session, rehearse
 from blocktimer.cli.running.single import Launch, plan_actor
-from blocktimer.cli.scenario.plan import Plan, read_plan
+from blocktimer.cli.scenario.clock import Clock
+from blocktimer.cli.scenario.plan import Plan, Timing, read_plan
 from blocktimer.devchain.chain import Chain
 from blocktimer.files.numbers import parse_whole
+from blocktimer.files.times import Span, Time, When, parse_span, parse_time
 from blocktimer.ledger.genesis import Genesis
 from blocktimer.ledger.machine import LAST_HEIGHT
 from blocktimer.primitives.checks import whole_number
 from blocktimer.primitives.errors import InvalidInput
+from blocktimer.primitives.times import format_time
 from blocktimer.state.folder import VERSION_FILE
 
 DEFAULT_BLOCKS = 100
@@ -49,6 +55,15 @@ def run(
     blocks: Annotated[
         str | None, _option("N", "Blocks to run. Without it: 100, or up to a scenario's end.")
     ] = None,
+    span: ForOption = None,
+    end: UntilOption = None,
+    start_date: Annotated[
+        str | None,
+        typer.Option("--start", metavar="DATE", help="When a new chain starts. Without it: 2026-01-01."),
+    ] = None,
+    block_time: Annotated[
+        str | None, _option("SPAN", "Between a new chain's blocks. Without it: 1s.")
+    ] = None,
     fund: Annotated[str | None, _option("COINS", "The actor's balance. Without it: 1,000.", _ACTOR)] = None,
     call: Annotated[str | None, _option("HANDLER", "A handler to call once it is deployed.", _ACTOR)] = None,
     payload: Annotated[
@@ -69,7 +84,11 @@ def run(
 ) -> None:
     """Run an actor or a scenario, and show what its timers do."""
     params = parse_settings([*(settings or ()), *([] if policy is None else [f"policy={policy}"])])
-    count, kept = _number(blocks, "--blocks", least=1), _number(keep_blocks, "--keep-blocks", least=0)
+    length, kept = parse_length("--blocks", blocks, span, end), _kept(keep_blocks)
+    timing = Timing(
+        None if start_date is None else parse_time(start_date, "--start"),
+        None if block_time is None else parse_span(block_time, "--block-time"),
+    )
     launch = _launch(fund, call, payload, init_payload)
     is_scenario = file.suffix.lower() == ".toml"
     if is_scenario and launch != Launch(None, None, None, None):
@@ -77,20 +96,23 @@ def run(
             "--fund, --call and payloads start one actor; in a scenario, write them in the file"
         )
     plan = (
-        read_plan(file, params, executor)
+        read_plan(file, params, executor, timing)
         if is_scenario
-        else Plan(file, Genesis(params=params, executor=executor))
+        else Plan(file, timing.applied_to(Genesis(params=params, executor=executor)))
     )
 
     with ExitStack() as stack:
         # Leaving a parameter out changes a scenario, but lets one actor go on with the chain's own.
         stored = _stored_chain(stack, data, plan, kept, {} if is_scenario else params)
+        if stored and data:
+            check_same_timing(timing, stored, data)
         if not is_scenario:
             plan_actor(plan, launch, stored, data)
-            count = count or DEFAULT_BLOCKS
+            length = When(DEFAULT_BLOCKS) if length is None else length
+        if stored and not plan.speaks_of_time:
+            plan.clock = Clock.of(stored._ledger)
         start, names = stored.height if stored else 0, plan.names
-        until = max(start, plan.last_height) if count is None else start + count
-        whole_number(until, "the last block", most=LAST_HEIGHT)
+        until = max(start, plan.last_height) if length is None else _last_height(plan.clock, start, length)
         if data is None:
             # The session counts what it needs, so a long run does not grow with its history.
             chain = Chain(genesis=plan.genesis, keep_blocks=kept or 0)
@@ -101,8 +123,9 @@ def run(
             names = recover_names(plan, stored, data) if is_scenario else names
             rehearse(plan, stored.fork(), names, until)
             chain = stored
-        session = Session(chain, names, until, as_json=as_json, full=full)
-        session.run(plan)
+        is_dated = plan.speaks_of_time or timing != Timing() or isinstance(length, Time | Span)
+        session = Session(plan, chain, names, until, as_json=as_json, full=full, is_dated=is_dated)
+        session.run()
         if session.interrupted:
             again = "; run it again to go on" if data else ""
             print(f"stopped after block {chain.height:,} of {until:,}{again}", file=sys.stderr)
@@ -118,8 +141,21 @@ def _stored_chain(
     return stack.enter_context(Chain.open(data, genesis=plan.genesis, keep_blocks=keep_blocks, **same))
 
 
-def _number(text: str | None, option: str, *, least: int) -> int | None:
-    return None if text is None else whole_number(parse_whole(text, option), option, least=least)
+def _last_height(clock: Clock, start: int, length: When) -> int:
+    if not isinstance(length, Time | Span):
+        blocks = whole_number(int(length), "--blocks", least=1)
+        return whole_number(start + blocks, "the last block", most=LAST_HEIGHT)
+    now_ms = clock.time_at(start)
+    if (end_ms := now_ms + length if isinstance(length, Span) else length) <= now_ms:
+        raise InvalidInput(
+            f"the run would end at {format_time(end_ms)}, and the chain is at {format_time(now_ms)} already; "
+            "give a later end"
+        )
+    return max(start + 1, clock.height_at(end_ms))
+
+
+def _kept(text: str | None) -> int | None:
+    return None if text is None else whole_number(parse_whole(text, "--keep-blocks"), "--keep-blocks")
 
 
 def _launch(fund: str | None, call: str | None, payload: str | None, init_payload: str | None) -> Launch:

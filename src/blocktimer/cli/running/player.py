@@ -11,7 +11,7 @@ import msgspec
 
 from blocktimer.cli import remedies
 from blocktimer.cli.describe import preview
-from blocktimer.cli.scenario.format import Call, Query, Step
+from blocktimer.cli.scenario.format import Call, Query, Step, Warp
 from blocktimer.cli.scenario.names import Names
 from blocktimer.cli.scenario.payloads import payload_bytes
 from blocktimer.cli.scenario.plan import Plan
@@ -27,7 +27,7 @@ class StepResult(msgspec.Struct, frozen=True):
     sender: str | None
     action: str
     included: bool
-    """Whether it is a transaction of the block: a query and a refused transaction are not."""
+    """Whether it is a transaction of the block: a query, a warp and a refused transaction are not."""
     output: bytes = b""
     code: str = ""
     """That of a failure which the scenario expects."""
@@ -51,15 +51,18 @@ class BlocksOnly:
 
 
 def last_step_height(plan: Plan, *, until: int) -> int:
-    return max((step.at for step, _ in plan.steps if step.at <= until), default=0)
+    return max((planned.height for planned in plan.steps if planned.height <= until), default=0)
 
 
 def play(plan: Plan, chain: Chain, names: Names, until: int, audience: Audience) -> None:
     """Go from the chain's height to `until`, and add to `names` what the steps create."""
-    pending = [planned for planned in plan.steps if chain.height < planned.step.at <= until]
-    for height, group in groupby(pending, key=lambda planned: planned.step.at):
+    pending = [planned for planned in plan.steps if chain.height < planned.height <= until]
+    for height, group in groupby(pending, key=lambda planned: planned.height):
         chain.advance_to(height - 1, on_block=audience.on_block)
-        for step, location in group:
+        if plan.speaks_of_time:
+            # A warp is stored ahead of its block, so a run that stopped between the two has left one.
+            chain._ledger.archive.set_warp(0)
+        for _, step, location in group:
             with plan.blame(*location):
                 result = _perform(step, chain, names)
                 if chain.height == height:
@@ -71,7 +74,8 @@ def play(plan: Plan, chain: Chain, names: Names, until: int, audience: Audience)
 
 def _perform(step: Step, chain: Chain, names: Names) -> StepResult:
     text, run = bind(step, names)
-    what, is_transaction = f"{text} in block {step.at:,}", not isinstance(step, Query)
+    height = chain.height + 1
+    what, is_transaction = f"{text} in block {height:,}", not isinstance(step, Query | Warp)
     try:
         returned = run(chain, names.maybe_address(step.sender))
     except (Reverted, Rejected) as error:
@@ -80,11 +84,11 @@ def _perform(step: Step, chain: Chain, names: Names) -> StepResult:
         if isinstance(step.fails, str) and step.fails != error.code and step.fails not in str(error):
             raise InvalidInput(f"{what} should fail with {step.fails!r}, but failed with: {error}") from None
         included = is_transaction and isinstance(error, Reverted)
-        return StepResult(step.at, step.sender, text, included, code=error.code, error=str(error))
+        return StepResult(height, step.sender, text, included, code=error.code, error=str(error))
     if step.fails:
         raise InvalidInput(f"{what} should fail, but succeeded; correct it, or remove its fails")
     output = returned if isinstance(returned, bytes) else b""
     expected = step.returns if isinstance(step, Call | Query) else None
     if expected is not None and output != (wanted := payload_bytes(expected, names)):
         raise InvalidInput(f"{what} should return {preview(wanted)!r}, but returned {preview(output)!r}")
-    return StepResult(step.at, step.sender, text, is_transaction, output)
+    return StepResult(height, step.sender, text, is_transaction, output)

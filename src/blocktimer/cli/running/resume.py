@@ -8,7 +8,7 @@ from blocktimer.cli.output import height_bar
 from blocktimer.cli.running.player import BlocksOnly, last_step_height, play
 from blocktimer.cli.scenario.format import Deploy, UpdateConfig
 from blocktimer.cli.scenario.names import Names
-from blocktimer.cli.scenario.plan import Plan
+from blocktimer.cli.scenario.plan import Plan, Timing
 from blocktimer.devchain.chain import Chain
 from blocktimer.files.toml import where
 from blocktimer.ledger import transactions as tx
@@ -16,6 +16,7 @@ from blocktimer.ledger.blocks import Block
 from blocktimer.ledger.genesis import starting_params, stored_genesis, with_guest
 from blocktimer.primitives.address import Address
 from blocktimer.primitives.errors import InvalidInput
+from blocktimer.primitives.times import format_span, format_time
 from blocktimer.rules.params import Params
 
 _START_AFRESH = "undo the change, or use a new folder"
@@ -31,6 +32,7 @@ def recover_names(plan: Plan, chain: Chain, data: Path) -> Names:
     names = plan.names.copy()
     ledger.guests.restore_all()  # The twin has no folder, and finds them in the cache.
     twin = Chain(genesis=with_guest(genesis, began.guest), executor=ledger.actors.executor, keep_blocks=1)
+    _check_same_time(plan, chain, data)
     _check_same_start(plan, twin, chain, data)
 
     def compare(block: Block) -> None:
@@ -55,12 +57,37 @@ def _first_params(chain: Chain) -> Params:
     return starting_params(stored) if stored else chain.params
 
 
+def check_same_timing(timing: Timing, chain: Chain, data: Path) -> None:
+    identity = chain._ledger.identity
+    for what, given, held, in_words in (
+        ("start", timing.start, identity.genesis_time_ms, format_time),
+        ("block time", timing.block_time_ms, identity.block_time_ms, format_span),
+    ):
+        if given not in (None, held):
+            raise InvalidInput(
+                f"{data} holds a chain whose {what} is {in_words(held)}; give that, or use a new folder"
+            )
+
+
+def _check_same_time(plan: Plan, chain: Chain, data: Path) -> None:
+    """Dates stand for heights only while the chain keeps to the plan's clock. Warps are in no block."""
+    if not plan.speaks_of_time:
+        return
+    check_same_timing(Timing(plan.clock.start_ms, plan.clock.block_time_ms), chain, data)
+    height, time_at = chain.height, plan.clock.time_at
+    if chain.time_ms != time_at(height) or chain._ledger.time_at(height + 1) > time_at(height + 1):
+        raise InvalidInput(
+            f"{data} is at {format_time(chain.time_ms)} in block {height:,}, and has had other warps than "
+            f"the scenario's, or a node's time; {_START_AFRESH}"
+        )
+
+
 def _check_same_start(plan: Plan, twin: Chain, chain: Chain, data: Path) -> None:
     first, stored_first = twin.block(0), chain.block(0)
     if first and stored_first and first.header == stored_first.header:
         return
     # A pruned or imported chain has no first block, and shows only the parameters that it has now.
-    governed = {name for step, _ in plan.steps if isinstance(step, UpdateConfig) for name in step.params}
+    governed = {name for _, step, _ in plan.steps if isinstance(step, UpdateConfig) for name in step.params}
     held = asdict(chain.params)
     for name, value in asdict(twin.params).items():
         if name not in governed and value != held[name]:
@@ -73,15 +100,16 @@ def _check_same_start(plan: Plan, twin: Chain, chain: Chain, data: Path) -> None
 
 def _check_same_steps(plan: Plan, block: Block, stored: Block | None, data: Path) -> None:
     planned, done = _intents(block), _intents(stored) if stored else []
-    if planned == done:
+    is_on_time = not (plan.speaks_of_time and stored) or block.header.time_ms == stored.header.time_ms
+    if planned == done and is_on_time:
         return
     for (_, action), (_, old) in zip(planned, done, strict=False):
         if isinstance(action, tx.Deploy) and isinstance(old, tx.Deploy) and action.source != old.source:
             deploys = [
-                step for step, _ in plan.steps if isinstance(step, Deploy) and step.source == action.source
+                step for _, step, _ in plan.steps if isinstance(step, Deploy) and step.source == action.source
             ]
             raise InvalidInput(f"{data} holds another source for actor {deploys[0].name}; {_START_AFRESH}")
-    location = next(location for step, location in plan.steps if step.at == block.height)
+    location = next(location for height, _, location in plan.steps if height == block.height)
     raise InvalidInput(
         f"{where(plan.path, location)}: {data} has already sealed block {block.height:,} with other steps; "
         "put new steps after its last block, or use a new folder"

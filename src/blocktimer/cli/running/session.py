@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 
 from msgspec.structs import asdict
 
+from blocktimer.cli.describe import next_due
 from blocktimer.cli.output import height_bar, say, show, wrapped
 from blocktimer.cli.running.player import BlocksOnly, StepResult, last_step_height, play
 from blocktimer.cli.running.summary import Holder, Outcome, Summary
@@ -14,6 +15,7 @@ from blocktimer.cli.running.timeline import Timeline
 from blocktimer.cli.scenario.names import Names
 from blocktimer.cli.scenario.plan import Plan
 from blocktimer.devchain.chain import Chain
+from blocktimer.insight.timers import TimerInfo
 from blocktimer.ledger.blocks import Block, Notice
 from blocktimer.primitives.events import Event
 
@@ -33,9 +35,13 @@ def rehearse(plan: Plan, twin: Chain, names: Names, until: int) -> None:
 
 
 class Session:
-    def __init__(self, chain: Chain, names: Names, until: int, *, as_json: bool, full: bool) -> None:
-        self._chain, self._names, self._until, self._full = chain, names, until, full
-        self._timeline = None if as_json else Timeline(names, until, full=full)
+    def __init__(
+        self, plan: Plan, chain: Chain, names: Names, until: int, *, as_json: bool, full: bool, is_dated: bool
+    ) -> None:
+        self._plan, self._chain, self._names, self._until, self._full = plan, chain, names, until, full
+        self._timeline = None if as_json else Timeline(names, plan.clock, until, full=full)
+        if self._timeline and (is_dated or any(timer.kind == "CLOCK" for timer in chain.timers())):
+            self._timeline.show_times()
         self._summary = Summary()
         self._steps: list[StepResult] = []
         self._warnings: list[Notice] = []
@@ -44,13 +50,13 @@ class Session:
         self._move_bar: Callable[[Block], None] = lambda _: None
         self.interrupted = False
 
-    def run(self, plan: Plan) -> None:
-        chain, start = self._chain, self._chain.height
+    def run(self) -> None:
+        chain, start, start_ms = self._chain, self._chain.height, self._chain.time_ms
         if start == 0 and (genesis := chain.block(0)):
             self.on_block(genesis)
         try:
             with height_bar(start, self._until, "Running") as self._move_bar, self._stop_between_blocks():
-                play(plan, chain, self._names, self._until, self)
+                play(self._plan, chain, self._names, self._until, self)
         except BaseException:
             # Closing a chain seals its open block, and this one may hold only some of its steps.
             chain.rollback(0)
@@ -58,7 +64,7 @@ class Session:
         finally:
             if self._timeline:
                 self._timeline.close()
-        self._report(plan, start)
+        self._report(start, start_ms)
 
     def on_step(self, result: StepResult) -> None:
         self._steps.append(result)
@@ -103,12 +109,14 @@ class Session:
         finally:
             signal.signal(signal.SIGINT, before)
 
-    def _report(self, plan: Plan, start: int) -> None:
-        chain = self._chain
-        self._summary.live = len(chain.timers())
+    def _report(self, start: int, start_ms: int) -> None:
+        chain, live = self._chain, self._chain.timers()
+        self._summary.live, self._summary.paused = len(live), sum(one.status == "paused" for one in live)
         outcome = Outcome(
             start_height=start,
             height=chain.height,
+            start_time_ms=start_ms,
+            time_ms=chain.time_ms,
             state_root=chain.state_root,
             policy=chain.params.policy,
             interrupted=self.interrupted,
@@ -117,24 +125,25 @@ class Session:
             summary=self._summary,
         )
         if self._timeline:
-            show(outcome, as_json=False)
-            if hint := self._hint(plan, start):
+            say(outcome.text(with_time=self._timeline.shows_times))
+            if hint := self._hint(live, start):
                 say("\n" + wrapped(hint, indent=0))
             return
         lists = {"steps": self._steps, "warnings": self._warnings, "failures": self._failures}
         show(asdict(outcome) | lists | ({"events": self._events} if self._full else {}), as_json=True)
 
-    def _hint(self, plan: Plan, start: int) -> str:
+    def _hint(self, live: list[TimerInfo], start: int) -> str:
         """Why a run showed no fire, if the likely cause is how it was started."""
-        if not (plan.is_scenario or start or self._summary.scheduled):
+        if not (self._plan.is_scenario or start or self._summary.scheduled):
             return "The actor scheduled no timer. If one of its handlers starts it, name that with --call."
         if self._summary.fires or self.interrupted:
             return ""
-        due = min((timer.height for timer in self._chain.timers() if timer.is_scheduled), default=0)
-        if due <= self._chain.height:
+        if not live or live[0].status != "scheduled":
             return ""
-        where = ", or set blocks in the scenario" if plan.is_scenario else ""
-        return f"The run ended before the next timer is due, at {due:,}. Go further with --blocks{where}."
+        due, by_clock = next_due(live[0]), live[0].kind == "CLOCK"
+        option, key = ("--for or --until", "until") if by_clock else ("--blocks", "blocks")
+        where = f", or set {key} in the scenario" if self._plan.is_scenario else ""
+        return f"The run ended before the next timer is due, at {due}. Go further with {option}{where}."
 
     def _holders(self, addresses: dict[str, bytes]) -> dict[str, Holder]:
         return {name: Holder(address, self._chain.balance(address)) for name, address in addresses.items()}

@@ -8,6 +8,7 @@ from blocktimer.cli.scenario.payloads import Encoded
 from blocktimer.cli.scenario.plan import Plan, Planned, load_actor
 from blocktimer.devchain.accounts import ACTOR_FUNDS
 from blocktimer.devchain.chain import Chain
+from blocktimer.files.times import When
 from blocktimer.ledger import transactions as tx
 from blocktimer.primitives.errors import InvalidInput
 from blocktimer.vm.executors import executor_named
@@ -38,15 +39,17 @@ def plan_actor(plan: Plan, launch: Launch, chain: Chain | None, data: Path | Non
         plan.names.actors[name] = same[0]
         _check_same_launch(launch, chain, same[0], data)
         return
-    at = 1 if chain is None else chain.height + 1
+    at = When(1 if chain is None else chain.height + 1)
     fund = ACTOR_FUNDS if launch.fund is None else launch.fund
     payload = _encoded(launch.init_payload)
     plan.steps.append(
-        Planned(Deploy(at=at, name=name, source=source, filename=filename, fund=fund, payload=payload))
+        Planned(
+            int(at), Deploy(at=at, name=name, source=source, filename=filename, fund=fund, payload=payload)
+        )
     )
     if launch.handler is not None:
         call = Call(at=at, actor=name, handler=launch.handler, payload=_encoded(launch.call_payload))
-        plan.steps.append(Planned(call))
+        plan.steps.append(Planned(int(at), call))
 
 
 def _encoded(payload: bytes | None) -> Encoded:

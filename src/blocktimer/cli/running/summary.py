@@ -8,6 +8,7 @@ from blocktimer.cli.output import table
 from blocktimer.primitives import events as kinds
 from blocktimer.primitives.events import ENDINGS, Event
 from blocktimer.primitives.money import format_coins
+from blocktimer.primitives.times import format_time
 
 _ENDINGS_IN_WORDS = {"unfunded": "ran out of funds", "dead_lettered": "dead-lettered"}
 
@@ -30,6 +31,16 @@ class Summary(msgspec.Struct):
     messages: int = 0
     failed_messages: int = 0
     warnings: dict[str, int] = msgspec.field(default_factory=Counter)
+    bookings: int = 0
+    failed_bookings: int = 0
+    premiums: int = 0
+    """What the bookings cost, beside their fires' fees."""
+    skips: int = 0
+    """Each drops one or more slots."""
+    pauses: dict[str, int] = msgspec.field(default_factory=Counter)
+    resumes: int = 0
+    paused: int = 0
+    """Of the live timers."""
 
     def count(self, event: Event) -> None:
         if isinstance(event, kinds.TimerEvent) and event.ending:
@@ -44,6 +55,17 @@ class Summary(msgspec.Struct):
                 self.tips += event.tip
             case kinds.TimerScheduled():
                 self.scheduled += 1
+            case kinds.TimerBooked():
+                self.bookings += 1
+                self.premiums += event.premium
+            case kinds.BookingFailed():
+                self.failed_bookings += 1
+            case kinds.TimerSkipped():
+                self.skips += 1
+            case kinds.TimerPaused():
+                self.pauses[event.cause] += 1
+            case kinds.TimerResumed():
+                self.resumes += 1
             case kinds.ScheduleExecuted():
                 self.cron_runs += 1
                 self.failed_cron_runs += not event.ok
@@ -53,20 +75,33 @@ class Summary(msgspec.Struct):
 
     def rows(self) -> list[tuple[str, str]]:
         tips = f", of which {format_coins(self.tips)} in tips" if self.tips else ""
+        paused = f" ({self.paused:,} paused)" if self.paused else ""
         endings = [(number, _ENDINGS_IN_WORDS.get(ending, ending)) for ending, number in self.ended.items()]
         rows = [
             ("fires", _with_parts(self.fires, (self.failed_fires, "failed"), (self.late_fires, "late"))),
             ("fees", f"{format_coins(self.fees)} coins{tips}"),
-            ("timers", f"{self.scheduled:,} scheduled, {self.live:,} still live"),
+            ("timers", f"{self.scheduled:,} scheduled, {self.live:,} still live{paused}"),
             ("ended", _with_parts(sum(self.ended.values()), *endings)),
         ]
+        if self.bookings or self.failed_bookings:
+            refused = f", {self.failed_bookings:,} refused" if self.failed_bookings else ""
+            rows[2:2] = [
+                (
+                    "bookings",
+                    f"{self.bookings:,} for {format_coins(self.premiums)} coins in premiums{refused}",
+                ),
+                ("cost", f"{format_coins(self.fees + self.premiums)} coins in fees and premiums"),
+            ]
+        if self.skips:
+            rows.append(("skips", f"{self.skips:,}, of slots that were past their grace"))
+        if self.pauses or self.resumes:
+            rows.append(("pauses", f"{_by_kind(self.pauses)}, {self.resumes:,} resumed"))
         if self.cron_runs:
             rows.append(("cron runs", _with_parts(self.cron_runs, (self.failed_cron_runs, "failed"))))
         if self.messages:
             rows.append(("messages", _with_parts(self.messages, (self.failed_messages, "failed"))))
         if self.warnings:
-            parts = [(number, code) for code, number in self.warnings.items()]
-            rows.append(("warnings", _with_parts(sum(self.warnings.values()), *parts)))
+            rows.append(("warnings", _by_kind(self.warnings)))
         return rows
 
 
@@ -78,6 +113,8 @@ class Holder(msgspec.Struct, frozen=True):
 class Outcome(msgspec.Struct, frozen=True, kw_only=True):
     start_height: int
     height: int
+    start_time_ms: int
+    time_ms: int
     state_root: bytes
     policy: str
     interrupted: bool
@@ -85,7 +122,7 @@ class Outcome(msgspec.Struct, frozen=True, kw_only=True):
     accounts: dict[str, Holder]
     summary: Summary
 
-    def __str__(self) -> str:
+    def text(self, *, with_time: bool) -> str:
         holders = (*self.actors.items(), *self.accounts.items())
         rows = [
             *self.summary.rows(),
@@ -95,9 +132,16 @@ class Outcome(msgspec.Struct, frozen=True, kw_only=True):
             ],
             ("state root", f"0x{self.state_root.hex()}"),
         ]
+        if with_time:
+            times = dict.fromkeys((self.start_time_ms, self.time_ms))
+            rows.insert(0, ("time", " to ".join(map(format_time, times))))
         if self.height == self.start_height:
             return table(("blocks", f"none run; the chain is at {self.height:,}"), rows)
         return table(("blocks", f"{self.start_height + 1:,} to {self.height:,}, policy {self.policy}"), rows)
+
+
+def _by_kind(counts: dict[str, int]) -> str:
+    return _with_parts(sum(counts.values()), *((number, kind) for kind, number in counts.items()))
 
 
 def _with_parts(total: int, *parts: tuple[int, str]) -> str:

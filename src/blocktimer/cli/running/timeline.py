@@ -8,11 +8,13 @@ from rich.cells import cell_len, set_cell_size
 from blocktimer.cli.describe import describe, preview, subject
 from blocktimer.cli.output import say, wrapped
 from blocktimer.cli.running.player import StepResult
+from blocktimer.cli.scenario.clock import Clock
 from blocktimer.cli.scenario.names import Names
 from blocktimer.ledger.blocks import Block
 from blocktimer.primitives import events as kinds
 from blocktimer.primitives.events import Event
 from blocktimer.primitives.text import printable
+from blocktimer.primitives.times import format_time
 
 LINES_OF_A_KIND = 20
 WARNINGS_OF_A_KIND = 3
@@ -23,19 +25,32 @@ _SAID_BY_THEIR_STEP = (kinds.ScheduleChanged,)
 
 
 class Timeline:
-    def __init__(self, names: Names, last_height: int, *, full: bool) -> None:
-        self._names, self._full = names, full
+    def __init__(self, names: Names, clock: Clock, last_height: int, *, full: bool) -> None:
+        self._names, self._clock, self._full = names, clock, full
+        self._time_width = 0
+        self._needs_heading = True
         self._height_width = max(len("block"), len(f"{last_height:,}"))
         self._who_width = max(map(cell_len, ["governance", *names.expected, *names.actors, *names.accounts]))
         self._steps: list[StepResult] = []
         self._seen: Counter[Hashable] = Counter()
         self._printed = self._left_out = 0
 
+    @property
+    def shows_times(self) -> bool:
+        return self._time_width > 0
+
+    def show_times(self) -> None:
+        """From here on, and as finely as the blocks need."""
+        finest = ":00" * (not self._clock.keeps_to(60_000)) + ".000" * (not self._clock.keeps_to(1_000))
+        self._time_width, self._needs_heading = len(f"2026-01-01 00:00{finest}"), True
+
     def on_step(self, result: StepResult) -> None:
         self._steps.append(result)
 
     def on_block(self, block: Block) -> None:
         self._flush_steps(before=block.height)
+        if not self.shows_times and any(getattr(one, "kind", "") == "CLOCK" for one in block.body.events()):
+            self.show_times()
         self._events(block.body.begin_events)
         receipts = iter(block.body.receipts)
         for step in self._steps:
@@ -57,7 +72,7 @@ class Timeline:
             say()
 
     def _flush_steps(self, before: int | None) -> None:
-        """Queries alone make no block."""
+        """Queries and warps alone make no block."""
         while self._steps and (before is None or self._steps[0].height < before):
             self._step(self._steps.pop(0))
 
@@ -71,13 +86,19 @@ class Timeline:
     def _events(self, events: Sequence[Event]) -> None:
         # A loop's fire and the one timer that it re-arms make one line.
         children: dict[bytes | None, list[kinds.TimerScheduled]] = {}
+        planned = {event.timer_id for event in events if isinstance(event, kinds.TimerPlanned)}
         for event in events:
-            if isinstance(event, kinds.TimerScheduled) and event.parent:
+            if isinstance(event, kinds.TimerScheduled) and event.parent and event.timer_id not in planned:
                 children.setdefault(event.parent, []).append(event)
         merged = set()
-        for event in events:
+        for before, event, after in zip([None, *events], events, [*events[1:], None], strict=False):
             suffix = ""
-            if isinstance(event, kinds.TimerFired) and len(born := children.get(event.timer_id, [])) == 1:
+            # A new timer and its plan make one line too.
+            if isinstance(event, kinds.TimerScheduled) and isinstance(after, kinds.TimerPlanned):
+                continue
+            if isinstance(event, kinds.TimerPlanned) and isinstance(before, kinds.TimerScheduled):
+                suffix = f", for {before.handler}"
+            elif isinstance(event, kinds.TimerFired) and len(born := children.get(event.timer_id, [])) == 1:
                 if born[0].due_height and (born[0].actor, born[0].handler) == (event.actor, event.handler):
                     merged.add(born[0].timer_id)
                     suffix = f"; next at {born[0].due_height:,}"
@@ -88,6 +109,8 @@ class Timeline:
     def _event(self, event: Event, suffix: str) -> None:
         error = getattr(event, "error", "")
         kind: tuple[object, ...] = (event.name, getattr(event, "actor", None), getattr(event, "code", ""))
+        if isinstance(event, kinds.TimerPaused):
+            kind += (event.cause,)
         if self._printed < LINES_OF_ALL_KINDS:
             kind += (*(getattr(event, key, "") for key in ("handler", "label", "schedule")), _place(error))
         who = subject(event, self._names.label)
@@ -107,12 +130,19 @@ class Timeline:
         return False
 
     def _line(self, height: int | None, who: str, text: str) -> None:
-        if not self._printed:
-            say(f"{'block':>{self._height_width}}  {'who':<{self._who_width}}  what")
-        self._printed += 1
-        block = "" if height is None else f"{height:,}"
-        start = f"{block:>{self._height_width}}  {set_cell_size(who, self._who_width)}  "
+        if self._needs_heading:
+            say(self._columns("block", "time (UTC)", "who") + "what")
+        self._printed, self._needs_heading = self._printed + 1, False
+        if height is None:
+            start = self._columns("", "", who)
+        else:
+            time = format_time(self._clock.time_at(height)).removesuffix(" UTC")
+            start = self._columns(f"{height:,}", time, who)
         say(wrapped(printable(start + text), indent=cell_len(start) + 2))
+
+    def _columns(self, block: str, time: str, who: str) -> str:
+        time = f"{set_cell_size(time, self._time_width)}  " if self.shows_times else ""
+        return f"{block:>{self._height_width}}  {time}{set_cell_size(who, self._who_width)}  "
 
 
 def _place(error: str) -> tuple[str, ...]:

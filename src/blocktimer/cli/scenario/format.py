@@ -7,7 +7,9 @@ from msgspec import Struct
 from blocktimer.cli.scenario.payloads import Payload
 from blocktimer.cron.schedules import Stage
 from blocktimer.devchain.accounts import ACTOR_FUNDS
+from blocktimer.files.times import Span, Time, When
 from blocktimer.files.toml import Coins
+from blocktimer.primitives.execution import Missed
 
 
 class _Table(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -19,14 +21,15 @@ class Actor(_Table, frozen=True, kw_only=True):
     fund: Coins = Coins(ACTOR_FUNDS)
     payload: Payload = ""
     sender: str | None = None
-    at: int | None = None
+    at: When | None = None
     gas_limit: int | None = None
     address: str | None = None
     """With one, genesis places the actor there."""
 
 
 class Step(_Table, frozen=True, kw_only=True, tag_field="do"):
-    at: int
+    at: When
+    """A height, a date, or a span from the start."""
     sender: str | None = None
     fails: bool | str = False
     """True, or the code or a part of the message that the step must fail with."""
@@ -76,6 +79,9 @@ class Priced(Step, frozen=True, kw_only=True):
     bid_fp: int | None = None
     max_fee_per_cycle: int | None = None
     max_priority_fee_per_cycle: int | None = None
+    cell_limit: int | None = None
+    retries: int | None = None
+    retry_after: int | None = None
 
 
 class NewTimer(Priced, frozen=True, kw_only=True):
@@ -84,7 +90,6 @@ class NewTimer(Priced, frozen=True, kw_only=True):
     payload: Payload = ""
     name: str | None = None
     expires_at: int | None = None
-    retries: int | None = None
     client_nonce: int | None = None
     fee_payer: str | None = None
     bid_agent: str | None = None
@@ -103,11 +108,61 @@ class SetStateWatch(NewTimer, frozen=True, kw_only=True, tag="set_state_watch"):
     keys: list[str | WatchKey]
 
 
-class UpdateTimer(Priced, frozen=True, kw_only=True, tag="update_timer"):
+class Slotted(Priced, frozen=True, kw_only=True):
+    at_ms: When | None = None
+    every: When | None = None
+    every_ms: Span | None = None
+    cron: str | None = None
+    times: int | None = None
+    missed: Missed | None = None
+    grace: When | None = None
+    grace_ms: Span | None = None
+    max_failures: int | None = None
+
+
+class SetTimer(Slotted, frozen=True, kw_only=True, tag="set_timer"):
+    actor: str
+    handler: str
+    payload: Payload = ""
+    name: str | None = None
+    height: int | None = None
+    booked: bool | None = None
+    max_premium: int | None = None
+    client_nonce: int | None = None
+    fee_payer: str | None = None
+    bid_agent: str | None = None
+
+
+class UpdateTimer(Slotted, frozen=True, kw_only=True, tag="update_timer"):
     timer: str
     due_height: int | None = None
     handler: str | None = None
     payload: Payload | None = None
+
+
+class PauseTimer(Step, frozen=True, kw_only=True, tag="pause_timer"):
+    timer: str
+
+
+class ResumeTimer(Step, frozen=True, kw_only=True, tag="resume_timer"):
+    timer: str
+
+
+class Sponsor(Step, frozen=True, kw_only=True, tag="sponsor"):
+    owner: str
+    limit: Coins
+    per_blocks: int | None = None
+    expires_at: int | None = None
+
+
+class RevokeSponsor(Step, frozen=True, kw_only=True, tag="revoke_sponsor"):
+    owner: str
+
+
+class Warp(Step, frozen=True, kw_only=True, tag="warp"):
+    """Its block comes that much later."""
+
+    span: Span
 
 
 class ExtendTimer(Step, frozen=True, kw_only=True, tag="extend_timer"):
@@ -152,6 +207,9 @@ class RemoveSchedule(Step, frozen=True, kw_only=True, tag="remove_schedule"):
 
 class Scenario(_Table, frozen=True, kw_only=True):
     blocks: int | None = None
+    until: When | None = None
+    start: Time | None = None
+    block_time_ms: Span | None = None
     executor: str | None = None
     params: dict[str, Any] = {}
     accounts: dict[str, Coins] = {}
@@ -163,9 +221,15 @@ class Scenario(_Table, frozen=True, kw_only=True):
         | Faucet
         | SetTimeout
         | SetStateWatch
+        | SetTimer
         | UpdateTimer
+        | PauseTimer
+        | ResumeTimer
         | ExtendTimer
         | CancelTimer
+        | Sponsor
+        | RevokeSponsor
+        | Warp
         | UpdateConfig
         | AddSchedule
         | UpdateSchedule

@@ -3,31 +3,51 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from blocktimer.cli.scenario import format as steps
+from blocktimer.cli.scenario.clock import Clock
 from blocktimer.cli.scenario.names import BUILT_IN, Names, check_name, read_address
 from blocktimer.cli.scenario.payloads import payload_bytes
 from blocktimer.cli.scenario.steps import bind, named_params
 from blocktimer.devchain import drafting
 from blocktimer.devchain.accounts import dev_address
+from blocktimer.files.times import Span, Time, When
 from blocktimer.files.toml import Location, read_toml, top_level_keys, where
 from blocktimer.ledger.genesis import Genesis, GenesisActor
 from blocktimer.ledger.machine import LAST_HEIGHT
 from blocktimer.primitives.address import ADDRESS_BYTES, TIMER_ID_BYTES, to_hex
 from blocktimer.primitives.checks import whole_number
 from blocktimer.primitives.errors import BlocktimerError, InvalidInput
+from blocktimer.primitives.times import DAY_MS, format_time
 from blocktimer.rules.params import Params
 from blocktimer.vm.executors import executor_named
 from blocktimer.vm.protocol import Executor
 
 
 class Planned(NamedTuple):
+    height: int
     step: steps.Step
     location: Location = ()
+
+
+class Timing(NamedTuple):
+    """What a file or a command line says of a chain's time."""
+
+    start: int | None = None
+    block_time_ms: int | None = None
+
+    def applied_to(self, genesis: Genesis) -> Genesis:
+        if self.start is not None:
+            genesis = replace(genesis, genesis_time_ms=int(self.start))
+        if self.block_time_ms is not None:
+            beat = whole_number(int(self.block_time_ms), "the block time, in ms,", least=1, most=DAY_MS)
+            genesis = replace(genesis, block_time_ms=beat)
+        return genesis
 
 
 @dataclass
@@ -39,6 +59,12 @@ class Plan:
     last_height: int = 0
     """Where a run stops, unless it is given a number of blocks."""
     is_scenario: bool = False
+    speaks_of_time: bool = False
+    """Whether a scenario states a start, a block time, a date or a warp, and not only heights."""
+
+    @cached_property
+    def clock(self) -> Clock:
+        return Clock(self.genesis.genesis_time_ms, self.genesis.block_time_ms)
 
     @contextmanager
     def blame(self, *location: str | int) -> Iterator[None]:
@@ -56,7 +82,7 @@ def load_actor(path: Path, executor: Executor[Any]) -> tuple[str, str]:
     return action.source, action.filename
 
 
-def read_plan(path: Path, overrides: Mapping[str, Any], executor: str | None = None) -> Plan:
+def read_plan(path: Path, overrides: Mapping[str, Any], executor: str | None, timing: Timing) -> Plan:
     if (keys := top_level_keys(path)) & {"class", "trace"} and not keys & {"actors", "step"}:
         raise InvalidInput(f"{path} is a workload, not a scenario; give it to `blocktimer simulate`")
     scenario, plan = read_toml(path, steps.Scenario), Plan(path, is_scenario=True)
@@ -64,7 +90,7 @@ def read_plan(path: Path, overrides: Mapping[str, Any], executor: str | None = N
         raise InvalidInput(f"{path}: nothing to run; add an [actors.NAME] table or a [[step]]")
     with plan.blame("executor") if executor is None else nullcontext():
         runs_on = executor_named(executor := scenario.executor if executor is None else executor)
-    _read_cast(plan, scenario, runs_on)
+    deployments = _read_cast(plan, scenario, runs_on)
     params: dict[str, Any] = {}
     for name, value in scenario.params.items():
         with plan.blame("params", name):
@@ -72,19 +98,58 @@ def read_plan(path: Path, overrides: Mapping[str, Any], executor: str | None = N
     plan.genesis = replace(plan.genesis, params={**params, **overrides}, executor=executor)
     with plan.blame("params"):
         Params().changed(plan.genesis.params)
-    plan.steps += [Planned(step, ("step", index)) for index, step in enumerate(scenario.step)]
-    plan.steps.sort(key=lambda planned: planned.step.at)
+    with plan.blame("block_time_ms"):
+        plan.genesis = Timing(scenario.start, scenario.block_time_ms).applied_to(plan.genesis)
+    plan.genesis = timing.applied_to(plan.genesis)
+    written = deployments | {("step", index): step for index, step in enumerate(scenario.step)}
+    plan.speaks_of_time = any(
+        isinstance(value, Time | Span | steps.Warp)
+        for value in (*timing, *astuple(scenario), *scenario.step, *(step.at for step in written.values()))
+    )
+    _give_heights(plan, written)
     _check_steps(plan)
-    plan.last_height = max((planned.step.at for planned in plan.steps), default=1)
-    if scenario.blocks is not None:
-        with plan.blame("blocks"):
-            what = "blocks, which must reach the last step,"
-            plan.last_height = whole_number(scenario.blocks, what, least=plan.last_height, most=LAST_HEIGHT)
+    plan.last_height = _last_height(plan, scenario)
     return plan
 
 
-def _read_cast(plan: Plan, scenario: steps.Scenario, executor: Executor[Any]) -> None:
+def _give_heights(plan: Plan, written: Mapping[Location, steps.Step]) -> None:
+    def height_of(location: Location) -> int:
+        with plan.blame(*location):
+            return plan.clock.height_of(written[location].at)
+
+    warps = {
+        place: step for place, step in written.items() if isinstance(step, steps.Warp) and not step.fails
+    }
+    for location in warps:
+        height_of(location)  # So that a mistake is told with its line.
+    plan.clock.add_warps((warp.at, warp.span) for warp in warps.values())
+    plan.steps = [Planned(height_of(location), step, location) for location, step in written.items()]
+    # A block has its time before anything goes into it.
+    plan.steps.sort(key=lambda planned: (planned.height, not isinstance(planned.step, steps.Warp)))
+
+
+def _last_height(plan: Plan, scenario: steps.Scenario) -> int:
+    last_step = max((planned.height for planned in plan.steps), default=1)
+    if scenario.until is None:
+        with plan.blame("blocks"):
+            blocks = last_step if scenario.blocks is None else scenario.blocks
+            what = "blocks, which must reach the last step,"
+            return whole_number(blocks, what, least=last_step, most=LAST_HEIGHT)
+    with plan.blame("until"):
+        if scenario.blocks is not None:
+            raise InvalidInput("blocks and until both say where the scenario ends; keep one")
+        if not isinstance(scenario.until, Time | Span):
+            raise InvalidInput("until is a date or a span, such as 30d; to end at a height, write blocks")
+        if (height := plan.clock.height_of(scenario.until, "until")) < last_step:
+            last_time = format_time(plan.clock.time_at(last_step))
+            raise InvalidInput(f"until must reach the last step; give {last_time} or later")
+        return height
+
+
+def _read_cast(plan: Plan, scenario: steps.Scenario, executor: Executor[Any]) -> dict[Location, steps.Step]:
+    """Gives the deployments."""
     names = plan.names
+    deployments: dict[Location, steps.Step] = {}
     for name in scenario.accounts:
         with plan.blame("accounts", name):
             check_name(name, BUILT_IN)
@@ -100,17 +165,18 @@ def _read_cast(plan: Plan, scenario: steps.Scenario, executor: Executor[Any]) ->
         with plan.blame("actors", name, "source"):
             source, filename = load_actor(plan.path.parent / actor.source.replace("\\", "/"), executor)
         if actor.address is None:
-            plan.steps.append(Planned(_deployment(name, actor, source, filename), ("actors", name)))
+            deployments["actors", name] = _deployment(name, actor, source, filename)
         else:
             with plan.blame("actors", name):
                 placed.append(_placement(name, actor, source, filename, names))
     balances = {to_hex(names.accounts[name]): int(balance) for name, balance in scenario.accounts.items()}
     plan.genesis = Genesis(accounts=balances, actors=placed)
+    return deployments
 
 
 def _deployment(name: str, actor: steps.Actor, source: str, filename: str) -> steps.Deploy:
     return steps.Deploy(
-        at=1 if actor.at is None else actor.at,
+        at=When(1) if actor.at is None else actor.at,
         sender=actor.sender,
         name=name,
         source=source,
@@ -137,15 +203,14 @@ def _placement(name: str, actor: steps.Actor, source: str, filename: str, names:
 def _check_steps(plan: Plan) -> None:
     """Bind every step, with blanks for the addresses and ids that only a run can give."""
     names = plan.names.copy()
-    for step, location in plan.steps:
+    for _, step, location in plan.steps:
         with plan.blame(*location):
-            whole_number(step.at, "at", least=1, most=LAST_HEIGHT)
             names.maybe_address(step.sender)
             bind(step, names)
             if isinstance(step, steps.Call | steps.Query) and step.returns is not None:
                 payload_bytes(step.returns, names)
             if isinstance(step, steps.Deploy):
                 names.actors[step.name] = bytes(ADDRESS_BYTES)
-            elif isinstance(step, steps.Call | steps.NewTimer) and step.name is not None:
+            elif isinstance(step, steps.Call | steps.NewTimer | steps.SetTimer) and step.name is not None:
                 check_name(step.name, names.timers, names.expected)
                 names.timers[step.name] = bytes(TIMER_ID_BYTES)

@@ -8,6 +8,7 @@ from blocktimer.cli.options import ADDRESS_LISTS, typed_settings
 from blocktimer.cli.scenario import format as steps
 from blocktimer.cli.scenario.names import Names
 from blocktimer.cli.scenario.payloads import Payload, json_text, payload_bytes
+from blocktimer.cli.terms import timer_options
 from blocktimer.devchain.chain import Chain
 from blocktimer.devchain.sending import send
 from blocktimer.ledger import transactions as tx
@@ -15,10 +16,10 @@ from blocktimer.primitives.address import Address, TimerId
 from blocktimer.primitives.errors import InvalidInput, TimerNotFound
 from blocktimer.primitives.events import TimerScheduled
 from blocktimer.primitives.money import format_coins
+from blocktimer.primitives.times import format_span
 from blocktimer.timers.routing import envelope
 
-_PRICES = ("gas_limit", "bid_fp", "max_fee_per_cycle", "max_priority_fee_per_cycle")
-_TERMS = ("expires_at", "retries", "client_nonce")
+_OPTIONS = {*tx.TimerOptions.__struct_fields__, *tx.TimerPlan.__struct_fields__, "due_height"}
 
 
 class Bound(NamedTuple):
@@ -103,29 +104,46 @@ def _faucet(step: steps.Faucet, names: Names) -> Bound:
 
 @bind.register
 def _set_timeout(step: steps.SetTimeout, names: Names) -> Bound:
-    return _new_timer(step, names, f"set a timeout on {step.actor}", Chain.set_timeout, step.due_height)
+    payload = _routed(step.handler, step.payload, names)
+    return _new_timer(step, names, f"set a timeout on {step.actor}", Chain.set_timeout, payload=payload)
 
 
 @bind.register
 def _set_state_watch(step: steps.SetStateWatch, names: Names) -> Bound:
     keys = [steps.WatchKey(prefix=key) if isinstance(key, str) else key for key in step.keys]
     watched = [(names.address(key.actor or step.actor), payload_bytes(key.prefix, names)) for key in keys]
-    return _new_timer(step, names, f"set a watch for {step.actor}", Chain.set_state_watch, watched)
+    text, payload = f"set a watch for {step.actor}", _routed(step.handler, step.payload, names)
+    return _new_timer(step, names, text, Chain.set_state_watch, watched, payload)
+
+
+@bind.register
+def _set_timer(step: steps.SetTimer, names: Names) -> Bound:
+    text, payload = f"set a timer on {step.actor}", payload_bytes(step.payload, names)
+    return _new_timer(step, names, text, Chain.set_timer, step.handler, payload)
 
 
 def _new_timer(
-    step: steps.NewTimer, names: Names, text: str, method: Callable[..., TimerId], trigger: object
+    step: steps.NewTimer | steps.SetTimer,
+    names: Names,
+    text: str,
+    method: Callable[..., TimerId],
+    *arguments: object,
+    **keywords: object,
 ) -> Bound:
-    actor, payload = names.address(step.actor), _routed(step.handler, step.payload, names)
-    options = {key: getattr(step, key) for key in (*_PRICES, *_TERMS)}
-    options |= {key: names.maybe_address(getattr(step, key)) for key in ("fee_payer", "bid_agent")}
+    actor = names.address(step.actor)
+    keywords |= {key: names.maybe_address(getattr(step, key)) for key in ("fee_payer", "bid_agent")}
 
     def run(chain: Chain, sender: Address | None) -> None:
-        timer_id = method(chain, actor, trigger, payload, sender=sender, **options)
+        timer_id = method(chain, actor, *arguments, sender=sender, **_options(step, chain) | keywords)
         if step.name is not None:
             names.timers[step.name] = timer_id
 
     return Bound(text, run)
+
+
+def _options(step: steps.Priced, chain: Chain) -> dict[str, Any]:
+    stated = {key: getattr(step, key) for key in step.__struct_fields__ if key in _OPTIONS}
+    return timer_options(stated, chain._ledger.time_at(chain.height + 1))
 
 
 def _routed(handler: str | None, payload: Payload, names: Names) -> bytes:
@@ -133,7 +151,7 @@ def _routed(handler: str | None, payload: Payload, names: Names) -> bytes:
     return data if handler is None else envelope(handler, data)
 
 
-def _timer(text: str, names: Names) -> Callable[[Chain], TimerId]:
+def _timer(text: str, names: Names, *, prefer_paused: bool = False) -> Callable[[Chain], TimerId]:
     """An actor's name stands for its soonest timer, as those that it schedules itself have no name."""
     if text not in names.actors:
         timer_id = names.timer(text)
@@ -141,7 +159,7 @@ def _timer(text: str, names: Names) -> Callable[[Chain], TimerId]:
 
     def soonest(chain: Chain) -> TimerId:
         if timers := chain.timers(names.actors[text]):
-            return timers[0].id
+            return next((one for one in timers if prefer_paused and one.status == "paused"), timers[0]).id
         raise TimerNotFound(f"{text} has no live timer; move the step to a block in which it has one")
 
     return soonest
@@ -149,12 +167,34 @@ def _timer(text: str, names: Names) -> Callable[[Chain], TimerId]:
 
 @bind.register
 def _update_timer(step: steps.UpdateTimer, names: Names) -> Bound:
-    timer, changes = _timer(step.timer, names), {key: getattr(step, key) for key in (*_PRICES, "due_height")}
+    timer, changes = _timer(step.timer, names), {}
     if step.payload is not None or step.handler is not None:
         changes["payload"] = _routed(step.handler, step.payload or "", names)
+
+    def run(chain: Chain, sender: Address | None) -> None:
+        live = chain.timer(timer_id := timer(chain))
+        if step.handler is not None and live and live.slot is not None:
+            raise InvalidInput(
+                "a timer from set_timer, or one that repeats, keeps its handler; remove that key"
+            )
+        chain.update_timer(timer_id, sender=sender, **_options(step, chain) | changes)
+
+    return Bound(f"update timer {step.timer}", run)
+
+
+@bind.register
+def _pause_timer(step: steps.PauseTimer, names: Names) -> Bound:
+    timer = _timer(step.timer, names)
     return Bound(
-        f"update timer {step.timer}",
-        lambda chain, sender: chain.update_timer(timer(chain), sender=sender, **changes),
+        f"pause timer {step.timer}", lambda chain, sender: chain.pause_timer(timer(chain), sender=sender)
+    )
+
+
+@bind.register
+def _resume_timer(step: steps.ResumeTimer, names: Names) -> Bound:
+    timer = _timer(step.timer, names, prefer_paused=True)
+    return Bound(
+        f"resume timer {step.timer}", lambda chain, sender: chain.resume_timer(timer(chain), sender=sender)
     )
 
 
@@ -178,6 +218,27 @@ def _cancel_timer(step: steps.CancelTimer, names: Names) -> Bound:
         cancel(timer(chain), sender=sender)
 
     return Bound(f"cancel timer {step.timer}", run)
+
+
+@bind.register
+def _sponsor(step: steps.Sponsor, names: Names) -> Bound:
+    terms = (names.address(step.owner), int(step.limit), step.per_blocks, step.expires_at)
+    return Bound(f"sponsor {step.owner}", lambda chain, sender: chain.sponsor(*terms, sender=sender))
+
+
+@bind.register
+def _revoke_sponsor(step: steps.RevokeSponsor, names: Names) -> Bound:
+    owner = names.address(step.owner)
+    return Bound(
+        f"stop sponsoring {step.owner}", lambda chain, sender: chain.revoke_sponsor(owner, sender=sender)
+    )
+
+
+@bind.register
+def _warp(step: steps.Warp, names: Names) -> Bound:
+    if step.sender is not None:
+        raise InvalidInput("a warp has no sender; remove it")
+    return Bound(f"warp by {format_span(step.span)}", lambda chain, _: chain._ledger.warp(int(step.span)))
 
 
 @bind.register
