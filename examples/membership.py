@@ -8,7 +8,7 @@ The actor holds its members' credit and no coin of its own. The merchant sponsor
 import pvm_host
 from cowboy_sdk import actor, codec, public, runtime, timer
 
-# A run needs its worst case within the allowance, and these limits keep that to 4 coins.
+# A run needs its worst case within the allowance, and these limits keep that to about 3 coins.
 LIMITS = {"gas_limit": 300_000, "cell_limit": 1_000}
 
 
@@ -21,7 +21,7 @@ class Membership:
 
     @public
     def join(self, payload):
-        """The coins sent are credit. The first of each month is charged to it, and the rest of this is free."""
+        """The coins sent are credit. It is charged on the first of each month, until it runs out."""
         member, merchant = runtime.get_sender(), pvm_host.actor_owner()
         plan = self.storage.get(_key(member)) or {
             "credit": 0,

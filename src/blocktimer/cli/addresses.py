@@ -1,9 +1,9 @@
-"""Output shows an address by its first digits, so the commands that read a chain take those back."""
+"""Output shows an address or an id by its first digits, so the commands that read a chain take those back."""
 
 from typing import Any
 
 from blocktimer.cli.scenario.names import read_address
-from blocktimer.primitives.address import ADDRESS_BYTES, Address, hex_digits, to_hex
+from blocktimer.primitives.address import ADDRESS_BYTES, TIMER_ID_BYTES, Address, TimerId, hex_digits, to_hex
 from blocktimer.primitives.errors import InvalidInput
 
 _SHOWN = 5
@@ -25,6 +25,22 @@ def find_address(chain: Any, text: str, what: str) -> Address:
         f"{what} must be 40 hexadecimal digits, or the start of an actor's address, not {text[:80]!r}; "
         + (f"this chain has {_listed(actors)}" if actors else "this chain has no actors")
     )
+
+
+def find_timer_id(chain: Any, text: str) -> TimerId:
+    """Any whole id, or the first digits of one live timer's."""
+    if not (digits := hex_digits(text)) or len(digits) > 2 * TIMER_ID_BYTES:
+        raise InvalidInput(f"give a timer's id or its first hexadecimal digits, not {text[:80]!r}")
+    if len(digits) == 2 * TIMER_ID_BYTES:
+        return bytes.fromhex(digits)
+    found: list[TimerId] = [timer.id for timer in chain.timers() if timer.id.hex().startswith(digits)]
+    if len(found) > 1:
+        raise InvalidInput(f"0x{digits} starts the ids of {_listed(found)}; give more digits")
+    if not found:
+        raise InvalidInput(
+            f"no live timer's id starts with 0x{digits}; `timers` lists them, and `explain` tells how one ended"
+        )
+    return found[0]
 
 
 def _listed(actors: list[Address]) -> str:

@@ -18,7 +18,8 @@ from blocktimer.primitives.text import printable
 # Help lists the commands in this order, and any that is not here comes last.
 _PANELS = {
     "Run": ("run", "simulate"),
-    "Ask": ("explain", "forecast", "quote", "profile", "timers", "schedules", "events"),
+    "Ask": ("explain", "forecast", "quote", "profile"),
+    "List": ("status", "timers", "next-runs", "allowances", "schedules", "events"),
     "Keep a data folder": ("verify", "export", "import", "rollback", "guest"),
     "Run a node": ("node", "testnet", "abci"),
 }

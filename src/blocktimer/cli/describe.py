@@ -1,12 +1,12 @@
 """Events and bytes in words."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from typing import assert_never
 
 from blocktimer.files.times import FIRST_LIKELY_TIME_MS
 from blocktimer.insight.timers import TimerInfo
 from blocktimer.primitives import events as kinds
-from blocktimer.primitives.address import to_hex
+from blocktimer.primitives.address import short, to_hex
 from blocktimer.primitives.events import Event
 from blocktimer.primitives.execution import TimerKind
 from blocktimer.primitives.money import format_coins
@@ -16,6 +16,7 @@ Label = Callable[[bytes], str]
 """Gives an address or a timer id its name, or its first digits."""
 
 _SHOWN_CHARACTERS = 100
+_NEWS = (kinds.TimerPlanned, kinds.TimerBooked, kinds.BookingFailed, kinds.TimerPaused, kinds.TimerResumed)
 _PAUSES = {
     "owner": "by its owner",
     "failures": "after too many failed runs in a row",
@@ -89,6 +90,17 @@ def describe(event: Event, label: Label) -> str:
     assert_never(event)
 
 
+def news_of(events: Sequence[Event]) -> Iterator[str]:
+    """What a transaction's sender is told of its timers, with their whole ids."""
+    planned = {event.timer_id for event in events if isinstance(event, kinds.TimerPlanned)}
+    for event in events:
+        if isinstance(event, kinds.TimerScheduled) and event.timer_id not in planned:
+            when = f"due at {event.due_height:,}" if event.due_height else "watching"
+            yield f"Timer {to_hex(event.timer_id)} {when}"
+        elif isinstance(event, _NEWS):
+            yield f"Timer {to_hex(event.timer_id)} {_of_timer(event, short).removeprefix('is ')}"
+
+
 def _of_timer(event: kinds.TimerEvent, label: Label) -> str:
     match event:
         case kinds.TimerScheduled(kind="CLOCK"):
@@ -131,9 +143,9 @@ def _of_timer(event: kinds.TimerEvent, label: Label) -> str:
             needs, has = format_coins(event.required), format_coins(event.available)
             return f"dropped for lack of funds: {label(event.fee_payer)} has {has} of {needs} coins"
         case kinds.TimerDeadLettered():
-            if event.cause == "retries":
-                return f"dead-lettered after {event.retry_count:,} retries"
-            return f"dead-lettered after waiting {event.skip_count:,} blocks"
+            retries = f"{event.retry_count:,} {'retry' if event.retry_count == 1 else 'retries'}"
+            after = retries if event.cause == "retries" else f"waiting {event.skip_count:,} blocks"
+            return f"dead-lettered after {after}{'' if event.final else ', and goes on'}"
         case kinds.BidAgentFailed():
             return f"got no bid, as agent {label(event.agent)} FAILED"
     return event.name

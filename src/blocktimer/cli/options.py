@@ -11,7 +11,7 @@ import cbor2
 import typer
 
 from blocktimer.devchain.chain import Chain
-from blocktimer.files.numbers import parse_coins
+from blocktimer.files.numbers import parse_coins, parse_whole
 from blocktimer.files.times import When, parse_span, parse_time, parse_when
 from blocktimer.files.toml import typed_params
 from blocktimer.primitives.address import hex_digits
@@ -22,15 +22,18 @@ from blocktimer.vm.executors import check_executor_is_no_parameter
 
 __all__ = [
     "PAYLOAD_HELP",
+    "BeatOption",
     "DataOption",
     "ExecutorOption",
     "ForOption",
     "JsonOption",
     "NodeOption",
     "SettingsOption",
+    "TimerArgument",
     "UntilOption",
     "open_reader",
     "parse_coins",
+    "parse_height",
     "parse_length",
     "parse_payload",
     "parse_settings",
@@ -51,6 +54,11 @@ ForOption = Annotated[
 UntilOption = Annotated[
     str | None, typer.Option("--until", metavar="DATE", help="Go on until then, as in 2027-01-01T09:00Z.")
 ]
+BeatOption = Annotated[
+    str | None,
+    typer.Option("--block-time-ms", metavar="MS|SPAN", help="The block time in a new chain's genesis."),
+]
+TimerArgument = Annotated[str, typer.Argument(help="The timer's id, or its first digits.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")]
 SettingsOption = Annotated[
     list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A chain parameter. Repeat for more.")
@@ -102,6 +110,11 @@ def parse_hex(text: str, if_text: str) -> bytes:
             f"{text[:80]!r} is not pairs of hexadecimal digits; correct it or, if it is text, {if_text}"
         )
     return bytes.fromhex(digits)
+
+
+def parse_height(text: str, chain: Any, what: str) -> int:
+    """A height, or +N for N blocks from the chain's. `chain` may be a node's client."""
+    return parse_whole(text, what) + int(chain.height if text.strip().startswith("+") else 0)
 
 
 def parse_length(what: str, blocks: str | None, span: str | None, until: str | None) -> When | None:

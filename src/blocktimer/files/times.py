@@ -73,6 +73,14 @@ def parse_when(value: object, what: str) -> When:
     return _span(value, what, f"a whole number, {_A_DATE}, or {_A_SPAN}")
 
 
+def parse_moment(value: str, what: str) -> Time | Span:
+    """A date, or a span from now."""
+    text = _cleaned(value).upper()
+    if _LIKE_A_DATE.search(text) or not re.search("[A-Z]", text):
+        return parse_time(value, what)
+    return _span(value, what, f"{_A_DATE}, or {_A_SPAN}")
+
+
 def parse_time(value: object, what: str) -> Time:
     """A day alone means its 00:00 UTC, and a whole number is ms since 1970."""
     text = _cleaned(value).upper()
@@ -170,7 +178,7 @@ def _zone(name: str | None, offset: str | None, local: datetime, what: str) -> t
 
 def _span(value: object, what: str, expected: str) -> Span:
     written = _cleaned(value)
-    text = written.lower().removeprefix("+")
+    text = written.lower().removeprefix("+").removeprefix("in ")
     if text.startswith("p"):  # ISO 8601, in which an M before the T is months.
         days, _, within_day = text[1:].partition("t")
         text = days.replace("m", "mo") + within_day

@@ -9,13 +9,17 @@ import typer
 from msgspec.structs import replace
 
 from blocktimer.cli import remedies
+from blocktimer.cli.describe import news_of
 from blocktimer.cli.options import (
     PAYLOAD_HELP,
     DataOption,
+    ForOption,
     JsonOption,
     NodeOption,
+    UntilOption,
     open_reader,
     parse_coins,
+    parse_length,
     parse_payload,
     require_extra,
 )
@@ -23,14 +27,15 @@ from blocktimer.cli.output import say, show
 from blocktimer.devchain import drafting
 from blocktimer.devchain.sending import Reverted
 from blocktimer.files.numbers import parse_whole
+from blocktimer.files.times import Span, Time, parse_span
 from blocktimer.ledger import transactions as tx
 from blocktimer.ledger.blocks import Receipt
 from blocktimer.node.hosts import DEFAULT_URL
 from blocktimer.node.keys import DEV_ACCOUNTS, Key
 from blocktimer.primitives.address import Address, parse_address, to_hex
 from blocktimer.primitives.errors import OUT_OF_GAS, InvalidInput
-from blocktimer.primitives.events import TimerScheduled
 from blocktimer.primitives.money import format_coins
+from blocktimer.primitives.times import format_span, format_time, to_datetime
 
 if TYPE_CHECKING:
     from blocktimer.node import Client
@@ -48,7 +53,7 @@ Account = Annotated[str, typer.Argument(help="An address, or a dev account such 
 
 
 def register(app: typer.Typer) -> None:
-    for command in (deploy, call, query, transfer, balance, faucet, mine):
+    for command in (deploy, call, query, transfer, balance, faucet, mine, warp):
         app.command()(command)
 
 
@@ -64,7 +69,7 @@ def deploy(
     as_json: JsonOption = False,
 ) -> None:
     """Deploy an actor to a node, and print its address."""
-    with _connect(node) as client:
+    with connect(node) as client:
         funds = client.default_funds() if fund is None else parse_coins(fund, "--fund")
     action = drafting.deploy(file, parse_payload(payload), funds)
     send(action, node, key, as_json, gas_limit, lambda receipt: f"Actor {to_hex(receipt.output)}")
@@ -105,7 +110,7 @@ def transfer(
     to: Account, coins: str, key: KeyOption = None, node: Url = DEFAULT_URL, as_json: JsonOption = False
 ) -> None:
     """Send coins."""
-    send(tx.Transfer(_address(to, node), parse_coins(coins)), node, key, as_json)
+    send(tx.Transfer(account_address(to, node), parse_coins(coins)), node, key, as_json)
 
 
 def balance(
@@ -113,7 +118,7 @@ def balance(
 ) -> None:
     """Print a balance: in coins, or with --json in units."""
     with open_reader(data, node or (None if data else DEFAULT_URL)) as chain:
-        units = chain.balance(_address(account))
+        units = chain.balance(account_address(account))
     show({"balance": units} if as_json else format_coins(units), as_json)
 
 
@@ -124,20 +129,47 @@ def faucet(
     as_json: JsonOption = False,
 ) -> None:
     """Mint coins on a dev node."""
-    with _connect(node) as client:
-        _report(client.faucet(_address(to), parse_coins(coins)), as_json)
+    with connect(node) as client:
+        _report(client.faucet(account_address(to), parse_coins(coins)), as_json)
 
 
 def mine(
-    blocks: Annotated[str, typer.Argument()] = "1", node: Url = DEFAULT_URL, as_json: JsonOption = False
+    blocks: Annotated[str | None, typer.Argument(help="How many. Without it, one.")] = None,
+    span: ForOption = None,
+    until: UntilOption = None,
+    node: Url = DEFAULT_URL,
+    as_json: JsonOption = False,
 ) -> None:
     """Make blocks at once on a dev node."""
-    with _connect(node) as client:
-        client.advance(parse_whole(blocks, "the number of blocks"))
-        show({"height": client.height} if as_json else f"Height {client.height:,}", as_json)
+    length = parse_length("the number of blocks", blocks, span, until)
+    with connect(node) as client:
+        if isinstance(length, Time):
+            client.advance_to(to_datetime(length))
+        elif isinstance(length, Span):
+            client.advance(seconds=length / 1_000)
+        else:
+            client.advance(None if length is None else int(length))
+        info = client.info()
+    time = f", {format_time(info.time_ms or 0)}" if isinstance(length, Time | Span) else ""
+    show(
+        {"height": info.height, "time_ms": info.time_ms} if as_json else f"Height {info.height:,}{time}",
+        as_json,
+    )
 
 
-def _connect(url: str, key: str | None = None) -> "Client":
+def warp(
+    span: Annotated[str, typer.Argument(help="As in 6h or 30d.")],
+    node: Url = DEFAULT_URL,
+    as_json: JsonOption = False,
+) -> None:
+    """Make an outage on a dev node: its next block comes that much later."""
+    span_ms = int(parse_span(span, "the warp"))
+    with connect(node) as client:
+        client.warp(seconds=span_ms / 1_000)
+    show({"span_ms": span_ms} if as_json else f"The next block comes {format_span(span_ms)} later", as_json)
+
+
+def connect(url: str, key: str | None = None) -> "Client":
     require_extra("node")
     from blocktimer.node import Client
 
@@ -152,7 +184,7 @@ def send(
     gas_limit: str | None = None,
     outcome: Callable[[Receipt], str] = lambda _: "",
 ) -> None:
-    with _connect(url, key) as client, _advising(client):
+    with connect(url, key) as client, _advising(client):
         receipt = client.wait(
             client.submit(client.draft(action, gas_limit=whole_or_none(gas_limit, "--gas-limit")))
         )
@@ -177,10 +209,7 @@ def _report(receipt: Receipt, as_json: bool) -> None:
         f"{'Done' if receipt.ok else 'Failed'} in block {receipt.height:,}: {receipt.cycles_used:,} cycles, "
         f"fee {format_coins(receipt.fee)} coins, transaction {to_hex(receipt.tx_hash)}"
     ]
-    for event in receipt.events:
-        if isinstance(event, TimerScheduled):
-            when = f"due at {event.due_height:,}" if event.due_height else "watching"
-            lines.append(f"Timer {to_hex(event.timer_id)} {when}")
+    lines += news_of(receipt.events)
     lines += [f"Warning: {warning}" for warning in receipt.warnings]
     show(receipt if as_json else "\n".join(lines), as_json)
     if not receipt.ok:
@@ -193,12 +222,12 @@ def _readable(output: bytes) -> str:
     return text if text.replace("\n", "").isprintable() else to_hex(output)
 
 
-def _address(text: str, paid_on: str | None = None) -> Address:
+def account_address(text: str, paid_on: str | None = None) -> Address:
     if text not in DEV_ACCOUNTS:
         return parse_address(text)
     require_extra("node")
     if paid_on:
-        with _connect(paid_on) as client:
+        with connect(paid_on) as client:
             if not client.info().dev:
                 raise InvalidInput(
                     f"anyone has the key of {text}, and this is not a dev chain; give an address"

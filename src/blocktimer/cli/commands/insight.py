@@ -12,7 +12,9 @@ from blocktimer.cli.options import (
     JsonOption,
     NodeOption,
     SettingsOption,
+    TimerArgument,
     open_reader,
+    parse_height,
     parse_payload,
     parse_settings,
 )
@@ -35,7 +37,7 @@ def register(app: typer.Typer) -> None:
 
 
 def explain(
-    timer_id: Annotated[str, typer.Argument(help="The timer's id, or its first digits.")],
+    timer_id: TimerArgument,
     data: DataOption = None,
     node: NodeOption = None,
     as_json: JsonOption = False,
@@ -73,16 +75,18 @@ def quote(
     gas_limit: Annotated[
         str | None, typer.Option(metavar="CYCLES", help="The timer's limit; the cap by default.")
     ] = None,
+    cell_limit: Annotated[
+        str | None, typer.Option(metavar="CELLS", help="Its cells, which a booking's deposit covers.")
+    ] = None,
     max_cycles: MaxCyclesOption = None,
     data: DataOption = None,
     node: NodeOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Show how full a height is, and what one more timer there would need."""
-    number = parse_whole(height.removeprefix("+"), "the height")
-    limits = _numbers(gas_limit=gas_limit, max_cycles=max_cycles)
+    """Show how full a height is, what one more timer there would need, and the price of booking it."""
+    limits = _numbers(gas_limit=gas_limit, cell_limit=cell_limit, max_cycles=max_cycles)
     with open_reader(data, node) as chain, busy(_AHEAD):
-        answer = chain.quote(number + (chain.height if height.startswith("+") else 0), **limits)
+        answer = chain.quote(parse_height(height, chain, "the height"), **limits)
     show(answer, as_json, wrap=True)
 
 

@@ -1,27 +1,47 @@
-"""`timers`, `schedules` and `events`: what a chain holds, from its folder or from a node."""
+"""Commands that list what a chain holds, from its folder or from a node."""
 
 from collections.abc import Sequence
 from typing import Annotated, Any
 
 import typer
 
-from blocktimer.cli.addresses import find_address
-from blocktimer.cli.describe import describe, subject
-from blocktimer.cli.options import DataOption, JsonOption, NodeOption, open_reader
+from blocktimer.cli.addresses import find_address, find_timer_id
+from blocktimer.cli.commands.client import account_address
+from blocktimer.cli.describe import describe, next_due, repeat_in_words, slot_in_words, subject
+from blocktimer.cli.options import DataOption, JsonOption, NodeOption, TimerArgument, open_reader
 from blocktimer.cli.output import say, show, table, terminal_width, wrapped
 from blocktimer.cron.schedules import Schedule, read_call
+from blocktimer.files.numbers import parse_whole
+from blocktimer.insight.allowances import AllowanceInfo
 from blocktimer.insight.timers import TimerInfo
-from blocktimer.primitives.address import TIMER_ID_BYTES, hex_digits, short
-from blocktimer.primitives.errors import InvalidInput
+from blocktimer.node.keys import DEV_ACCOUNTS
+from blocktimer.primitives.address import TIMER_ID_BYTES, hex_digits, short, to_hex
+from blocktimer.primitives.errors import InvalidInput, NotFound
 from blocktimer.primitives.events import Event, TimerEvent
+from blocktimer.primitives.money import format_coins
+from blocktimer.primitives.times import format_span, format_time
 
 ActorOption = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Only those of this actor.")]
 _PROSE_COLUMNS = ("what", "calls")
 
 
 def register(app: typer.Typer) -> None:
-    for command in (timers, schedules, events):
+    for command in (status, timers, next_runs, allowances, schedules, events):
         app.command()(command)
+
+
+def status(data: DataOption = None, node: NodeOption = None, as_json: JsonOption = False) -> None:
+    """Show a chain's height and time."""
+    with open_reader(data, node) as chain:
+        # One answer from a node, so that all of it is of one block.
+        sealed = chain if node is None else chain.info()
+        facts = {name: getattr(sealed, name) for name in ("height", "time_ms", "block_time_ms", "state_root")}
+    rows = [
+        ("time", "not told by this node" if facts["time_ms"] is None else format_time(facts["time_ms"])),
+        ("block time", format_span(facts["block_time_ms"])),
+        ("state root", to_hex(facts["state_root"])),
+    ]
+    show(facts if as_json else table(("height", f"{facts['height']:,}"), rows), as_json)
 
 
 def timers(
@@ -30,21 +50,79 @@ def timers(
     """List the live timers, soonest first."""
     with open_reader(data, node) as chain:
         found: list[TimerInfo] = chain.timers(_address(chain, actor, "--actor"))
-    header = ("id", "due", "actor", "handler", "payer", "gas limit", "expires", "waited")
+    header = ("id", "due", "actor", "handler", "payer", "gas limit", "expires", "waited", "status", "repeats")
     rows = [
         (
             short(timer.id),
-            timer.height if timer.is_scheduled else timer.status,
+            next_due(timer) or timer.status,
             f"0x{timer.actor.hex()}",
             timer.handler,
             "itself" if timer.fee_payer == timer.actor else short(timer.fee_payer),
             timer.gas_limit,
-            timer.expires_at,
+            timer.paused_until or slot_in_words(timer.expires_at, timer.kind),
             timer.skip_count,
+            _status(timer),
+            _repeats(timer),
         )
         for timer in ([] if as_json else found)
     ]
     _print(found, header, rows, "No live timers.", as_json)
+
+
+def _status(timer: TimerInfo) -> str:
+    note = timer.pause_cause or ("booked" if timer.booked else "")
+    return f"{timer.status} ({note})" if note else timer.status
+
+
+def _repeats(timer: TimerInfo) -> str:
+    if not timer.repeats:
+        return "no"
+    repeat = repeat_in_words(timer.every or timer.every_ms, timer.cron, timer.kind)
+    return f"{repeat}, {timer.runs:,}{f' of {timer.times:,}' if timer.times else ''} run"
+
+
+def next_runs(
+    timer_id: TimerArgument,
+    count: Annotated[str, typer.Option(metavar="N", help="How many, up to 1,000.")] = "5",
+    data: DataOption = None,
+    node: NodeOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List the heights or times of a timer's next runs."""
+    with open_reader(data, node) as chain:
+        timer: TimerInfo | None = chain.timer(find_timer_id(chain, timer_id))
+        if timer is None:
+            raise NotFound(
+                "no live timer has that id; `timers` lists them, and `explain` tells how one ended"
+            )
+        slots: list[int] = chain.next_runs(timer.id, parse_whole(count, "--count"))
+    lines = "\n".join(slot_in_words(slot, timer.kind) for slot in slots)
+    show(slots if as_json else lines or f"None, as it is {_status(timer)}.", as_json)
+
+
+def allowances(
+    account: Annotated[
+        str | None, typer.Argument(metavar="[ACCOUNT]", help="Only those that it gave or got.")
+    ] = None,
+    data: DataOption = None,
+    node: NodeOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List what sponsors allow, in coins."""
+    with open_reader(data, node) as chain:
+        found: list[AllowanceInfo] = chain.allowances(_address(chain, account, "the account"))
+    rows = [
+        (
+            to_hex(one.sponsor),
+            to_hex(one.owner),
+            format_coins(one.limit) + (f" for each {one.per_blocks:,} blocks" if one.per_blocks else ""),
+            format_coins(one.left),
+            one.renews_at or "never",
+            one.expires_at or "never",
+        )
+        for one in found
+    ]
+    _print(found, ("sponsor", "owner", "limit", "left", "renews", "expires"), rows, "No allowances.", as_json)
 
 
 def schedules(data: DataOption = None, node: NodeOption = None, as_json: JsonOption = False) -> None:
@@ -108,7 +186,9 @@ def events(
 
 
 def _address(chain: Any, text: str | None, option: str) -> bytes | None:
-    return None if text is None else find_address(chain, text, option)
+    if text is None:
+        return None
+    return account_address(text) if text in DEV_ACCOUNTS else find_address(chain, text, option)
 
 
 def _with_error(event: Event) -> str:

@@ -11,8 +11,8 @@ from urllib.parse import urlsplit
 import typer
 from msgspec.structs import replace
 
-from blocktimer.cli.commands.node import parse_block_time
-from blocktimer.cli.options import SettingsOption, parse_settings, require_extra
+from blocktimer.cli.commands.node import parse_block_time, with_beat
+from blocktimer.cli.options import BeatOption, SettingsOption, parse_settings, require_extra
 from blocktimer.cli.output import say, table
 from blocktimer.files.genesis import read_genesis
 from blocktimer.ledger.genesis import Genesis
@@ -91,7 +91,10 @@ def run_testnet(
         int,
         typer.Option(min=0, metavar="N", help="The first API's port; the others follow. 0 takes free ones."),
     ] = DEFAULT_PORT,
-    block_time: Annotated[str, typer.Option(metavar="TIME", help="The pause after each block.")] = "1s",
+    block_time: Annotated[
+        str | None, typer.Option(metavar="TIME", help="The pause after each block: 1s, or --block-time-ms.")
+    ] = None,
+    beat: BeatOption = None,
     genesis: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="A genesis, to which accounts and validators are added."),
@@ -110,7 +113,10 @@ def run_testnet(
     from blocktimer.abci.testnet import Testnet
     from blocktimer.abci.testnet.supervision import run_until_signalled
 
-    stated, seconds = _stated_genesis(genesis, settings), parse_block_time(block_time)
+    stated = _stated_genesis(genesis, settings, beat)
+    seconds = (
+        (stated or Genesis()).block_time_ms / 1_000 if block_time is None else parse_block_time(block_time)
+    )
 
     with ExitStack() as stack:
 
@@ -149,10 +155,10 @@ def _announce(network: "Testnet") -> None:
     sys.stdout.flush()
 
 
-def _stated_genesis(path: Path | None, settings: list[str] | None) -> Genesis | None:
-    if path is None and not settings:
+def _stated_genesis(path: Path | None, settings: list[str] | None, beat: str | None) -> Genesis | None:
+    if path is None and not settings and beat is None:
         return None
-    genesis = read_genesis(path) if path else Genesis()
+    genesis = with_beat(read_genesis(path) if path else Genesis(), beat)
     return replace(genesis, params=genesis.params | parse_settings(settings))
 
 

@@ -1,12 +1,15 @@
 """node: run a chain as a service. keys: make and read key files."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
+from msgspec.structs import replace
 
 from blocktimer.cli.options import (
+    BeatOption,
     DataOption,
     ExecutorOption,
     JsonOption,
@@ -16,6 +19,8 @@ from blocktimer.cli.options import (
 )
 from blocktimer.cli.output import say, show, table
 from blocktimer.files.genesis import read_genesis
+from blocktimer.files.times import parse_span
+from blocktimer.ledger.genesis import Genesis
 from blocktimer.ledger.machine import Ledger
 from blocktimer.node.hosts import DEFAULT_HOST, DEFAULT_PORT
 from blocktimer.node.keys import DEV_ACCOUNTS, Key
@@ -24,7 +29,6 @@ from blocktimer.primitives.errors import InvalidInput
 from blocktimer.primitives.money import format_coins
 from blocktimer.vm.executors import announcement
 
-_SECONDS = {"ms": 0.001, "s": 1, "": 1, "m": 60}
 _LONGEST_BLOCK_SECONDS = 3_600
 
 KeyFile = Annotated[str, typer.Argument(metavar="FILE")]
@@ -44,8 +48,12 @@ def node(
         Path | None, typer.Option(metavar="FILE", help="The chain to start. Without it, a dev chain.")
     ] = None,
     block_time: Annotated[
-        str, typer.Option(metavar="TIME", help="As in 1s or 250ms. With 0, a block for each transaction.")
-    ] = "1s",
+        str | None,
+        typer.Option(
+            metavar="TIME", help="The pace, as in 1s or 250ms. With 0, a block for each transaction."
+        ),
+    ] = None,
+    beat: BeatOption = None,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = DEFAULT_HOST,
     port: Annotated[int, typer.Option(help="0 takes a free one.")] = DEFAULT_PORT,
     keep_blocks: Annotated[
@@ -59,14 +67,17 @@ def node(
     from blocktimer.node.server import serve
     from blocktimer.node.single import open_node
 
+    stated, params = read_genesis(genesis) if genesis else None, parse_settings(settings)
+    if beat is not None and stated is None:
+        stated, params = Genesis(dev=True, params=params), {}
     with open_node(
         data,
-        read_genesis(genesis) if genesis else None,
-        params=parse_settings(settings),
+        stated and with_beat(stated, beat),
+        params=params,
         executor=executor,
         host=host,
         port=port,
-        block_seconds=parse_block_time(block_time),
+        block_seconds=None if block_time is None else parse_block_time(block_time),
         keep_blocks=keep_blocks,
     ) as opened:
 
@@ -79,11 +90,18 @@ def node(
 
 
 def parse_block_time(text: str) -> float:
-    match = re.fullmatch(r"([0-9]+\.?[0-9]*|\.[0-9]+) ?(ms|s|m|)", text.strip().lower())
-    seconds = float(match[1]) * _SECONDS[match[2]] if match else -1
-    if seconds and not 0.001 <= seconds <= _LONGEST_BLOCK_SECONDS:
-        raise InvalidInput(f"--block-time must be 0, or 1ms to 60m, as in 1s or 250ms; not {text[:40]!r}")
-    return seconds
+    """In seconds, which a bare number counts too."""
+    with suppress(InvalidInput):
+        span = text.lower() if re.search("[A-Za-z]", text) else f"{text}s"
+        if (seconds := parse_span(span, "--block-time") / 1_000) <= _LONGEST_BLOCK_SECONDS:
+            return seconds
+    raise InvalidInput(f"--block-time must be 0, or 1ms to 60m, as in 1s or 250ms; not {text[:40]!r}")
+
+
+def with_beat(genesis: Genesis, text: str | None) -> Genesis:
+    return (
+        genesis if text is None else replace(genesis, block_time_ms=int(parse_span(text, "--block-time-ms")))
+    )
 
 
 def _banner(url: str, ledger: Ledger, data: Path | None, *, adopted: bool) -> str:

@@ -143,7 +143,7 @@ def _new_timer(
 
 def _options(step: steps.Priced, chain: Chain) -> dict[str, Any]:
     stated = {key: getattr(step, key) for key in step.__struct_fields__ if key in _OPTIONS}
-    return timer_options(stated, chain._ledger.time_at(chain.height + 1))
+    return timer_options(stated, lambda: chain._ledger.time_at(chain.height + 1))
 
 
 def _routed(handler: str | None, payload: Payload, names: Names) -> bytes:
