@@ -1,4 +1,5 @@
 import json
+from datetime import UTC, datetime
 
 import cbor2
 import pytest
@@ -140,6 +141,62 @@ def test_the_merchant_cannot_withdraw_a_members_credit(executor):
     before = chain.balance(bob)
     fee = chain.call(club, "unsubscribe", sender=bob).fee
     assert (chain.balance(bob) - before + fee, chain.balance(club)) == (25 * COIN, 10 * COIN)
+
+
+def times_of(folder, name):
+    with Chain.open(folder, readonly=True) as chain:
+        times = [chain.block(event.height).header.time_ms for event in chain.events(name)]
+    return [datetime.fromtimestamp(time_ms // 1_000, UTC) for time_ms in times]
+
+
+def test_the_buyer_loses_only_the_days_of_the_outages(blocktimer, executor):
+    ran = blocktimer("run", EXAMPLES / "buyer.toml", "--json", "--executor", executor, "--data", "d").json
+    bought = [f"{moment:%a %d %H:%M}" for moment in times_of("d", "Bought")]
+    assert bought == ["Mon 04 09:00", "Wed 06 09:30", "Thu 07 09:00", "Mon 11 09:00"]
+    summary = ran["summary"]
+    assert (summary["failed_fires"], summary["skips"], summary["live"]) == (3, 1, 1)
+    assert ran["actors"]["buyer"]["balance"] == 60 * COIN - summary["fees"]
+
+
+def test_a_member_is_charged_monthly_while_the_sponsor_pays_for_the_timer(blocktimer, executor):
+    arguments = ("--json", "--full", "--executor", executor, "--data", "d")
+    ran = blocktimer("run", EXAMPLES / "membership.toml", *arguments).json
+    assert [f"{moment:%d %b}" for moment in times_of("d", "Charged")] == ["01 Feb", "01 Mar", "01 May"]
+    assert [f"{moment:%d %b}" for moment in times_of("d", "Ended")] == ["01 Jun"]
+    payers = {fire["fee_payer"] for fire in named(ran["events"], "TimerFired")}
+    assert payers == {ran["accounts"]["shop"]["address"]}
+    assert (ran["summary"]["pauses"], ran["summary"]["live"]) == ({"unfunded": 1}, 0)
+    assert ran["actors"]["club"]["balance"] == 0
+
+
+def test_a_member_who_leaves_gets_the_credit_back_and_nobody_joins_without_a_sponsor(executor):
+    chain = Chain(executor=executor)
+    club = chain.deploy(EXAMPLES / "membership.py", cbor2.dumps({"price": COIN}), fund=0)
+    bob = chain.account("bob")
+    assert "ERR_UNAUTHORIZED" in refused(chain, club, "join", sender=bob, value=COIN)
+    chain.sponsor(club, 5 * COIN)
+    assert "at least the price" in refused(chain, club, "join", sender=bob, value=COIN - 1)
+    chain.call(club, "join", sender=bob, value=3 * COIN)
+    assert "ERR_UNAUTHORIZED" in refused(chain, club, "renew", bob, sender=bob)
+    before = chain.balance(bob)
+    fee = chain.call(club, "leave", sender=bob).fee
+    assert (chain.balance(bob) - before + fee, chain.timers()) == (3 * COIN, [])
+
+
+def test_nothing_vests_before_the_cliff_and_all_of_it_after(blocktimer, executor):
+    ran = blocktimer("run", EXAMPLES / "cliff.toml", "--json", "--executor", executor, "--data", "d").json
+    released = [str(moment.date()) for moment in times_of("d", "Released")]
+    assert released == ["2031-01-01", "2031-04-02", "2031-07-02", "2031-10-01"]
+    assert (ran["accounts"]["erin"]["balance"], ran["summary"]["live"]) == (100 * COIN, 0)
+
+
+def test_the_auction_settles_in_its_block_while_an_ordinary_timer_waits(run):
+    ran = run("auction")
+    assert emitted(ran, "Settled") == [(20, address(ran, "bob"))]
+    (ordinary,) = [fire for fire in named(ran["events"], "TimerFired") if fire["handler"] == "winner"]
+    assert (ordinary["due_height"], ordinary["height"]) == (20, 25)
+    coins = {name: account["balance"] // COIN for name, account in ran["accounts"].items()}
+    assert (coins["alice"], coins["bob"], coins["seller"] > 50) == (99, 59, True)
 
 
 def test_the_liquidator_wakes_on_each_price_and_acts_only_under_the_limit(run):

@@ -6,7 +6,7 @@ from typing import get_args
 
 from blocktimer import COIN
 from blocktimer.cli.scenario.format import Actor, Scenario
-from tests.cli.shell import EXAMPLES, HEARTBEAT, write
+from tests.cli.shell import EXAMPLES, HEARTBEAT, named, write
 
 COMMANDS, SCENARIOS, INSIGHT, TESTING = (
     (EXAMPLES.parent / "docs" / name).read_text(encoding="utf-8")
@@ -47,6 +47,14 @@ def test_the_manuals_scenario_runs(blocktimer):
     shutil.copy(EXAMPLES / "reminder.py", ".")
     text = re.search(r"```toml\n(.*?)```", SCENARIOS, re.DOTALL)[1]
     assert blocktimer("run", write("plan.toml", text), "--json").json["summary"]["fires"] == 1
+
+
+def test_the_manuals_scenario_with_dates_skips_one_run(blocktimer):
+    shutil.copy(HEARTBEAT, ".")
+    text = re.findall(r"```toml\n(.*?)```", SCENARIOS, re.DOTALL)[1]
+    events = blocktimer("run", write("plan.toml", text), "--json", "--full").json["events"]
+    fires = [fire for fire in named(events, "TimerFired") if fire["handler"] == "count"]
+    assert (len(fires), len(named(events, "TimerSkipped"))) == (3, 1)
 
 
 def test_every_command_is_in_the_manual(command_tree):

@@ -3,13 +3,18 @@
 import json
 
 import pytest
+from typer.testing import CliRunner
 
-from blocktimer import Chain
+from blocktimer import Chain, InvalidInput
+from blocktimer.cli.app import build_app
 from blocktimer.primitives.plain import to_plain
 from blocktimer.rules.versions import VERSIONS
 from tests.cli.shell import EXAMPLES
 from tests.test_docs import ACTOR_PAGE, python_blocks
 from tests.trust.processes import output_of
+
+NEED_PROTOCOL_2 = [EXAMPLES / f"{name}.toml" for name in ("auction", "buyer", "cliff", "membership")]
+FOR_BOTH = sorted({*EXAMPLES.glob("*.toml"), EXAMPLES / "heartbeat.py"} - {*NEED_PROTOCOL_2})
 
 
 def without_roots(value):
@@ -19,9 +24,14 @@ def without_roots(value):
     return list(map(without_roots, value)) if isinstance(value, list) else value
 
 
-@pytest.mark.parametrize(
-    "example", [*sorted(EXAMPLES.glob("*.toml")), EXAMPLES / "heartbeat.py"], ids=lambda path: path.name
-)
+@pytest.mark.parametrize("example", NEED_PROTOCOL_2, ids=lambda path: path.name)
+def test_a_later_example_is_refused_under_protocol_1_with_the_upgrade_named(example):
+    command = ["run", str(example), "--set=protocol_version=1"]
+    with pytest.raises(InvalidInput, match=r"needs protocol 2.*upgrade it with.*protocol_version=2"):
+        CliRunner().invoke(build_app(), command, catch_exceptions=False)
+
+
+@pytest.mark.parametrize("example", FOR_BOTH, ids=lambda path: path.name)
 def test_each_example_gives_the_same_run(example):
     command = ["-m", "blocktimer", "run", str(example), "--json", "--full"]
     first, *later = (

@@ -38,7 +38,7 @@ def find_timer_id(chain: Any, text: str) -> TimerId:
         raise InvalidInput(f"0x{digits} starts the ids of {_listed(found)}; give more digits")
     if not found:
         raise InvalidInput(
-            f"no live timer's id starts with 0x{digits}; `timers` lists them, and `explain` tells how one ended"
+            f"no live timer's id starts with 0x{digits}; `timers` lists those that are live"
         )
     return found[0]
 

@@ -56,7 +56,7 @@ UntilOption = Annotated[
 ]
 BeatOption = Annotated[
     str | None,
-    typer.Option("--block-time-ms", metavar="MS|SPAN", help="The block time in a new chain's genesis."),
+    typer.Option("--block-time-ms", metavar="MS|SPAN", help="Between a new chain's blocks; 1s."),
 ]
 TimerArgument = Annotated[str, typer.Argument(help="The timer's id, or its first digits.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")]
@@ -156,6 +156,11 @@ def parse_settings(settings: Iterable[str] | None) -> dict[str, Any]:
 
 def typed_settings(values: Mapping[str, object]) -> dict[str, Any]:
     check_executor_is_no_parameter(values)
+    if "block_time_ms" in values:
+        raise InvalidInput(
+            "block_time_ms is no parameter, as a chain keeps it for life; give a new chain --block-time-ms, "
+            "or write it at the top of a scenario"
+        )
     return clean_changes(typed_params(values))
 
 

@@ -10,6 +10,7 @@ import typer
 
 from blocktimer.cli.options import (
     PAYLOAD_HELP,
+    BeatOption,
     ExecutorOption,
     ForOption,
     JsonOption,
@@ -61,9 +62,7 @@ def run(
         str | None,
         typer.Option("--start", metavar="DATE", help="When a new chain starts. Without it: 2026-01-01."),
     ] = None,
-    block_time: Annotated[
-        str | None, _option("SPAN", "Between a new chain's blocks. Without it: 1s.")
-    ] = None,
+    beat: BeatOption = None,
     fund: Annotated[str | None, _option("COINS", "The actor's balance. Without it: 1,000.", _ACTOR)] = None,
     call: Annotated[str | None, _option("HANDLER", "A handler to call once it is deployed.", _ACTOR)] = None,
     payload: Annotated[
@@ -87,7 +86,7 @@ def run(
     length, kept = parse_length("--blocks", blocks, span, end), _kept(keep_blocks)
     timing = Timing(
         None if start_date is None else parse_time(start_date, "--start"),
-        None if block_time is None else parse_span(block_time, "--block-time"),
+        None if beat is None else parse_span(beat, "--block-time-ms"),
     )
     launch = _launch(fund, call, payload, init_payload)
     is_scenario = file.suffix.lower() == ".toml"
