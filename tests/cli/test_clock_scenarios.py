@@ -84,7 +84,11 @@ def test_a_sponsor_pays_for_bookings_until_it_revokes_and_premiums_count_as_cost
     transactions = 1000 * COIN - ran["accounts"]["bob"]["balance"] - summary["fees"] - summary["premiums"]
     assert 0 < transactions < COIN < summary["premiums"]
     text = blocktimer("run", path).text
-    for words in ("booked block 21, bob paid a premium", "FAILED to book block 31", "1 still live (1 paused)"):
+    for words in (
+        "booked block 21, bob paid a premium",
+        "FAILED to book block 31",
+        "1 still live (1 paused)",
+    ):
         assert words in text
     assert "UTC" not in text
 
@@ -92,15 +96,21 @@ def test_a_sponsor_pays_for_bookings_until_it_revokes_and_premiums_count_as_cost
 def test_slots_that_an_outage_passes_are_told_by_their_dates(blocktimer):
     single = TIMER.replace('"t"', '"once"') + ', at_ms = "5h", grace = "1h"'
     text = blocktimer("run", scenario(*WITH_WARPS, single, head=HOURLY)).text
-    assert "t skipped 2 slots from 2027-01-01 07:00:00 UTC, too late to run; the next is 2027-01-01 19" in text
+    assert (
+        "t skipped 2 slots from 2027-01-01 07:00:00 UTC, too late to run; the next is 2027-01-01 19" in text
+    )
     assert "once expired, as it was good only until 2027-01-01 07:00:00 UTC" in text
 
 
 @pytest.mark.parametrize(
     ("step", "head", "message"),
     [
-        (f"at = 2026-12-31, {NOTE}", HOURLY, "plan.toml:3: at is 2026-12-31 00:00:00 UTC, before the chain"),
-        (f"at = 2027-01-02T09:00:00, {NOTE}", HOURLY, "plan.toml:3: at (2027-01-02 09:00:00) has no time zone"),
+        (f"at = 2026-12-31, {NOTE}", HOURLY, "plan.toml:1: at is 2026-12-31 00:00:00 UTC, before the chain"),
+        (
+            f"at = 2027-01-02T09:00:00, {NOTE}",
+            HOURLY,
+            "plan.toml:1: at (2027-01-02 09:00:00) has no time zone",
+        ),
         (f"at = 30d, {NOTE}", "", "put it in quotes"),
         (f"at = 2, {NOTE}", "until = 2027-01-01T09:00Z", "put it in quotes"),
         (f'at = "4d", {NOTE}', HOURLY, "until must reach the last step; give 2027-01-05 00:00:00 UTC"),
@@ -113,7 +123,11 @@ def test_slots_that_an_outage_passes_are_told_by_their_dates(blocktimer):
         (f"{TIMER}, every = 2027-01-01", "", "every is a length"),
         (f'{TIMER}, every = "1h", every_ms = 5', "", "every and every_ms contradict"),
         (f'{TIMER}, every = "1 month"', "", "cron expression"),
-        (f'{TIMER}, every = 5 }}, {{ at = 2, do = "update_timer", timer = "t", handler = "put"', "", "keeps its"),
+        (
+            f'{TIMER}, every = 5 }}, {{ at = 2, do = "update_timer", timer = "t", handler = "put"',
+            "",
+            "keeps its",
+        ),
     ],
 )
 def test_a_mistake_about_time_is_told_and_makes_no_folder(blocktimer, step, head, message):

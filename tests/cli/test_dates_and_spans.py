@@ -89,7 +89,16 @@ def test_what_is_no_date_is_refused(typed):
 
 @pytest.mark.parametrize(
     "typed",
-    ["1h30m", "90 Minutes", "1.5h", "1 hour, 30 min", "1 hr and 1,800 s", "PT1H30M", "+1H\u00a030M", "in 90m"],
+    [
+        "1h30m",
+        "90 Minutes",
+        "1.5h",
+        "1 hour, 30 min",
+        "1 hr and 1,800 s",
+        "PT1H30M",
+        "+1H\u00a030M",
+        "in 90m",
+    ],
 )
 def test_one_span_may_be_written_in_many_ways(typed):
     assert (parse_span(typed, "it"), type(parse_when(typed, "it"))) == (1.5 * HOUR, Span)
@@ -113,7 +122,9 @@ def test_a_doubtful_span_is_refused(typed, message):
 
 
 def test_a_bare_number_is_blocks_unless_the_name_says_ms():
-    assert [(type(read := parse_when(typed, "at")), read) for typed in (1000, "1,000", "1e3")] == [(When, 1000)] * 3
+    assert [(type(read := parse_when(typed, "at")), read) for typed in (1000, "1,000", "1e3")] == [
+        (When, 1000)
+    ] * 3
     assert parse_span("5,000", "block_time_ms") == 5_000
 
 

@@ -78,14 +78,18 @@ def test_each_option_reaches_the_timer(on_node, set_timer, client):
 def test_a_sponsor_pays_the_quoted_price_of_a_booking(on_node, set_timer, client):
     on_node("sponsor", "dev1", "20.5", "--per-blocks", 720, "--expires-at", "+1,000")
     limits = ("--gas-limit", "100,000", "--cell-limit", 500)
-    assert set_timer("--height", 50, "--booked", "--max-premium", 0.1, *limits).refusal
+    dear = set_timer("--height", 50, "--booked", "--max-premium", 0.1, *limits).refusal
+    assert "above --max-premium" in dear
     quote = on_node("quote", 50, *limits, "--json").json
     told = set_timer("--height", 50, "--booked", "--fee-payer", "dev0", "--key", "dev1", *limits).text
     assert "booked block 50" in told
     assert "scheduled (booked)" in on_node("timers").text
     (booked,), (allowance,) = client.events("TimerBooked"), on_node("allowances", "dev1", "--json").json
-    assert (booked.fee_payer, booked.deposit) == (Key.dev().address, quote["booking"]["deposit"])
-    assert (allowance["left"], allowance["expires_at"]) == (20.5 * COIN - booked.premium - booked.deposit, 1001)
+    assert (booked.fee_payer, booked.deposit) == (Key.dev().address, quote["booking_deposit"])
+    assert (allowance["left"], allowance["expires_at"]) == (
+        20.5 * COIN - booked.premium - booked.deposit,
+        1001,
+    )
     assert "20.5 for each 720 blocks" in on_node("allowances").text
     assert on_node("revoke-sponsor", "dev1").text.startswith("Revoked")
     assert on_node("allowances").text == "No allowances.\n"
@@ -103,6 +107,10 @@ def test_a_warp_delays_the_next_block(on_node):
         (["--at", "2027-01-01 09:00"], "--at (2027-01-01 09:00:00) has no time zone"),
         (["--at", "1798794000"], "looks like seconds"),
         (["--every", "1 month"], "--every (1 month) counts months"),
+        (["--at", "1d", "--every", "5"], "every counts blocks and --at goes by the clock"),
+        (["--every", "1h", "--cron", "0 * * * *"], "--every SPAN and cron contradict"),
+        (["--cron", "*/90 * * * *"], "use --every 5_400_000ms"),
+        ([], "say when it runs"),
         (["--times", "often", "--every", "1"], "--times must be a whole number"),
     ],
 )
@@ -113,7 +121,9 @@ def test_bad_options_send_nothing(set_timer, client, options, message):
 
 def test_the_manuals_session_works_on_the_node_that_it_starts(blocktimer):
     shutil.copytree(EXAMPLES, "examples")
-    arguments, lines = re.search(r"`blocktimer node (.*?)` running:\n\n```sh\n(.*?)```", COMMANDS, re.DOTALL).groups()
+    arguments, lines = re.search(
+        r"`blocktimer node (.*?)` running:\n\n```sh\n(.*?)```", COMMANDS, re.DOTALL
+    ).groups()
     with node_process(*arguments.split()) as (_, url), Client(url) as client:
         for line in lines.replace(f" --node {DEFAULT_URL}", "").splitlines():
             known = {"ACTOR": client.actors(), "ID": [one.id for one in client.timers() if one.cron]}

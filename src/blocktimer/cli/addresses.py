@@ -37,9 +37,7 @@ def find_timer_id(chain: Any, text: str) -> TimerId:
     if len(found) > 1:
         raise InvalidInput(f"0x{digits} starts the ids of {_listed(found)}; give more digits")
     if not found:
-        raise InvalidInput(
-            f"no live timer's id starts with 0x{digits}; `timers` lists those that are live"
-        )
+        raise InvalidInput(f"no live timer's id starts with 0x{digits}; `timers` lists those that are live")
     return found[0]
 
 

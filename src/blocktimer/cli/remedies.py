@@ -1,7 +1,26 @@
 """Advice that a receipt cannot give, as its text is part of the chain."""
 
+import re
+
 from blocktimer.rules.params import Params
 from blocktimer.rules.refusals import out_of_gas
+
+
+_FLAGS = {
+    r"every_ms=([0-9_]+)": r"--every \1ms",
+    r"(every|grace)_ms": r"--\1 SPAN",
+    r"at_ms": "--at",
+    r"due_height": "--height",
+    r"booked=True": "--booked",
+    r"(gas|cell|max|retry|fee)_(limit|premium|failures|after|payer)": r"--\1-\2",
+}
+
+
+def with_flags(error: str) -> str:
+    """A refusal of a timer, with its options named as a command takes them."""
+    for option, flag in _FLAGS.items():
+        error = re.sub(rf"\b{option}\b", flag, error)
+    return error
 
 
 def for_new_chain(error: str, params: Params) -> str:

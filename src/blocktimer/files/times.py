@@ -44,7 +44,7 @@ _TIME_OF_DAY = re.compile(
 _UTC_NAMES = ("UTC", "GMT", "Z")
 _CLOCKS = ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I%p", "%I:%M%p", "%I:%M:%S%p")
 _DAYS = ("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%Y %b %d")
-_WEEKDAY = re.compile(r"^(MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*")
+_WEEKDAY = re.compile(r"\b(MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*")
 _FILLER = re.compile(r"(?<=\d)(ST|ND|RD|TH)\b|\b(AT|ON|OF)\b|(?<=SEP)T\b|(UTC|GMT|Z)$|[-/.,]")
 
 _UNIT_MS = {
@@ -132,7 +132,7 @@ def _moment(text: str, what: str) -> datetime:
         raise InvalidInput(
             f"{what} ({text}) may put the day or the month first; write the day as {days[0]} or as {days[1]}"
         )
-    if (weekday := _WEEKDAY.match(text)) and weekday[1] != f"{days[0]:%a}".upper():
+    if (weekday := _WEEKDAY.search(text)) and weekday[1] != f"{days[0]:%a}".upper():
         raise InvalidInput(f"{what} names another weekday, as {days[0]} is a {days[0]:%A}; correct one")
     local = datetime.combine(days[0], clock)
     return local.replace(tzinfo=_zone(found["zone"], found["offset"], local, what) if found else UTC)

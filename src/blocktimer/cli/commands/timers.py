@@ -1,6 +1,7 @@
 """Commands that set, change and sponsor timers on a running node."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -17,8 +18,10 @@ from blocktimer.cli.commands.client import (
     whole_or_none,
 )
 from blocktimer.cli.options import JsonOption, TimerArgument, parse_coins, parse_height, parse_payload
+from blocktimer.cli.remedies import with_flags
 from blocktimer.cli.terms import timer_options
 from blocktimer.devchain import drafting
+from blocktimer.devchain.sending import Reverted
 from blocktimer.files.numbers import parse_whole
 from blocktimer.files.times import parse_moment, parse_when
 from blocktimer.ledger import transactions as tx
@@ -26,6 +29,7 @@ from blocktimer.ledger.blocks import Receipt
 from blocktimer.node.hosts import DEFAULT_URL
 from blocktimer.primitives.address import TimerId
 from blocktimer.primitives.errors import InvalidInput
+from blocktimer.timers import cron_expression, planning
 
 if TYPE_CHECKING:
     from blocktimer.node import Client
@@ -115,12 +119,17 @@ def set_timer(
     as_json: JsonOption = False,
 ) -> None:
     """Set a timer that may repeat, go by the clock or be booked."""
+    if (height, at, every, cron) == (None, None, None, None):
+        raise InvalidInput("say when it runs, with --height, --at, --every or --cron")
     stated = _read(context.params) | {"booked": booked or None}
     with connect(node) as client:
         options = _for_the_chain(stated, client, height=height)
         target = find_address(client, actor, "the actor")
     action = drafting.set_timer(target, handler, options.pop("payload", b""), options)
-    send(action, node, key, as_json, None, lambda done: "" if done.events else "That timer is set already")
+    with _naming_flags():
+        send(
+            action, node, key, as_json, None, lambda done: "" if done.events else "That timer is set already"
+        )
 
 
 def update_timer(
@@ -152,7 +161,8 @@ def update_timer(
     with connect(node) as client:
         changes = _for_the_chain(stated, client, due_height=height)
         action = drafting.update_timer(find_timer_id(client, timer_id), changes)
-    send(action, node, key, as_json)
+    with _naming_flags():
+        send(action, node, key, as_json)
 
 
 def _read(arguments: Mapping[str, Any]) -> dict[str, object]:
@@ -168,7 +178,21 @@ def _for_the_chain(stated: dict[str, object], client: "Client", **heights: str |
     given = {
         name: parse_height(text, client, "--height") for name, text in heights.items() if text is not None
     }
-    return timer_options(stated | given, lambda: client.time_ms)
+    options = timer_options(stated | given, lambda: client.time_ms)
+    # The chain would refuse these too, but for a fee.
+    with _naming_flags():
+        planning.kind_of(options)
+        if "cron" in options:
+            cron_expression.first_match(cron_expression.normalised(options["cron"]), client.time_ms)
+    return options
+
+
+@contextmanager
+def _naming_flags() -> Iterator[None]:
+    try:
+        yield
+    except (InvalidInput, Reverted) as refusal:
+        raise InvalidInput(with_flags(str(refusal))) from None
 
 
 def pause_timer(
