@@ -5,7 +5,6 @@ import re
 from blocktimer.rules.params import Params
 from blocktimer.rules.refusals import out_of_gas
 
-
 _FLAGS = {
     r"every_ms=([0-9_]+)": r"--every \1ms",
     r"(every|grace)_ms": r"--\1 SPAN",
