@@ -68,7 +68,7 @@ class Sheet(msgspec.Struct):
 @pytest.fixture
 def read(tmp_path):
     def read(text):
-        (tmp_path / "s.toml").write_text(text)
+        (tmp_path / "s.toml").write_text(text, encoding="utf-8")
         return read_toml(tmp_path / "s.toml", Sheet)
 
     return read
@@ -87,11 +87,13 @@ def test_a_file_is_read_into_its_types(read):
         ),
         ("[[row]]\nCount = 1", "s.toml:2: unknown key 'Count'; did you mean 'count'"),
         ("[row]\ncount = 1", r"s.toml:1: row is a list; write \[\[row\]\]"),
+        ("[[row]]\ncount =\u00a01", "line 2, column 8.*it has a no-break space there"),
+        ("[[row]]\nnote = \u201cx\u201d", "it has a left double quotation mark there"),
         ("row = " + "[" * 5_000, "nested too deeply"),
         ("row = " + "9" * 5_000, "too many digits"),
         ("#" * (MAX_TOML_BYTES + 1), "larger than the limit"),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_a_mistake_in_a_file_is_named(read, text, message):
     with pytest.raises(InvalidInput, match=message):

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+import unicodedata
 from bisect import bisect_left
 from collections.abc import Callable, Mapping
 from decimal import Decimal
@@ -61,7 +62,7 @@ def read_toml(path: Path, kind: type[T]) -> T:
     except _Mistake as mistake:
         raise InvalidInput(f"{where(path, mistake.location)}: {mistake}") from None
     except tomllib.TOMLDecodeError as error:
-        raise InvalidInput(f"{path}: not valid TOML: {error}{_quoting_hint(text, str(error))}") from None
+        raise InvalidInput(f"{path}: not valid TOML: {error}{_likely_remedy(text, str(error))}") from None
     except msgspec.ValidationError as error:
         message, _, at = str(error).partition(" - at `$")
         parts = at.rstrip("`").replace("[", ".").replace("]", "").split(".")
@@ -88,14 +89,18 @@ def typed_params(values: Mapping[str, object]) -> dict[str, object]:
     }
 
 
-def _quoting_hint(text: str, error: str) -> str:
-    """TOML's own dates need their seconds, and it has no spans."""
+def _likely_remedy(text: str, error: str) -> str:
     place = re.search(r"at line (\d+), column (\d+)", error)
-    before = text.split("\n")[int(place[1]) - 1][: int(place[2]) - 1] if place else text[-200:]
-    follows_a_number = re.search(r"= *[0-9][^\n\"',=]*$", before) and error.startswith(
-        ("Expected", "Unclosed")
-    )
-    return "; if that is a date, a span or a cron expression, put it in quotes" if follows_a_number else ""
+    line = text.split("\n")[int(place[1]) - 1] if place else text.rpartition("\n")[2]
+    column = int(place[2]) - 1 if place else len(line)
+    # A pasted no-break space or curly quote looks right on the screen.
+    if not (character := line[column : column + 1]).isascii():
+        return f"; it has a {unicodedata.name(character, 'stray character').lower()} there, so type that anew"
+    # TOML's own dates need their seconds, and it has no spans.
+    value_so_far = line[:column].rpartition("=")[2]
+    if re.fullmatch(r" *[0-9][0-9: T-]*", value_so_far) and error.startswith(("Expected", "Unclosed inline")):
+        return "; if that is a date, a span or a cron expression, put it in quotes"
+    return ""
 
 
 def _in_toml(message: str) -> str:
