@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from blocktimer.node import Key
 from blocktimer.primitives.address import to_hex
 from blocktimer.primitives.money import COIN, format_coins
 
@@ -48,6 +49,17 @@ def test_a_booking_shows_on_its_page_and_counts_in_the_overview(tab, node):
     node.advance()
     expect(tab.tile("Fired")).to_have_text(str(len(node.events("TimerFired"))))
     assert tab.read_plot("Backlog", "End")[-1] == "Fired: 2"
+
+
+def test_the_runway_says_when_it_is_an_allowance_that_runs_out(tab, node):
+    actor, alice = node.deploy(TICKER), node.account("alice")
+    node.sponsor(Key.dev().address, COIN, sender=alice)
+    node.set_timer(actor, "tick", every=5, fee_payer=alice, **SMALL)
+    short = node.forecast(actor).shortfall
+    tab.open(f"actor/{to_hex(actor)}")
+    expect(tab.card("Runway")).to_contain_text(
+        f"will allow {format_coins(short.available)} coins. {short.remedy}"
+    )
 
 
 def test_an_actors_page_has_its_allowances_and_what_became_of_its_plans(tab, node):

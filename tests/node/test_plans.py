@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from blocktimer import COIN, Chain, Genesis, InvalidInput, InvalidProof, Reverted
 from blocktimer.node import Client, Key, upcoming
+from blocktimer.node.api import chain as chain_routes
 from blocktimer.node.api import common
 from blocktimer.primitives.address import to_hex
 from blocktimer.primitives.errors import Unsupported
@@ -131,6 +132,22 @@ def test_years_pass_at_once_and_a_stream_tells_of_pauses_and_skips(client):
         assert [client.resume_timer(yearly), client.resume_timer(yearly)] == [True, False]
         names = [next(stream).name for _ in range(5)]
     assert names == ["TimerFired", "TimerFired", "TimerSkipped", "TimerPaused", "TimerResumed"]
+
+
+def test_a_forecast_and_a_profile_reach_a_rare_timer_unless_told_how_far_to_look(client):
+    actor = client.deploy(NOTES)
+    client.set_timer(actor, "size", cron="0 0 1 1 *")
+    assert (client.forecast(actor).fire_count, client.forecast(actor, horizon=100).fire_count) == (12, 0)
+    assert "size" in str(client.profile(actor))
+
+
+def test_a_client_reads_a_node_that_does_not_tell_its_time(node, monkeypatch):
+    older = node.http.get("/chain-info").json()
+    del older["time_ms"], older["block_time_ms"]
+    monkeypatch.setattr(chain_routes, "reply", lambda _: common.reply_plain(older))
+    assert (node.client.info().height, node.client.block_time_ms) == (0, 1_000)
+    with pytest.raises(Unsupported, match="does not tell its time"):
+        _ = node.client.now
 
 
 def test_a_revert_takes_back_a_warp(client):

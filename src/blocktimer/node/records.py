@@ -189,7 +189,7 @@ class Profiling(_Record, frozen=True):
     handler: str | None = None
     payload: bytes = b""
     sender: Address | None = None
-    horizon: int = profile.DEFAULT_HORIZON
+    horizon: int | None = None
     max_cycles: int = profile.DEFAULT_MAX_CYCLES
 
 

@@ -32,7 +32,7 @@ async def explanation(node: Node, id: str) -> Response:
 def actor_forecast(
     node: Node,
     address: str,
-    horizon: int = forecast.DEFAULT_HORIZON,
+    horizon: int | None = None,
     max_cycles: Work = forecast.DEFAULT_MAX_CYCLES,
 ) -> Response:
     """An actor's next fires, their cost, and the block at which the payer runs dry."""

@@ -240,13 +240,15 @@ class ClientReader:
         payload: Payload = b"",
         *,
         sender: AddressLike | Key | None = None,
-        horizon: int = profile.DEFAULT_HORIZON,
+        horizon: int | None = None,
         max_cycles: int = profile.DEFAULT_MAX_CYCLES,
     ) -> CostProfile:
         asked = records.Profiling(
             parse_address(actor), handler, as_bytes(payload), _address(sender), horizon, max_cycles
         )
-        return self._node.post(CostProfile, "/actor/profile", asked)
+        # A node of release 1 refuses a horizon of null.
+        stated = {name: value for name, value in to_plain(asked).items() if value is not None}
+        return self._node.post(CostProfile, "/actor/profile", stated)
 
     def _account(self, address: AddressLike) -> records.Account:
         return self._node.get(records.Account, f"/account/{_hex(address)}")

@@ -106,6 +106,8 @@ function describe(forecast, chain) {
       Fires: `${whole(forecast.fire_count)} by block ${whole(forecast.reached_height)}${failures}`,
       "Mean fee": maybe(forecast.cost_per_fire, coins),
       "All fees": coins(forecast.total_fees),
+      Premiums: maybe(forecast.total_premiums || null, coins),
+      "Left out": maybe(forecast.paused_count || null, (count) => counted(count, "paused timer")),
       "Balance then": coins(forecast.final_balance),
     }),
     forecast.warnings.length > 0 && h("div", { class: "warn" }, bullets(forecast.warnings)),
@@ -134,10 +136,10 @@ function verdict({ dry_height, estimated_dry_height, reached_height, timers_left
   return [text, left < SOON_BLOCKS ? "bad" : ""];
 }
 
-function shortfall({ fee_payer, required, available }) {
+function shortfall({ fee_payer, required, available, cause, remedy }) {
   return [
-    "Fund ",
+    `A fire will need ${coins(required)} on hand, and `,
     addressLink(fee_payer),
-    `: a fire will need ${coins(required)} on hand, and find ${coins(available)}.`,
+    ` will ${cause === "balance" ? "have" : "allow"} ${coins(available)}. ${remedy}`,
   ];
 }

@@ -93,12 +93,13 @@ function terms(story) {
   });
 }
 
-function money({ precharge, refund, burned, tip }) {
+function money({ precharge, refund, burned, tip, premiums }) {
   return facts({
     "Pre-charged": coins(precharge),
     Refunded: coins(refund),
     Burned: coins(burned),
     Tipped: coins(tip),
+    Premiums: maybe(premiums || null, coins),
   });
 }
 
