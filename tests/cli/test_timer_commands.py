@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from blocktimer import COIN, Genesis
+from blocktimer import COIN, Chain, Genesis
 from blocktimer.node import Client, Key
 from blocktimer.node.hosts import DEFAULT_URL
 from tests.cli.shell import ECHO, EXAMPLES
@@ -52,7 +52,7 @@ def test_a_cron_timer_is_set_previewed_paused_resumed_and_cancelled(on_node, set
     assert re.findall(r"-(\d\d) 09", on_node("next-runs", timer, "--count", 3).text) == ["01", "02", "05"]
     assert on_node("mine", "--until", "3 Jan 2026").text == "Height 48, 2026-01-03 00:00:00 UTC\n"
     assert [event.data for event in client.events("Noted")] == [b"hi"] * 2
-    assert re.search(r"2026-01-05 09:00:00 UTC .* scheduled .* 2 of 9 run", on_node("timers").text)
+    assert re.search(r"2026-01-05 09:00:00 UTC .* scheduled .* 2 of 9 done", on_node("timers").text)
     assert on_node("pause-timer", timer).text.startswith("Paused")
     assert on_node("next-runs", timer).text == "None, as it is paused (owner).\n"
     on_node("mine", "--for", "3d")
@@ -117,6 +117,19 @@ def test_a_warp_delays_the_next_block(on_node):
 def test_bad_options_send_nothing(set_timer, client, options, message):
     assert message in set_timer(*options).refusal
     assert client.height == 1
+
+
+def test_an_actor_is_sponsored_by_its_first_digits(on_node, client):
+    (actor,) = client.actors()
+    on_node("sponsor", actor.hex()[:6], 5)
+    assert client.allowance(Key.dev().address, actor).left == 5 * COIN
+    assert on_node("revoke-sponsor", actor.hex()[:6]).text.startswith("Revoked")
+
+
+def test_a_node_refuses_a_folder_with_another_block_time(blocktimer):
+    Chain.open("d", block_time_ms=HOUR).close()
+    refusal = blocktimer("node", "--data", "d", "--port", 0, "--block-time-ms", "1s").refusal
+    assert "d holds a chain whose block time is 1 hour; give that" in refusal
 
 
 def test_the_manuals_session_works_on_the_node_that_it_starts(blocktimer):

@@ -6,6 +6,7 @@ from blocktimer.rules.params import Params
 from blocktimer.rules.refusals import out_of_gas
 
 _FLAGS = {
+    r"every, every_ms or cron": "--every or --cron",
     r"every_ms=([0-9_]+)": r"--every \1ms",
     r"(every|grace)_ms": r"--\1 SPAN",
     r"at_ms": "--at",

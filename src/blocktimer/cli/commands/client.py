@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from msgspec.structs import replace
 
 from blocktimer.cli import remedies
+from blocktimer.cli.addresses import find_address
 from blocktimer.cli.describe import news_of
 from blocktimer.cli.options import (
     PAYLOAD_HELP,
@@ -233,6 +234,11 @@ def account_address(text: str, paid_on: str | None = None) -> Address:
                     f"anyone has the key of {text}, and this is not a dev chain; give an address"
                 )
     return Key.dev(text).address
+
+
+def find_account(chain: Any, text: str, what: str) -> Address:
+    """A dev account, an address, or the first digits of an actor's."""
+    return account_address(text) if text in DEV_ACCOUNTS else find_address(chain, text, what)
 
 
 def whole_or_none(text: str | None, what: str) -> int | None:

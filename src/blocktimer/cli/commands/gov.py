@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from blocktimer.cli.commands.client import KeyOption, Url, send, whole_or_none
+from blocktimer.cli.commands.timers import CANCELLED, timer_on
 from blocktimer.cli.options import JsonOption, parse_settings
 from blocktimer.devchain import drafting
 from blocktimer.files.numbers import parse_whole
@@ -12,7 +13,7 @@ from blocktimer.ledger import transactions as tx
 from blocktimer.ledger.blocks import Receipt
 from blocktimer.ledger.config import changes_to_json
 from blocktimer.node.hosts import DEFAULT_URL
-from blocktimer.primitives.address import Address, parse_timer_id
+from blocktimer.primitives.address import Address
 from blocktimer.primitives.errors import InvalidInput
 
 Messages = Annotated[
@@ -55,10 +56,7 @@ def cancel_timer(
 ) -> None:
     """Cancel anyone's timer."""
 
-    def outcome(receipt: Receipt) -> str:
-        return "Cancelled" if receipt.output == b"\x01" else "No live timer has that id"
-
-    send(tx.CancelTimer(parse_timer_id(timer_id), by_governance=True), node, key, as_json, None, outcome)
+    send(tx.CancelTimer(timer_on(node, timer_id), by_governance=True), node, key, as_json, None, CANCELLED)
 
 
 def extend_timer(
@@ -70,7 +68,7 @@ def extend_timer(
 ) -> None:
     """Give anyone's timer a later expiry."""
     action = tx.ExtendTimer(
-        parse_timer_id(timer_id), parse_whole(expires_at, "the expiry"), by_governance=True
+        timer_on(node, timer_id), parse_whole(expires_at, "the expiry"), by_governance=True
     )
     send(action, node, key, as_json)
 

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
-from blocktimer.cli.addresses import find_address, find_timer_id
-from blocktimer.cli.commands.client import account_address
+from blocktimer.cli.addresses import find_timer_id
+from blocktimer.cli.commands.client import find_account
 from blocktimer.cli.describe import describe, next_due, repeat_in_words, slot_in_words, subject
 from blocktimer.cli.options import DataOption, JsonOption, NodeOption, TimerArgument, open_reader
 from blocktimer.cli.output import say, show, table, terminal_width, wrapped
@@ -14,7 +14,6 @@ from blocktimer.cron.schedules import Schedule, read_call
 from blocktimer.files.numbers import parse_whole
 from blocktimer.insight.allowances import AllowanceInfo
 from blocktimer.insight.timers import TimerInfo
-from blocktimer.node.keys import DEV_ACCOUNTS
 from blocktimer.primitives.address import TIMER_ID_BYTES, hex_digits, short, to_hex
 from blocktimer.primitives.errors import InvalidInput, NotFound
 from blocktimer.primitives.events import Event, TimerEvent
@@ -78,7 +77,7 @@ def _repeats(timer: TimerInfo) -> str:
     if not timer.repeats:
         return "no"
     repeat = repeat_in_words(timer.every or timer.every_ms, timer.cron, timer.kind)
-    return f"{repeat}, {timer.runs:,}{f' of {timer.times:,}' if timer.times else ''} run"
+    return f"{repeat}, {timer.runs:,}{f' of {timer.times:,}' if timer.times else ''} done"
 
 
 def next_runs(
@@ -186,9 +185,7 @@ def events(
 
 
 def _address(chain: Any, text: str | None, option: str) -> bytes | None:
-    if text is None:
-        return None
-    return account_address(text) if text in DEV_ACCOUNTS else find_address(chain, text, option)
+    return None if text is None else find_account(chain, text, option)
 
 
 def _with_error(event: Event) -> str:

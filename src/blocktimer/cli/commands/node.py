@@ -18,6 +18,9 @@ from blocktimer.cli.options import (
     require_extra,
 )
 from blocktimer.cli.output import say, show, table
+from blocktimer.cli.running.resume import check_same_timing
+from blocktimer.cli.scenario.plan import Timing
+from blocktimer.devchain.chain import Chain
 from blocktimer.files.genesis import read_genesis
 from blocktimer.files.times import parse_span
 from blocktimer.ledger.genesis import Genesis
@@ -27,6 +30,7 @@ from blocktimer.node.keys import DEV_ACCOUNTS, Key
 from blocktimer.primitives.address import to_hex
 from blocktimer.primitives.errors import InvalidInput
 from blocktimer.primitives.money import format_coins
+from blocktimer.state.folder import VERSION_FILE
 from blocktimer.vm.executors import announcement
 
 _LONGEST_BLOCK_SECONDS = 3_600
@@ -68,7 +72,10 @@ def node(
     from blocktimer.node.single import open_node
 
     stated, params = read_genesis(genesis) if genesis else None, parse_settings(settings)
-    if beat is not None and stated is None:
+    if beat is not None and data is not None and (data / VERSION_FILE).exists():
+        with Chain.open(data, readonly=True) as chain:
+            check_same_timing(Timing(block_time_ms=parse_span(beat, "--block-time-ms")), chain, data)
+    elif beat is not None and stated is None:
         stated, params = Genesis(dev=True, params=params), {}
     with open_node(
         data,

@@ -14,6 +14,7 @@ from blocktimer.cli.commands.client import (
     Url,
     account_address,
     connect,
+    find_account,
     send,
     whole_or_none,
 )
@@ -27,6 +28,7 @@ from blocktimer.files.times import parse_moment, parse_when
 from blocktimer.ledger import transactions as tx
 from blocktimer.ledger.blocks import Receipt
 from blocktimer.node.hosts import DEFAULT_URL
+from blocktimer.node.keys import DEV_ACCOUNTS
 from blocktimer.primitives.address import TimerId
 from blocktimer.primitives.errors import InvalidInput
 from blocktimer.timers import cron_expression, planning
@@ -200,7 +202,7 @@ def pause_timer(
 ) -> None:
     """Pause a timer of yours. Slots that pass meanwhile never run."""
     send(
-        tx.PauseTimer(_id(timer_id, node)),
+        tx.PauseTimer(timer_on(node, timer_id)),
         node,
         key,
         as_json,
@@ -214,7 +216,12 @@ def resume_timer(
 ) -> None:
     """Resume a timer of yours, or anyone's that paused for lack of funds."""
     send(
-        tx.ResumeTimer(_id(timer_id, node)), node, key, as_json, None, _either("Resumed", "It is not paused")
+        tx.ResumeTimer(timer_on(node, timer_id)),
+        node,
+        key,
+        as_json,
+        None,
+        _either("Resumed", "It is not paused"),
     )
 
 
@@ -222,8 +229,7 @@ def cancel_timer(
     timer_id: TimerArgument, key: KeyOption = None, node: Url = DEFAULT_URL, as_json: JsonOption = False
 ) -> None:
     """Cancel a timer that you own or pay for."""
-    outcome = _either("Cancelled", "No live timer has that id")
-    send(tx.CancelTimer(_id(timer_id, node)), node, key, as_json, None, outcome)
+    send(tx.CancelTimer(timer_on(node, timer_id)), node, key, as_json, None, CANCELLED)
 
 
 def sponsor(
@@ -241,23 +247,32 @@ def sponsor(
 ) -> None:
     """Let an account's or an actor's timers name you as their payer."""
     with connect(node) as client:
+        address = (
+            account_address(owner, node)
+            if owner in DEV_ACCOUNTS
+            else find_address(client, owner, "the owner")
+        )
         last = None if expires_at is None else parse_height(expires_at, client, "--expires-at")
     terms = (parse_coins(coins), whole_or_none(per_blocks, "--per-blocks"), last)
-    send(drafting.sponsor(account_address(owner, node), *terms), node, key, as_json)
+    send(drafting.sponsor(address, *terms), node, key, as_json)
 
 
 def revoke_sponsor(
     owner: Account, key: KeyOption = None, node: Url = DEFAULT_URL, as_json: JsonOption = False
 ) -> None:
     """End an allowance that you gave."""
-    outcome = _either("Revoked", "You gave it no allowance")
-    send(tx.RevokeSponsor(account_address(owner)), node, key, as_json, None, outcome)
+    with connect(node) as client:
+        action = tx.RevokeSponsor(find_account(client, owner, "the owner"))
+    send(action, node, key, as_json, None, _either("Revoked", "You gave it no allowance"))
 
 
-def _id(text: str, url: str) -> TimerId:
+def timer_on(url: str, text: str) -> TimerId:
     with connect(url) as client:
         return find_timer_id(client, text)
 
 
 def _either(if_done: str, if_not: str) -> Callable[[Receipt], str]:
     return lambda receipt: if_done if receipt.output == b"\x01" else if_not
+
+
+CANCELLED = _either("Cancelled", "No live timer has that id")
