@@ -154,7 +154,7 @@ def test_the_buyer_loses_only_the_days_of_the_outages(blocktimer, executor):
     bought = [f"{moment:%a %d %H:%M}" for moment in times_of("d", "Bought")]
     assert bought == ["Mon 04 09:00", "Wed 06 09:30", "Thu 07 09:00", "Mon 11 09:00"]
     summary = ran["summary"]
-    assert (summary["failed_fires"], summary["skips"], summary["live"]) == (3, 1, 1)
+    assert (summary["failed_fires"], summary["skips"], summary["live"], ran["warnings"]) == (3, 1, 1, [])
     assert ran["actors"]["buyer"]["balance"] == 60 * COIN - summary["fees"]
 
 
