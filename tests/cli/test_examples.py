@@ -173,7 +173,7 @@ def test_a_member_who_leaves_gets_the_credit_back_and_nobody_joins_without_a_spo
     chain = Chain(executor=executor)
     club = chain.deploy(EXAMPLES / "membership.py", cbor2.dumps({"price": COIN}), fund=0)
     bob = chain.account("bob")
-    assert "has not agreed to pay" in refused(chain, club, "join", sender=bob, value=COIN)
+    assert "no allowance" in refused(chain, club, "join", sender=bob, value=COIN)
     chain.sponsor(club, 5 * COIN)
     assert "at least the price" in refused(chain, club, "join", sender=bob, value=COIN - 1)
     chain.call(club, "join", sender=bob, value=3 * COIN)

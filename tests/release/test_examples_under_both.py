@@ -40,6 +40,10 @@ def test_each_example_gives_the_same_run(example):
     assert any(event.get("cycles_used") for event in first["events"])
     for run in later:
         assert run["state_root"] != first["state_root"]
+        for warning, first_warning in zip(run["warnings"], first["warnings"], strict=True):
+            # A later protocol has more remedies to add.
+            assert warning["message"].startswith(first_warning["message"])
+            warning["message"] = first_warning["message"]
         assert without_roots(run) == without_roots(first)
 
 
