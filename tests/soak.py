@@ -10,6 +10,7 @@ from concurrent.futures import ProcessPoolExecutor, as_completed
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from blocktimer.primitives.events import EVENT_NAMES
 from tests.model.runs import compare, operations, shrunk
 from tests.trust.crashes import KILLS_PER_FOLDER, crash_and_recover
 
@@ -29,7 +30,7 @@ def failure_of(seed, planned):
 
 def model_run(seed):
     seen = compare(seed, operations(seed, OPERATIONS_PER_RUN), durable=seed % DURABLE_EVERY == 0)
-    return Counter(operations=OPERATIONS_PER_RUN, blocks=seen["blocks"], fires=seen["TimerFired"])
+    return seen + Counter(operations=OPERATIONS_PER_RUN, fires=seen["TimerFired"])
 
 
 def crash_run(seed):
@@ -69,6 +70,8 @@ def soak(options):
                 print(f"[{time.monotonic() - started:.0f} s] {figures}", flush=True)
     finally:
         pool.shutdown(cancel_futures=True)
+    for name in sorted(totals.keys() & {*EVENT_NAMES, "sponsored fires"}):
+        print(f"{totals[name]:>12,} {name}")
     return 1 if totals["failures"] else 0
 
 

@@ -1,24 +1,31 @@
 """What must hold after each block."""
 
+import math
 from collections import Counter, defaultdict
+from dataclasses import replace
 from itertools import zip_longest
 from operator import attrgetter
 
 from blocktimer.state import Table, keys
 from blocktimer.timers import calendar, quotas
+from tests.model.naive import allowances, views
+from tests.model.naive.world import Meter
 
 record_of = attrgetter(
-    "owner", "fee_payer", "payload", "gas_limit", "expires_at", "bid_fp", "max_fee_per_cycle",
+    "owner", "fee_payer", "payload", "gas_limit", "on_allowance", "bid_fp", "max_fee_per_cycle",
     "max_priority_fee_per_cycle", "bid_agent", "retry_count", "fire_seq", "matched_keys", "watch_keys",
 )  # fmt: skip
 
+QUEUED = ("listed", "doomed")
 ENTRIES_PER_TIMER = {
     "TIMER_PAYLOAD": lambda timer: bool(timer.payload),
-    "CALENDAR": lambda timer: bool(timer.due),
+    "CALENDAR": lambda timer: timer.place in QUEUED,
+    "CLOCK": lambda timer: timer.place == "on the clock",
+    "BOOKING": lambda timer: timer.place == "booked",
     "TIMER_BY_ACTOR": lambda timer: len({timer.owner, timer.target, timer.fee_payer}),
     "TIMER_BY_CLIENT_NONCE": lambda timer: timer.client_nonce is not None,
     "WATCHER": lambda timer: len(timer.watch_keys),
-    "DEADLINE": lambda timer: bool(timer.watch_keys),
+    "DEADLINE": lambda timer: timer.deadline is not None,
 }
 LASTING_RECORDS = (
     "ACCOUNT", "SUPPLY", "COUNTER", "FAIRNESS_LOG", "LANE", "TIMER_OWNER", "MARKET", "ACTOR_STORAGE",
@@ -56,11 +63,29 @@ def check_state(chain, world):
     same("balances", balances, {account: units for account, units in world.balances.items() if units})
     same("burned and minted", (chain.burned, chain.minted), (world.burned, world.minted))
     same("balances plus burned", sum(balances.values()) + chain.burned, chain.minted)
-    live = {timer.id: (timer.height, record_of(timer)) for timer in chain.timers()}
+    same("the time", chain.time_ms, world.time_ms)
+    live = {timer.id: timer for timer in chain.timers()}
     same("live timers", live.keys(), world.timers.keys())
     for timer in world.timers.values():
-        same("a timer's record", live[timer.id], (timer.due, record_of(timer)))
+        same("a timer's record", record_of(live[timer.id]), record_of(timer))
+        terms = views.describe(world, timer) | {"height": 0 if timer.place == "paused" else timer.due}
+        terms |= {"deposit": timer.booking.precharge if timer.booking else 0}
+        terms |= {} if timer.plan else {"expires_at": timer.expires_at}
+        same("a timer's terms", {name: getattr(live[timer.id], name) for name in terms}, terms)
+    check_next_block(chain, world)
     check_indexes(chain._ledger.state, world)
+
+
+def check_next_block(chain, world):
+    """Between blocks, the chain tells what the next one would find."""
+    time_ms = world.time_ms + world.block_time_ms + world.warp_ms
+    coming = replace(world, height=world.height + 1, time_ms=time_ms, in_timer_phase=False)
+    for timer in [timer for timer in world.timers.values() if timer.plan and timer.plan.cron]:
+        expected = views.next_runs(coming, Meter(math.inf, 0), timer, 2)
+        same("a cron timer's next runs", chain.next_runs(timer.id, 2), expected)
+    for pair in world.allowances:
+        found, expected = chain.allowance(*pair), allowances.describe(coming, *pair)
+        same("what is left of an allowance", found.left if found else 0, expected["left"] if expected else 0)
 
 
 def entries_by_kind(state):
@@ -76,18 +101,31 @@ def check_indexes(state, world):
         found, expected = entries[getattr(keys, index)], [entries_for(timer) for timer in timers]
         same(f"entries in {index}", mentions(found, timers), (expected, 0))
     counts, strays = mentions(entries[keys.GLOBALBOX] + entries[keys.TIMER_BY_TIP], timers)
-    surplus = sum(count > bool(timer.due) for count, timer in zip(counts, timers, strict=True))
+    surplus = sum(count > (timer.place in QUEUED) for count, timer in zip(counts, timers, strict=True))
     same("stray entries in the policies' indexes", strays + surplus, 0)
 
     loads = {height: (load.timers, load.cycles) for height, load in calendar.loads(state, 0, 2**62)}
-    limits = {due: [t.gas_limit for t in timers if t.due == due] for due in {t.due for t in timers} - {0}}
-    same("the calendar's loads", loads, {due: (len(each), sum(each)) for due, each in limits.items()})
-    same("the backlog", calendar.backlog(state), sum(0 < timer.due <= world.height for timer in timers))
+    same("the calendar's loads", loads, loads_of([timer for timer in timers if timer.place in QUEUED]))
+    booked = loads_of([timer for timer in timers if timer.place == "booked"])
+    same(
+        "heights in BOOKED_LOAD", [int.from_bytes(e[1:9]) for e in entries[keys.BOOKED_LOAD]], sorted(booked)
+    )
+    same(
+        "the backlog",
+        calendar.backlog(state),
+        sum(t.place in QUEUED and t.due <= world.height for t in timers),
+    )
     held = Counter({owner: quotas.owned(state, owner)[1] for owner in world.ever_scheduled})
     same("timers held by each owner", held, Counter(timer.owner for timer in timers))
     queues = {"WATCH_HIT": world.hits, "MESSAGE": world.messages, "CRON_DUE": world.schedules}
+    queues |= {"ALLOWANCE": world.allowances, "ALLOWANCE_BY_OWNER": world.allowances}
     for index, expected in (queues | {"ACTOR_STORAGE": world.storage}).items():
         same(f"entries in {index}", len(entries[getattr(keys, index)]), len(expected))
+
+
+def loads_of(timers):
+    limits = {due: [t.gas_limit for t in timers if t.due == due] for due in {t.due for t in timers}}
+    return {due: (len(each), sum(each)) for due, each in limits.items()}
 
 
 def mentions(entries, timers):

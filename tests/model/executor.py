@@ -19,13 +19,21 @@ class ScriptExecutor:
     fingerprint = "scripts"
     sdk_version = None
 
+    def __init__(self):
+        self.triggers = {}
+        """By `deliver_id`. A failed run's events are rolled back, so only this shows its slot."""
+
     def prepare(self, source, filename="actor.py"):
         return CODE
 
     def invoke(self, code, handler, payload, context, host, limits):
         if handler is None:
             return Outcome()
-        frame = scripts.Frame(context.block_height, context.sender, context.trigger, Rejected)
+        if context.trigger:
+            self.triggers[context.trigger.deliver_id] = context.trigger
+        frame = scripts.Frame(
+            context.block_height, context.timestamp_ms, context.sender, context.trigger, Rejected
+        )
         try:
             return Outcome(scripts.run(handler, payload, host, frame))
         except scripts.Raised:

@@ -1,4 +1,7 @@
-"""Does the comparison bite? `python -m tests.model.faults` plants each fault in a copy of the source."""
+"""Does the comparison bite? `python -m tests.model.faults` plants each fault in a copy of the source.
+
+With arguments, it plants only the faults whose names contain one of them.
+"""
 
 import os
 import re
@@ -23,14 +26,14 @@ FAULTS = (
     Fault(
         "a timer expires at expires_at, not after it",
         "timers/admission.py",
-        "height > timer.expires_at",
-        "height >= timer.expires_at",
+        "slots.now(block, timer)) > timer.expires_at",
+        "slots.now(block, timer)) >= timer.expires_at",
     ),
     Fault(
         "a payer's earlier pre-charges destroy its next timer",
         "timers/admission.py",
-        "if balance < max_cost:",
-        "if balance - self._held.get(payer, 0) < max_cost:",
+        "if available < max_cost:",
+        "if unheld < max_cost:",
     ),
     Fault(
         "fifo carries waiting timers ahead of the next height's own",
@@ -80,6 +83,36 @@ FAULTS = (
         "            block.revert(mark)\n",
         "",
     ),
+    Fault(
+        "a repeat skips a slot in the last moment of its grace",
+        "timers/slots.py",
+        "moment - plan.grace - 1",
+        "moment - plan.grace",
+    ),
+    Fault(
+        "a block takes in every clock slot that has come, whatever its budget",
+        "timers/engine.py",
+        "islice(clock.reached(block), block.params.max_intake_per_block)",
+        "clock.reached(block)",
+    ),
+    Fault(
+        "pausing a paused timer gains time",
+        "timers/lifecycle.py",
+        "timer.pause.until if timer.pause else ",
+        "",
+    ),
+    Fault(
+        "a booked run settles at the cell basefee of its block, not of its booking",
+        "timers/bookings.py",
+        "booking.deposit, booking.rate,",
+        "booking.deposit, Rate(booking.cycle_basefee, block.prices.cell_basefee),",
+    ),
+    Fault(
+        "what comes back of a deposit is counted as unspent in a later period",
+        "fees/allowances.py",
+        "claimed == Claim(allowance.serial, allowance.period)",
+        "claimed.serial == allowance.serial",
+    ),
 )
 
 
@@ -119,17 +152,20 @@ def is_caught(package, fault):
 
 
 def main():
+    faults = [fault for fault in FAULTS if any(words in fault.name for words in sys.argv[1:] or [""])]
+    if not faults:
+        sys.exit("No fault has such a name; give words from one in FAULTS, or none for all.")
     # One copy serves every run, so that an edit to the checkout meanwhile cannot pass for a catch.
     with TemporaryDirectory() as scratch:
         package = Path(scratch, "blocktimer")
         shutil.copytree(ROOT / "src/blocktimer", package, ignore=shutil.ignore_patterns("__pycache__"))
-        for fault in FAULTS:
+        for fault in faults:
             check_pattern(package, fault)
         if failure := first_failure(package.parent):
             sys.exit(f"The tests fail with no fault planted: {failure}")
-        caught = sum(is_caught(package, fault) for fault in FAULTS)
-    print(f"Caught {caught} of {len(FAULTS)}.")
-    sys.exit(caught < len(FAULTS))
+        caught = sum(is_caught(package, fault) for fault in faults)
+    print(f"Caught {caught} of {len(faults)}.")
+    sys.exit(caught < len(faults))
 
 
 if __name__ == "__main__":

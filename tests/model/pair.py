@@ -1,5 +1,6 @@
 """The engine and the model side by side."""
 
+import pickle
 from collections import Counter
 from operator import attrgetter
 from random import Random
@@ -13,8 +14,9 @@ from tests.model import audit
 from tests.model.executor import ScriptExecutor
 from tests.model.naive import blocks, transactions
 from tests.model.naive.world import World
-from tests.model.parameters import ACTORS, CHOICES, FIXED, GOVERNOR, USERS
-from tests.model.scripts import address
+from tests.model.parameters import ACTORS, BLOCK_TIMES_MS, CHOICES, FIXED, GOVERNOR, PATRON, PAUPER, USERS
+from tests.model.promises import Promises
+from tests.model.scripts import address, encode
 from tests.model.workload import Workload
 
 
@@ -27,30 +29,39 @@ class Pair:
         funds = {address(number): random.choice((10**7, 10**8, 10**10, 10**10)) for number in ACTORS}
         genesis = Genesis(
             params=params,
-            accounts={address(number).hex(): 10**30 for number in (*USERS, GOVERNOR)},
+            block_time_ms=random.choice(BLOCK_TIMES_MS),
+            accounts={address(number).hex(): 10**30 for number in (*USERS, GOVERNOR, PATRON)},
             actors=[GenesisActor(address=a.hex(), source="", balance=units) for a, units in funds.items()],
         )
-        self.folder, self.setup = folder, {"genesis": genesis, "executor": ScriptExecutor()}
+        self.folder, self.executor = folder, ScriptExecutor()
+        self.setup = {"genesis": genesis, "executor": self.executor}
         self.chain = Chain.open(folder, **self.setup) if folder else Chain(**self.setup)
         basefees = params["cycle_basefee"], params["cell_basefee"], params["cycle_basefee"]
         self.world = World(
-            SimpleNamespace(**params), *basefees, balances=self.chain.balances(), actors=list(funds)
+            SimpleNamespace(**params),
+            *basefees,
+            genesis.block_time_ms,
+            balances=self.chain.balances(),
+            actors=list(funds),
         )
         self.world.minted = sum(self.world.balances.values())
-        self.sealed = [self.world.copy()]
+        self.promises = Promises(self.chain.balance(address(PATRON)))
+        self.sealed = [self.copy()]
         self.mark = None
         self.endings = {}
         self.seen = Counter()
         """How often each outcome came about, to show what a run has covered."""
-        self.transcript = [f"genesis {params}"]
+        self.transcript = [f"genesis {params}, {genesis.block_time_ms} ms a block"]
 
     def operate(self, kind, seed):
         random = Random(seed)
-        if kind in ("step", "advance", "skip", "rollback", "snapshot", "revert", "reopen"):
+        if kind in ("step", "advance", "skip", "warp", "rollback", "snapshot", "revert", "reopen"):
             self.transcript.append(f"{kind} at {self.chain.height}")
             getattr(self, kind)(random)
         else:
-            self.send(*getattr(Workload(random, self.world), kind)())
+            drawn = getattr(Workload(random, self.world), kind)()
+            for transaction in [drawn] if isinstance(drawn, tuple) else drawn:
+                self.send(*transaction)
 
     def send(self, method, sender, arguments):
         self.transcript.append(f"{self.chain.height + 1}: {method} from {sender[0]} {arguments}")
@@ -64,6 +75,8 @@ class Pair:
             self.transcript.append(f"  {failure}")
         audit.same("the transaction's code", code, expected)
         self.seen[code or "successful transactions"] += 1
+        if sender == address(PAUPER):
+            self.seen[f"a poor signer: {code or 'booked'}"] += 1
 
     def step(self, _):
         self.follow([block] if (block := self.chain.step()) else [])
@@ -76,15 +89,31 @@ class Pair:
     def skip(self, random):
         self.advance(random, most=40)
 
-    def follow(self, stored):
+    def warp(self, random):
+        seconds = random.choice((1, 2, 5, 30, 200)) * self.world.block_time_ms // 1_000
+        self.chain.warp(seconds=seconds)
+        self.follow(self.sealed_in_passing(), then_warp_ms=1_000 * seconds)
+
+    def sealed_in_passing(self):
+        return [self.chain.block(self.chain.height)] if self.world.is_open else []
+
+    def follow(self, stored, then_warp_ms=0):
         """Step the model through each block that the chain has just run or skipped."""
-        by_height = {block.height: block for block in stored}
+        by_height, kept = {block.height: block for block in stored}, {}
+        # The promises come first, so that they are seen to hold or break without the model.
+        for height in range(len(self.sealed), self.chain.height + 1):
+            if height in by_height:
+                self.promises.follow(by_height[height], self.executor.triggers)
+            kept[height] = pickle.dumps(self.promises)
+        self.promises.check(self.chain)
+        self.executor.triggers.clear()
         while len(self.sealed) <= self.chain.height:
             manifest = blocks.seal_block(self.world)
             audit.check_block(by_height.get(self.world.height), self.world, manifest, self.endings)
             self.tally(by_height.get(self.world.height))
             self.world.events = []
-            self.sealed.append(self.world.copy())
+            self.sealed.append((self.world.copy(), kept[self.world.height]))
+        self.world.warp_ms += then_warp_ms
         audit.check_state(self.chain, self.world)
 
     def tally(self, block):
@@ -92,29 +121,41 @@ class Pair:
         self.seen["blocks"] += 1
         for event in self.world.events:
             self.seen[event["name"]] += 1
+            if event["name"] == "TimerPaused":
+                self.seen[f"paused: {event['cause']}"] += 1
             if event["name"] == "TimerFired" and event["due_height"] < event["height"]:
                 self.seen[f"late under {policy}"] += 1
+            if event["name"] == "TimerFired" and event["timer_id"] in self.promises.on_allowance:
+                self.seen["sponsored fires"] += 1
+            if event["name"] in ("TimerBooked", "TimerSkipped", "TimerResumed"):
+                self.seen[f"{event['name']} under {policy}"] += 1
         if block is None:
             self.seen["skipped blocks"] += 1
         else:
             self.seen.update(Verdict(code).name for code in block.summary.lane.verdicts)
 
     def rollback(self, random):
-        self.chain.rollback(min(self.chain.height, random.randrange(5)))
+        undone, coming_warp_ms = min(self.chain.height, random.randrange(5)), self.world.warp_ms
+        self.chain.rollback(undone)
         self.go_back(self.sealed[self.chain.height])
+        self.world.warp_ms = 0 if undone else coming_warp_ms
         audit.check_state(self.chain, self.world)
 
     def snapshot(self, _):
-        self.mark = self.chain.snapshot(), self.world.copy()
+        self.mark = self.chain.snapshot(), self.copy()
 
     def revert(self, _):
         if self.mark:
             self.chain.revert(self.mark[0])
             self.go_back(self.mark[1])
 
+    def copy(self):
+        return self.world.copy(), pickle.dumps(self.promises)
+
     def go_back(self, copy):
         height = self.chain.height
-        self.world.restore(copy)
+        self.world.restore(copy[0])
+        self.promises = pickle.loads(copy[1])
         del self.sealed[height + 1 :]
         self.endings = {timer_id: ended for timer_id, ended in self.endings.items() if ended <= height}
         if self.mark and self.mark[0].height > height:
@@ -124,10 +165,10 @@ class Pair:
         if self.folder:
             self.chain.close()
             self.chain, self.mark = Chain.open(self.folder, **self.setup), None
-            self.follow([self.chain.block(self.chain.height)] if self.world.is_open else [])
+            self.follow(self.sealed_in_passing())
 
     def drain(self):
-        """Stop the load. Every height timer must then end by itself, and leave nothing behind."""
+        """Stop the load. Every timer that has an end must then reach it, and leave nothing behind."""
         world, random = self.world, Random(0)
         self.transcript.append("drain")
         while world.changes:
@@ -137,13 +178,30 @@ class Pair:
         self.step(random)
         for name in list(world.schedules):
             self.govern("remove_schedule", name=name)
-        for timer in [timer for timer in world.timers.values() if timer.watch_keys]:
-            self.govern("cancel_timer", timer_id=timer.id)
-        for _ in range(1_000):
+        for turn in range(1_000):
+            for timer in [timer for timer in world.timers.values() if self.is_endless(timer, turn)]:
+                self.govern("cancel_timer", timer_id=timer.id)
             self.advance(random, most=10)
             if not (world.timers or world.messages or world.hits):
                 break
+        self.revoke_every_allowance(random)
         audit.check_drained(self.chain)
+
+    def is_endless(self, timer, turn):
+        """Watches and repeats never need to end, and a long pause is not worth the wait."""
+        has_had_its_chance = turn >= 3 and (timer.repeats or timer.place == "paused")
+        return timer.watch_keys or has_had_its_chance or (timer.repeats and not timer.plan.times)
+
+    def revoke_every_allowance(self, random):
+        self.govern("update_config", max_payload_bytes=500)
+        self.step(random)
+        for sponsor, owner in list(self.world.allowances):
+            if sponsor[0] in ACTORS:
+                call = {"actor": sponsor, "handler": "run", "payload": encode([["revoke", owner[0]]])}
+                self.send("call", address(USERS[0]), call)
+            else:
+                self.send("revoke_sponsor", sponsor, {"owner": owner})
+        self.step(random)
 
     def govern(self, method, **arguments):
         self.send(f"governance.{method}", address(GOVERNOR), arguments)

@@ -4,6 +4,9 @@ from tests.model.naive.world import ONE
 from tests.model.scripts import address
 
 ACTORS, USERS, GOVERNOR, NOBODY = (1, 2, 3, 4), (11, 12, 13), 21, 99
+PATRON, PAUPER = 31, 32
+"""One only ever sponsors, so its balance shows what that costs. The other can barely pay for its bookings."""
+BLOCK_TIMES_MS = (1_000, 7_001, 20_000, 60_000)
 SCHEDULE_NAMES = ("a", "ab", "B", "c", "é")
 CHOICES = {
     "policy": ("fifo", "aging", "auction"),
@@ -21,6 +24,8 @@ CHOICES = {
     "max_carry_forward": (1, 2, 4, 9, 30),
     "max_retries": (1, 3),
     "max_intake_per_block": (1, 3, 100),
+    "max_horizon_days": (1, 3_660, 3_660),
+    "booked_cycles_per_block": (0, 16_000, 30_000, 30_000, 100_000),
     "ring_blocks": (1, 4, 256),
     "epoch_blocks": (2, 7, 3_600),
     "cycle_basefee": (100, 400),

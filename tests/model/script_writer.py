@@ -1,13 +1,18 @@
 """Random scripts and timer options, with values on both sides of each limit."""
 
 from tests.model.naive.world import ONE
-from tests.model.parameters import ACTORS, NOBODY, SCHEDULE_NAMES, USERS
+from tests.model.parameters import ACTORS, NOBODY, PATRON, SCHEDULE_NAMES, USERS
 from tests.model.scripts import SLOTS, encode
+
+CRON_EXPRESSIONS = (
+    "* * * * *", "* * * * *", "*/2 * * * *", " 1,3-5,20-50/7  * * * *", "*/3 0-1,5 * 1 *", "0 0 * * 5",
+    "*/0 * * * *", "*/90 * * * *",
+)  # fmt: skip
 
 
 class ScriptWriter:
-    def __init__(self, random):
-        self.random, self.pick = random, random.choice
+    def __init__(self, random, block_time_ms):
+        self.random, self.pick, self.block_time_ms = random, random.choice, block_time_ms
 
     def steps(self, depth):
         return [self.step(depth) for _ in range(self.pick((0, 1, 1, 2, 3) if depth < 2 else (1, 2, 3)))]
@@ -19,7 +24,7 @@ class ScriptWriter:
 
     def step(self, depth):
         pick, slot = self.pick, self.random.randrange(SLOTS)
-        known = "running" if depth < 2 and self.chance(25) else slot
+        known = "running" if depth < 2 and self.chance(40) else slot
         plain = (
             lambda: ["burn", pick((100, 900, 4_000, 9_000, 40_000))],
             lambda: ["fail", pick((2, 3, 4))],
@@ -28,6 +33,13 @@ class ScriptWriter:
             lambda: ["cancel", known],
             lambda: ["cancel", known],
             lambda: ["update", known, self.changes()],
+            lambda: ["update", known, self.plan_changes()],
+            lambda: ["pause", known],
+            lambda: ["resume", known],
+            lambda: pick((["look", known], ["look", known], ["preview", known, pick((1, 3))])),
+            lambda: pick((["quote", self.delay(), 9_000], ["allowance", pick((PATRON, *ACTORS))])),
+            lambda: pick((["sponsor", pick(ACTORS + USERS), self.grant()], ["revoke", pick(ACTORS + USERS)])),
+            lambda: ["fail", pick((1, 2, 3))],
             lambda: ["extend", known, pick((0, 1, 9, 1_000))],
             lambda: ["again", slot, pick((1, 1, 2, 5)), self.options()],
             lambda: pick(
@@ -41,6 +53,8 @@ class ScriptWriter:
             lambda: ["timeout", slot, pick(ACTORS), self.delay(), self.steps(depth - 1), self.options()],
             lambda: ["watch", slot, pick(ACTORS), self.keys(), self.steps(depth - 1), self.options()],
             lambda: ["send", pick(ACTORS), self.steps(depth - 1)],
+            lambda: ["plan", slot, None, self.steps(depth - 1), self.plan()],
+            lambda: ["plan", slot, pick((None, None, *ACTORS)), self.steps(depth - 1), self.plan()],
         )
         name, *arguments = pick(nesting if self.chance((0, 20, 70)[depth]) else plain)()
         return [name + "!" * self.chance(15), *arguments]
@@ -61,12 +75,14 @@ class ScriptWriter:
             "bid_fp": (40, (0, ONE // 3, 10 * ONE, 100 * ONE, 1_000 * ONE + 7)),
             "max_fee_per_cycle": (25, (20, 100, 130, 500, 3_000)),
             "max_priority_fee_per_cycle": (35, (0, 5, 10, 60, 2_000)),
+            "cell_limit": (12, (40, 300, 600, 601)),
+            "retry_after": (10, (0, 1, 2, 2, 3, 5)),
         }
 
     def options(self):
         return self.some_of(
             self.terms(),
-            fee_payer=(14, ("sender", "sender", "sender", "sender", USERS[0])),
+            fee_payer=(16, ("sender", "sender", "sender", "sender", USERS[0], PATRON)),
             expires_at=(15, (0, 1, 2, 3, 4, 8, 9)),
             bid_agent=(15, ACTORS),
             retries=(22, (1, 1, 2, 3)),
@@ -78,6 +94,61 @@ class ScriptWriter:
             self.terms(), due_height=(35, (0, 1, 1, 2, 4)), payload=(20, ([], [["fail", 2]]))
         )
         return dict(self.random.sample(list(changes.items()), min(2, len(changes)))) or {"payload": []}
+
+    def span_ms(self):
+        """Often a whole number of blocks, or a millisecond to either side of one."""
+        blocks = self.pick((0.4, 1, 1, 1.5, 2, 2, 3, 7))
+        return int(blocks * self.block_time_ms) + self.pick((-1, 0, 0, 1))
+
+    def timing(self, by_clock):
+        """The odds and values of each option of a plan. A plan that is drawn from them may be refused."""
+        of_a_repeat = {
+            "times": (35, (0, 1, 2, 2, 3, 3, 5, 8)),
+            "missed": (40, ("latest", "all", "all")),
+            "max_failures": (30, (1, 2, 2, 3)),
+        }
+        if not by_clock:
+            every = {"every": (100, (0, 1, 1, 1, 2, 2, 2, 3, 3, 5, 12, 1_500))}
+            return every | of_a_repeat, {
+                "height": (40, (self.delay(),)),
+                "grace": (40, (0, 0, 1, 2, 3, 8, 9)),
+            }
+        repeat = (
+            {"cron": (100, CRON_EXPRESSIONS)} if self.chance(30) else {"every_ms": (100, (self.span_ms(),))}
+        )
+        first = (-5, 0, *[self.span_ms()] * 10)
+        return repeat | of_a_repeat, {"at_ms": (40, first), "grace_ms": (40, (0, *[self.span_ms()] * 4))}
+
+    def plan(self, booked=None):
+        booked = self.chance(20) if booked is None else booked
+        by_clock = self.chance(2 if booked else 50)
+        repeat, slot = self.timing(by_clock)
+        plan = self.some_of(slot)
+        if self.chance(50 if booked else 75):
+            plan |= self.some_of(repeat)
+        elif self.chance(97):
+            plan |= {"at_ms": self.span_ms()} if by_clock else {"height": self.delay()}
+        if booked:
+            plan |= {"booked": True} | self.some_of({}, max_premium=(15, (10**6, 5 * 10**6, 10**8)))
+        if self.chance(2):
+            plan |= self.plan_changes(moved="height")
+        options = {name: value for name, value in self.options().items() if self.chance(70)}
+        return {
+            name: value for name, value in options.items() if name != "expires_at" or self.chance(5)
+        } | plan
+
+    def plan_changes(self, moved="due_height"):
+        repeat, slot = self.timing(by_clock=self.chance(40))
+        choices = repeat | slot | {"retries": (0, (0, 1, 3))}
+        names = self.random.sample(list(choices), self.pick((1, 1, 1, 2)))
+        return {moved if name == "height" else name: self.pick(choices[name][1]) for name in names}
+
+    def grant(self):
+        """A run's worst case is some millions of units."""
+        limit = self.pick((0, 2 * 10**6, 4 * 10**6, 10**7, 10**7, 2 * 10**7, 5 * 10**7, 5 * 10**7, 10**9))
+        return {"limit": limit} | self.some_of(
+            {}, per_blocks=(50, (0, 1, 2, 3, 3, 5, 10)), expires_at=(25, (-1, 0, 1, 3, 6, 12))
+        )
 
     def some_of(self, terms, **more):
         return {

@@ -7,8 +7,10 @@ import json
 from collections import namedtuple
 from zlib import crc32
 
-Frame = namedtuple("Frame", "height sender trigger refusal")
+Frame = namedtuple("Frame", "height time_ms sender trigger refusal")
 SLOTS = 4
+TERMS_READ = ("status", "kind", "retry_count", "pause_cause", "paused_until")
+PLAN_READ = ("slot", "previous_slot", "runs", "failures")
 
 
 class Raised(Exception):
@@ -23,12 +25,14 @@ def encode(steps):
     return json.dumps(steps, separators=(",", ":")).encode()
 
 
-def resolve(options, height, sender):
-    """A script's options hold heights as offsets, addresses as numbers and payloads as steps."""
+def resolve(options, height, time_ms, sender):
+    """A script's options hold heights and times as offsets, addresses as numbers and payloads as steps."""
     resolved = dict(options)
     for name, value in options.items():
-        if name in ("expires_at", "due_height"):
+        if name in ("expires_at", "due_height", "height"):
             resolved[name] = max(0, height + value)
+        elif name == "at_ms":
+            resolved[name] = time_ms + value
         elif name in ("fee_payer", "bid_agent"):
             resolved[name] = sender if value == "sender" else address(value)
         elif name == "payload":
@@ -45,6 +49,8 @@ def run(handler, payload, host, frame):
         host.emit_event(
             "trigger", b"%d %d %d %a" % (trigger.due_height, trigger.fire_seq, trigger.deliver_seq, matched)
         )
+        if trigger.slot is not None:
+            host.emit_event("slot", b"%a %a %a" % (trigger.kind, trigger.slot, trigger.previous_slot))
     script = Script(host, frame, json.loads(payload))
     for name, *arguments in script.steps:
         try:
@@ -123,11 +129,50 @@ class Script:
     def extend(self, slot, blocks):
         self.host.extend_timer(self._timer(slot), self.frame.height + blocks)
 
+    def plan(self, slot, target, steps, options):
+        options = self._resolve(options)
+        target, height = target and address(target), options.pop("height", None)
+        self._keep(slot, self.host.set_timer("run", encode(steps), target, height, **options))
+
+    def pause(self, slot):
+        self._tell("paused", self.host.pause_timer(self._timer(slot)))
+
+    def resume(self, slot):
+        self._tell("resumed", self.host.resume_timer(self._timer(slot)))
+
+    def look(self, slot):
+        terms = dict(self.host.timer(self._timer(slot)) or ())
+        names = TERMS_READ + PLAN_READ * ("missed" in terms and terms["missed"] is not None)
+        self._tell("timer", terms and [terms[name] for name in names])
+
+    def preview(self, slot, count):
+        timer_id = self._timer(slot)
+        # The price of a cron timer's preview depends on how the engine searches, so the audit reads those.
+        if not dict(self.host.timer(timer_id) or ()).get("cron"):
+            self._tell("next runs", self.host.next_runs(timer_id, count))
+
+    def quote(self, delay, gas_limit):
+        quote = dict(self.host.quote(max(0, self.frame.height + delay), gas_limit, None))
+        self._tell("quote", [quote[name] for name in ("room", "premium", "deposit", "first_with_room")])
+
+    def sponsor(self, owner, terms):
+        self.host.sponsor(address(owner), **self._resolve(terms))
+
+    def revoke(self, owner):
+        self._tell("revoked", self.host.revoke_sponsor(address(owner)))
+
+    def allowance(self, sponsor):
+        terms = dict(self.host.allowance(address(sponsor), None) or ())
+        self._tell("allowance", [value for _, value in sorted(terms.items())])
+
     def unschedule(self, name):
         self.host.remove_schedule(name)
 
+    def _tell(self, label, answer):
+        self.host.emit_event(label, b"%a" % (answer,))
+
     def _resolve(self, options):
-        return resolve(options, self.frame.height, self.frame.sender)
+        return resolve(options, self.frame.height, self.frame.time_ms, self.frame.sender)
 
     def _keep(self, slot, timer_id):
         self.host.set_state(b"id%d" % slot, timer_id)

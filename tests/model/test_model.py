@@ -10,17 +10,22 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 
 from blocktimer.primitives.events import EVENT_NAMES
 from blocktimer.timers.report import Verdict
+from tests.model.parameters import ACTORS, CHOICES, USERS
 from tests.model.runs import compare, opened_pair, operations, shrunk
+from tests.model.scripts import address
 from tests.model.workload import KINDS
-from tests.support import EVENTS_OF_PROTOCOL_2
 
 seeds = st.integers(0, 2**32)
 
 
 def test_seeded_runs_agree_and_reach_every_event_and_verdict():
-    seen = sum((compare(seed, operations(seed, 300)) for seed in range(50)), Counter())
-    wanted = {*EVENT_NAMES, *Verdict.__members__} - {"ActorDeployed", "BOOKED", *EVENTS_OF_PROTOCOL_2}
-    wanted |= {"late under fifo", "late under aging", "late under auction", "skipped blocks"}
+    seen = sum((compare(seed, operations(seed, 300)) for seed in range(40)), Counter())
+    wanted = {*EVENT_NAMES, *Verdict.__members__} - {"ActorDeployed"}
+    under_each_policy = ("late", "TimerBooked", "TimerSkipped", "TimerResumed")
+    wanted |= {f"{outcome} under {policy}" for outcome in under_each_policy for policy in CHOICES["policy"]}
+    wanted |= {"paused: owner", "paused: unfunded", "paused: failures", "sponsored fires", "skipped blocks"}
+    wanted |= {"ERR_HEIGHT_FULL", "ERR_PREMIUM_TOO_HIGH"}
+    wanted |= {"a poor signer: booked", "a poor signer: ERR_INSUFFICIENT_FUNDS"}
     assert wanted - seen.keys() == set()
 
 
@@ -44,6 +49,18 @@ def test_an_auction_agrees_when_crowded_blocks_are_undone_and_quiet_ones_follow(
     for seed in range(200, 230):
         planned = [(kind, 100 * seed + n) for n, kind in enumerate(kinds)]
         assert compare(seed, planned, **params)["TimerScheduled"] > 0
+
+
+@pytest.mark.parametrize("policy", CHOICES["policy"])
+def test_both_sides_pause_a_repeat_whose_every_run_is_dropped(policy):
+    with opened_pair(300, durable=False, policy=policy) as pair:
+        beat_ms = pair.world.block_time_ms
+        between_blocks = {"at_ms": pair.world.time_ms + beat_ms + 1, "every_ms": beat_ms, "grace_ms": 0}
+        timer = {"target": address(ACTORS[0]), "handler": "run", "payload": b"[]", **between_blocks}
+        pair.send("set_timer", address(USERS[0]), timer)
+        for seed in range(20):
+            pair.operate("skip", seed)
+        assert (pair.seen["TimerSkipped"], pair.seen["paused: starved"]) == (256, 1)
 
 
 class BothSides(RuleBasedStateMachine):

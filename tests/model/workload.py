@@ -2,28 +2,35 @@
 
 import json
 
-from tests.model.parameters import ACTORS, CHOICES, GOVERNOR, NOBODY, SCHEDULE_NAMES, USERS
+from tests.model.naive import bookings
+from tests.model.parameters import ACTORS, CHOICES, GOVERNOR, NOBODY, PATRON, PAUPER, SCHEDULE_NAMES, USERS
 from tests.model.script_writer import ScriptWriter
 from tests.model.scripts import SLOTS, address, encode, resolve
 
 KINDS = {
     "call": 22, "crowd": 5, "set_timeout": 12, "set_state_watch": 4, "write": 8, "update": 4, "rebid": 4,
     "extend": 2, "cancel": 3, "fund": 3, "heavy": 1, "configure": 3, "switch": 2, "cron": 3,
-    "step": 6, "advance": 7, "skip": 0.4, "rollback": 1, "snapshot": 1, "revert": 1, "reopen": 1,
+    "set_timer": 7, "book": 4, "replan": 4, "pause": 3, "resume": 4, "sponsor": 3, "sponsored": 5,
+    "scrape": 1, "step": 9, "advance": 9, "skip": 0.4, "warp": 1, "rollback": 1, "snapshot": 1, "revert": 1,
+    "reopen": 1,
 }  # fmt: skip
 
 
 class Workload(ScriptWriter):
-    """Each kind of transaction is a method that returns (a method of `Chain`, the sender, the arguments)."""
+    """Each kind of transaction is a method that returns (a method of `Chain`, the sender, the arguments).
+
+    `scrape` yields several, each once the one before it is sent.
+    """
 
     def __init__(self, random, world):
-        super().__init__(random)
+        super().__init__(random, world.block_time_ms)
         self.world = world
         self.height = world.height + (not world.is_open)
+        self.time_ms = world.time_ms + (0 if world.is_open else world.block_time_ms + world.warp_ms)
 
-    def call(self, steps=None):
+    def call(self, steps=None, actor=None):
         payload = encode(steps or self.steps(2))
-        return "call", self.user(), {"actor": self.actor(), "handler": "run", "payload": payload}
+        return "call", self.user(), {"actor": actor or self.actor(), "handler": "run", "payload": payload}
 
     def crowd(self):
         delay = self.pick((1, 2, 3))
@@ -46,12 +53,76 @@ class Workload(ScriptWriter):
 
     def request(self, method, **when):
         sender, target = self.user(), self.actor() if self.chance(97) else address(NOBODY)
-        options = resolve(self.options(), self.height, sender)
+        options = self.resolve(self.options(), sender)
         return method, sender, {"target": target, "payload": encode(self.short_steps(750)), **when, **options}
 
     def update(self):
         timer_id, sender = self.some_timer()
-        return "update_timer", sender, {"timer_id": timer_id, **resolve(self.changes(), self.height, sender)}
+        return "update_timer", sender, {"timer_id": timer_id, **self.resolve(self.changes(), sender)}
+
+    def set_timer(self, plan=None, sender=None):
+        sender = sender or self.user()
+        arguments = {"target": self.actor(), "handler": "run", "payload": encode(self.short_steps(450))}
+        return "set_timer", sender, arguments | self.resolve(plan or self.plan(), sender)
+
+    def book(self):
+        plan = self.plan(booked=True)
+        return (
+            self.set_timer(plan) if self.chance(50) else self.call([["plan", 0, None, self.steps(1), plan]])
+        )
+
+    def scrape(self):
+        """A booking by a signer whose balance is about its price, with or without the transaction's fee."""
+        world, pauper, height = self.world, address(PAUPER), self.height + 2
+        terms = {"height": height, "booked": True, "gas_limit": 7_000, "cell_limit": 300}
+        yield self.fund()  # It opens the block, whose prices are then known.
+        if bookings.room_at(world, height) >= 7_000:
+            price = sum(bookings.prices(world, height, 7_000, 300))
+            fee = 5_200 * world.cycle_basefee + len(b"[]") * world.cell_basefee
+            wanted = max(fee, price + self.pick((-1, 0, fee - 1, fee, fee)))
+            yield "transfer", self.user(), {"to": pauper, "amount": max(1, wanted - world.balance(pauper))}
+            yield "set_timer", pauper, {"target": self.actor(), "handler": "run", "payload": b"[]", **terms}
+
+    def replan(self):
+        timer_id, sender = self.owned_timer(lambda timer: timer.plan or self.chance(20))
+        return "update_timer", sender, {"timer_id": timer_id, **self.resolve(self.plan_changes(), sender)}
+
+    def pause(self):
+        if self.chance(30):
+            return self.call([["pause", self.random.randrange(SLOTS)]])
+        timer_id, sender = self.owned_timer(lambda _: True)
+        return "pause_timer", sender, {"timer_id": timer_id}
+
+    def resume(self):
+        if self.chance(25):
+            return self.call([["resume", slot] for slot in range(SLOTS)])
+        timer_id, sender = self.owned_timer(lambda timer: timer.place == "paused", others=100)
+        return "resume_timer", sender, {"timer_id": timer_id}
+
+    def sponsor(self):
+        sponsor, owner = address(self.pick((PATRON, PATRON, *USERS[:2]))), address(self.pick(ACTORS + USERS))
+        given = [pair for pair in self.world.allowances if pair[0][0] not in ACTORS]
+        if given and self.chance(40):
+            sponsor, owner = self.pick(given)
+        if self.chance(15):
+            return "revoke_sponsor", sponsor, {"owner": owner}
+        return "sponsor", sponsor, {"owner": owner, **self.resolve(self.grant(), sponsor)}
+
+    def sponsored(self):
+        """Timers of any kind on an allowance. An actor sets several, so that some share a block."""
+        if not self.world.allowances:
+            return self.sponsor()
+        sponsor, owner = self.pick(list(self.world.allowances))
+        paid = {"fee_payer": sponsor[0]}
+        if owner[0] in USERS:
+            return self.set_timer(self.plan() | paid, owner)
+        steps = (
+            ["plan", 0, None, self.steps(1), self.plan() | paid],
+            ["plan", 1, None, [], {"every": self.pick((1, 2)), "gas_limit": 9_000} | paid],
+            ["own", 2, self.pick((1, 2)), self.steps(1), self.options() | paid],
+            ["watch", 3, owner[0], self.keys(), [], paid],
+        )
+        return self.call(self.random.sample(steps, 2), owner)
 
     def rebid(self):
         """Change the bid of a timer that is already waiting, or else add one that is likely to wait."""
@@ -114,6 +185,19 @@ class Workload(ScriptWriter):
             return bytes(32), self.user()
         timer = self.pick(timers)
         return timer.id, timer.fee_payer if timer.fee_payer[0] in USERS and self.chance(92) else self.user()
+
+    def owned_timer(self, suits, others=5):
+        """Mostly a user's timer that suits, and its owner. `others` is the odds of taking in an actor's."""
+        timers = [
+            t for t in self.world.timers.values() if suits(t) and (t.owner[0] in USERS or self.chance(others))
+        ]
+        if not timers or self.chance(4):
+            return self.some_timer()
+        timer = self.pick(timers)
+        return timer.id, timer.owner if timer.owner[0] in USERS and self.chance(90) else self.user()
+
+    def resolve(self, options, sender):
+        return resolve(options, self.height, self.time_ms, sender)
 
     def actor(self):
         return address(self.pick(ACTORS))

@@ -11,8 +11,9 @@ from tests.model.naive.world import BASE_CYCLES, CRON, FEE_RECIPIENT, Failed, Me
 def open_block(world):
     if world.is_open:
         return
-    world.height, world.is_open, world.carried, world.events = world.height + 1, True, False, []
+    world.height, world.is_open, world.in_timer_phase, world.events = world.height + 1, True, False, []
     world.cycles = world.cells = world.lane_cycles = world.tips = 0
+    world.time_ms += world.block_time_ms + world.warp_ms
     world.tip_rates = []
     first_counted = world.height - world.params.fairness_window_blocks
     world.fires = [fire for fire in world.fires if fire[0] >= first_counted]
@@ -34,7 +35,7 @@ def seal_block(world):
     world.cell_basefee = moved(world, world.cell_basefee, world.cells, 4_000_000, 96, 96)
     world.lane_basefee = moved(world, world.lane_basefee, world.lane_cycles, params.lane_cycles // 2, 1, 8)
     world.last_cycles, world.last_median_tip = world.cycles, lower_median(world.tip_rates)
-    world.is_open = False
+    world.is_open, world.warp_ms = False, 0
     return manifest
 
 
@@ -113,7 +114,7 @@ def deliver_messages(world):
                 run_handler(world, target, "handle_message", payload, sender, meter)
         except Failed as failure:
             ending = {"name": "MessageFailed", "code": failure.codes}
-        fee = world.account_for(meter, world.cycle_basefee)
+        fee = world.account_for(meter, world.cycle_basefee, world.cell_basefee)
         world.credit(sender, precharge - fee)
         world.emit(**ending, **parties, fee=fee, cycles_used=meter.cycles)
         world.events.insert(position, world.events.pop())

@@ -1,8 +1,8 @@
 """What a script can ask of the model, and what each request costs."""
 
 from tests.model import scripts
-from tests.model.naive import requests, watches
-from tests.model.naive.world import Failed, Refused, refuse_if
+from tests.model.naive import allowances, bookings, requests, views, watches
+from tests.model.naive.world import INVALID, QUOTA, UNAUTHORIZED, Failed, Refused, refuse_if
 
 
 def run_handler(world, actor, handler, payload, sender, meter, *, trigger=None, signer=None, read_only=False):
@@ -10,7 +10,9 @@ def run_handler(world, actor, handler, payload, sender, meter, *, trigger=None, 
     refuse_if((actor not in world.actors, "ERR_TARGET_NOT_FOUND"))
     host = Host(world, actor, meter, signer, trigger and trigger.timer_id, read_only)
     try:
-        output = scripts.run(handler, payload, host, scripts.Frame(world.height, sender, trigger, Refused))
+        output = scripts.run(
+            handler, payload, host, scripts.Frame(world.height, world.time_ms, sender, trigger, Refused)
+        )
     except scripts.Raised:
         raise Failed("ERR_HANDLER_RAISED") from None
     meter.charge(0, len(output))
@@ -68,10 +70,10 @@ class Host:
 
     def send_message(self, target, payload):
         world = self.world
-        refuse_if((len(payload) > world.params.max_payload_bytes, requests.INVALID))
+        refuse_if((len(payload) > world.params.max_payload_bytes, INVALID))
         self.meter.charge(80, len(payload))
         waiting = [message for message in world.messages if message[1] == self.actor]
-        refuse_if((len(waiting) >= world.params.max_messages_per_actor, requests.QUOTA))
+        refuse_if((len(waiting) >= world.params.max_messages_per_actor, QUOTA))
         world.messages.append((world.height, self.actor, target, payload))
 
     def schedule_timer(self, due, payload, **options):
@@ -92,7 +94,7 @@ class Host:
 
     def update_timer(self, timer_id, **changes):
         charge_for_request(self.world, self.meter, changes.get("payload", b""))
-        requests.update(self.world, self.actor, timer_id, changes)
+        requests.update(self.world, self.meter, self.actor, timer_id, changes)
 
     def extend_timer(self, timer_id, expires_at):
         charge_for_request(self.world, self.meter)
@@ -102,9 +104,46 @@ class Host:
         charge_for_request(self.world, self.meter)
         return requests.cancel(self.world, self.actor, timer_id)
 
+    def set_timer(self, handler, payload, target, height, **options):
+        charge_for_request(self.world, self.meter, payload)
+        options |= {} if height is None else {"height": height}
+        target = target or self.actor
+        return requests.set_timer(self.world, self.meter, self.actor, target, payload, options, **self.origin)
+
+    def pause_timer(self, timer_id):
+        charge_for_request(self.world, self.meter)
+        return requests.pause(self.world, self.actor, timer_id)
+
+    def resume_timer(self, timer_id):
+        charge_for_request(self.world, self.meter)
+        return requests.resume(self.world, self.meter, self.actor, timer_id)
+
+    def timer(self, timer_id):
+        charge_for_request(self.world, self.meter)
+        timer = self.world.timers.get(timer_id)
+        return timer and views.describe(self.world, timer)
+
+    def next_runs(self, timer_id, count):
+        charge_for_request(self.world, self.meter)
+        return views.next_runs(self.world, self.meter, requests.find(self.world, timer_id), count)
+
+    def quote(self, height, gas_limit, _):
+        charge_for_request(self.world, self.meter)
+        return bookings.quote(self.world, self.meter, height, gas_limit)
+
+    def sponsor(self, owner, **terms):
+        allowances.grant(self.world, self.meter, self.actor, owner, **terms)
+
+    def revoke_sponsor(self, owner):
+        return allowances.revoke(self.world, self.meter, self.actor, owner)
+
+    def allowance(self, sponsor, owner):
+        charge_for_request(self.world, self.meter)
+        return allowances.describe(self.world, sponsor, owner or self.actor)
+
     def remove_schedule(self, name):
         self.meter.charge(200)
-        refuse_if((f"0x{self.actor.hex()}" != self.world.params.security_address, requests.UNAUTHORIZED))
+        refuse_if((f"0x{self.actor.hex()}" != self.world.params.security_address, UNAUTHORIZED))
         remove_schedule(self.world, name)
 
 

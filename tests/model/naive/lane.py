@@ -3,28 +3,39 @@
 from collections import Counter
 from types import SimpleNamespace
 
-from tests.model.naive import auction, lists, watches
-from tests.model.naive.host import run_handler
-from tests.model.naive.world import BASE_CYCLES, ONE, Failed, Meter
+from tests.model.naive import allowances, auction, bookings, fires, lists, repeats, slots, watches
+from tests.model.naive.world import ONE
 
 
 class Lane:
     def __init__(self, world):
         self.world, self.params = world, world.params
-        self.basefee = world.lane_basefee if self.params.policy == "auction" else world.cycle_basefee
         self.removals_left = self.params.gc_cycles_per_block // self.params.gc_cost_per_removal
         self.cycles_left = self.params.lane_cycles
         self.manifest, self.dispatched = [], []
 
     def run(self):
         """Returns the manifest."""
+        self.world.in_timer_phase = True
         watches.process_hits(self.world)
+        repeats.take_in_clock_slots(self.world)
+        booked = self.dispatch_booked()
         self.fill_window(*self.ranking())
         lists.carry_forward(self.world)
-        for fire in self.dispatched:
-            self.deliver(fire)
+        for fire in booked + self.dispatched:
+            fires.deliver(self.world, fire)
         self.collect()
-        return self.manifest
+        return [fire.id for fire in booked] + self.manifest
+
+    def dispatch_booked(self):
+        booked = bookings.booked_at(self.world, self.world.height)
+        return [self.dispatch(t, limit=t.gas_limit, bid=0, booked=True, **vars(t.booking)) for t in booked]
+
+    def dispatch(self, timer, **terms):
+        world = self.world
+        lists.dequeue(world, timer)
+        timer.place, world.deliveries = "dispatched", world.deliveries + 1
+        return SimpleNamespace(id=timer.id, deliver_seq=world.deliveries - 1, **terms)
 
     def ranking(self):
         """The ids in the policy's order, and the tip that each pays per 2^96 cycles."""
@@ -45,7 +56,8 @@ class Lane:
         size = -(-params.gc_cycles_per_block // params.gc_cost_per_removal) - (
             -params.lane_cycles // world.fire_cap
         )
-        funds_at_start, served, passed_over = dict(world.balances), Counter(), 0
+        funds_at_start = {id: allowances.funds_for(world, world.timers[id]) for id in ids}
+        served, passed_over = Counter(), 0
         for timer in [world.timers[timer_id] for timer_id in ids]:
             if len(self.manifest) == size:
                 break
@@ -56,89 +68,68 @@ class Lane:
                     break
                 continue
             self.manifest.append(timer.id)
-            served[quota] += self.admit(timer, bids[timer.id], funds_at_start.get(timer.fee_payer, 0))
+            served[quota] += self.admit(timer, bids[timer.id], funds_at_start[timer.id])
 
     def admit(self, timer, bid, funds_at_start):
         world, params = self.world, self.params
-        limit = min(timer.gas_limit, world.fire_cap)
-        cost = (
-            limit * self.basefee + limit * max(bid, 0) // ONE + params.max_cells_per_fire * world.cell_basefee
-        )
-        funds = world.balance(timer.fee_payer)
+        limit, cell_limit = min(timer.gas_limit, world.fire_cap), world.cell_limit_of(timer)
+        cost = limit * world.fire_basefee + limit * max(bid, 0) // ONE + cell_limit * world.cell_basefee
+        funds = allowances.funds_for(world, timer)
         over_quota = params.policy == "aging" and len(self.dispatched) >= params.max_fires_per_block
-        if world.height > timer.expires_at:
-            self.remove(timer, "TimerExpired", expires_at=timer.expires_at)
+        if repeats.is_too_late(world, timer) and not repeats.can_run_a_later_slot(world, timer):
+            self.drop_late(timer)
         elif funds_at_start < cost:
-            self.remove(timer, "TimerCancelledInsufficientFunds", fee_payer=timer.fee_payer, required=cost)
+            self.drop_unfunded(timer, required=cost, available=funds_at_start)
         elif funds >= cost and not over_quota and bid >= 0 and limit <= self.cycles_left:
-            world.credit(timer.fee_payer, -cost)
             self.cycles_left -= limit
-            lists.dequeue(world, timer)
-            timer.place = "dispatched"
-            fire = SimpleNamespace(id=timer.id, payer=timer.fee_payer, limit=limit, bid=bid, precharge=cost)
-            fire.deliver_seq, world.deliveries = world.deliveries, world.deliveries + 1
-            self.dispatched.append(fire)
+            paid = {"source": allowances.take(world, timer, cost), "precharge": cost}
+            prices = {"basefees": (world.fire_basefee, world.cell_basefee), "bid": bid, "booked": False}
+            self.dispatched.append(self.dispatch(timer, limit=limit, cell_limit=cell_limit, **paid, **prices))
         return timer.place == "dispatched"
 
-    def remove(self, timer, event, **fields):
-        if self.removals_left:
-            self.removals_left -= 1
-            lists.end(self.world, timer, event, **fields)
+    def may_remove(self):
+        """Takes one removal from the budget, if one is left."""
+        if not self.removals_left:
+            return False
+        self.removals_left -= 1
+        return True
 
-    def deliver(self, fire):
-        world = self.world
-        if (timer := world.timers.get(fire.id)) is None:
-            world.credit(fire.payer, fire.precharge)
+    def drop_late(self, timer):
+        if not self.may_remove():
             return
-        seen = {"due_height": timer.due, "fire_seq": timer.fire_seq, "deliver_seq": fire.deliver_seq}
-        trigger = SimpleNamespace(timer_id=timer.id, matched_keys=timer.matched_keys, **seen)
-        timer.place, timer.due, timer.fire_seq = "running", 0, timer.fire_seq + 1
-        world.emit(
-            "TimerFired", timer, gas_limit=fire.limit, precharge=fire.precharge, fee_payer=fire.payer, **seen
-        )
-        position, codes = len(world.events) - 1, ""
-        meter = Meter(fire.limit, self.params.max_cells_per_fire, BASE_CYCLES)
-        try:
-            with world.all_or_nothing():
-                run_handler(
-                    world, timer.target, "handle_timer", timer.payload, timer.owner, meter, trigger=trigger
-                )
-        except Failed as failure:
-            codes = failure.codes
-        tip = meter.cycles * fire.bid // ONE
-        fee = world.account_for(meter, self.basefee, tip)
-        world.credit(fire.payer, fire.precharge - fee)
-        world.lane_cycles += meter.cycles
-        world.tip_rates.append(fire.bid // ONE)
-        world.fires.append((world.height, timer.owner))
-        final = not timer.watch_keys and not (codes and timer.retries)
-        used = {"cycles_used": meter.cycles, "cells_used": meter.cells, "fee": fee, "tip": tip}
-        world.events[position] |= {"ok": not codes, "code": codes, "final": final, **used}
-        if fire.id in world.timers:
-            self.after_fire(world.timers[fire.id], failed=bool(codes))
-
-    def after_fire(self, timer, failed):
-        if failed and timer.retry_count < timer.retries:
-            timer.retry_count += 1
-            lists.enqueue(self.world, timer, self.world.height + 1)
-        elif failed and timer.retries:
-            self.dead_letter(timer, "retries")
+        if repeats.outlives_a_drop(timer):
+            repeats.drop_run(self.world, timer, repeats.announce_skip(self.world, timer))
         else:
-            self.finish_fire(timer)
+            lists.end(self.world, timer, "TimerExpired", expires_at=repeats.last_start(timer))
 
-    def dead_letter(self, timer, cause):
-        fields = {"cause": cause, "retry_count": timer.retry_count, "final": not timer.watch_keys}
-        self.world.emit("TimerDeadLettered", timer, **fields)
-        self.finish_fire(timer)
-
-    def finish_fire(self, timer):
-        (watches.rest if timer.watch_keys else lists.end)(self.world, timer)
+    def drop_unfunded(self, timer, **shortfall):
+        if not self.may_remove():
+            return
+        if timer.repeats:
+            repeats.pause(self.world, timer, "unfunded", **shortfall)
+        else:
+            lists.end(
+                self.world, timer, "TimerCancelledInsufficientFunds", fee_payer=timer.fee_payer, **shortfall
+            )
 
     def collect(self):
         world = self.world
         for timer in lists.dead_letters(world, world.height)[: self.removals_left]:
             self.removals_left -= 1
-            self.dead_letter(timer, "carry_forward")
-        expired = [t for t in world.timers.values() if t.watch_keys and t.expires_at < world.height]
-        for timer in sorted(expired, key=lambda t: (t.expires_at, t.age_rank)):
-            self.remove(timer, "TimerExpired", expires_at=timer.expires_at)
+            self.dead_letter(timer)
+        expired = [t for t in world.timers.values() if t.deadline is not None and t.deadline < world.height]
+        for timer in sorted(expired, key=lambda t: (t.deadline, t.age_rank)):
+            if self.may_remove():
+                lists.end(world, timer, "TimerExpired", expires_at=timer.deadline)
+
+    def dead_letter(self, timer):
+        world, final = self.world, not (timer.watch_keys or repeats.outlives_a_drop(timer))
+        world.emit(
+            "TimerDeadLettered", timer, cause="carry_forward", retry_count=timer.retry_count, final=final
+        )
+        if final:
+            lists.end(world, timer)
+        elif timer.watch_keys:
+            watches.rest(world, timer)
+        else:
+            repeats.drop_run(world, timer, slots.following(timer.plan, repeats.slot_to_serve(world, timer)))

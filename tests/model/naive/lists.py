@@ -6,7 +6,7 @@ from tests.model.naive.world import ONE
 def enqueue(world, timer, due):
     dequeue(world, timer)
     timer.due, timer.order, timer.place, timer.ranked_bid = due, world.tick(), "listed", 0
-    timer.behind_carried = due == world.height or (world.carried and due == world.height + 1)
+    timer.behind_carried = due == world.height or (world.in_timer_phase and due == world.height + 1)
     timer.taken_in = world.params.policy == "auction"
     if world.params.policy == "fifo":
         world.buckets.setdefault(due, []).append(timer.id)
@@ -17,6 +17,11 @@ def dequeue(world, timer):
         if timer.id in bucket:
             bucket.remove(timer.id)
     world.globalbox = [entry for entry in world.globalbox if entry[1] != timer.id]
+
+
+def set_aside(world, timer, place):
+    dequeue(world, timer)
+    timer.place, timer.due = place, 0
 
 
 def end(world, timer, event=None, **fields):
@@ -42,11 +47,8 @@ def take_in(world):
 
 
 def carry_forward(world):
-    world.carried = True
     if waiting := world.buckets.pop(world.height, None):
-        there = world.buckets.get(world.height + 1, [])
-        appending = world.params.carry_order == "append"
-        world.buckets[world.height + 1] = there + waiting if appending else waiting + there
+        join(world, waiting, world.height + 1)
 
 
 def switch_policy(world):
@@ -60,10 +62,14 @@ def rebuild_buckets(world):
     world.buckets, backlog = {}, []
     for timer in oldest_first(world):
         (backlog if timer.due < world.height else world.buckets.setdefault(timer.due, [])).append(timer.id)
-    there = world.buckets.get(world.height, [])
+    join(world, backlog, world.height)
+
+
+def join(world, backlog, height):
+    there = world.buckets.get(height, [])
     ahead = [timer_id for timer_id in there if not world.timers[timer_id].behind_carried]
     ahead = ahead if world.params.carry_order == "append" else []
-    world.buckets[world.height] = ahead + backlog + there[len(ahead) :]
+    world.buckets[height] = ahead + backlog + there[len(ahead) :]
 
 
 def dead_letters(world, last_block):

@@ -1,24 +1,26 @@
-"""Transactions, under the names that `Chain` gives them. Senders can always afford the fee."""
+"""Transactions, under the names that `Chain` gives them. A sender starts with enough for the fee."""
 
-from tests.model.naive import host, requests
+from tests.model.naive import allowances, host, requests
 from tests.model.naive.blocks import open_block
-from tests.model.naive.requests import INVALID
-from tests.model.naive.world import BASE_CYCLES, Failed, Meter, refuse_if
+from tests.model.naive.world import BASE_CYCLES, INVALID, Failed, Meter, refuse_if
 
 FREE_BYTES = 1_024
 
 
 def send(world, method, sender, arguments):
-    """Returns the failure's codes, or "" on success. Only a call can fail after it has changed something."""
+    """Returns the failure's codes, or "" on success."""
     open_block(world)
     meter, codes = Meter(world.params.tx_cycles, world.params.tx_cells, BASE_CYCLES), ""
     try:
-        getattr(Actions(world, sender, meter), method.replace(".", "_"))(**arguments)
+        with world.all_or_nothing():
+            getattr(Actions(world, sender, meter), method.replace(".", "_"))(**arguments)
+            fee = meter.cycles * world.cycle_basefee + meter.cells * world.cell_basefee
+            refuse_if((world.balance(sender) < fee, "ERR_INSUFFICIENT_FUNDS"))
     except Failed as failure:
         codes = failure.codes
         if method == "call":  # No other transaction of the workload is large enough to pay for its bulk.
             meter.cells = max(meter.cells, 1 + sum(map(len, arguments.values())) - FREE_BYTES)
-    world.credit(sender, -world.account_for(meter, world.cycle_basefee))
+    world.credit(sender, -world.account_for(meter, world.cycle_basefee, world.cell_basefee))
     return codes
 
 
@@ -29,8 +31,7 @@ class Actions:
     def call(self, actor, handler, payload):
         refuse_if((len(payload) > self.world.params.max_payload_bytes, INVALID))
         self.meter.charge(0, len(payload))
-        with self.world.all_or_nothing():
-            host.run_handler(self.world, actor, handler, payload, self.sender, self.meter, signer=self.sender)
+        host.run_handler(self.world, actor, handler, payload, self.sender, self.meter, signer=self.sender)
 
     def transfer(self, to, amount):
         self.world.credit(self.sender, -amount)
@@ -47,9 +48,27 @@ class Actions:
             self.world, self.sender, target, 0, payload, options, keys=watch_keys, signer=self.sender
         )
 
+    def set_timer(self, target, handler, payload, **options):
+        host.charge_for_request(self.world, self.meter, payload)
+        requests.set_timer(self.world, self.meter, self.sender, target, payload, options, signer=self.sender)
+
+    def pause_timer(self, timer_id):
+        host.charge_for_request(self.world, self.meter)
+        requests.pause(self.world, self.sender, timer_id)
+
+    def resume_timer(self, timer_id):
+        host.charge_for_request(self.world, self.meter)
+        requests.resume(self.world, self.meter, self.sender, timer_id)
+
+    def sponsor(self, owner, **terms):
+        allowances.grant(self.world, self.meter, self.sender, owner, **terms)
+
+    def revoke_sponsor(self, owner):
+        allowances.revoke(self.world, self.meter, self.sender, owner)
+
     def update_timer(self, timer_id, **changes):
         host.charge_for_request(self.world, self.meter, changes.get("payload", b""))
-        requests.update(self.world, self.sender, timer_id, changes)
+        requests.update(self.world, self.meter, self.sender, timer_id, changes)
 
     def extend_timer(self, timer_id, expires_at, by_governance=False):
         host.charge_for_request(self.world, self.meter)

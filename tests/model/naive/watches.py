@@ -29,7 +29,7 @@ def watchers(world, actor, key):
 
 def note_change(world, actor, key):
     if watchers(world, actor, key):
-        place = (world.height + world.carried, actor, key)
+        place = (world.height + world.in_timer_phase, actor, key)
         others = [change for change in world.hits if (change.surfaces_at, change.actor, change.key) != place]
         world.hits = sorted([*others, Change(*place, world.height)])
 
@@ -50,7 +50,7 @@ def take_turn(world, actor, units):
     for change in [change for change in world.hits if change.actor == actor]:
         untold = [found for found in watchers(world, actor, change.key) if found[0] >= change.resume_at]
         for _, timer in untold[:left]:
-            if timer.scheduled_at < change.written_at:
+            if timer.scheduled_at < change.written_at and timer.place != "paused":
                 hit(world, timer, change)
         if len(untold) > left:
             change.resume_at = untold[left][0]

@@ -9,6 +9,9 @@ BASE_CYCLES = 5_000
 ONE = 1 << 96
 FEE_RECIPIENT = (0xFE).to_bytes(20)
 CRON = (0xC0).to_bytes(20)
+DEPOSITS = (0xB0).to_bytes(20)
+GENESIS_TIME_MS = 1_767_225_600_000
+INVALID, QUOTA, UNAUTHORIZED = "ERR_INVALID_PARAM", "ERR_QUOTA_EXCEEDED", "ERR_UNAUTHORIZED"
 
 
 class Failed(Exception):
@@ -25,6 +28,29 @@ class Refused(Failed):
 def refuse_if(*checks):
     if codes := [code for applies, code in checks if applies]:
         raise Refused(*codes)
+
+
+@dataclass
+class Plan:
+    by_clock: bool
+    grace: int
+    slot: int = 0
+    """The oldest that is still to be served. A run keeps it until its retries are over."""
+    every: int | None = None
+    cron: str | None = None
+    times: int | None = None
+    missed: str = "latest"
+    max_failures: int | None = None
+    booked: bool = False
+    max_premium: int | None = None
+    runs: int = 0
+    failures: int = 0
+    dropped: int = 0
+    previous_slot: int | None = None
+
+    @property
+    def repeats(self):
+        return bool(self.every or self.cron)
 
 
 @dataclass
@@ -45,9 +71,14 @@ class Timer:
     client_nonce: int | None
     watch_keys: tuple
     age_rank: int
+    retry_after: int
+    cell_limit: int | None
+    on_allowance: bool
+    plan: Plan | None
     due: int = 0
     place: str = "idle"
-    """idle (a watch with no fire), listed, doomed (awaiting its dead letter), dispatched or running."""
+    """idle (a watch with no fire), listed, doomed (awaiting its dead letter), dispatched, running,
+    in its last run,    on the clock (its time has not come, or it is not taken in yet), booked or paused."""
     order: int = 0
     behind_carried: bool = False
     taken_in: bool = False
@@ -57,10 +88,37 @@ class Timer:
     retry_count: int = 0
     fire_seq: int = 0
     matched_keys: tuple = ()
+    booking: SimpleNamespace | None = None
+    pause_cause: str | None = None
+    paused_until: int | None = None
 
     @property
     def sponsored(self):
         return self.fee_payer != self.owner
+
+    @property
+    def paid_by_signature(self):
+        return self.sponsored and not self.on_allowance
+
+    @property
+    def kind(self):
+        if self.watch_keys:
+            return "STATE_WATCH"
+        return "CLOCK" if self.plan and self.plan.by_clock else "HEIGHT"
+
+    @property
+    def repeats(self):
+        return bool(self.plan and self.plan.repeats)
+
+    @property
+    def has_one_run_left(self):
+        return self.plan.runs + 1 == self.plan.times if self.repeats else not self.watch_keys
+
+    @property
+    def deadline(self):
+        """The height after which it is removed without being due."""
+        heights = [self.expires_at] * bool(self.watch_keys) + [self.paused_until] * (self.place == "paused")
+        return min(heights, default=None)
 
 
 @dataclass
@@ -69,17 +127,21 @@ class World:
     cycle_basefee: int
     cell_basefee: int
     lane_basefee: int
+    block_time_ms: int
+    time_ms: int = GENESIS_TIME_MS
+    warp_ms: int = 0
     height: int = 0
     """The block that is open, or else the last one sealed."""
     is_open: bool = False
-    carried: bool = False
-    """Whether this block's timer phase has moved its leftovers on."""
+    in_timer_phase: bool = False
+    """Or past it."""
     balances: dict = field(default_factory=dict)
     minted: int = 0
     burned: int = 0
     actors: list = field(default_factory=list)
     storage: dict = field(default_factory=dict)
     timers: dict = field(default_factory=dict)
+    allowances: dict = field(default_factory=dict)
     ever_scheduled: dict = field(default_factory=dict)
     ticks: int = 0
     deliveries: int = 0
@@ -110,6 +172,14 @@ class World:
             return min(self.params.max_cycles_per_fire, self.params.auction_max_cycles_per_fire)
         return self.params.max_cycles_per_fire
 
+    @property
+    def fire_basefee(self):
+        return self.lane_basefee if self.params.policy == "auction" else self.cycle_basefee
+
+    def cell_limit_of(self, timer):
+        most = self.params.max_cells_per_fire
+        return most if timer.cell_limit is None else min(most, timer.cell_limit)
+
     def tick(self):
         self.ticks += 1
         return self.ticks
@@ -125,9 +195,9 @@ class World:
     def credit(self, address, amount):
         self.balances[address] = self.balance(address) + amount
 
-    def account_for(self, meter, basefee, tip=0):
+    def account_for(self, meter, basefee, cell_basefee, tip=0):
         """Burn a run's basefees, set its tip aside, and return the whole fee."""
-        burn = meter.cycles * basefee + meter.cells * self.cell_basefee
+        burn = meter.cycles * basefee + meter.cells * cell_basefee
         self.burned += burn
         self.tips += tip
         self.cycles += meter.cycles
