@@ -2,7 +2,7 @@
 
 import pytest
 
-from blocktimer import COIN, Chain, Genesis, GenesisActor, InvalidInput
+from blocktimer import COIN, Chain, Genesis, GenesisActor
 from blocktimer.primitives.address import DEPOSITS_ADDRESS
 from tests.support import (
     BASEFEE,
@@ -117,7 +117,7 @@ def test_a_sender_needs_only_the_price_and_the_fee():
     ticker = (chain := Chain()).deploy(TICKER)
     booking = book(chain, ticker, 40, sender=chain.account("rich"))
     needed = booking.premium + booking.deposit + chain._ledger.builder.receipts[-1].fee
-    with reverts("ERR_INSUFFICIENT_FUNDS"):
+    with reverts("ERR_INSUFFICIENT_FUNDS", "0.000000001 too few for both the booking and the fee"):
         book(chain, ticker, sender=chain.account("short", needed - 1))
     book(chain, ticker, sender=(exact := chain.account("exact", needed)))
     assert chain.balance(exact) == 0
@@ -197,9 +197,21 @@ def test_a_retry_is_an_ordinary_run(chain, puppet):
     assert_all_ended(chain)
 
 
-def test_no_actor_can_sit_on_the_deposits():
-    with pytest.raises(InvalidInput, match="holds the deposits"):
-        Chain(genesis=Genesis(actors=[GenesisActor(address=DEPOSITS_ADDRESS.hex(), source=TICKER)]))
+def test_a_repeat_books_no_more_than_a_lowered_cap(chain):
+    chain.set_timer(chain.deploy(TICKER), "tick", every=3, times=2, booked=True, gas_limit=50_000)
+    chain.governance.update_config(max_cycles_per_fire=20_000)
+    chain.advance(10)
+    assert [fire.gas_limit for fire in chain.events("TimerFired")] == [50_000, 20_000]
+    assert "max_cycles_per_fire" in chain.events("BookingFailed")[0].error
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_chain_with_an_actor_on_the_deposits_account_takes_no_deposit(version):
+    genesis = Genesis(actors=[GenesisActor(address=DEPOSITS_ADDRESS.hex(), source=TICKER)])
+    (chain := Chain(genesis=genesis, protocol_version=version)).governance.update_config(protocol_version=2)
+    chain.advance()
+    with refused(chain, "ERR_UNSUPPORTED", "an actor at 0xb0"):
+        book(chain, DEPOSITS_ADDRESS)
 
 
 def test_a_root_proves_a_booking(chain):

@@ -163,7 +163,7 @@ def test_a_repeat_that_only_ever_skips_stops_being_free_work(chain, ticker):
     timer = chain.set_timer(ticker, "tick", at_ms=START_MS + 1_500, every_ms=2_000, grace_ms=0)
     assert chain.next_runs(timer, 3) == []
     chain.advance(10_000)
-    assert (len(chain.events("TimerSkipped")), chain.timer(timer).pause_cause) == (256, "starved")
+    assert (len(chain.events("TimerSkipped")), chain.timer(timer).pause_cause) == (16, "starved")
 
 
 def test_a_cell_limit_lowers_what_a_run_needs_and_may_write(policy):
@@ -299,7 +299,7 @@ def test_a_cancel_before_its_turn_in_the_block_stops_a_repeat_where_the_policy_a
         ({"at_ms": START_MS + 1_000}, "not after this block's time, 2026-01-01 00:00:01 UTC"),
         ({"at_ms": 1_893_456_000}, "looks like seconds; give milliseconds, 1_893_456_000_000"),
         ({"at_ms": 1_893_456_000_000_000}, "further ahead than max_horizon_days"),
-        ({"cron": "0 0 */28 2 1#5"}, "the next match of .* is 2044-02-29.*max_horizon_days"),
+        ({"cron": "0 0 * 2 1#5"}, "the next match of .* is 2044-02-29.*max_horizon_days"),
         ({"cron": "* * * * *", "booked": True}, "cannot be booked, as its height is unknown"),
         ({"every": 5, "max_premium": 5}, "add booked=True"),
     ],

@@ -23,7 +23,6 @@ from blocktimer.ledger.kept_guests import KeptGuests
 from blocktimer.ledger.runtime import Runtime
 from blocktimer.ledger.transactions import Deploy
 from blocktimer.primitives.address import (
-    DEPOSITS_ADDRESS,
     ZERO_ADDRESS,
     hex_digits,
     parse_address,
@@ -262,8 +261,6 @@ def _place(runtime: Runtime, actor: GenesisActor) -> None:
     address, digits = parse_address(actor.address, "an actor's address"), hex_digits(actor.payload)
     if address == ZERO_ADDRESS or runtime.is_actor(address):
         raise InvalidInput(f"address {actor.address} is zero or taken; give each actor its own")
-    if address == DEPOSITS_ADDRESS and "set_timer" not in runtime.block.rules.lacks:
-        raise InvalidInput(f"address {actor.address} holds the deposits of bookings; give the actor another")
     if digits is None or len(digits) % 2:
         raise InvalidInput(f"the payload of actor {actor.address} must be pairs of hexadecimal digits")
     action = Deploy(normalise(actor.source), bytes.fromhex(digits), filename=actor.filename)

@@ -30,11 +30,14 @@ def run_and_charge(runtime: Runtime, transaction: Transaction, tx_hash: bytes, r
         else:
             problem = f"too few to send {format_coins(transaction.value)} and pay the fee"
             outcome = _short_of_funds(transaction, balance, problem)
-        spent = rate.cost(meter.cycles_used, meter.cells_used) + (0 if outcome.failure else till.drawn)
-        if _money_ran_out(transaction, meter) or spent > amount:
+        fee = rate.cost(meter.cycles_used, meter.cells_used)
+        if _money_ran_out(transaction, meter) or fee > amount:
             problem = f"and the fee used them up after {meter.cycles_used:,} cycles"
             traceback = outcome.failure.traceback if outcome.failure else ""
             return _short_of_funds(transaction, spare, problem, traceback)
+        if not outcome.failure and (short_by := fee + till.drawn - amount) > 0:
+            problem = f"{format_coins(short_by)} too few for both the booking and the fee"
+            return _short_of_funds(transaction, spare, problem)
         return outcome
 
     cycle_limit = _affordable(transaction.cycle_limit, amount, rate.cost(1, 0))

@@ -11,6 +11,7 @@ from blocktimer.primitives.errors import (
     PremiumTooHigh,
     Rejected,
     Unauthorized,
+    Unsupported,
 )
 from blocktimer.primitives.money import format_coins
 from blocktimer.primitives.times import format_span, format_time
@@ -129,11 +130,16 @@ def too_far_to_book(height: int, *, latest: int) -> Rejected:
     )
 
 
-def too_large_to_book(gas_limit: int, *, capacity: int) -> Rejected:
-    remedy = "lower gas_limit" if capacity else "this chain sells none, so leave booked out"
+def too_large_to_book(gas_limit: int, parameter: str, most: int) -> Rejected:
+    remedy = "lower gas_limit" if most else "this chain sells none, so leave booked out"
     return InvalidInput(
-        f"gas_limit {gas_limit:,} is above the {capacity:,} cycles that a height sells "
-        f"(booked_cycles_per_block); {remedy}"
+        f"gas_limit {gas_limit:,} is above {parameter} ({most:,}), too large to book; {remedy}"
+    )
+
+
+def deposits_unsafe() -> Rejected:
+    return Unsupported(
+        "this chain has an actor at 0xb0, which could spend the deposits of bookings; leave booked out"
     )
 
 

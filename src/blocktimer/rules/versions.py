@@ -74,6 +74,8 @@ class Limits(Struct, frozen=True, kw_only=True):
     """At one height, however small."""
     drops_in_a_row: int
     """Nobody pays for dropping a repeat's run, so after this many with no run between it pauses."""
+    days_per_removal: int
+    """A drop takes one more removal for each time that its cron search looks at this many days."""
     previewed_runs: int
     bid_answer_bytes: int
     matched_keys: int
@@ -171,7 +173,8 @@ PROTOCOL_1 = Rules(
         access_limit=375,
         window=4_096,
         bookings=4_096,
-        drops_in_a_row=256,
+        drops_in_a_row=16,
+        days_per_removal=64,
         previewed_runs=1_000,
         bid_answer_bytes=4_096,
         matched_keys=64,

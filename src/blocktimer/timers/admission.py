@@ -112,5 +112,4 @@ def _has_later_slot_in_grace(timer: Timer, now: int) -> bool:
     """Such a repeat keeps its place, and skips the older slots when it runs."""
     if (plan := timer.plan) is None or slots.is_stale_retry(timer, plan, now):
         return False
-    slot = slots.first_in_grace(timer, plan, now)
-    return slot is not None and slot <= now
+    return slots.latest_between(plan, now - plan.grace, now) is not None

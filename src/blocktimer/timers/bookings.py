@@ -90,8 +90,12 @@ def check(
     limit, payer = timer.gas_limit, timer.fee_payer
     if height > (latest := latest_expiry(block)):
         raise plan_refusals.too_far_to_book(height, latest=latest)
-    if limit > (capacity := block.params.booked_cycles_per_block):
-        raise plan_refusals.too_large_to_book(limit, capacity=capacity)
+    if block.state.get(keys.ACTOR + DEPOSITS_ADDRESS) is not None:
+        raise plan_refusals.deposits_unsafe()
+    # A repeat's limit was valid when it was set, and the cap may have been lowered since.
+    for parameter in ("booked_cycles_per_block", "max_cycles_per_fire"):
+        if limit > (most := getattr(block.params, parameter)):
+            raise plan_refusals.too_large_to_book(limit, parameter, most)
     if limit > (room := room_at(block, height)):
         later = first_with_room(block, height + 1, limit, charge) if charge else None
         raise plan_refusals.height_full(height, room=room, gas_limit=limit, later=later)

@@ -1,9 +1,10 @@
 """Clearing runs that will never start, on a budget of its own, so that they cannot crowd out live fires."""
 
-from itertools import islice
+from itertools import count, islice
 
 from blocktimer.primitives.events import Event, TimerCancelledInsufficientFunds
 from blocktimer.timers import announce, calendar, deadlines, lifecycle, slots
+from blocktimer.timers.cron_expression import OnDay
 from blocktimer.timers.lane import save_lane
 from blocktimer.timers.policies import Policy
 from blocktimer.timers.record import Timer, load_timer
@@ -22,7 +23,9 @@ class Collector:
         if not self._spend():
             return False
         block, plan = self._block, timer.plan
-        following = slots.first_in_grace(timer, plan, slots.now(block, timer)) if plan else None
+        following = (
+            slots.first_in_grace(timer, plan, slots.now(block, timer), self._pay_for_days()) if plan else None
+        )
         if plan and following and lifecycle.survives_drop(timer, following):
             block.events.append(lifecycle.skipped(self._table, timer, plan, following))
             lifecycle.drop_run(self._table, timer, plan, following)
@@ -47,7 +50,8 @@ class Collector:
         lane, dead_through = policy.lane, policy.dead_after(self._block.height)
         start, end = calendar.position(0), calendar.position(dead_through + 1)
         for timer_id in list(islice(calendar.timers_between(self._state, start, end), self._removals_left)):
-            self._spend()
+            if not self._spend():
+                break
             self._dead_letter(load_timer(self._state, timer_id))
         if dead_through > lane.dead_through and self._state.first(start, end):
             # Recorded, so that no later change of policy or limit brings the leftovers back.
@@ -63,7 +67,9 @@ class Collector:
 
     def _dead_letter(self, timer: Timer) -> None:
         block, plan = self._block, timer.plan
-        following = slots.serve(timer, plan, slots.now(block, timer))[1] if plan else None
+        following = (
+            slots.serve(timer, plan, slots.now(block, timer), self._pay_for_days())[1] if plan else None
+        )
         final = not timer.is_watch and not lifecycle.survives_drop(timer, following)
         waited = timer.blocks_skipped(block.height)
         block.events.append(announce.dead_lettered(block.height, timer, "carry_forward", waited, final=final))
@@ -79,6 +85,11 @@ class Collector:
             return False
         self._removals_left -= 1
         return True
+
+    def _pay_for_days(self) -> OnDay:
+        """A long cron search takes from the budget too."""
+        days, per_removal = count(1), self._block.rules.limits.days_per_removal
+        return lambda: next(days) % per_removal or self._spend()
 
     def _remove(self, timer: Timer, closing_event: Event) -> None:
         self._table.remove(timer)

@@ -15,11 +15,11 @@ MAX_CHARACTERS = 128
 
 # The name, the values, the widest step, and what a step of 1 lasts.
 _FIELDS = (
-    ("minute", "0-59", 60, 60_000),
-    ("hour", "0-23", 24, 3_600_000),
-    ("day-of-month", "1-31 or L", 31, DAY_MS),
-    ("month", "1-12 or JAN-DEC", 12, None),
-    ("day-of-week", "0-7 or SUN-SAT", 7, DAY_MS),
+    ("minute", "0 to 59, as in 0,30 or 10-20", 60, 60_000),
+    ("hour", "0 to 23, as in 9-17 or 22-23,0-2", 24, 3_600_000),
+    ("day-of-month", "1 to 31, as in 1,15 or 1-7, or L", 31, DAY_MS),
+    ("month", "1 to 12, as in 3-5 or NOV,DEC,JAN", 12, None),
+    ("day-of-week", "0 to 7, as in MON-FRI or SAT,SUN", 7, DAY_MS),
 )
 _TERM = re.compile(r"(\*|\w+(?:-\w+|#\d)?)(?:/(\d+))?")
 _FIVE_FIELDS = "give minute, hour, day of month, month and day of week, as in '0 9 * * 1-5'"
@@ -32,9 +32,12 @@ class _Search(CronSim):
     """Reports each day that it looks at, as its time grows with those."""
 
     on_day: OnDay | None = None
+    first_day = date.min
     _day: date | None = None
 
     def match_day(self, d: date) -> bool:
+        if d < self.first_day:
+            raise StopIteration
         if self.on_day and d != self._day:
             self._day = d
             self.on_day()
@@ -57,7 +60,17 @@ def normalised(value: object) -> str:
         raise plan_refusals.bad_cron(value, f"has {count}, not 5; {_FIVE_FIELDS}")
     for place, field in enumerate(fields):
         _check_field(value, field, place)
+    day_of_month, day_of_week = fields[2], fields[4]
+    # A day then has to fit both fields, and a search could look at every day of many years.
+    if _both_must_match(day_of_month, day_of_week) and re.search("[#L]", day_of_month + day_of_week):
+        raise plan_refusals.bad_cron(
+            value, "has L or # beside a step over * in the other day field; make that *"
+        )
     return " ".join(fields)
+
+
+def _both_must_match(*day_fields: str) -> bool:
+    return "*" not in day_fields and any(field.startswith("*") for field in day_fields)
 
 
 def _check_field(expression: str, field: str, place: int) -> None:
@@ -71,9 +84,7 @@ def _check_field(expression: str, field: str, place: int) -> None:
     alone = ["0"] * 2 + ["*"] * 3
     alone[place] = field
     if not all(terms) or not _parses(" ".join(alone)):
-        raise plan_refusals.bad_cron(
-            expression, f"has a bad {name} field, {field[:40]!r}; use *, or {values}, with rising ranges"
-        )
+        raise plan_refusals.bad_cron(expression, f"has a bad {name} field, {field[:40]!r}; use * or {values}")
 
 
 def _parses(expression: str) -> bool:
@@ -100,13 +111,13 @@ def match_after(expression: str, time_ms: int, on_day: OnDay | None = None) -> i
         return None
 
 
-def match_until(expression: str, time_ms: int) -> int | None:
-    """The last match at or before a time."""
-    try:
-        # The search starts from the whole second under an odd millisecond, and includes it.
-        return to_time_ms(next(_search(expression, time_ms // 1_000 * 1_000 + 1, reverse=True)))
-    except StopIteration:
-        return None
+def last_match(expression: str, earliest_ms: int, latest_ms: int) -> int | None:
+    """The last one in a span, which bounds the search."""
+    # The search starts from the whole second under an odd millisecond, and includes it.
+    search = _search(expression, latest_ms // 1_000 * 1_000 + 1, reverse=True)
+    search.first_day = to_datetime(earliest_ms).date()
+    match = next(search, None)
+    return None if match is None or (match_ms := to_time_ms(match)) < earliest_ms else match_ms
 
 
 def matches_either_day(expression: str) -> bool:

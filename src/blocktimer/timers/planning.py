@@ -87,6 +87,10 @@ def _apply(
     if repeats := _given(options, REPEATS):
         first_of_repeat = _apply_repeat(block, timer, plan, repeats[0], options[repeats[0]], slot, charge)
         slot = first_of_repeat if slot is None else slot
+    elif slot and plan.cron:
+        # The run of the moved slot will make this search, for a flat price.
+        charge((costs := block.rules.costs).cron_search)
+        cron_expression.match_after(plan.cron, slot, partial(charge, costs.cron_day))
     if (name := "grace_ms" if timer.is_clock else "grace") in options:
         plan.grace = whole_number(options[name], name, most=_most_grace(block, timer))
     if "times" in options:

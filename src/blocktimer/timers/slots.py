@@ -47,11 +47,17 @@ def serve(timer: Timer, plan: Plan, moment: int, on_day: OnDay | None = None) ->
     following = first_after(timer, plan, plan.slot, on_day)
     if following is None or following > moment or plan.missed == "all" or timer.retry_count:
         return plan.slot, following
-    if plan.every is not None:
-        latest = moment - (moment - plan.slot) % plan.every
-    else:
-        latest = cron_expression.match_until(plan.cron or "", moment) or following
-    return latest, first_after(timer, plan, moment, on_day)
+    return latest_between(plan, following, moment) or following, first_after(timer, plan, moment, on_day)
+
+
+def latest_between(plan: Plan, earliest: int, moment: int) -> int | None:
+    """The last slot of a repeat in a span. Looking back, it never crosses a long gap that lies ahead."""
+    if plan.cron is not None:
+        return cron_expression.last_match(plan.cron, earliest, moment)
+    if plan.every is None:
+        return None
+    latest = moment - (moment - plan.slot) % plan.every
+    return latest if latest >= earliest else None
 
 
 def on_the_beat(timer: Timer, moment: int, slot: int, pace: int) -> int:

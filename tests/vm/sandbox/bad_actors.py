@@ -272,8 +272,8 @@ QUESTIONS = {
         "ask_host(asked)",
         "asked = _message('schedule_timer', 99, b'{\"a\":[%s1]}' % (b'[],' * 40), retries=-1)",
     ),
-    "endless searches for no match": _forever(
-        "ask_host(asked)", "asked = _message('set_timer', 'go', b'', None, None, cron='0 0 */31 * 1#2')"
+    "endless long searches": _forever(
+        "ask_host(asked)", "asked = _message('set_timer', 'go', b'', None, None, cron='0 0 * 2 1#5')"
     ),
     "endless dense cron expressions": _forever(
         "ask_host(asked)",

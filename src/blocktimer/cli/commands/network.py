@@ -114,9 +114,7 @@ def run_testnet(
     from blocktimer.abci.testnet.supervision import run_until_signalled
 
     stated = _stated_genesis(genesis, settings, beat)
-    seconds = (
-        (stated or Genesis()).block_time_ms / 1_000 if block_time is None else parse_block_time(block_time)
-    )
+    seconds = None if block_time is None else parse_block_time(block_time)
 
     with ExitStack() as stack:
 
