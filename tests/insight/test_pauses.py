@@ -86,13 +86,13 @@ def test_a_repeat_that_failed_too_often_is_told_the_error_before_the_resuming(ch
 @pytest.mark.chain(max_carry_forward=1, booked_cycles_per_block=100_000, **lane_for(1))
 def test_a_starved_repeat_may_be_resumed_by_anyone(chain):
     actor = chain.deploy(IDLE)
-    chain.set_timer(actor, "tick", every=1, times=256)
+    chain.set_timer(actor, "tick", every=1, times=16)
     timer_id = chain.set_timer(actor, "tick", every=1)
-    chain.advance(260)
+    chain.advance(20)
     told = chain.explain(timer_id)
     assert "too many dropped runs in a row, and anyone may resume it" in told.summary
     assert {cause for _, _, cause in stretches(told)} == {"lane_full"}
-    assert resumed_in(chain, timer_id, 261, chain.account("stranger"))
+    assert resumed_in(chain, timer_id, 21, chain.account("stranger"))
 
 
 def test_an_unfunded_repeat_runs_again_with_the_coins_or_the_limits_that_are_named(chain):

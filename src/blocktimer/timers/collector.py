@@ -89,7 +89,12 @@ class Collector:
     def _pay_for_days(self) -> OnDay:
         """A long cron search takes from the budget too."""
         days, per_removal = count(1), self._block.rules.limits.days_per_removal
-        return lambda: next(days) % per_removal or self._spend()
+
+        def on_day() -> None:
+            if next(days) % per_removal == 0:
+                self._spend()
+
+        return on_day
 
     def _remove(self, timer: Timer, closing_event: Event) -> None:
         self._table.remove(timer)
