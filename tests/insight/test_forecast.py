@@ -1,4 +1,5 @@
 import pytest
+from cronsim import CronSim
 
 from blocktimer import COIN, Chain, InvalidInput, NotFound
 from blocktimer.insight import forecast
@@ -151,3 +152,12 @@ def test_no_dry_block_is_estimated_past_a_repeats_last_run(chain, times, runs_dr
     puppet.set_timer(every=10, times=times)
     assert (chain.forecast(puppet.address).dry_height is not None) == runs_dry
     assert (chain.forecast(puppet.address, horizon=200).estimated_dry_height is not None) == runs_dry
+
+
+def test_finding_a_horizon_for_rare_cron_timers_has_a_budget(chain, monkeypatch):
+    puppet, days, match_day = Puppet(chain), [], CronSim.match_day
+    for _ in range(40):
+        puppet.set_timer(cron="0 0 29 2 */7")
+    monkeypatch.setattr(CronSim, "match_day", lambda search, day: days.append(day) or match_day(search, day))
+    chain.forecast(puppet.address, should_stop=lambda: True)
+    assert 10_000 < len(days) < 60_000

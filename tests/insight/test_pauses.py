@@ -95,6 +95,20 @@ def test_a_starved_repeat_may_be_resumed_by_anyone(chain):
     assert resumed_in(chain, timer_id, 21, chain.account("stranger"))
 
 
+def runs_until_the_next_pause(chain, timer_id):
+    before = len(runs(chain, timer_id))
+    chain.resume_timer(timer_id)
+    chain.advance(100)
+    return len(runs(chain, timer_id)) - before
+
+
+def test_a_repeat_that_has_retries_is_not_told_to_get_some(chain):
+    timer_id = Puppet(chain).set_timer(do.fail(), every=50, retries=3, retry_after=6)
+    chain.advance(60)
+    told = advice(chain.explain(timer_id))
+    assert ("raise retry_after above 6" in told, "with retries" in told) == (True, False)
+
+
 def test_an_unfunded_repeat_runs_again_with_the_coins_or_the_limits_that_are_named(chain):
     puppet = Puppet(chain, fund=11 * COIN)
     timer_id = puppet.set_timer(every=5)
@@ -102,10 +116,8 @@ def test_an_unfunded_repeat_runs_again_with_the_coins_or_the_limits_that_are_nam
     told = chain.explain(timer_id)
     assert "for lack of funds, and anyone may resume it" in told.summary
     missing = int(figure("at least # coins more", advice(told)) * COIN)
-    for gift, expected in ((missing, [21]), (missing - 1, [])):
-        fork = chain.fork()
-        fork.transfer(puppet.address, gift)
-        assert resumed_in(fork, timer_id, 17) == expected
+    (fork := chain.fork()).transfer(puppet.address, missing)
+    assert runs_until_the_next_pause(fork, timer_id) == figure("to last for # runs", advice(told)) + 1
 
     gas_limit, cell_limit = (
         figure("have its owner set gas_limit=#", advice(told)),
@@ -149,8 +161,16 @@ def test_each_lack_of_an_allowance_is_foreseen_named_and_mended_by_a_new_grant(c
     told = advice(chain.explain(timer_id))
     assert words in told
     assert "coins more" not in told
-    chain.sponsor(puppet.address, figure("with a limit of # or more", told), sender=alice)
-    assert resumed_in(chain, timer_id, 17) == [21]
+    chain.sponsor(puppet.address, int(figure("with a limit of # coins or more", told) * COIN), sender=alice)
+    assert runs_until_the_next_pause(chain, timer_id) >= figure("to last for # runs", told)
+
+
+def test_the_grant_that_a_forecast_names_pays_for_every_run(chain):
+    puppet, alice, _ = sponsored(chain, 12 * COIN, every=5, times=40)
+    limit = figure("with a limit of # coins or more", str(chain.forecast(puppet.address)))
+    chain.sponsor(puppet.address, int(limit * COIN), sender=alice)
+    after = chain.forecast(puppet.address)
+    assert (after.fire_count, after.shortfall, 12 < limit < 15) == (40, None, True)
 
 
 @pytest.mark.parametrize(("lifetime", "is_in_time"), [(1_000, True), (20, False)])

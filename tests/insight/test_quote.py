@@ -147,7 +147,7 @@ def test_a_timer_that_would_wait_is_told_to_book_and_where(chain):
     timer_id = chain.set_timer(actor, "tick", height=10, booked=True)
     full = chain.quote(10)
     assert (full.booking_room, full.booking_premium, full.first_bookable_height) == (0, None, 11)
-    assert "the nearest later height with enough is 11" in str(full)
+    assert "the nearest height with enough is 11" in str(full)
     chain.advance_to(10)
     assert fired(chain, 10)[0] == timer_id
 

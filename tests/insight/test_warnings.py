@@ -105,6 +105,16 @@ def test_a_refused_move_into_the_past_is_not_warned(chain):
         ({"cron": "0 9 1-7 * MON"}, {"cron": "0 9 * * MON#1"}, "cron_matches_either_day"),
         ({"every_ms": 4_999}, {"every_ms": 5_000}, "period_under_a_block"),
         ({"every_ms": 7_000, "grace_ms": 0}, {"every_ms": 7_000, "grace_ms": 5_000}, "grace_under_a_block"),
+        (
+            {"every_ms": 60_000, "grace_ms": 9_999, "retries": 1, "retry_after": 2},
+            {"every_ms": 60_000, "grace_ms": 10_000, "retries": 1, "retry_after": 2},
+            "retry_past_grace",
+        ),
+        (
+            {"height": 9, "every": 2_592_001, "booked": True},
+            {"height": 9, "every": 2_592_000, "booked": True},
+            "period_too_long_to_book",
+        ),
     ],
 )
 def test_a_plan_that_does_not_do_what_it_seems_to_is_warned(doubtful, sound, code):
@@ -112,7 +122,7 @@ def test_a_plan_that_does_not_do_what_it_seems_to_is_warned(doubtful, sound, cod
     puppet = Puppet(chain)
     timer_id = puppet.set_timer(**doubtful)
     puppet.set_timer(**sound)
-    puppet.run(do.update_timer(timer_id, gas_limit=50_000))
+    puppet.run(do.update_timer(timer_id, bid_fp=1))
     chain.advance(20)
     assert [(one.code, one.timer_id) for one in chain.warnings()] == [(code, timer_id)]
     assert {event.timer_id for event in chain.events("TimerSkipped")} <= {timer_id}

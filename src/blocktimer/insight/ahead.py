@@ -1,9 +1,11 @@
 """Running a throwaway fork ahead, within a budget."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import Literal
 
+from blocktimer.fees.meter import Meter, OutOfGas
 from blocktimer.insight.timers import next_runs
 from blocktimer.ledger.blocks import Block
 from blocktimer.ledger.machine import LAST_HEIGHT, Ledger
@@ -19,6 +21,7 @@ BLOCK_CYCLES = 10_000
 WINDOW_ENTRY_CYCLES = 1_000
 
 _MOST_PREVIEWED = 200
+_PREVIEW_CYCLES = 2_000_000
 _ROOM_TO_WAIT = 1_000
 
 ShouldStop = Callable[[], bool]
@@ -60,12 +63,12 @@ class Lookahead:
 def horizon_for(ledger: Ledger, actor: Address, *, least: int, runs: int) -> int:
     """Far enough for this many runs of each of the actor's timers that has a plan, however rare they are."""
     planned = islice((timer for timer in timers_of(ledger.state, actor) if timer.plan), _MOST_PREVIEWED)
-    heights = (
-        ledger.height_at(slot) if timer.is_clock else slot
-        for timer in planned
-        for slot in next_runs(ledger, timer.id, runs)[-1:]
-    )
-    furthest = max(heights, default=ledger.height) - ledger.height
+    heights, budget = [ledger.height], Meter(_PREVIEW_CYCLES, 0)
+    with suppress(OutOfGas):
+        for timer in planned:
+            for slot in next_runs(ledger, timer.id, runs, budget.charge)[-1:]:
+                heights.append(ledger.height_at(slot) if timer.is_clock else slot)
+    furthest = max(heights) - ledger.height
     return least if furthest <= least else furthest + _ROOM_TO_WAIT
 
 

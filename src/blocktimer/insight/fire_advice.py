@@ -67,6 +67,12 @@ def _on_error(story: Story, fire: TimerFired, now: OpenBlock) -> str:
         return f"The sender is the owner, {short(fire.owner)}; {other} a handler that it may call."
     if story.is_signers:
         return f"Fix or catch the error in {fire.handler}."
+    if story.live and story.live.retries:
+        gap = story.live.retry_after
+        longer = (
+            "" if "retry_after" in now.rules.lacks else f" To outlast it, raise retry_after above {gap:,}."
+        )
+        return f"Fix or catch the error in {fire.handler}.{longer}"
     spaced = "" if "retry_after" in now.rules.lacks else ", and space them with retry_after"
     return (
         f"Fix or catch the error in {fire.handler}. If it passes by itself, "

@@ -75,7 +75,9 @@ class ForecastLog:
         """Another payer's empty purse counts only if the actor pays for no timer itself."""
         own = [(event, timer) for event, timer in unfunded if timer.fee_payer == self.actor]
         if own or not any(timer.fee_payer == self.actor for timer in self._followed.values()):
-            self.shortfall = shortfall_of(*(own or unfunded)[0], self._fork.next_block())
+            event, timer = (own or unfunded)[0]
+            fees = (fire.fee for fire in self.first_fires if fire.timer_id == timer.id)
+            self.shortfall = shortfall_of(event, timer, self._fork.next_block(), fees)
             return
         for event, timer in unfunded:
             self._warn(event.height, f"{short(timer.fee_payer)} cannot pay for timer {short(timer.id)}")

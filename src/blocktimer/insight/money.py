@@ -37,7 +37,7 @@ def advise_on_dropped(story: Story, end: TimerCancelledInsufficientFunds, now: O
 
 def advise_on_funds(story: Story, live: Timer, now: OpenBlock) -> Iterator[str]:
     """For its next run, or if it is paused for one that came now. A booked run is paid for."""
-    need = funding.need_of(now, live)
+    need = funding.need_of(now, live, (fire.fee for fire in story.fires))
     height = max(next_height(story.ledger, live) or 0, now.height)
     found = [] if live.booking else list(funding.lacks(now, need, height))
     for lack in found:
@@ -49,7 +49,7 @@ def advise_on_funds(story: Story, live: Timer, now: OpenBlock) -> Iterator[str]:
 
 def _remedy(need: Need, lack: Lack, paused_until: int | None) -> str:
     if lack.cause == "balance":
-        return f"give {short(need.payer)} at least {coins(need.amount - lack.available)} more"
+        return f"give {short(need.payer)} at least {coins(need.enough - lack.available)} more{need.purpose}"
     remedy = funding.new_grant(need)
     if lack.renews_at and paused_until is None:
         remedy = f"move its run to the renewal at block {lack.renews_at:,} or later, or {remedy}"

@@ -60,6 +60,8 @@ def quote(
     if cell_limit is not None and "cell_limit" in now.rules.lacks:
         raise InvalidInput(needs_upgrade("the option cell_limit"))
     booking = {} if "quote" in now.rules.lacks else terms.of_booking(now, height, gas_limit, cell_limit)
+    if booking and height > latest_expiry(now):
+        notes.append(f"It is too far ahead to book until block {height - now.params.max_ttl_blocks:,}.")
     least, most = now.params.min_gas_limit, now.params.max_cycles_per_fire
     limit = (
         now.params.fire_cap

@@ -71,9 +71,10 @@ class Quote(msgspec.Struct, frozen=True, kw_only=True):
             return
         room = f"{self.booking_room:,} cycles of room"
         if self.booking_premium is None or self.booking_deposit is None:
-            later = self.first_bookable_height
-            instead = "" if later is None else f"; the nearest later height with enough is {later:,}"
-            yield f"To book: not possible, with {room}{instead}."
+            if (later := self.first_bookable_height) is None:
+                yield "To book: not possible, as no height from there to max_ttl_blocks ahead has the room."
+            else:
+                yield f"To book: not possible, with {room}; the nearest height with enough is {later:,}."
             return
         yield (
             f"To book: a premium of {coins(self.booking_premium)} and a deposit of "

@@ -1,6 +1,6 @@
 """Where the money of a forecast runs out: found on the fork, or estimated past its end."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from blocktimer.fees import allowances
 from blocktimer.fees.block import OpenBlock
@@ -15,15 +15,16 @@ from blocktimer.timers.record import Timer
 Unfunded = TimerCancelledInsufficientFunds | TimerPaused
 
 
-def shortfall_of(event: Unfunded, timer: Timer, after: OpenBlock) -> Shortfall:
-    """`after` is the block that follows the event's."""
-    need = Need(timer.fee_payer, timer.owner, timer.on_allowance, event.required)
+def shortfall_of(event: Unfunded, timer: Timer, after: OpenBlock, fees: Iterable[int]) -> Shortfall:
+    """`after` is the block that follows the event's, and `fees` are those of the timer's runs until then."""
+    need = Need(timer.fee_payer, timer.owner, timer.on_allowance, event.required).lasting(timer, fees)
+    allowance = allowances.find(after.state, timer.fee_payer, timer.owner)
     # Where both are short, the event gives the smaller of the balance and the allowance.
     found = sorted(funding.lacks(after, need, event.height), key=lambda lack: lack.available)
     steps = [
         "fund the payer before then"
         if lack.cause == "balance"
-        else f"{lack.problem}, so before then {funding.new_grant(need)}"
+        else f"{lack.problem}, so before then {funding.new_grant(need, allowance.limit if allowance else 0)}"
         for lack in found
     ]
     remedy = sentence("; also, ".join(steps) or "fund the payer before then")

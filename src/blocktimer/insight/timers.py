@@ -6,6 +6,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import force_setattr
 
+from blocktimer.fees.meter import Charge, free
 from blocktimer.ledger.machine import Ledger
 from blocktimer.primitives.address import Address, TimerId
 from blocktimer.primitives.codec import u64
@@ -150,9 +151,9 @@ def next_height(ledger: Ledger, timer: Timer) -> int | None:
     return timer.height if timer.is_scheduled or timer.booking else None
 
 
-def next_runs(ledger: Ledger, timer_id: TimerId, count: int) -> list[int]:
+def next_runs(ledger: Ledger, timer_id: TimerId, count: int, charge: Charge = free) -> list[int]:
     block = dataclasses.replace(ledger.next_block(), time_ms=ledger.time_at(ledger.height + 1))
-    return preview.next_runs(block, find_timer(ledger.state, timer_id), count)
+    return preview.next_runs(block, find_timer(ledger.state, timer_id), count, charge)
 
 
 class TimerProof(msgspec.Struct, frozen=True):

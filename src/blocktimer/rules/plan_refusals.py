@@ -65,9 +65,24 @@ def time_passed(at_ms: int, *, now_ms: int) -> Rejected:
     )
 
 
-def time_past_horizon(what: str, at_ms: int, *, latest_ms: int) -> Rejected:
+def grace_too_long(*, most_ms: int) -> Rejected:
+    return InvalidInput(f"grace_ms is too long; give at most {format_span(most_ms)} ({most_ms:_} ms)")
+
+
+def end_of_time() -> Rejected:
+    return InvalidInput("this block's time is past the year 9999, where clock slots end; go by height")
+
+
+def match_past_horizon(expression: str, match_ms: int) -> Rejected:
+    return bad_cron(
+        expression,
+        f"next matches at {format_time(match_ms)}, further ahead than max_horizon_days; make it match sooner",
+    )
+
+
+def time_past_horizon(at_ms: int, *, latest_ms: int) -> Rejected:
     return InvalidInput(
-        f"{what} is {format_time(at_ms)}, further ahead than max_horizon_days; "
+        f"at_ms is {format_time(at_ms)}, further ahead than max_horizon_days; "
         f"choose a time up to {format_time(latest_ms)}, which is {latest_ms:_} ms"
     )
 
@@ -109,7 +124,8 @@ def bad_cron(expression: str, problem: str) -> Rejected:
 def cron_step_too_wide(expression: str, field: str, step: int, unit_ms: int | None) -> Rejected:
     period = f"every_ms={step * unit_ms:_} for every {format_span(step * unit_ms)}" if unit_ms else "every_ms"
     return bad_cron(
-        expression, f"steps by {step}, which is wider than its {field} field, so it would not; use {period}"
+        expression,
+        f"steps by {step}, which is wider than its {field} field and would start again with it; use {period}",
     )
 
 

@@ -91,8 +91,12 @@ def _apply(
         # The run of the moved slot will make this search, for a flat price.
         charge((costs := block.rules.costs).cron_search)
         cron_expression.match_after(plan.cron, slot, partial(charge, costs.cron_day))
-    if (name := "grace_ms" if timer.is_clock else "grace") in options:
-        plan.grace = whole_number(options[name], name, most=_most_grace(block, timer))
+    if "grace" in options:
+        plan.grace = whole_number(options["grace"], "grace", most=_most_grace(block, timer))
+    if "grace_ms" in options:
+        plan.grace = whole_number(options["grace_ms"], "grace_ms")
+        if plan.grace > MOST_GRACE_MS:
+            raise plan_refusals.grace_too_long(most_ms=MOST_GRACE_MS)
     if "times" in options:
         plan.times = whole_number(options["times"], "times, which counts all its runs,", least=plan.runs + 1)
     if "max_failures" in options:
@@ -118,6 +122,8 @@ def _apply_repeat(
 ) -> int:
     """The repeat's first slot from now on, or the one after a stated `slot`."""
     now, costs = slots.now(block, timer), block.rules.costs
+    if timer.is_clock and now == LAST_TIME_MS:
+        raise plan_refusals.end_of_time()
     if name != "cron":
         furthest = _latest_time(block) if timer.is_clock else _latest_height(block)
         plan.every, plan.cron = whole_number(value, name, least=1, most=furthest - now), None
@@ -126,7 +132,9 @@ def _apply_repeat(
     charge(2 * costs.cron_search)
     plan.every, plan.cron = None, (expression := cron_expression.normalised(value))
     match = cron_expression.first_match(expression, slot or now, partial(charge, costs.cron_day))
-    return match if slot else _within_horizon(block, match, f"the next match of {expression!r}")
+    if not slot and match > _latest_time(block):
+        raise plan_refusals.match_past_horizon(expression, match)
+    return match
 
 
 def _apply_booking(timer: Timer, plan: Plan, options: Options) -> None:
@@ -178,13 +186,9 @@ def _time(block: OpenBlock, value: object) -> int:
     at_ms = whole_number(value, "at_ms")
     if at_ms in _LIKE_SECONDS and clock.now(block) >= _LIKE_SECONDS.stop:
         raise plan_refusals.time_in_seconds(at_ms)
-    return _within_horizon(block, at_ms, "at_ms")
-
-
-def _within_horizon(block: OpenBlock, time_ms: int, what: str) -> int:
-    if time_ms > (latest_ms := _latest_time(block)):
-        raise plan_refusals.time_past_horizon(what, time_ms, latest_ms=latest_ms)
-    return time_ms
+    if at_ms > (latest_ms := _latest_time(block)):
+        raise plan_refusals.time_past_horizon(at_ms, latest_ms=latest_ms)
+    return at_ms
 
 
 def _latest_time(block: OpenBlock) -> int:

@@ -85,6 +85,7 @@ def quote(
 ) -> None:
     """Show how full a height is, what one more timer there would need, and the price of booking it."""
     limits = _numbers(gas_limit=gas_limit, cell_limit=cell_limit, max_cycles=max_cycles)
+    parse_whole(height, "the height")  # A slip is reported before a chain is opened.
     with open_reader(data, node) as chain, busy(_AHEAD):
         answer = chain.quote(parse_height(height, chain, "the height"), **limits)
     show(answer, as_json, wrap=True)

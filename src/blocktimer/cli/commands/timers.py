@@ -31,6 +31,7 @@ from blocktimer.node.hosts import DEFAULT_URL
 from blocktimer.node.keys import DEV_ACCOUNTS
 from blocktimer.primitives.address import TimerId
 from blocktimer.primitives.errors import InvalidInput
+from blocktimer.primitives.money import format_coins
 from blocktimer.timers import cron_expression, planning
 
 if TYPE_CHECKING:
@@ -254,7 +255,10 @@ def sponsor(
         )
         last = None if expires_at is None else parse_height(expires_at, client, "--expires-at")
     terms = (parse_coins(coins), whole_or_none(per_blocks, "--per-blocks"), last)
-    send(drafting.sponsor(address, *terms), node, key, as_json)
+    allowed = f"Allowed {format_coins(terms[0])} coins" + (
+        f" for each {terms[1]:,} blocks" if terms[1] else ""
+    )
+    send(drafting.sponsor(address, *terms), node, key, as_json, None, lambda _: allowed)
 
 
 def revoke_sponsor(

@@ -128,8 +128,23 @@ def _about_funds(block: OpenBlock, timer: Timer) -> Iterator[Doubt]:
 
 
 def about_plan(block: OpenBlock, timer: Timer, plan: Plan) -> Iterator[Doubt]:
-    if not timer.is_clock:
-        return
+    if timer.retries and timer.retry_after * (block.block_time_ms if timer.is_clock else 1) > plan.grace:
+        yield (
+            "retry_past_grace",
+            f"has retry_after {timer.retry_after:,}, which ends past its grace, so no retry will run; "
+            "lower that, or raise the grace",
+        )
+    if plan.books and plan.every and plan.every > (most := block.params.max_ttl_blocks):
+        yield (
+            "period_too_long_to_book",
+            f"repeats every {plan.every:,} blocks, and a height can be booked at most {most:,} ahead, "
+            "so only its first run is booked; repeat more often, or leave booked out",
+        )
+    if timer.is_clock:
+        yield from _about_clock(block, plan)
+
+
+def _about_clock(block: OpenBlock, plan: Plan) -> Iterator[Doubt]:
     if plan.cron and cron_expression.matches_either_day(plan.cron):
         yield (
             "cron_matches_either_day",
@@ -139,17 +154,17 @@ def about_plan(block: OpenBlock, timer: Timer, plan: Plan) -> Iterator[Doubt]:
             ),
         )
     pace = block.block_time_ms
-    shorter = f"shorter than a block ({format_span(pace)}), so"
+    shorter, a_block = "shorter than a block, so", f"{format_span(pace)} ({pace:_} ms)"
     if plan.every and plan.every < pace:
         effect = "it falls further behind with each run" if plan.missed == "all" else "it runs once a block"
         yield (
             "period_under_a_block",
-            f"has every_ms {plan.every:,}, {shorter} {effect}; give {pace:_} or more, or use every=1",
+            f"has every_ms {plan.every:,}, {shorter} {effect}; give {a_block} or more, or use every=1",
         )
     if plan.grace < pace:
         yield (
             "grace_under_a_block",
-            f"has grace_ms {plan.grace:,}, {shorter} a slot may pass unseen; give {pace:_} or more",
+            f"has grace_ms {plan.grace:,}, {shorter} a slot may pass unseen; give {a_block} or more",
         )
 
 

@@ -56,11 +56,14 @@ def timer(node: Node, id: str) -> Response:
 
 
 @router.get("/timer/{id}/next-runs", **described(NextRuns))
-def timer_next_runs(node: Node, id: str, count: int = 1) -> Response:
+async def timer_next_runs(node: Node, id: str, count: int = 1) -> Response:
     """The slots of a timer's next runs: heights, or times in ms. It has none once paused or ended."""
     timer_id = parse_timer_id(id)
-    with node.long_view() as ledger:
-        return reply(NextRuns(next_runs(ledger, timer_id, count)))
+
+    def give_way(cycles: int) -> None:
+        node.core.lock.give_way()  # A cron search uses no store, where other reads stand still.
+
+    return await node.in_turn(lambda ledger: reply(NextRuns(next_runs(ledger, timer_id, count, give_way))))
 
 
 @router.get("/timer/{id}/proof", **described(AnchoredProof))
