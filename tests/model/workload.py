@@ -12,14 +12,14 @@ KINDS = {
     "extend": 2, "cancel": 3, "fund": 3, "heavy": 1, "configure": 3, "switch": 2, "cron": 3,
     "set_timer": 7, "book": 4, "replan": 4, "pause": 3, "resume": 4, "sponsor": 3, "sponsored": 5,
     "scrape": 1, "step": 9, "advance": 9, "skip": 0.4, "warp": 1, "rollback": 1, "snapshot": 1, "revert": 1,
-    "reopen": 1,
+    "reopen": 1, "subscribe": 0.7,
 }  # fmt: skip
 
 
 class Workload(ScriptWriter):
     """Each kind of transaction is a method that returns (a method of `Chain`, the sender, the arguments).
 
-    `scrape` yields several, each once the one before it is sent.
+    Some yield several, each once the one before it is sent.
     """
 
     def __init__(self, random, world):
@@ -133,6 +133,14 @@ class Workload(ScriptWriter):
             return self.request("set_timeout", due_height=self.height + 1)
         timer = self.pick(waiting)
         return "update_timer", timer.owner, {"timer_id": timer.id, **bids}
+
+    def subscribe(self):
+        """A booking whose deposit comes back after other runs have drawn on a later period."""
+        owner, paid = self.user(), {"fee_payer": PATRON, "gas_limit": 7_000, "cell_limit": 300}
+        terms = {"limit": self.pick((10**7, 3 * 10**7)), "per_blocks": self.pick((1, 2, 3))}
+        yield "sponsor", address(PATRON), {"owner": owner, **terms}
+        yield self.set_timer({"height": self.pick((2, 4, 5)), "booked": True} | paid, owner)
+        yield self.set_timer({"every": 1, "times": 6} | paid, owner)
 
     def extend(self):
         return self.about_a_timer("extend_timer", expires_at=self.height + self.pick((0, 1, 5, 1_000)))
