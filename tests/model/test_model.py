@@ -58,9 +58,9 @@ def test_both_sides_pause_a_repeat_whose_every_run_is_dropped(policy):
         between_blocks = {"at_ms": pair.world.time_ms + beat_ms + 1, "every_ms": beat_ms, "grace_ms": 0}
         timer = {"target": address(ACTORS[0]), "handler": "run", "payload": b"[]", **between_blocks}
         pair.send("set_timer", address(USERS[0]), timer)
-        for seed in range(20):
-            pair.operate("skip", seed)
-        assert (pair.seen["TimerSkipped"], pair.seen["paused: starved"]) == (256, 1)
+        for _ in range(20):
+            pair.operate("step", 0)
+        assert (pair.seen["TimerSkipped"], pair.seen["paused: starved"]) == (16, 1)
 
 
 class BothSides(RuleBasedStateMachine):

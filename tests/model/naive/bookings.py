@@ -61,6 +61,7 @@ def check(world, timer, meter=None):
     refuse_if(
         (height > world.height + world.params.max_ttl_blocks, INVALID),
         (timer.gas_limit > world.params.booked_cycles_per_block, INVALID),
+        (timer.gas_limit > world.params.max_cycles_per_fire, INVALID),
     )
     if room_at(world, height) < timer.gas_limit:
         first_with_room(world, meter, height + 1, timer.gas_limit)

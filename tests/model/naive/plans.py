@@ -71,6 +71,9 @@ def with_options(world, meter, plan, options):
         check_cron(
             meter, options["cron"], now if first is None else first, now + horizon if first is None else None
         )
+    elif plan.cron and first is not None and not repeat:
+        meter.charge(2_000)
+        slots.charge_for_days(meter, plan.cron, first)
     refuse_if(
         (grace is not None and grace > longest_grace(world, plan.by_clock), INVALID),
         ("times" in options and options["times"] <= plan.runs, INVALID),

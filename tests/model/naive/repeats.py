@@ -5,7 +5,7 @@ from dataclasses import replace
 from tests.model.naive import bookings, lists, slots, watches
 from tests.model.naive.world import Refused
 
-MOST_DROPPED = 256
+MOST_DROPPED = 16
 
 
 def await_slot(world, timer):
