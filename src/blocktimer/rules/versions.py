@@ -42,6 +42,8 @@ class Costs(Struct, frozen=True, kw_only=True):
     unfunded_message: int
     """Nobody pays this or `quote`. They count against their budgets, so that free work has an end."""
     quote: int
+    planning: int
+    """For making or changing a plan, beside the request."""
     cron_search: int
     """For each search of a cron expression, and in each run of a timer that has one."""
     cron_day: int
@@ -154,6 +156,7 @@ PROTOCOL_1 = Rules(
         hash_per_word=6,
         unfunded_message=1_000,
         quote=1_000,
+        planning=0,
         cron_search=2_000,
         cron_day=40,
         routing=_FREE,
@@ -225,6 +228,9 @@ def _for_strangers(rules: Rules) -> Rules:
         costs=replace(
             rules.costs,
             routing=SizeCharge(free=128, cycles_each=6),
+            planning=600,
+            cron_search=3_000,
+            cron_day=70,
             code_per_kib=256,
             replaced=SizeCharge(free=1, cycles_each=256),
         ),

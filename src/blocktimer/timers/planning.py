@@ -84,6 +84,7 @@ def plan_again(block: OpenBlock, timer: Timer, changes: Options, charge: Charge)
 def _apply(
     block: OpenBlock, timer: Timer, plan: Plan, options: Options, slot: int | None, charge: Charge
 ) -> None:
+    charge(block.rules.costs.planning)
     if repeats := _given(options, REPEATS):
         first_of_repeat = _apply_repeat(block, timer, plan, repeats[0], options[repeats[0]], slot, charge)
         slot = first_of_repeat if slot is None else slot
