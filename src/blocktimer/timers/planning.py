@@ -141,7 +141,7 @@ def _apply_repeat(
 def _apply_booking(timer: Timer, plan: Plan, options: Options) -> None:
     # An actor's True crosses to the host as 1.
     if (booked := options.get("booked", False)) not in (False, True) or not isinstance(booked, int):
-        raise InvalidInput(f"booked must be True or False, not {booked!r:.40}")
+        raise InvalidInput("booked must be True or False")
     plan.books = bool(booked)
     if plan.books and timer.is_clock:
         raise plan_refusals.clock_cannot_be_booked()

@@ -13,7 +13,9 @@ import pytest
 
 from blocktimer import Chain
 from blocktimer.primitives.bounded import BoundedCache
-from blocktimer.timers.options import SCHEDULE_OPTIONS, UPDATE_OPTIONS
+from blocktimer.timers import updates
+from blocktimer.timers.options import SCHEDULE_OPTIONS
+from blocktimer.timers.requests import SET_TIMER_OPTIONS
 from blocktimer.vm.sandbox import wire
 from blocktimer.vm.sandbox.executor import SandboxExecutor
 from blocktimer.vm.sandbox.visit import Visit
@@ -288,14 +290,19 @@ def odd_questions(calls, actor, timer_id):
     ]
     right = {"target": actor, "to": actor, "timer_id": timer_id, "handler": "handle_timer", "keys": [b"key"]}
     right |= {"name": "name", **dict.fromkeys(("height", "expires_at", "limit", "amount", "cycles"), 500)}
+    right |= {"owner": bytes(19) + b"1", "sponsor": actor, "gas_limit": 50_000}
+    right |= dict.fromkeys(("per_blocks", "count", "cell_limit"), 5)
+    options = {"update_timer": updates.OPTIONS, "set_timer": SET_TIMER_OPTIONS - {"height"}}
     for (number, call), value in product(enumerate(calls), odd):
         arguments = [right.get(parameter, b"key") for parameter in call.parameters]
         for place in range(len(arguments)):
             yield number, [*arguments[:place], value, *arguments[place + 1 :]], []
         if call.takes_options:
             yield number, arguments, [[value, 1]]
-            for option in sorted(UPDATE_OPTIONS if call.name == "update_timer" else SCHEDULE_OPTIONS):
+            for option in sorted(options.get(call.name, SCHEDULE_OPTIONS)):
                 yield number, arguments, [[option, value]]
+                if call.name == "set_timer":
+                    yield number, [*arguments[:-1], None], [[option, value]]
 
 
 def test_the_ledger_answers_or_refuses_any_value_in_any_call(guest):
