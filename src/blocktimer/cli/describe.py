@@ -5,12 +5,13 @@ from typing import assert_never
 
 from blocktimer.files.times import FIRST_LIKELY_TIME_MS
 from blocktimer.insight.timers import TimerInfo
+from blocktimer.insight.wording import counted, span
 from blocktimer.primitives import events as kinds
 from blocktimer.primitives.address import short, to_hex
 from blocktimer.primitives.events import Event
 from blocktimer.primitives.execution import TimerKind
 from blocktimer.primitives.money import format_coins
-from blocktimer.primitives.times import format_span, format_time
+from blocktimer.primitives.times import format_time
 
 Label = Callable[[bytes], str]
 """Gives an address or a timer id its name, or its first digits."""
@@ -41,7 +42,7 @@ def repeat_in_words(every: int | None, cron: str | None, kind: TimerKind) -> str
     """Empty for a timer that runs once."""
     if every is None:
         return f"on cron '{cron}'" if cron else ""
-    return "every " + (format_span(every) if kind == "CLOCK" else _counted(every, "block")).removeprefix("1 ")
+    return "every " + span(every, by_clock=kind == "CLOCK").removeprefix("1 ")
 
 
 def next_due(timer: TimerInfo) -> str:
@@ -117,7 +118,7 @@ def _of_timer(event: kinds.TimerEvent, label: Label) -> str:
         case kinds.BookingFailed():
             return f"FAILED to book block {event.due_height:,}, so that run is an ordinary one"
         case kinds.TimerSkipped():
-            slots = "its slots" if event.count is None else _counted(event.count, "slot")
+            slots = "its slots" if event.count is None else counted(event.count, "slot")
             first, then = (slot_in_words(slot, event.kind) for slot in (event.first_slot, event.next_slot))
             return f"skipped {slots} from {first}, too late to run; the next is {then}"
         case kinds.TimerPaused():
@@ -155,7 +156,7 @@ def _of_plan(plan: kinds.TimerPlanned) -> str:
     parts = [f"is due at {slot_in_words(plan.slot, plan.kind)}"]
     if repeat := repeat_in_words(plan.every, plan.cron, plan.kind):
         parts.append(f"then {repeat}")
-        parts += [f"{_counted(plan.times, 'run')} in all"] if plan.times else []
+        parts += [f"{counted(plan.times, 'run')} in all"] if plan.times else []
     return ", ".join(parts)
 
 
@@ -164,17 +165,13 @@ def _height_or_time(number: int, event: Event) -> str:
     return slot_in_words(number, "CLOCK" if number - event.height >= FIRST_LIKELY_TIME_MS else "HEIGHT")
 
 
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def _payer(event: kinds.TimerFired | kinds.TimerBooked, label: Label) -> str:
     return "" if event.fee_payer == event.actor else f"{label(event.fee_payer)} "
 
 
 def _of_fire(fire: kinds.TimerFired, label: Label) -> str:
     late = fire.height - fire.due_height
-    delay = f" {_counted(late, 'block')} late" if late > 0 else ""
+    delay = f" {counted(late, 'block')} late" if late > 0 else ""
     tip = f" (tip {format_coins(fire.tip)})" if fire.tip else ""
     verb = "fired" if fire.ok else "FAILED in"
     return f"{verb} {fire.handler}{delay}, {_payer(fire, label)}paid {format_coins(fire.fee)}{tip}"

@@ -119,16 +119,9 @@ def parse_height(text: str, chain: Any, what: str) -> int:
 
 def parse_length(what: str, blocks: str | None, span: str | None, until: str | None) -> When | None:
     """How far to go: the blocks that `what` gives, `--for` or `--until`."""
-    if (
-        len(
-            given := [
-                name
-                for name, text in ((what, blocks), ("--for", span), ("--until", until))
-                if text is not None
-            ]
-        )
-        > 1
-    ):
+    ways = {what: blocks, "--for": span, "--until": until}
+    given = [name for name, text in ways.items() if text is not None]
+    if len(given) > 1:
         raise InvalidInput(f"{given[0]} and {given[1]} both say how far to go; give one of them")
     if span is not None:
         return parse_span(span, "--for")

@@ -11,7 +11,7 @@ from blocktimer.primitives.checks import name_text, whole_number
 from blocktimer.primitives.codec import Decoder, encode, u64
 from blocktimer.primitives.errors import InvalidInput, NotFound, suggest
 from blocktimer.primitives.jsontext import parse_json
-from blocktimer.state import State, keys, prefix_end
+from blocktimer.state import State, keys, leading_number, prefix_end
 
 Stage = Literal["begin", "end"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
@@ -119,8 +119,7 @@ def due_names(state: State, stage: Stage, height: int) -> Iterator[bytes]:
 
 
 def first_due_height(state: State, stage: Stage) -> int | None:
-    first = state.first(_DUE_INDEX[stage], _DUE_END[stage])
-    return None if first is None else int.from_bytes(first[0][2:10])
+    return leading_number(state.first(_DUE_INDEX[stage], _DUE_END[stage]), prefix_bytes=2)
 
 
 def due_key(schedule: Schedule) -> bytes:

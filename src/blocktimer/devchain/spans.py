@@ -35,11 +35,15 @@ def moment_ms(moment: date, what: str = "the time") -> int:
     return to_time_ms(moment, what)
 
 
+def check_one_length(blocks: int | None, span_ms: int | None) -> None:
+    if blocks is not None and span_ms is not None:
+        raise InvalidInput("a number of blocks and a span of time contradict each other; give only one")
+
+
 def height_after(ledger: Ledger, blocks: int | None, span_ms: int | None) -> int:
+    check_one_length(blocks, span_ms)
     if span_ms is None:
         return ledger.height + whole_number(1 if blocks is None else blocks, "the number of blocks")
-    if blocks is not None:
-        raise InvalidInput("a number of blocks and a span of time contradict each other; give only one")
     return height_at(ledger, ledger.time_ms + span_ms)
 
 

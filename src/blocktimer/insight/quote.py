@@ -18,7 +18,7 @@ from blocktimer.primitives.errors import InvalidInput
 from blocktimer.primitives.events import TimerEvent
 from blocktimer.rules.params import Params, needs_upgrade
 from blocktimer.timers import calendar, terms
-from blocktimer.timers.options import latest_expiry
+from blocktimer.timers.options import checked_gas_limit, latest_expiry
 from blocktimer.timers.policies import POLICY_TYPES, WinningBid
 from blocktimer.timers.record import Timer, find_timer, load_timer
 
@@ -62,12 +62,7 @@ def quote(
     booking = {} if "quote" in now.rules.lacks else terms.of_booking(now, height, gas_limit, cell_limit)
     if booking and height > latest_expiry(now):
         notes.append(f"It is too far ahead to book until block {height - now.params.max_ttl_blocks:,}.")
-    least, most = now.params.min_gas_limit, now.params.max_cycles_per_fire
-    limit = (
-        now.params.fire_cap
-        if gas_limit is None
-        else whole_number(gas_limit, "gas_limit", least=least, most=most)
-    )
+    limit = now.params.fire_cap if gas_limit is None else checked_gas_limit(now.params, gas_limit)
 
     with closing(ledger.fork(keep_blocks=0)) as fork:
         ahead = Lookahead(fork, max_cycles, should_stop)

@@ -18,7 +18,7 @@ from blocktimer.primitives.events import ConfigUpdated
 from blocktimer.primitives.jsontext import parse_json
 from blocktimer.primitives.plain import to_plain
 from blocktimer.rules.params import Params, clean_changes, parse_guest
-from blocktimer.state import State, keys, prefix_end
+from blocktimer.state import State, keys, leading_number, prefix_end
 from blocktimer.timers.engine import TimerEngine
 
 _PENDING_END = prefix_end(keys.PENDING_PARAMS)
@@ -64,8 +64,7 @@ def coming_guests(state: State) -> list[str]:
 
 
 def next_change_height(state: State) -> int | None:
-    first = state.first(keys.PENDING_PARAMS, _PENDING_END)
-    return None if first is None else int.from_bytes(first[0][1:9])
+    return leading_number(state.first(keys.PENDING_PARAMS, _PENDING_END))
 
 
 def enter_block(timers: TimerEngine, last: Params, height: int) -> tuple[Params, Prices]:

@@ -60,10 +60,8 @@ def check_same_params(
     """The line that made a chain can open it again, but cannot quietly fail to change it."""
     if genesis and genesis.chain_id != (chain_id := ledger.identity.chain_id):
         raise InvalidInput(f"{path} already holds chain {chain_id}, not {genesis.chain_id}; use a new folder")
-    if genesis and genesis.block_time_ms not in (
-        DEFAULT_BLOCK_TIME_MS,
-        beat := ledger.identity.block_time_ms,
-    ):
+    beat = ledger.identity.block_time_ms
+    if genesis and genesis.block_time_ms not in (DEFAULT_BLOCK_TIME_MS, beat):
         raise InvalidInput(
             f"{path} already holds a chain with block_time_ms = {beat}; leave it out, or use a new folder"
         )

@@ -22,13 +22,7 @@ from blocktimer.ledger.identity import Identity, check_can_run, save_identity
 from blocktimer.ledger.kept_guests import KeptGuests
 from blocktimer.ledger.runtime import Runtime
 from blocktimer.ledger.transactions import Deploy
-from blocktimer.primitives.address import (
-    ZERO_ADDRESS,
-    hex_digits,
-    parse_address,
-    system_address,
-    to_hex,
-)
+from blocktimer.primitives.address import ZERO_ADDRESS, hex_digits, parse_address, system_address, to_hex
 from blocktimer.primitives.checks import MAX_AMOUNT, whole_number
 from blocktimer.primitives.codec import encode
 from blocktimer.primitives.errors import DamagedRecord, InvalidInput, suggest

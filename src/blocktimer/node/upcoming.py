@@ -13,7 +13,7 @@ from blocktimer.node.records import DueHeight
 from blocktimer.primitives.address import TIMER_ID_BYTES, Address
 from blocktimer.primitives.codec import u64
 from blocktimer.primitives.times import LAST_TIME_MS
-from blocktimer.state import State, keys, prefix_end
+from blocktimer.state import State, keys, leading_number, prefix_end
 from blocktimer.timers import bookings, calendar, clock
 from blocktimer.timers.record import Timer, load_timer
 from blocktimer.timers.table import all_timers, timers_of
@@ -95,8 +95,7 @@ def _next_occupied(ledger: Ledger, first: int) -> int | None:
 
 def _first_number(state: State, start: bytes) -> int | None:
     """The height or the slot that leads the next key of the same index."""
-    found = state.first(start, prefix_end(start[:1]))
-    return None if found is None else int.from_bytes(found[0][1:9])
+    return leading_number(state.first(start, prefix_end(start[:1])))
 
 
 def _slots_from(ledger: Ledger, height: int) -> bytes:

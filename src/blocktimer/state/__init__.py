@@ -5,7 +5,7 @@ from blocktimer.state.lmdb_store import LmdbStore
 from blocktimer.state.memory_store import MemoryStore
 from blocktimer.state.nodes import EMPTY_ROOT, MAX_KEY_BYTES
 from blocktimer.state.proof import Proof, verify_proof
-from blocktimer.state.store import Store, Table, prefix_end
+from blocktimer.state.store import Store, Table, leading_number, prefix_end
 from blocktimer.state.trie import check_trie, recompute_root
 from blocktimer.state.working import Staged, State
 
@@ -21,6 +21,7 @@ __all__ = [
     "Store",
     "Table",
     "check_trie",
+    "leading_number",
     "prefix_end",
     "recompute_root",
     "verify_proof",

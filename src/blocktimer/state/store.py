@@ -59,6 +59,11 @@ def items_with_value(writes: Writes) -> Iterator[Item]:
     return cast(Iterator[Item], compress(writes.items(), map(is_not, writes.values(), repeat(None))))
 
 
+def leading_number(item: Item | None, prefix_bytes: int = 1) -> int | None:
+    """The height or the time that an index orders this item by: the 8 bytes after its key's prefix."""
+    return None if item is None else int.from_bytes(item[0][prefix_bytes : prefix_bytes + 8])
+
+
 def prefix_end(prefix: bytes) -> bytes:
     """The lowest key above every key that starts with `prefix`."""
     if stem := prefix.rstrip(b"\xff"):

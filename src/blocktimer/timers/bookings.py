@@ -13,9 +13,9 @@ from blocktimer.primitives.address import DEPOSITS_ADDRESS, Address, TimerId
 from blocktimer.primitives.codec import u64
 from blocktimer.primitives.events import TimerBooked
 from blocktimer.rules import plan_refusals
-from blocktimer.state import State, keys, prefix_end
+from blocktimer.state import State, keys, leading_number, prefix_end
 from blocktimer.timers.options import latest_expiry
-from blocktimer.timers.record import Booking, Plan, Timer
+from blocktimer.timers.record import Booking, Plan, Timer, save_timer
 
 DEFAULT_CELL_LIMIT = 10_000
 _STEEPNESS = 9
@@ -45,8 +45,7 @@ def booked_at(state: State, height: int) -> Iterator[TimerId]:
 
 
 def first_height(state: State) -> int | None:
-    found = state.first(keys.BOOKING, _END)
-    return None if found is None else int.from_bytes(found[0][1:9])
+    return leading_number(state.first(keys.BOOKING, _END))
 
 
 def room_at(block: OpenBlock, height: int) -> int:
@@ -112,7 +111,7 @@ def check(
 
 
 def book(block: OpenBlock, timer: Timer, height: int, price: Price) -> TimerBooked:
-    """Take the money and the room that `check` found. The caller saves the record."""
+    """Take the money and the room that `check` found, and save the timer."""
     payer, prices, accounts = timer.fee_payer, block.prices, block.till.accounts
     claim = allowances.claim(block, payer, timer.owner, sum(price)) if timer.on_allowance else None
     block.till.take(payer, sum(price))
@@ -122,6 +121,7 @@ def book(block: OpenBlock, timer: Timer, height: int, price: Price) -> TimerBook
     timer.booking = Booking(prices.lane_basefee, prices.cell_basefee, cells, price.deposit, claim)
     timer.status, timer.height, timer.sequence = "booked", height, block.take_numbers(b"sequence")
     _file(block.state, timer, +1)
+    save_timer(block.state, timer)
     return TimerBooked(
         block.height, timer.id, timer.target, timer.owner, height, timer.gas_limit, payer, *price
     )

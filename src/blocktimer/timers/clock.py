@@ -6,7 +6,7 @@ from blocktimer.fees.block import OpenBlock
 from blocktimer.primitives.address import TimerId
 from blocktimer.primitives.codec import u64
 from blocktimer.primitives.times import LAST_TIME_MS
-from blocktimer.state import State, keys, prefix_end
+from blocktimer.state import State, keys, leading_number, prefix_end
 
 _END = prefix_end(keys.CLOCK)
 
@@ -21,8 +21,7 @@ def key(slot: int, serial: int) -> bytes:
 
 
 def first_slot(state: State) -> int | None:
-    found = state.first(keys.CLOCK, _END)
-    return None if found is None else int.from_bytes(found[0][1:9])
+    return leading_number(state.first(keys.CLOCK, _END))
 
 
 def reached(block: OpenBlock) -> Iterator[TimerId]:

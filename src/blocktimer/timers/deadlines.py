@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from blocktimer.primitives.address import TimerId
 from blocktimer.primitives.codec import u64
-from blocktimer.state import State, keys, prefix_end
+from blocktimer.state import State, keys, leading_number, prefix_end
 from blocktimer.timers.record import Timer
 
 _END = prefix_end(keys.DEADLINE)
@@ -32,5 +32,4 @@ def passed_before(state: State, height: int) -> Iterator[TimerId]:
 
 
 def first(state: State) -> int | None:
-    found = state.first(keys.DEADLINE, _END)
-    return None if found is None else int.from_bytes(found[0][1:9])
+    return leading_number(state.first(keys.DEADLINE, _END))

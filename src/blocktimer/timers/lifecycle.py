@@ -32,7 +32,6 @@ def arm_or_book(table: TimerTable, timer: Timer, plan: Plan, signer: Address | N
         )
     else:
         block.events.append(bookings.book(block, timer, height, price))
-        save_timer(table.state, timer)
 
 
 def count_run(timer: Timer, plan: Plan, slot: int, *, ok: bool) -> None:

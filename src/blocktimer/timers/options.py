@@ -14,7 +14,7 @@ from blocktimer.primitives.checks import (
     whole_number,
 )
 from blocktimer.rules import plan_refusals, refusals
-from blocktimer.rules.params import LANES
+from blocktimer.rules.params import LANES, Params
 from blocktimer.timers.record import Timer, WatchKey
 from blocktimer.timers.routing import may_be_json, route
 from blocktimer.timers.runner import Runner
@@ -77,11 +77,18 @@ def require_actor(runner: Runner, value: object, what: str) -> Address:
     return address
 
 
+def checked_gas_limit(params: Params, value: object) -> int:
+    return whole_number(value, "gas_limit", least=params.min_gas_limit, most=params.max_cycles_per_fire)
+
+
+def checked_cell_limit(params: Params, value: object) -> int:
+    return whole_number(value, "cell_limit", most=params.max_cells_per_fire)
+
+
 def apply_prices(block: OpenBlock, timer: Timer, options: Options) -> None:
     params = block.params
     if "gas_limit" in options:
-        least, most = params.min_gas_limit, params.max_cycles_per_fire
-        timer.gas_limit = whole_number(options["gas_limit"], "gas_limit", least=least, most=most)
+        timer.gas_limit = checked_gas_limit(params, options["gas_limit"])
     if "bid_fp" in options:
         timer.bid_fp = whole_number(options["bid_fp"], "bid_fp", most=MAX_AMOUNT)
     if (tip := options.get("max_priority_fee_per_cycle")) is not None:
@@ -99,7 +106,7 @@ def apply_run_options(block: OpenBlock, timer: Timer, options: Options) -> None:
     if (gap := options.get("retry_after")) is not None:
         timer.retry_after = whole_number(gap, "retry_after", least=1, most=params.max_ttl_blocks)
     if "cell_limit" in options:
-        timer.cell_limit = whole_number(options["cell_limit"], "cell_limit", most=params.max_cells_per_fire)
+        timer.cell_limit = checked_cell_limit(params, options["cell_limit"])
 
 
 def apply_terms(

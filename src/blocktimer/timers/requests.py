@@ -78,7 +78,7 @@ class TimerRequests:
         self._complete(timer, due_height or 0, payload, options, caller)
 
         timer.serial = block.take_numbers(b"sequence")
-        self._table.insert(timer, inner_payload, due_height=due_height, is_new=True)
+        self._table.insert(timer, inner_payload, due_height=due_height)
         block.events.append(announce.scheduled(block.height, timer, caller.parent))
         return timer.id
 
@@ -113,9 +113,7 @@ class TimerRequests:
         timer.serial = block.take_numbers(b"sequence")
         table.register(timer, content, is_new=True)
         booked = [bookings.book(block, timer, plan.slot, price)] if price else []
-        if booked:
-            save_timer(self._state, timer)
-        else:
+        if not booked:
             table.arm(timer, plan, timer.serial)
         scheduled = announce.scheduled(block.height, timer, caller.parent)
         block.events += [scheduled, announce.planned(block.height, timer, plan), *booked]

@@ -26,14 +26,14 @@ class TimerTable:
         self.is_last_run = False
         """Whether that has left the state for good."""
 
-    def insert(self, timer: Timer, payload: bytes, *, due_height: int | None, is_new: bool) -> None:
-        """Store a timer that has no plan. A watch starts with no fire, and so with no due height."""
-        self.register(timer, payload, is_new=is_new)
+    def insert(self, timer: Timer, payload: bytes, *, due_height: int | None) -> None:
+        """Store a new timer that has no plan. A watch starts with no fire, and so with no due height."""
+        self.register(timer, payload, is_new=True)
         if due_height is None:
             timer.status = "watching"
             save_timer(self.state, timer)
         else:
-            self.enqueue(timer, due_height, timer.serial if is_new else None)
+            self.enqueue(timer, due_height, timer.serial)
 
     def register(self, timer: Timer, payload: bytes, *, is_new: bool) -> None:
         """Everything but its next run and its record."""

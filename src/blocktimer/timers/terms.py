@@ -6,10 +6,9 @@ from blocktimer.fees import allowances
 from blocktimer.fees.block import OpenBlock
 from blocktimer.fees.meter import Charge, free
 from blocktimer.primitives.address import Address
-from blocktimer.primitives.checks import whole_number
 from blocktimer.rules import refusals
 from blocktimer.timers import bookings
-from blocktimer.timers.options import block_height, latest_expiry
+from blocktimer.timers.options import block_height, checked_cell_limit, checked_gas_limit, latest_expiry
 from blocktimer.timers.record import Timer
 
 _COPIED = (
@@ -59,13 +58,8 @@ def of_booking(
     params = block.params
     if (wanted := block_height(height)) <= block.height:
         raise refusals.height_passed(due=wanted, now=block.height)
-    limit, cells = params.fire_cap, bookings.default_cells(block)
-    if gas_limit is not None:
-        limit = whole_number(
-            gas_limit, "gas_limit", least=params.min_gas_limit, most=params.max_cycles_per_fire
-        )
-    if cell_limit is not None:
-        cells = whole_number(cell_limit, "cell_limit", most=params.max_cells_per_fire)
+    limit = params.fire_cap if gas_limit is None else checked_gas_limit(params, gas_limit)
+    cells = bookings.default_cells(block) if cell_limit is None else checked_cell_limit(params, cell_limit)
     room = bookings.room_at(block, wanted) if wanted <= latest_expiry(block) else 0
     price = bookings.price_at(block, wanted, limit, cells) if limit <= room else None
     return {

@@ -20,7 +20,7 @@ from blocktimer.node.keys import Key
 from blocktimer.node.records import Grant, Height, Mark, Mining, Moment, Span
 from blocktimer.primitives.address import Address, parse_address
 from blocktimer.primitives.codec import T
-from blocktimer.primitives.errors import InvalidInput, Unsupported
+from blocktimer.primitives.errors import Unsupported
 
 
 class _SignedGovernance(GovernanceCalls[Key | AddressLike]):
@@ -107,12 +107,11 @@ class Client(ClientReader, Calls[Key | AddressLike]):
     ) -> None:
         """On a dev node, mine so many blocks at once, or as many as a span takes. The default is one."""
         span_ms = spans.total_ms(days=days, hours=hours, minutes=minutes, seconds=seconds)
+        spans.check_one_length(blocks, span_ms)
         if span_ms is None:
             self._dev(Height, "/dev/mine", Mining(1 if blocks is None else blocks))
-        elif blocks is None:
-            self._dev(Height, "/dev/advance", Span(span_ms))
         else:
-            raise InvalidInput("a number of blocks and a span of time contradict each other; give only one")
+            self._dev(Height, "/dev/advance", Span(span_ms))
 
     def advance_to(self, height: int | datetime) -> None:
         """A height, or an aware datetime. A node that makes its own blocks may be further on."""
