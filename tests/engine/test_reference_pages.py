@@ -29,6 +29,8 @@ def test_the_map_of_the_specifications_names_files_that_exist():
 
 def test_every_parameter_is_listed_with_its_default():
     def written(value):
+        if isinstance(value, bool):
+            return str(value).lower()
         if isinstance(value, int):
             return f"{value >> 96} × 2^96" if value >> 96 else f"{value:,}"  # noqa: RUF001
         return f"`{value}`" if value else "none"

@@ -8,7 +8,6 @@ import msgspec
 from blocktimer.primitives.codec import Decoder, encode
 from blocktimer.primitives.errors import invariant
 from blocktimer.rules.params import LANES, MAX_BASEFEE, Params
-from blocktimer.rules.versions import rules_for
 from blocktimer.state import State, keys
 
 _DAMPING = 96
@@ -57,11 +56,11 @@ def next_prices(
     prices: Prices, params: Params, *, cycles: int, cells: int, lane_cycles: int, median_tip: int
 ) -> Prices:
     """The prices of the block after one that used this much."""
-    floor, rules = params.min_basefee, rules_for(params)
-    cycle = lane = _moved(prices.cycle_basefee, cycles, rules.target_cycles, _DAMPING, _DAMPING, floor)
+    floor = params.min_basefee
+    cycle = lane = _moved(prices.cycle_basefee, cycles, params.target_cycles, _DAMPING, _DAMPING, floor)
     if LANES[params.policy].has_own_basefee:
         lane = _moved(prices.lane_basefee, lane_cycles, params.lane_cycles // 2, 1, _LANE_DAMPING, floor)
-    cell = _moved(prices.cell_basefee, cells, rules.target_cells, _DAMPING, _DAMPING, floor)
+    cell = _moved(prices.cell_basefee, cells, params.target_cells, _DAMPING, _DAMPING, floor)
     return Prices(prices.height + 1, cycle, cell, lane, cycles, median_tip)
 
 

@@ -9,7 +9,7 @@ from blocktimer.ledger.history import FILENAME, History, Records
 from blocktimer.primitives.address import ADDRESS_BYTES, Address, short
 from blocktimer.primitives.errors import DamagedRecord, Incompatible, InvalidActor
 from blocktimer.primitives.hashing import keccak256
-from blocktimer.rules.versions import Costs
+from blocktimer.rules.costs import Costs
 from blocktimer.state import State, keys, prefix_end
 from blocktimer.vm.protocol import Code, Executor
 

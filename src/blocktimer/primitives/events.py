@@ -10,6 +10,8 @@ from blocktimer.primitives.execution import Missed, PauseCause, TimerKind
 Removal = Literal["cancelled", "expired", "unfunded", "dead_lettered"]
 Ending = Literal["fired", "failed", Removal]
 ENDINGS: tuple[Ending, ...] = get_args(Ending)
+ChargeCause = Literal["forfeit", "skip", "hits"]
+"""A held tip was burned; a repeat's run was too late to start; keys of a watch changed."""
 
 
 class BaseEvent(msgspec.Struct, frozen=True, array_like=True, tag=True, gc=False):
@@ -108,6 +110,33 @@ class BookingFailed(TimerEvent, frozen=True):
     @property
     def is_mishap(self) -> bool:
         return True
+
+
+class TipHeld(TimerEvent, frozen=True):
+    """Under `backed_bids`: what backs the tip of a timer's next run. It replaces any held before."""
+
+    fee_payer: Address
+    stated_fp: int
+    backed_fp: int
+    """As much of the stated tip as the payer could back. Both are for a cycle, in Q32.96."""
+    amount: int
+
+    @property
+    def is_mishap(self) -> bool:
+        return self.backed_fp < self.stated_fp
+
+
+class TimerCharged(TimerEvent, frozen=True):
+    """What a payer lost outside a run."""
+
+    fee_payer: Address
+    cause: ChargeCause
+    cycles: int
+    fee: int
+
+    @property
+    def is_mishap(self) -> bool:
+        return self.cause == "forfeit"
 
 
 class TimerSkipped(TimerEvent, frozen=True):
@@ -374,6 +403,8 @@ Event = (
     | TimerResumed
     | AllowanceGranted
     | AllowanceRevoked
+    | TipHeld
+    | TimerCharged
 )
 
 EVENT_NAMES: tuple[str, ...] = tuple(kind.__name__ for kind in get_args(Event))

@@ -8,10 +8,13 @@ import msgspec
 from blocktimer.primitives.address import hex_digits, parse_address, to_hex
 from blocktimer.primitives.checks import MAX_AMOUNT, MAX_HEIGHT, name_text, whole_number
 from blocktimer.primitives.errors import InvalidInput, suggest
+from blocktimer.rules.presets import PUBLIC
 
 PolicyName = Literal["fifo", "aging", "auction"]
 CarryOrder = Literal["append", "oldest_first"]
 CronOrder = Literal["name", "most_overdue"]
+LaneAccounting = Literal["limit", "use"]
+PriceList = Literal["spec", "measured"]
 
 POLICIES: tuple[PolicyName, ...] = get_args(PolicyName)
 MAX_BASEFEE = 10**24
@@ -59,7 +62,11 @@ class Params(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     epoch_blocks: int = 3_600
     max_horizon_days: int = 3_660
     booked_cycles_per_block: int = 4_400_000
+    lane_accounting: LaneAccounting = "limit"
+    backed_bids: bool = False
+    sweep_expired: bool = False
 
+    prices: PriceList = "spec"
     cycle_basefee: int = 10_000
     cell_basefee: int = 10_000
     min_basefee: int = 10_000
@@ -67,6 +74,9 @@ class Params(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     tx_cells: int = 20_000_000
     block_cycles: int = 22_400_000
     block_cells: int = 64_000_000
+    target_cycles: int = 20_000_000
+    """The use of a block at which its basefee stays level."""
+    target_cells: int = 4_000_000
 
     carry_order: CarryOrder = "append"
 
@@ -77,6 +87,7 @@ class Params(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
 
     auction_max_cycles_per_fire: int = 250_000
     fairness_window_blocks: int = 1_000
+    fairness_percent: int = 100
     bid_cycles_per_quote: int = 10_000
     bid_cycles_per_block: int = 5_000_000
 
@@ -116,9 +127,23 @@ class Params(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
         return params
 
 
-PARAMETERS = frozenset(Params.__struct_fields__)
+PARAMETERS = frozenset({*Params.__struct_fields__, "preset"})
+"""What may be set. A preset stands for its parameters, and is not kept."""
 
-_CHOICES = {"policy": POLICIES, "carry_order": get_args(CarryOrder), "cron_order": get_args(CronOrder)}
+PRESETS: Mapping[str, Mapping[str, object]] = {
+    "spec": {name: getattr(Params(), name) for name in PUBLIC},
+    "public": PUBLIC,
+}
+
+_CHOICES = {
+    "policy": POLICIES,
+    "carry_order": get_args(CarryOrder),
+    "cron_order": get_args(CronOrder),
+    "lane_accounting": get_args(LaneAccounting),
+    "prices": get_args(PriceList),
+    "preset": tuple(PRESETS),
+}
+_SWITCHES = ("backed_bids", "sweep_expired")
 _MAX_ADDRESSES = 10_000
 
 # Every other number is a budget or a size, from 1 to 2^63 - 1.
@@ -130,6 +155,7 @@ _RANGES = {
     "booked_cycles_per_block": (0, MAX_HEIGHT),
     "max_payload_bytes": (0, MAX_HEIGHT),
     "max_foreign_timers_per_target": (0, MAX_HEIGHT),
+    "fairness_percent": (0, 100),
     "w_age": (0, MAX_AMOUNT),
     "w_bid": (0, MAX_HEIGHT),
     "ring_blocks": (1, 65_536),
@@ -151,8 +177,13 @@ _AT_MOST = (
 
 
 def clean_changes(changes: Mapping[str, object], known: Collection[str] = PARAMETERS) -> dict[str, object]:
-    """Check each name and value by itself, and give addresses their one spelling."""
-    return {name: _clean(name, value, known) for name, value in changes.items()}
+    """Check each name and value by itself, and give addresses their one spelling.
+
+    A preset fills in the parameters that are not stated beside it.
+    """
+    cleaned = {name: _clean(name, value, known) for name, value in changes.items()}
+    preset = cleaned.pop("preset", None)
+    return cleaned if preset is None else {**PRESETS[str(preset)], **cleaned}
 
 
 def needs_upgrade(what: str) -> str:
@@ -180,6 +211,10 @@ def _clean(name: str, value: object, known: Collection[str]) -> object:
     if name in _CHOICES:
         if value not in _CHOICES[name]:
             raise InvalidInput(f"unknown {name} {str(value)[:80]!r}; {suggest(str(value), _CHOICES[name])}")
+        return value
+    if name in _SWITCHES:
+        if not isinstance(value, bool):
+            raise InvalidInput(f"{name} must be true or false, not {value!r:.80}")
         return value
     if value is None and name in ("security_address", "deployers", "guest"):
         return None

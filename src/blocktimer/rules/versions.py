@@ -10,54 +10,9 @@ from msgspec.structs import replace
 
 from blocktimer.primitives.checks import MAX_HEIGHT
 from blocktimer.primitives.errors import Incompatible, Rejected
-from blocktimer.rules.params import PARAMETERS, Params
-
-
-class SizeCharge(Struct, frozen=True, kw_only=True):
-    """A price that starts above ordinary use."""
-
-    free: int
-    cycles_each: int
-
-    def __call__(self, size: int) -> int:
-        return max(0, size - self.free) * self.cycles_each
-
-
-class Costs(Struct, frozen=True, kw_only=True):
-    """In cycles. An executor prices an actor's own code, under its fingerprint."""
-
-    deploy: int
-    deploy_per_source_byte: int
-    timer_request: int
-    send: int
-    call: int
-    read: int
-    read_per_kib: int
-    scan_per_entry: int
-    write: int
-    event: int
-    transfer: int
-    hash: int
-    hash_per_word: int
-    unfunded_message: int
-    """Nobody pays this or `quote`. They count against their budgets, so that free work has an end."""
-    quote: int
-    planning: int
-    """For making or changing a plan, beside the request."""
-    cron_search: int
-    """For each search of a cron expression, and in each run of a timer that has one."""
-    cron_day: int
-    """For each day that a requested search looks at."""
-    routing: SizeCharge
-    """For the bytes of a timer's payload that has to be read as JSON."""
-    code_per_kib: int
-    """In each frame, for the actor's source, which a node may have to load."""
-    replaced: SizeCharge
-    """For each KiB of the value that a write or a delete replaces, which a node keeps to undo it."""
-    sdk_value: SizeCharge
-    """For the bytes of one value that the SDK encodes or decodes."""
-    sdk_steps: SizeCharge
-    """For the turns of the SDK's own loops in one frame, beyond those that its cycles earn."""
+from blocktimer.rules import costs
+from blocktimer.rules.costs import Costs
+from blocktimer.rules.params import PARAMETERS, Params, PriceList
 
 
 class Limits(Struct, frozen=True, kw_only=True):
@@ -100,9 +55,6 @@ class Rules(Struct, frozen=True, kw_only=True):
     """The calls, options, transactions and genesis fields that only a later version has."""
     costs: Costs
     limits: Limits
-    target_cycles: int
-    """The use of a block at which its basefee stays level."""
-    target_cells: int
     timer_record: int
     """The version of the record that a new timer gets."""
     actors_read: Literal["codes", "messages", "messages with file names"]
@@ -128,7 +80,10 @@ class Rules(Struct, frozen=True, kw_only=True):
                 return str(refusal)
 
 
-_FREE = SizeCharge(free=0, cycles_each=0)
+_PARAMETERS_NEW_IN_2 = """
+    guest max_horizon_days booked_cycles_per_block
+    preset lane_accounting backed_bids sweep_expired prices fairness_percent target_cycles target_cells
+"""
 _NEW_IN_2 = """
     set_timer pause_timer resume_timer timer next_runs quote sponsor revoke_sponsor allowance
     retry_after cell_limit at_ms every every_ms cron times missed grace grace_ms max_failures update_retries
@@ -138,34 +93,9 @@ _NEW_IN_2 = """
 
 PROTOCOL_1 = Rules(
     defaults=Params(),
-    parameters=PARAMETERS - {"guest", "max_horizon_days", "booked_cycles_per_block"},
+    parameters=PARAMETERS - frozenset(_PARAMETERS_NEW_IN_2.split()),
     lacks=frozenset(_NEW_IN_2.split()),
-    costs=Costs(
-        deploy=50_000,
-        deploy_per_source_byte=100,
-        timer_request=200,
-        send=80,
-        call=500,
-        read=40,
-        read_per_kib=7,
-        scan_per_entry=20,
-        write=80,
-        event=40,
-        transfer=100,
-        hash=20,
-        hash_per_word=6,
-        unfunded_message=1_000,
-        quote=1_000,
-        planning=0,
-        cron_search=2_000,
-        cron_day=40,
-        routing=_FREE,
-        code_per_kib=0,
-        replaced=_FREE,
-        sdk_value=_FREE,
-        # This and `sdk_value_bytes` lie where release 1 stalled or depended on the machine's memory.
-        sdk_steps=SizeCharge(free=20_000_000, cycles_each=10),
-    ),
+    costs=costs.SPEC_1,
     limits=Limits(
         source_bytes=200_000,
         call_depth=32,
@@ -187,8 +117,6 @@ PROTOCOL_1 = Rules(
         pending_changes=256,
         sdk_value_bytes=2**28,
     ),
-    target_cycles=20_000_000,
-    target_cells=4_000_000,
     timer_record=1,
     actors_read="messages",
     guards_every_executor=False,
@@ -201,12 +129,7 @@ PROTOCOL_2 = replace(
     defaults=Params(protocol_version=2),
     parameters=PARAMETERS,
     lacks=frozenset(),
-    costs=replace(
-        PROTOCOL_1.costs,
-        routing=SizeCharge(free=4_096, cycles_each=4),
-        sdk_value=SizeCharge(free=1_024, cycles_each=8),
-        sdk_steps=SizeCharge(free=100_000, cycles_each=10),
-    ),
+    costs=costs.SPEC_2,
     limits=replace(PROTOCOL_1.limits, sdk_value_bytes=2**23),
     timer_record=2,
     actors_read="codes",
@@ -219,28 +142,23 @@ VERSIONS = {rules.version: rules for rules in (PROTOCOL_1, PROTOCOL_2)}
 NEWEST = VERSIONS[max(VERSIONS)]
 
 
-def _for_strangers(rules: Rules) -> Rules:
-    """Anyone may deploy on a sandboxed chain, so it also prices and bounds what honest actors never do."""
-    return replace(
-        rules,
-        # A bid pays for its module's body, which in the SDK's style is more than the usual limit.
-        defaults=replace(rules.defaults, bid_cycles_per_quote=40_000),
-        costs=replace(
-            rules.costs,
-            routing=SizeCharge(free=128, cycles_each=6),
-            planning=600,
-            cron_search=3_000,
-            cron_day=70,
-            code_per_kib=256,
-            replaced=SizeCharge(free=1, cycles_each=256),
-        ),
-        limits=replace(rules.limits, value_bytes=1 << 20, scan_bytes=4 << 20),
-    )
+_SANDBOXED_2 = replace(
+    PROTOCOL_2,
+    # A bid pays for its module's body, which in the SDK's style is more than the usual limit.
+    defaults=replace(PROTOCOL_2.defaults, bid_cycles_per_quote=40_000),
+    costs=costs.SPEC_2_SANDBOXED,
+    limits=replace(PROTOCOL_2.limits, value_bytes=1 << 20, scan_bytes=4 << 20),
+)
+"""Anyone may deploy on a sandboxed chain, so it also prices and bounds what honest actors never do."""
 
-
-_SANDBOXED = {
-    version: _for_strangers(rules) for version, rules in VERSIONS.items() if "guest" in rules.parameters
+_RULES: dict[tuple[int, bool, PriceList], Rules] = {
+    (1, False, "spec"): PROTOCOL_1,
+    (2, False, "spec"): PROTOCOL_2,
+    (2, False, "measured"): replace(PROTOCOL_2, costs=costs.MEASURED),
+    (2, True, "spec"): _SANDBOXED_2,
+    (2, True, "measured"): replace(_SANDBOXED_2, costs=costs.MEASURED_SANDBOXED),
 }
+"""By version, whether the chain is sandboxed, and its price list."""
 
 
 def as_release_1_ran(rules: Rules) -> Rules:
@@ -249,7 +167,7 @@ def as_release_1_ran(rules: Rules) -> Rules:
 
 
 def rules_for(params: Params) -> Rules:
-    if (rules := (_SANDBOXED if params.guest else VERSIONS).get(params.protocol_version)) is None:
+    if (rules := _RULES.get((params.protocol_version, bool(params.guest), params.prices))) is None:
         raise Incompatible(
             f"the chain is at protocol version {params.protocol_version}, and this release knows "
             f"{NEWEST.version}; upgrade blocktimer"
