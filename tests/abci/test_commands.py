@@ -75,7 +75,8 @@ def test_a_testnet_stops_whole_and_goes_on_from_its_folder(cometbft, tmp_path, m
     first, data = free_ports(2)[0], tmp_path / "my net"
     command = [*BLOCKTIMER, "testnet", f"--data={data}", f"--port={first}", "--block-time=50ms"]
     elsewhere = os.environ | {"CMTHOME": str(tmp_path / "not this home")}
-    with running(*command, "--validators=2", "--set=policy=aging", IN_PROCESS, env=elsewhere) as testnet:
+    chosen = ["--validators=2", "--set=policy=aging", "--preset=public", IN_PROCESS]
+    with running(*command, *chosen, env=elsewhere) as testnet:
         banner = read_until(testnet, "Ctrl-C")
         assert "Executor: inprocess" in banner
         assert list(listening(banner))[::2] == [first, first + 1]
@@ -100,7 +101,7 @@ def test_a_testnet_stops_whole_and_goes_on_from_its_folder(cometbft, tmp_path, m
         api_url, rpc_url = re.findall(r"http://\S+", banner := read_until(testnet, "Ctrl-C"))[:2]
         with Client(api_url, timeout=PATIENCE_SECONDS) as client:
             wait_until(lambda: client.height > stopped_at + 10)
-            assert client.params.policy == "aging"
+            assert (client.params.policy, client.params.backed_bids) == ("aging", True)
             assert int(client.query(actor, "count")) >= 1
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         exec(re.search(r"```py\n(.*?)```", MANUAL, re.DOTALL)[1], example := {})

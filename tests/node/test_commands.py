@@ -85,7 +85,12 @@ def test_a_node_starts_from_a_genesis_file_and_takes_a_key_file(tmp_path):
     MEMBER.save(tmp_path / "member.key")
     payee = run("keys", "new", tmp_path / "new.key").strip()
     assert run("keys", "show", tmp_path / "new.key").strip() == payee
-    with node_process("--genesis", tmp_path / "genesis.json", "--block-time", "10ms") as (_, url):
+    with node_process("--genesis", tmp_path / "genesis.json", "--block-time", "10ms", "--preset=public") as (
+        _,
+        url,
+    ):
+        with Client(url) as client:
+            assert (client.info().chain_id, client.params.lane_accounting) == (77, "use")
         run("transfer", payee, "1,000.5", "--key", tmp_path / "member.key", "--node", url)
         assert run("balance", payee, "--node", url) == "1,000.5\n"
         with pytest.raises(InvalidInput, match="anyone has the key of dev1"):
@@ -116,6 +121,8 @@ def test_the_commands_deploy_call_read_and_govern(node, tmp_path):
     with pytest.raises(Reverted, match=r"(?s)as asked.*notes\.py"):
         on_node("call", notes, "fail")
 
+    on_node("gov", "update-config", "--preset", "public", "sweep_expired=off")
+    assert (node.client.params.backed_bids, node.client.params.sweep_expired) == (True, False)
     on_node("gov", "update-config", "policy=auction", "lane_cycles=1,000,000")
     assert (node.client.params.policy, node.client.params.lane_cycles) == ("auction", 1_000_000)
     on_node("gov", "add-schedule", "rates", "--period", 5, "--msg", notes + '={"size": "a=b"}')

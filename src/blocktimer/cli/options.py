@@ -17,7 +17,7 @@ from blocktimer.files.toml import typed_params
 from blocktimer.primitives.address import hex_digits
 from blocktimer.primitives.errors import BlocktimerError, InvalidInput
 from blocktimer.primitives.jsontext import parse_json
-from blocktimer.rules.params import clean_changes
+from blocktimer.rules.params import clean_values, with_preset
 from blocktimer.vm.executors import check_executor_is_no_parameter
 
 __all__ = [
@@ -28,6 +28,7 @@ __all__ = [
     "ForOption",
     "JsonOption",
     "NodeOption",
+    "PresetOption",
     "SettingsOption",
     "TimerArgument",
     "UntilOption",
@@ -47,6 +48,12 @@ NodeOption = Annotated[
 ExecutorOption = Annotated[
     str | None,
     typer.Option("--executor", metavar="NAME", help="What runs a new chain's actors: inprocess or sandbox."),
+]
+PresetOption = Annotated[
+    str | None,
+    typer.Option(
+        "--preset", metavar="NAME", help="spec (the default) or public: the parameters that are not stated."
+    ),
 ]
 ForOption = Annotated[
     str | None, typer.Option("--for", metavar="SPAN", help="Go on for so long, as in 30d or 1h30m.")
@@ -130,7 +137,7 @@ def parse_length(what: str, blocks: str | None, span: str | None, until: str | N
     return None if blocks is None else parse_when(blocks, what)
 
 
-def parse_settings(settings: Iterable[str] | None) -> dict[str, Any]:
+def parse_settings(settings: Iterable[str] | None, preset: str | None = None) -> dict[str, Any]:
     """Chain parameters from `name=value`. A list of addresses has commas between them."""
     values: dict[str, object] = {}
     for setting in settings or ():
@@ -144,7 +151,7 @@ def parse_settings(settings: Iterable[str] | None) -> dict[str, Any]:
             values[name] = None
         else:
             values[name] = value.replace(",", " ").split() if name in ADDRESS_LISTS else value
-    return typed_settings(values)
+    return typed_settings(with_preset(values, preset))
 
 
 def typed_settings(values: Mapping[str, object]) -> dict[str, Any]:
@@ -154,7 +161,7 @@ def typed_settings(values: Mapping[str, object]) -> dict[str, Any]:
             "block_time_ms is no parameter, as a chain keeps it for life; give a new chain --block-time-ms, "
             "or write it at the top of a scenario"
         )
-    return clean_changes(typed_params(values))
+    return clean_values(typed_params(values))
 
 
 @contextmanager

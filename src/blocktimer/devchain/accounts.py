@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from blocktimer.ledger.genesis import Genesis
+from blocktimer.ledger.genesis import Genesis, with_params
 from blocktimer.primitives.address import ADDRESS_BYTES, Address, to_hex
 from blocktimer.primitives.checks import name_text, whole_number
 from blocktimer.primitives.errors import InvalidInput
@@ -42,17 +42,17 @@ def dev_genesis(base: Genesis | None, params: Mapping[str, object], executor: ob
     if not isinstance(base := Genesis() if base is None else base, Genesis):
         raise InvalidInput(f"genesis must be a blocktimer.Genesis, not {type(base).__name__}")
     genesis = replace(
-        base,
+        stated := with_params(base, params),
         dev=True,
         executor=agreed_executor(base.executor, executor if isinstance(executor, str) else None),
-        params={"system_deployers": [to_hex(GOVERNOR)], **base.params, **params},
+        params={"system_deployers": [to_hex(GOVERNOR)], **stated.params},
         accounts={
             to_hex(DEFAULT_SENDER): _BUILT_IN_BALANCE,
             to_hex(GOVERNOR): _BUILT_IN_BALANCE,
             **base.accounts,
         },
     )
-    if genesis == base:
+    if genesis == replace(base, preset=genesis.preset):
         # Nothing was missing, so it is a dev chain's own genesis, and has to make that chain again.
-        return replace(base, params={"protocol_version": 1, **base.params})
+        return replace(genesis, params={"protocol_version": 1, **base.params})
     return genesis

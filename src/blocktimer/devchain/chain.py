@@ -28,7 +28,7 @@ from blocktimer.ledger.signing import installed_verifier
 from blocktimer.primitives.address import FAUCET_ADDRESS, Address, parse_address
 from blocktimer.primitives.checks import whole_number
 from blocktimer.primitives.errors import InvalidInput
-from blocktimer.rules.params import BASE_CYCLES
+from blocktimer.rules.params import BASE_CYCLES, with_preset
 from blocktimer.state import MemoryStore, State
 from blocktimer.vm import Executor
 from blocktimer.vm.executors import as_executor
@@ -46,9 +46,11 @@ class Chain(ChainReader, Calls[AddressLike]):
         keep_blocks: int | None = None,
         executor: Executor[Any] | str | None = None,
         block_time_ms: int | None = None,
+        preset: str | None = None,
         **params: object,
     ) -> None:
-        """A new chain in memory. Any parameter can be given as a keyword."""
+        """A new chain in memory. Any parameter can be given as a keyword, and wins over the `preset`."""
+        params = with_preset(params, preset)
         self._attach(
             open_ledger(
                 None,
@@ -68,10 +70,11 @@ class Chain(ChainReader, Calls[AddressLike]):
         executor: Executor[Any] | str | None = None,
         readonly: bool = False,
         block_time_ms: int | None = None,
+        preset: str | None = None,
         **params: object,
     ) -> Self:
         """The chain in a data folder, made if it is new. A read-only one opens beside a running writer."""
-        genesis = with_block_time(genesis, block_time_ms)
+        genesis, params = with_block_time(genesis, block_time_ms), with_preset(params, preset)
         start = None if readonly else dev_genesis(genesis, params, executor)
         ledger = open_ledger(
             Path(path),

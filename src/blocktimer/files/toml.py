@@ -29,6 +29,10 @@ _TYPE_WORDS = {
     "decimal": "a number",
     "bool": "true or false",
 }
+_SWITCH_WORDS = {
+    **dict.fromkeys(("true", "yes", "on", "1"), True),
+    **dict.fromkeys(("false", "no", "off", "0"), False),
+}
 
 T = TypeVar("T")
 Location = tuple[str | int, ...]
@@ -81,12 +85,16 @@ def top_level_keys(path: Path) -> set[str]:
 
 
 def typed_params(values: Mapping[str, object]) -> dict[str, object]:
-    """Chain parameters, with numbers that were written as text read as numbers."""
+    """Chain parameters, with the numbers and switches that were written as text read as such."""
     defaults = Params()
-    return {
-        name: parse_whole(value, name) if type(getattr(defaults, name, None)) is int else value
-        for name, value in values.items()
-    }
+
+    def typed(name: str, value: object) -> object:
+        default = getattr(defaults, name, None)
+        if isinstance(default, bool):
+            return _SWITCH_WORDS.get(str(value).strip().lower(), value)
+        return parse_whole(value, name) if isinstance(default, int) else value
+
+    return {name: typed(name, value) for name, value in values.items()}
 
 
 def _likely_remedy(text: str, error: str) -> str:

@@ -14,7 +14,7 @@ from blocktimer.ledger.machine import Ledger
 from blocktimer.ledger.transactions import Verifier
 from blocktimer.primitives.errors import InvalidInput, StorageError
 from blocktimer.primitives.times import DEFAULT_BLOCK_TIME_MS
-from blocktimer.rules.params import clean_changes
+from blocktimer.rules.params import DEFAULT_PRESET, PRESETS, Params, clean_values, with_preset
 from blocktimer.state import EMPTY_ROOT, LmdbStore, MemoryStore, State
 from blocktimer.vm.executors import as_executor, check_executor_is_no_parameter, executor_named
 from blocktimer.vm.protocol import Executor
@@ -68,17 +68,31 @@ def check_same_params(
     check_same_executor(ledger, genesis.executor if genesis else None, path)
     if not params and not genesis:
         return
-    at_genesis = ledger.params
+    at_genesis, first_preset = ledger.params, None
     if stored := stored_genesis(ledger.history):  # An imported chain has none to compare with.
-        at_genesis = starting_params(stored)
-        params = {**(genesis.params if genesis else {}), **params}
-    for name, value in clean_changes(params).items():
+        at_genesis, first_preset = starting_params(stored), stored.preset or DEFAULT_PRESET
+        if genesis:
+            params = with_preset({**genesis.params, **params}, genesis.preset)
+    stated = clean_values(params)
+    if (preset := stated.pop("preset", first_preset)) != first_preset:
+        _check_in_force(str(preset), stated, ledger.params, path)
+    for name, value in stated.items():
         if name == "guest" and value is None:
             continue  # That names no guest, so the chain took its release's.
         if value not in (getattr(at_genesis, name), current := getattr(ledger.params, name)):
             raise InvalidInput(
                 f"{path} already holds a chain with {name} = {current!r}; leave it out, "
                 "change it by governance, or use a new folder"
+            )
+
+
+def _check_in_force(preset: str, stated: Mapping[str, object], params: Params, path: str | Path) -> None:
+    """A chain that did not begin with a preset may have been given it by governance."""
+    for name, value in PRESETS[preset].items():
+        if name not in stated and value != (current := getattr(params, name)):
+            raise InvalidInput(
+                f"{path} already holds a chain with {name} = {current!r}, where the preset {preset!r} has "
+                f"{value!r}; leave the preset out, change to it by governance, or use a new folder"
             )
 
 

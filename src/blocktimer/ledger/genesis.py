@@ -1,5 +1,6 @@
 """The start of a chain: block 0."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import msgspec
@@ -31,7 +32,7 @@ from blocktimer.primitives.jsontext import parse_json
 from blocktimer.primitives.plain import to_plain
 from blocktimer.primitives.text import normalise
 from blocktimer.primitives.times import DAY_MS, DEFAULT_BLOCK_TIME_MS
-from blocktimer.rules.params import Params, clean_changes, needs_upgrade
+from blocktimer.rules.params import DEFAULT_PRESET, Params, clean_changes, needs_upgrade, with_preset
 from blocktimer.rules.versions import NEWEST, Rules, rules_for
 from blocktimer.state import State
 from blocktimer.timers.engine import TimerEngine
@@ -41,6 +42,8 @@ from blocktimer.vm.protocol import Executor, Sandboxed
 
 DEFAULT_GENESIS_TIME_MS = 1_767_225_600_000  # 2026-01-01T00:00:00Z
 DEFAULT_FEE_RECIPIENT = system_address(0xFE)
+_LATER_FIELDS = {"executor": None, "block_time_ms": DEFAULT_BLOCK_TIME_MS, "preset": DEFAULT_PRESET}
+"""Release 1 refuses a field that it does not know, so these are written only if they differ from this."""
 
 
 class _Part(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -85,13 +88,23 @@ class Genesis(_Part, frozen=True, kw_only=True):
     """What runs the actors. None means "inprocess", or the object that an embedder passes."""
     block_time_ms: int = DEFAULT_BLOCK_TIME_MS
     """How far apart a dev chain's blocks are, and how far apart any other chain expects them to be."""
+    preset: str | None = None
+    """Fills in the parameters that `params` does not state. None means "spec"."""
 
     def to_json(self) -> bytes:
-        fields = to_plain(self)
-        for name, default in (("executor", None), ("block_time_ms", DEFAULT_BLOCK_TIME_MS)):
-            if fields[name] == default:
-                del fields[name]  # Release 1 refuses a field that it does not know.
+        fields = to_plain(with_params(self, {}))
+        for name, default in _LATER_FIELDS.items():
+            if fields[name] in (None, default):
+                del fields[name]
         return msgspec.json.format(config.changes_to_json(fields).encode()) + b"\n"
+
+
+def with_params(genesis: Genesis, params: Mapping[str, object]) -> Genesis:
+    """The genesis with `params` over its own. A preset goes to its own field, wherever it was named."""
+    merged: dict[str, Any] = with_preset(
+        {**genesis.params, **params}, genesis.params.get("preset"), genesis.preset
+    )
+    return replace(genesis, preset=merged.pop("preset", None), params=merged)
 
 
 def with_version(genesis: Genesis, default: int = NEWEST.version) -> Genesis:
@@ -120,7 +133,9 @@ def starting_rules(genesis: Genesis) -> Rules:
 def starting_params(genesis: Genesis) -> Params:
     """What a stored genesis states, over the defaults of its version."""
     rules = starting_rules(genesis)
-    stated = clean_changes(genesis.params, rules.parameters)
+    if genesis.preset and "preset" not in rules.parameters:
+        raise InvalidInput(needs_upgrade(f"the preset {genesis.preset!r}"))
+    stated = clean_changes(with_preset(genesis.params, genesis.preset), rules.parameters)
     return rules_for(rules.defaults.changed({"guest": stated.get("guest")})).defaults.changed(stated)
 
 
@@ -130,7 +145,7 @@ def parse_genesis(data: bytes, where: str = "the genesis") -> Genesis:
         for name in fields if isinstance(fields, dict) else ():
             if name not in Genesis.__struct_fields__:
                 raise InvalidInput(f"unknown field {name[:80]!r}; {suggest(name, Genesis.__struct_fields__)}")
-        return msgspec.convert(fields, Genesis)
+        return with_params(msgspec.convert(fields, Genesis), {})
     except (InvalidInput, msgspec.ValidationError) as error:
         raise InvalidInput(f"{where}: {error}") from None
 

@@ -130,8 +130,9 @@ class Params(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
 PARAMETERS = frozenset({*Params.__struct_fields__, "preset"})
 """What may be set. A preset stands for its parameters, and is not kept."""
 
+DEFAULT_PRESET = "spec"
 PRESETS: Mapping[str, Mapping[str, object]] = {
-    "spec": {name: getattr(Params(), name) for name in PUBLIC},
+    DEFAULT_PRESET: {name: getattr(Params(), name) for name in PUBLIC},
     "public": PUBLIC,
 }
 
@@ -176,14 +177,25 @@ _AT_MOST = (
 )
 
 
-def clean_changes(changes: Mapping[str, object], known: Collection[str] = PARAMETERS) -> dict[str, object]:
-    """Check each name and value by itself, and give addresses their one spelling.
+def clean_values(changes: Mapping[str, object], known: Collection[str] = PARAMETERS) -> dict[str, object]:
+    """Check each name and value by itself, and give addresses their one spelling. A preset stays a name."""
+    return {name: _clean(name, value, known) for name, value in changes.items()}
 
-    A preset fills in the parameters that are not stated beside it.
-    """
-    cleaned = {name: _clean(name, value, known) for name, value in changes.items()}
+
+def clean_changes(changes: Mapping[str, object], known: Collection[str] = PARAMETERS) -> dict[str, object]:
+    """Like `clean_values`, but a preset fills in the parameters that are not stated beside it."""
+    cleaned = clean_values(changes, known)
     preset = cleaned.pop("preset", None)
     return cleaned if preset is None else {**PRESETS[str(preset)], **cleaned}
+
+
+def with_preset(params: Mapping[str, object], *presets: object) -> dict[str, object]:
+    """`params` and the one preset that they and the others name, if any. None names no preset."""
+    stated = dict(params)
+    for preset in (stated.pop("preset", None), *presets):
+        if preset is not None and stated.setdefault("preset", _clean("preset", preset, PARAMETERS)) != preset:
+            raise InvalidInput(f"the presets {stated['preset']!r} and {preset!r} are both named; keep one")
+    return stated
 
 
 def needs_upgrade(what: str) -> str:

@@ -32,7 +32,10 @@ def register(app: typer.Typer) -> None:
 
 
 def update_config(
-    changes: Annotated[list[str], typer.Argument(metavar="NAME=VALUE...")],
+    changes: Annotated[list[str] | None, typer.Argument(metavar="NAME=VALUE...")] = None,
+    preset: Annotated[
+        str | None, typer.Option(metavar="NAME", help="spec or public: set all of its parameters.")
+    ] = None,
     at_height: Annotated[
         str | None, typer.Option(metavar="HEIGHT", help="The next block by default. A new guest needs one.")
     ] = None,
@@ -41,7 +44,8 @@ def update_config(
     as_json: JsonOption = False,
 ) -> None:
     """Change the chain's parameters."""
-    settings = parse_settings(changes)
+    if not (settings := parse_settings(changes, preset)):
+        raise InvalidInput("name what to change, as in lane_cycles=1000000 or --preset public")
     if settings.get("guest") and at_height is None:
         raise InvalidInput(
             "before a new guest takes effect, every node has to fetch it and compile the actors for it, or "

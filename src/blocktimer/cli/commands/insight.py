@@ -11,6 +11,7 @@ from blocktimer.cli.options import (
     DataOption,
     JsonOption,
     NodeOption,
+    PresetOption,
     SettingsOption,
     TimerArgument,
     open_reader,
@@ -100,6 +101,7 @@ def profile(
     ] = None,
     horizon: HorizonOption = None,
     max_cycles: MaxCyclesOption = None,
+    preset: PresetOption = None,
     settings: SettingsOption = None,
     data: DataOption = None,
     node: NodeOption = None,
@@ -111,12 +113,13 @@ def profile(
     call = (handler, parse_payload(payload))
     limits = _numbers(horizon=horizon, max_cycles=max_cycles)
     if data is None and node is None and (Path(actor).is_file() or hex_digits(actor) is None):
-        chain = Chain(**parse_settings(settings))
+        chain = Chain(**parse_settings(settings, preset))
         with busy(_AHEAD):
             answer = chain.profile(chain.deploy(Path(actor), parse_payload(init)), *call, **limits)
-    elif init is not None or settings or actor.endswith(".py"):
+    elif init is not None or settings or preset is not None or actor.endswith(".py"):
         raise InvalidInput(
-            "a file, --init and --set are for a new chain; with --data or --node, give only an address"
+            "a file, --init, --preset and --set are for a new chain; with --data or --node, give only an "
+            "address"
         )
     else:
         with open_reader(data, node) as reader, busy(_AHEAD):

@@ -9,13 +9,12 @@ from typing import TYPE_CHECKING, Annotated
 from urllib.parse import urlsplit
 
 import typer
-from msgspec.structs import replace
 
 from blocktimer.cli.commands.node import parse_block_time, with_beat
-from blocktimer.cli.options import BeatOption, SettingsOption, parse_settings, require_extra
+from blocktimer.cli.options import BeatOption, PresetOption, SettingsOption, parse_settings, require_extra
 from blocktimer.cli.output import say, table
 from blocktimer.files.genesis import read_genesis
-from blocktimer.ledger.genesis import Genesis
+from blocktimer.ledger.genesis import Genesis, with_params
 from blocktimer.node.hosts import DEFAULT_HOST, DEFAULT_PORT
 from blocktimer.primitives.address import to_hex
 from blocktimer.primitives.errors import InvalidInput
@@ -99,6 +98,7 @@ def run_testnet(
         Path | None,
         typer.Option(metavar="FILE", help="A genesis, to which accounts and validators are added."),
     ] = None,
+    preset: PresetOption = None,
     settings: SettingsOption = None,
     executor: Annotated[
         str | None, typer.Option(metavar="NAME", help="sandbox where it is installed, else inprocess.")
@@ -113,7 +113,7 @@ def run_testnet(
     from blocktimer.abci.testnet import Testnet
     from blocktimer.abci.testnet.supervision import run_until_signalled
 
-    stated = _stated_genesis(genesis, settings, beat)
+    stated = _stated_genesis(genesis, parse_settings(settings, preset), beat)
     seconds = None if block_time is None else parse_block_time(block_time)
 
     with ExitStack() as stack:
@@ -153,11 +153,10 @@ def _announce(network: "Testnet") -> None:
     sys.stdout.flush()
 
 
-def _stated_genesis(path: Path | None, settings: list[str] | None, beat: str | None) -> Genesis | None:
-    if path is None and not settings and beat is None:
+def _stated_genesis(path: Path | None, params: dict[str, object], beat: str | None) -> Genesis | None:
+    if path is None and not params and beat is None:
         return None
-    genesis = with_beat(read_genesis(path) if path else Genesis(), beat)
-    return replace(genesis, params=genesis.params | parse_settings(settings))
+    return with_params(with_beat(read_genesis(path) if path else Genesis(), beat), params)
 
 
 def _parse_host_and_port(text: str) -> tuple[str, int]:

@@ -13,6 +13,7 @@ from blocktimer.cli.options import (
     DataOption,
     ExecutorOption,
     JsonOption,
+    PresetOption,
     SettingsOption,
     parse_settings,
     require_extra,
@@ -23,7 +24,7 @@ from blocktimer.cli.scenario.plan import Timing
 from blocktimer.devchain.chain import Chain
 from blocktimer.files.genesis import read_genesis
 from blocktimer.files.times import parse_span
-from blocktimer.ledger.genesis import Genesis
+from blocktimer.ledger.genesis import Genesis, with_params
 from blocktimer.ledger.machine import Ledger
 from blocktimer.node.hosts import DEFAULT_HOST, DEFAULT_PORT
 from blocktimer.node.keys import DEV_ACCOUNTS, Key
@@ -65,13 +66,16 @@ def node(
     ] = None,
     settings: SettingsOption = None,
     executor: ExecutorOption = None,
+    preset: PresetOption = None,
 ) -> None:
     """Run a node: the HTTP API, the dashboard and metrics. Without --data, the chain lives in memory."""
     require_extra("node")
     from blocktimer.node.server import serve
     from blocktimer.node.single import open_node
 
-    stated, params = read_genesis(genesis) if genesis else None, parse_settings(settings)
+    stated, params = read_genesis(genesis) if genesis else None, parse_settings(settings, preset)
+    if stated:
+        stated = with_params(stated, {"preset": params.pop("preset", None)})
     if beat is not None and data is not None and (data / VERSION_FILE).exists():
         with Chain.open(data, readonly=True) as chain:
             check_same_timing(Timing(block_time_ms=parse_span(beat, "--block-time-ms")), chain, data)

@@ -14,6 +14,7 @@ from blocktimer.cli.options import (
     ExecutorOption,
     ForOption,
     JsonOption,
+    PresetOption,
     SettingsOption,
     UntilOption,
     parse_coins,
@@ -71,7 +72,10 @@ def run(
     init_payload: Annotated[
         str | None, _option("DATA", "For the constructor, beside --call.", _ACTOR)
     ] = None,
-    policy: Annotated[str | None, _option("NAME", "fifo (the default), aging or auction.")] = None,
+    preset: PresetOption = None,
+    policy: Annotated[
+        str | None, _option("NAME", "fifo, aging or auction. Without it: the preset's.")
+    ] = None,
     settings: SettingsOption = None,
     executor: ExecutorOption = None,
     data: Annotated[
@@ -82,7 +86,7 @@ def run(
     as_json: JsonOption = False,
 ) -> None:
     """Run an actor or a scenario, and show what its timers do."""
-    params = parse_settings([*(settings or ()), *([] if policy is None else [f"policy={policy}"])])
+    params = parse_settings([*(settings or ()), *([] if policy is None else [f"policy={policy}"])], preset)
     length, kept = parse_length("--blocks", blocks, span, end), _kept(keep_blocks)
     timing = Timing(
         None if start_date is None else parse_time(start_date, "--start"),

@@ -17,7 +17,7 @@ from blocktimer.ledger.genesis import starting_params, stored_genesis, with_gues
 from blocktimer.primitives.address import Address
 from blocktimer.primitives.errors import InvalidInput
 from blocktimer.primitives.times import format_span, format_time
-from blocktimer.rules.params import Params
+from blocktimer.rules.params import PRESETS, Params
 
 _START_AFRESH = "undo the change, or use a new folder"
 
@@ -88,6 +88,8 @@ def _check_same_start(plan: Plan, twin: Chain, chain: Chain, data: Path) -> None
         return
     # A pruned or imported chain has no first block, and shows only the parameters that it has now.
     governed = {name for _, step, _ in plan.steps if isinstance(step, UpdateConfig) for name in step.params}
+    if "preset" in governed:
+        governed.update(*PRESETS.values())
     held = asdict(chain.params)
     for name, value in asdict(twin.params).items():
         if name not in governed and value != held[name]:

@@ -211,6 +211,7 @@ class Scenario(_Table, frozen=True, kw_only=True):
     start: Time | None = None
     block_time_ms: Span | None = None
     executor: str | None = None
+    preset: str | None = None
     params: dict[str, Any] = {}
     accounts: dict[str, Coins] = {}
     actors: dict[str, Actor] = {}

@@ -24,7 +24,7 @@ from blocktimer.primitives.address import ADDRESS_BYTES, TIMER_ID_BYTES, to_hex
 from blocktimer.primitives.checks import whole_number
 from blocktimer.primitives.errors import BlocktimerError, InvalidInput
 from blocktimer.primitives.times import DAY_MS, format_time
-from blocktimer.rules.params import Params
+from blocktimer.rules.params import Params, with_preset
 from blocktimer.vm.executors import executor_named
 from blocktimer.vm.protocol import Executor
 
@@ -95,6 +95,8 @@ def read_plan(path: Path, overrides: Mapping[str, Any], executor: str | None, ti
     for name, value in scenario.params.items():
         with plan.blame("params", name):
             params |= named_params({name: value}, plan.names)
+    with plan.blame("preset"):
+        params = with_preset(params, scenario.preset)
     plan.genesis = replace(plan.genesis, params={**params, **overrides}, executor=executor)
     with plan.blame("params"):
         Params().changed(plan.genesis.params)
