@@ -44,7 +44,7 @@ def run_plan(plan: Plan, on_progress: OnProgress) -> Run:
             jain_fired=scorecard.jain(on_time=False),
             jain_on_time=scorecard.jain(on_time=True),
         ),
-        notes=scorecard.notes() + _cut_limits(demand, params),
+        notes=scorecard.notes() + _cut_limits(demand, params) + _raised_use(demand, params),
         timeline=driver.log.timeline(last_block),
     )
 
@@ -85,7 +85,7 @@ class _Driver:
         return self._ledger.next_block().prices.lane_basefee
 
     def _advance_to(self, height: int) -> None:
-        pending, origin, least = self._pending, self._stage.origin, least_cycles()
+        pending, origin, least = self._pending, self._stage.origin, least_cycles(self.params.prices)
         while pending and (block := pending[0].scheduled_at) <= height:
             self._ledger.advance_to(block - 1 - origin, self._note)
             while pending and pending[0].scheduled_at == block:
@@ -107,6 +107,8 @@ class _Driver:
 
 def _cut_limits(demand: Demand, params: Params) -> list[str]:
     """A lower cap lets more timers into the lane, which could pass for a merit of the ordering."""
+    if params.lane_accounting == "use":
+        return []
     cap, usual = params.fire_cap, params.max_cycles_per_fire
     policy = POLICY_TYPES[params.policy]
     cut = {arrival.group for arrival in demand.arrivals if cap < (arrival.gas_limit or usual) <= usual}
@@ -114,4 +116,14 @@ def _cut_limits(demand: Demand, params: Params) -> list[str]:
         f"{name}: gas limits are cut to {policy.title}'s cap of {cap:,}, so more fit in the lane"
         for name in demand.groups
         if name in cut
+    ]
+
+
+def _raised_use(demand: Demand, params: Params) -> list[str]:
+    least = least_cycles(params.prices)
+    raised = {arrival.group for arrival in demand.arrivals if arrival.gas_used < least}
+    return [
+        f"{name}: gas_used is raised to {least:,}, the least that a fire costs at these prices"
+        for name in demand.groups
+        if name in raised
     ]

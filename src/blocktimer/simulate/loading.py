@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from blocktimer.files.toml import read_toml, top_level_keys, typed_params
 from blocktimer.primitives.errors import InvalidInput, suggest
-from blocktimer.rules.params import Params
+from blocktimer.rules.params import Params, with_preset
 from blocktimer.simulate.arrivals import Demand
 from blocktimer.simulate.trace import read_trace
 from blocktimer.simulate.workload import Workload, check_in_process, check_workload
@@ -48,7 +48,8 @@ def load(name_or_path: str | Path) -> Source:
 def _load_toml(path: Path) -> Source:
     workload = read_toml(path, Workload)
     try:
-        workload = replace(workload, params=typed_params(workload.params))
+        params = typed_params(with_preset(workload.params, workload.preset))
+        workload = replace(workload, preset=None, params=params)
         check_in_process(workload.params)
         Params().changed(workload.params)
         check_workload(workload)

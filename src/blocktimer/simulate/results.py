@@ -30,8 +30,10 @@ class Figures(_Record, frozen=True, kw_only=True):
     lateness_p99: int | None
     lateness_worst: int | None
     fees: int
-    """Tips included."""
+    """Tips and forfeits included. A held tip that went back to its payer, or is still held, is no fee."""
     tips: int
+    forfeits: int = 0
+    """Held tips that were burned."""
     lateness_counts: list[tuple[int, int]]
     """(blocks late, timers), ascending."""
 
@@ -85,6 +87,8 @@ class Simulation(_Record, frozen=True, kw_only=True):
     notes: list[str]
     runs: list[Run]
     """By sweep value, then by policy."""
+    preset: str | None = None
+    """None if none is named, or if it is swept."""
 
     def by_settings(self) -> list[list[Run]]:
         """The runs that differ only in policy, together."""

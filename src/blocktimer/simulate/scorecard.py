@@ -9,7 +9,7 @@ from math import fsum
 
 from blocktimer.primitives.address import TimerId
 from blocktimer.primitives.errors import Rejected
-from blocktimer.primitives.events import Event, TimerEvent, TimerFired
+from blocktimer.primitives.events import Event, TimerCharged, TimerEvent, TimerFired
 from blocktimer.simulate.arrivals import Arrival, Demand
 from blocktimer.simulate.results import OUTCOMES, Figures
 
@@ -22,6 +22,7 @@ class _Counts:
     lateness: Counter[int] = field(default_factory=Counter)
     fees: int = 0
     tips: int = 0
+    forfeits: int = 0
 
 
 class Scorecard:
@@ -42,6 +43,10 @@ class Scorecard:
     def note(self, event: Event) -> None:
         if isinstance(event, TimerFired):
             self._note_fire(self.live.pop(event.timer_id), event)
+        elif isinstance(event, TimerCharged):
+            for counts in self._groups[self.live[event.timer_id].group], self._total:
+                counts.fees += event.fee
+                counts.forfeits += event.fee if event.cause == "forfeit" else 0
         elif isinstance(event, TimerEvent) and event.ending:
             self._count(self.live.pop(event.timer_id), event.ending)
 
@@ -107,6 +112,7 @@ def _figures(name: str, counts: _Counts) -> Figures:
         lateness_worst=percentile(lateness, 100),
         fees=counts.fees,
         tips=counts.tips,
+        forfeits=counts.forfeits,
         lateness_counts=lateness,
     )
 

@@ -18,6 +18,7 @@ from blocktimer.primitives.errors import BrokenInvariant
 from blocktimer.primitives.events import TimerFired
 from blocktimer.primitives.hashing import keccak256
 from blocktimer.primitives.money import COIN
+from blocktimer.rules.params import PriceList
 from blocktimer.simulate.arrivals import Actor, Arrival
 from blocktimer.timers.requests import Caller
 
@@ -64,10 +65,10 @@ def _address(actor: Actor) -> Address:
 
 
 @cache
-def least_cycles() -> int:
+def least_cycles(prices: PriceList) -> int:
     """What a fire costs when it spends nothing extra. Measured, so that `gas_used` is met exactly."""
     actor = Actor("", "", "")
-    stage = Stage({actor: 1_000 * COIN}, {}, origin=0)
+    stage = Stage({actor: 1_000 * COIN}, {"prices": prices}, origin=0)
     stage.schedule(Arrival("", actor, 1, 2, None, None, 0, None, None), 0)
     stage.ledger.seal()
     stage.ledger.begin_block()

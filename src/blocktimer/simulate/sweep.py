@@ -11,7 +11,7 @@ from blocktimer.files.numbers import parse_coins, parse_whole
 from blocktimer.files.toml import typed_params
 from blocktimer.primitives.errors import InvalidInput, suggest
 from blocktimer.primitives.money import COIN
-from blocktimer.rules.params import POLICIES, Params
+from blocktimer.rules.params import PARAMETERS, POLICIES, Params
 from blocktimer.simulate.driver import Plan
 from blocktimer.simulate.loading import Source
 from blocktimer.simulate.results import Setting
@@ -46,7 +46,11 @@ def parse_sweeps(options: Iterable[str]) -> dict[str, list[Setting]]:
 
 
 def plan_runs(
-    source: Source, policies: Sequence[str] = (), sweep: Sweep | None = None, seed: int | None = None
+    source: Source,
+    policies: Sequence[str] = (),
+    sweep: Sweep | None = None,
+    seed: int | None = None,
+    preset: str | None = None,
 ) -> list[Plan]:
     sweep, base = dict(sweep or {}), source.workload
     check_in_process([*sweep, *base.params])
@@ -54,6 +58,10 @@ def plan_runs(
         if "seed" in sweep:
             raise InvalidInput("the seed is both given and swept; keep one")
         base = replace(base, seed=seed)
+    if preset is not None:
+        if "preset" in sweep:
+            raise InvalidInput("the preset is both given and swept; keep one")
+        base = _with(base, "preset", preset)
     named = [str(policy).strip().lower() for policy in (*policies, *sweep.pop("policy", ()))]
     chosen = list(dict.fromkeys(named or ([base.params["policy"]] if "policy" in base.params else POLICIES)))
     axes = {name: list(dict.fromkeys(_typed(base, name, value) for value in sweep[name])) for name in sweep}
@@ -74,7 +82,7 @@ def plan_runs(
 
 def _typed(workload: Workload, name: str, value: Setting) -> Setting:
     group, _, field = name.rpartition(".")
-    if name in Params.__struct_fields__:
+    if name in PARAMETERS:
         typed = typed_params({name: value})[name]
         return typed if isinstance(typed, int) else value
     if name in _WORKLOAD_FIELDS:
@@ -82,7 +90,7 @@ def _typed(workload: Workload, name: str, value: Setting) -> Setting:
     classes = [one.name for one in workload.classes]
     if group not in classes or field not in _CLASS_FIELDS:
         fields = (f"{one}.{field}" for one in classes for field in _CLASS_FIELDS)
-        known = fields if group and classes else (*Params.__struct_fields__, *_WORKLOAD_FIELDS, *fields)
+        known = fields if group and classes else (*PARAMETERS, *_WORKLOAD_FIELDS, *fields)
         raise InvalidInput(f"cannot sweep {name[:80]!r}; {suggest(name, known)}")
     if field in ("rate", "funds"):
         whole, billionths = divmod(units := _billionths(value, name), COIN)
@@ -98,7 +106,7 @@ def _billionths(value: Setting, name: str) -> int:
 
 
 def _with(workload: Workload, name: str, value: Setting) -> Workload:
-    if name in Params.__struct_fields__:
+    if name in PARAMETERS:
         return replace(workload, params={**workload.params, name: value})
     if name in _WORKLOAD_FIELDS:
         return replace(workload, **{name: value})

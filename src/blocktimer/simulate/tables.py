@@ -12,6 +12,7 @@ from blocktimer.primitives.text import printable
 from blocktimer.simulate.results import OUTCOMES, Figures, Run, Simulation
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
+FORFEITS = "Forfeits are held tips that were burned, and count among the fees."
 
 
 class Table(NamedTuple):
@@ -24,6 +25,7 @@ class Table(NamedTuple):
 def class_table(runs: list[Run]) -> Table:
     """Runs that differ only in policy, class by class. An outcome that no timer had is left out."""
     outcomes = [name for name in OUTCOMES if name == "fired" or any(getattr(run.total, name) for run in runs)]
+    money = ["fees", "tips", *(["forfeits"] if any(run.total.forfeits for run in runs) else [])]
     header = ["class", "policy", "timers", *map(outcome_label, outcomes), "on time", "median", "p99", "worst"]
     rows = [
         [
@@ -32,14 +34,13 @@ def class_table(runs: list[Run]) -> Table:
             *(number(getattr(figures, name)) for name in ("timers", *outcomes)),
             share(figures.on_time, figures.timers),
             *map(number, (figures.lateness_median, figures.lateness_p99, figures.lateness_worst)),
-            coins(figures.fees),
-            coins(figures.tips),
+            *(coins(getattr(figures, name)) for name in money),
         ]
         for place in range(len(runs[0].classes))
         for run in runs
         for figures in [run.classes[place]]
     ]
-    return Table([*header, "fees", "tips"], rows, 2)
+    return Table([*header, *money], rows, 2)
 
 
 def overall_table(runs: list[Run]) -> Table:
@@ -84,6 +85,8 @@ def settings_label(run: Run, *, without: str = "") -> str:
 
 
 def setting(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
     return f"{value:,}" if isinstance(value, int | float) else printable(str(value))
 
 
@@ -105,6 +108,8 @@ def coins(units: int) -> str:
 
 def to_text(simulation: Simulation, width: int | None = None) -> str:
     parts = [f"{printable(simulation.workload)}, seed {simulation.seed}"]
+    if simulation.preset:
+        parts[0] += f", preset {simulation.preset}"
     if simulation.description:
         parts[0] += "\n" + printable(simulation.description, keep_newlines=True)
     parts += map(printable, simulation.notes)
@@ -116,6 +121,8 @@ def to_text(simulation: Simulation, width: int | None = None) -> str:
         "Median, p99 and worst are blocks late, over the timers that fired. Fees and tips are coins.\n"
         "Reserved and used are shares of the lane."
     )
+    if any(run.total.forfeits for run in simulation.runs):
+        parts[-1] += f" {FORFEITS}"
     return "\n\n".join(parts)
 
 
@@ -136,11 +143,13 @@ def to_csv(simulation: Simulation) -> str:
 
 
 def _csv_row(simulation: Simulation, run: Run, figures: Figures) -> dict[str, object]:
-    counts = {
-        name: value for name, value in asdict(figures).items() if name not in ("name", "lateness_counts")
-    }
-    which = {"workload": simulation.workload, "seed": simulation.seed, **run.settings, "policy": run.policy}
-    return {**which, "class": figures.name, **counts, **asdict(run.overall)}
+    # A later figure goes last, so that the older columns keep their places.
+    apart = ("name", "lateness_counts", "forfeits")
+    counts = {name: value for name, value in asdict(figures).items() if name not in apart}
+    which = {"workload": simulation.workload, "seed": simulation.seed}
+    preset = {"preset": simulation.preset} if simulation.preset else {}
+    labels = {**which, **preset, **run.settings, "policy": run.policy, "class": figures.name}
+    return {**labels, **counts, **asdict(run.overall), "forfeits": figures.forfeits}
 
 
 def _inert(cell: object) -> object:

@@ -77,6 +77,8 @@ class Workload(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     drain_blocks: int = 300
     """How long the chain goes on after that, while timers wait."""
     seed: int = 1
+    preset: str | None = None
+    """Loading moves it into `params`."""
     params: dict[str, Any] = {}
     trace: str | None = None
     classes: list[ActorClass] = msgspec.field(default_factory=list, name="class")

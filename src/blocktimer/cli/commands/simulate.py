@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from blocktimer.cli.options import JsonOption, require_extra
+from blocktimer.cli.options import JsonOption, PresetOption, require_extra
 from blocktimer.cli.output import progress, show, terminal_width
 
 
@@ -21,6 +21,7 @@ def simulate(
         list[str] | None,
         typer.Option(metavar="NAME", help="fifo, aging or auction. Repeat it, or use commas. Default: all."),
     ] = None,
+    preset: PresetOption = None,
     sweep: Annotated[
         list[str] | None,
         typer.Option(
@@ -59,6 +60,7 @@ def simulate(
             policies=[name for option in policy or () for name in option.split(",")],
             sweep=parse_sweeps(sweep or ()),
             seed=seed,
+            preset=preset,
             jobs=jobs,
             on_progress=move_bar,
         )

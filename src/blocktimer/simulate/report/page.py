@@ -31,6 +31,7 @@ def to_html(simulation: Simulation, workload: Workload) -> str:
         results = _sweep(simulation) if len(groups) > 1 else _single(groups[0])
     policies = ", ".join(run.policy for run in groups[0])
     seed = "" if "seed" in groups[0][0].settings else f" · seed {simulation.seed}"
+    preset = f" · preset {simulation.preset}" if simulation.preset else ""
     style = (Path(__file__).parent / "page.css").read_text(encoding="utf-8")
     return "\n".join(
         [
@@ -39,13 +40,13 @@ def to_html(simulation: Simulation, workload: Workload) -> str:
             f'<meta http-equiv="Content-Security-Policy" content="{_CONTENT_POLICY}">',
             tag("title", f"{simulation.workload} · blocktimer simulation"),
             f"<style>\n{style}</style></head><body><main><header>",
-            tag("p", f"blocktimer simulation · {policies}{seed}", "eyebrow"),
+            tag("p", f"blocktimer simulation · {policies}{preset}{seed}", "eyebrow"),
             tag("h1", simulation.workload),
             tag("p", simulation.description, "lead"),
             *(tag("p", note, "note") for note in simulation.notes),
             "</header>",
             results,
-            _section("Workload", "As the file gives it, before any sweep.", *_workload(workload)),
+            _section("Workload", "As the file gives it, before any option or sweep.", *_workload(workload)),
             _section("Method", "", *(tag("p", paragraph) for paragraph in _METHOD)),
             "</main></body></html>\n",
         ]
@@ -78,11 +79,15 @@ def _comparison(runs: list[Run], *, with_plots: bool) -> str:
             ),
         ]
     hint = "Median, p99 and worst are blocks late. Fees include tips, and both are in coins."
+    if any(run.total.forfeits for run in runs):
+        hint += f" {tables.FORFEITS}"
     return "".join([*parts, _section("By class", hint, markup.table(tables.class_table(runs)))])
 
 
 def _lane_hint(runs: list[Run]) -> str:
     hint, step = "A fire reserves its gas limit, and pays for what it uses.", runs[0].timeline.step
+    if all(run.timeline.lane_reserved == run.timeline.lane_used for run in runs):
+        hint = "Each fire took from the lane only what it used."
     if any(run.last_block > run.last_due_block + step for run in runs):
         hint += " After the dotted line no new timer falls due."
     return hint + (f" Each point covers {step:,} blocks." if step > 1 else "")
@@ -126,9 +131,7 @@ def _workload(workload: Workload) -> list[str]:
     facts += [f"Classes run for {workload.blocks:,} blocks."] if workload.classes else []
     facts.append(f"The chain drains for at most {workload.drain_blocks:,} blocks.")
     changed = ", ".join(f"{name} = {tables.setting(value)}" for name, value in workload.params.items())
-    facts.append(
-        f"Parameters: {changed}; the rest are defaults." if changed else "All parameters are defaults."
-    )
+    facts.append(f"It states {changed}." if changed else "It states no parameters.")
     header = [
         "class",
         "arrivals",
