@@ -16,7 +16,7 @@ BASEFEE = 10_000
 ONE_FP = 1 << 96
 EVENTS_OF_PROTOCOL_2 = {
     *("TimerPlanned", "TimerSkipped", "TimerPaused", "TimerResumed", "TimerBooked", "BookingFailed"),
-    *("AllowanceGranted", "AllowanceRevoked"),
+    *("AllowanceGranted", "AllowanceRevoked", "TipHeld", "TimerCharged"),
 }
 
 PUPPET = """

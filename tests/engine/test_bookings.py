@@ -117,7 +117,7 @@ def test_a_sender_needs_only_the_price_and_the_fee():
     ticker = (chain := Chain()).deploy(TICKER)
     booking = book(chain, ticker, 40, sender=chain.account("rich"))
     needed = booking.premium + booking.deposit + chain._ledger.builder.receipts[-1].fee
-    with reverts("ERR_INSUFFICIENT_FUNDS", "0.000000001 too few for both the booking and the fee"):
+    with reverts("ERR_INSUFFICIENT_FUNDS", "0.000000001 too few for both the fee and what its timers hold"):
         book(chain, ticker, sender=chain.account("short", needed - 1))
     book(chain, ticker, sender=(exact := chain.account("exact", needed)))
     assert chain.balance(exact) == 0

@@ -26,14 +26,14 @@ FAULTS = (
     Fault(
         "a timer expires at expires_at, not after it",
         "timers/admission.py",
-        "slots.now(block, timer)) > timer.expires_at",
-        "slots.now(block, timer)) >= timer.expires_at",
+        "if now <= timer.expires_at:",
+        "if now < timer.expires_at:",
     ),
     Fault(
         "a payer's earlier pre-charges destroy its next timer",
-        "timers/admission.py",
-        "if available < max_cost:",
-        "if unheld < max_cost:",
+        "timers/by_limit.py",
+        "if available >= max_cost:",
+        "if False:",
     ),
     Fault(
         "fifo carries waiting timers ahead of the next height's own",
@@ -44,8 +44,8 @@ FAULTS = (
     Fault(
         "under aging, lowering a queued bid keeps its place for less",
         "timers/policies/aging.py",
-        "max(timer.bid_fp, timer.ranked_bid_fp)",
-        "timer.bid_fp",
+        "max(_bid(timer, params), timer.ranked_bid_fp)",
+        "_bid(timer, params)",
     ),
     Fault(
         "a rollback leaves undone fires in the fairness tally",
@@ -92,8 +92,8 @@ FAULTS = (
     Fault(
         "a block takes in every clock slot that has come, whatever its budget",
         "timers/engine.py",
-        "islice(clock.reached(block), block.params.max_intake_per_block)",
-        "clock.reached(block)",
+        "islice(reached, block.params.max_intake_per_block)",
+        "reached",
     ),
     Fault(
         "pausing a paused timer gains time",

@@ -100,6 +100,7 @@ def run_scenario():
         chain.governance.update_config(policy=next_policy, at_height=due + 6)
         chain.advance(9)
     _plans_bookings_and_sponsors(chain, oracle, watcher, alice)
+    _under_the_public_preset(chain, oracle, watcher, alice)
     return chain
 
 
@@ -131,3 +132,18 @@ def _plans_bookings_and_sponsors(chain, oracle, watcher, alice):
     chain.advance(12)
     chain.revoke_sponsor(alice, sender=bob)
     chain.advance(3)
+
+
+def _under_the_public_preset(chain, oracle, watcher, alice):
+    bid = {"gas_limit": 60_000, "bid_fp": 700 << 96, "max_priority_fee_per_cycle": 700}
+    for policy in ("aging", "auction", "fifo"):
+        chain.governance.update_config(preset="public", policy=policy)
+        chain.advance()
+        due, leaver = chain.height + 3, chain.account(f"leaves under {policy}", 7 * COIN)
+        for payload in (b"one", b"two", b"three"):
+            chain.set_timeout(watcher, due, envelope("accrue", payload), **bid)
+        chain.set_timeout(watcher, due, envelope("accrue", b"unfunded"), sender=leaver, **bid)
+        chain.transfer(alice, 5 * COIN, sender=leaver)
+        chain.set_timeout(oracle, due + 100, expires_at=due)
+        chain.set_timer(watcher, "accrue", b"late", every_ms=1_500, grace_ms=0, times=2, **bid)
+        chain.advance(7)

@@ -135,6 +135,12 @@ def claim(block: OpenBlock, sponsor: Address, owner: Address, amount: int) -> Cl
     return Claim(allowance.serial, period)
 
 
+def is_current(block: OpenBlock, sponsor: Address, owner: Address, claimed: Claim) -> bool:
+    """Whether money that is given back could be claimed again now."""
+    allowance = standing(block, sponsor, owner)
+    return allowance is not None and claimed == Claim(allowance.serial, allowance.period_at(block.height))
+
+
 def give_back(state: State, sponsor: Address, owner: Address, claimed: Claim, amount: int) -> None:
     allowance = find(state, sponsor, owner)
     if allowance and claimed == Claim(allowance.serial, allowance.period):

@@ -39,9 +39,11 @@ class OpenBlock:
         self.state.revert(mark[0])
         del self.events[mark[1] :]
 
+    def next_number(self, counter: bytes) -> int:
+        return int.from_bytes(self.state.get(keys.COUNTER + counter) or b"")
+
     def take_numbers(self, counter: bytes, count: int = 1) -> int:
         """The first of `count` numbers that this counter has never given before."""
-        key = keys.COUNTER + counter
-        first = int.from_bytes(self.state.get(key) or b"")
-        self.state.set(key, (first + count).to_bytes(8))
+        first = self.next_number(counter)
+        self.state.set(keys.COUNTER + counter, (first + count).to_bytes(8))
         return first

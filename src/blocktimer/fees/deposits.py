@@ -60,6 +60,6 @@ def run_on_deposit(
     return Bill(outcome, cycles, cells, fee, tip, mark[1])
 
 
-def give_back(block: OpenBlock, deposit: Deposit) -> None:
+def give_back(block: OpenBlock, deposit: Deposit, *, forfeit: int = 0) -> None:
     """For a run that was called off after its deposit was taken."""
-    block.till.settle(deposit.payer, deposit.amount, fee=0, tip=0, cycles=0, cells=0)
+    block.till.settle(deposit.payer, deposit.amount, fee=forfeit, tip=0, cycles=0, cells=0)

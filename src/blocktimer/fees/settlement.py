@@ -36,15 +36,17 @@ class Till:
         self.accounts = accounts
         self.burned = self.tips = self.cycles = self.cells = 0
         self.held = 0
+        self.signer: Address | None = None
+        """That of the transaction that runs."""
 
     def precharge(self, payer: Address, amount: int) -> None:
         self.accounts.adjust(payer, -amount)
         self.held += amount
 
-    def spendable(self, account: Address, signer: Address | None) -> int:
+    def spendable(self, account: Address) -> int:
         """What is held for a signer's fee is most of a small balance, and nearly all of it comes back."""
         balance = self.accounts.balance(account)
-        return balance + self.held - self.drawn if account == signer else balance
+        return balance + self.held - self.drawn if account == self.signer else balance
 
     def take(self, payer: Address, amount: int) -> None:
         """Take up to what is `spendable`. What a signer's balance lacks is drawn on its fee's refund."""
@@ -60,6 +62,7 @@ class Till:
 
     def collect_drawn(self, signer: Address) -> None:
         """Call once the transaction is settled."""
+        self.signer = None
         if drawn := self.drawn:
             self.accounts.adjust(signer, -drawn)
             self.accounts.state.delete(_DRAWN)

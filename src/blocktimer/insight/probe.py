@@ -34,6 +34,6 @@ def place_probe(fork: Ledger, height: int, gas_limit: int, cell_limit: int | Non
         expires_at=latest_expiry(block),
         serial=block.take_numbers(b"sequence"),
     )
-    TimerTable(block, fork.timers.tiers, policy.entry_key).insert(probe, b"", due_height=height)
+    TimerTable(block, fork.timers.tiers, policy).insert(probe, b"", due_height=height)
     fork.accounts.mint(_OWNER, MAX_AMOUNT - fork.accounts.minted)
     return probe

@@ -101,7 +101,7 @@ def quote(
 
 
 def _precharge(probe: Timer, prices: Prices, params: Params, bid: WinningBid | None = None) -> int:
-    tip_fp = bid.tip_fp if bid else POLICY_TYPES[params.policy].tip_fp(probe, prices)
+    tip_fp = bid.tip_fp if bid else POLICY_TYPES[params.policy].tip_fp(probe, prices, params)
     rate = Rate(prices.lane_basefee, prices.cell_basefee, tip_fp)
     return rate.cost(min(probe.gas_limit, params.fire_cap), probe.cells(params))
 
@@ -144,7 +144,7 @@ def _estimate(now: OpenBlock, height: int, limit: int) -> _Finding:
     due = calendar.timers_between(now.state, calendar.position(height), calendar.position(height + 1))
     timers = [load_timer(now.state, timer_id) for timer_id in islice(due, now.rules.limits.window)]
     bid = policy.outbid(
-        now, height, [(one, policy.tip_fp(one, now.prices) >> FIXED_POINT_BITS) for one in timers]
+        now, height, [(one, policy.tip_fp(one, now.prices, params) >> FIXED_POINT_BITS) for one in timers]
     )
     reserved = min(load.cycles, load.timers * params.fire_cap) + min(limit, params.fire_cap)
     delay = (reserved - 1) // params.lane_cycles

@@ -162,7 +162,7 @@ class ActorHost:
     def balance(self, address: Value = None) -> int:
         self._pay("balance")
         account = self._actor if address is None else parse_address(address)
-        return self._block.till.spendable(account, self._execution.tx_sender)
+        return self._block.till.spendable(account)
 
     def transfer_balance(self, to: Value, amount: Value) -> None:
         self._pay("transfer_balance")

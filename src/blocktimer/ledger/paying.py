@@ -36,13 +36,14 @@ def run_and_charge(runtime: Runtime, transaction: Transaction, tx_hash: bytes, r
             traceback = outcome.failure.traceback if outcome.failure else ""
             return _short_of_funds(transaction, spare, problem, traceback)
         if not outcome.failure and (short_by := fee + till.drawn - amount) > 0:
-            problem = f"{format_coins(short_by)} too few for both the booking and the fee"
+            problem = f"{format_coins(short_by)} too few for both the fee and what its timers hold"
             return _short_of_funds(transaction, spare, problem)
         return outcome
 
     cycle_limit = _affordable(transaction.cycle_limit, amount, rate.cost(1, 0))
     cell_limit = _affordable(transaction.cell_limit, amount, rate.cost(0, 1))
     deposit = Deposit(sender, amount, rate, cycle_limit, cell_limit)
+    till.signer = sender
     bill = run_on_deposit(runtime.block, deposit, run, least_cells=bulk)
     till.collect_drawn(sender)
     return bill

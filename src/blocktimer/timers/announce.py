@@ -3,6 +3,9 @@
 from collections.abc import Iterable
 
 from blocktimer.primitives.events import (
+    ChargeCause,
+    TimerCancelledInsufficientFunds,
+    TimerCharged,
     TimerDeadLettered,
     TimerExpired,
     TimerPlanned,
@@ -29,6 +32,16 @@ def planned(height: int, timer: Timer, plan: Plan) -> TimerPlanned:
 
 def expired(height: int, timer: Timer, expires_at: int) -> TimerExpired:
     return TimerExpired(height, timer.id, timer.target, timer.owner, expires_at)
+
+
+def unfunded(height: int, timer: Timer, required: int, available: int) -> TimerCancelledInsufficientFunds:
+    return TimerCancelledInsufficientFunds(
+        height, timer.id, timer.target, timer.owner, timer.fee_payer, required, available
+    )
+
+
+def charged(height: int, timer: Timer, cause: ChargeCause, cycles: int, fee: int) -> TimerCharged:
+    return TimerCharged(height, timer.id, timer.target, timer.owner, timer.fee_payer, cause, cycles, fee)
 
 
 def updated(height: int, timer: Timer, changed: Iterable[str]) -> TimerUpdated:

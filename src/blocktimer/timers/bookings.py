@@ -9,11 +9,12 @@ from blocktimer.fees.block import OpenBlock
 from blocktimer.fees.deposits import Deposit
 from blocktimer.fees.meter import Charge, free
 from blocktimer.fees.settlement import Rate
-from blocktimer.primitives.address import DEPOSITS_ADDRESS, Address, TimerId
+from blocktimer.primitives.address import DEPOSITS_ADDRESS, TimerId
 from blocktimer.primitives.codec import u64
 from blocktimer.primitives.events import TimerBooked
 from blocktimer.rules import plan_refusals
 from blocktimer.state import State, keys, leading_number, prefix_end
+from blocktimer.timers import payers
 from blocktimer.timers.options import latest_expiry
 from blocktimer.timers.record import Booking, Plan, Timer, save_timer
 
@@ -77,14 +78,7 @@ def price_at(block: OpenBlock, height: int, gas_limit: int, cell_limit: int) -> 
     return Price(premium, Rate(prices.lane_basefee, prices.cell_basefee).cost(gas_limit, cell_limit))
 
 
-def check(
-    block: OpenBlock,
-    timer: Timer,
-    plan: Plan,
-    height: int,
-    signer: Address | None = None,
-    charge: Charge | None = None,
-) -> Price:
+def check(block: OpenBlock, timer: Timer, plan: Plan, height: int, charge: Charge | None = None) -> Price:
     """The price of a booking, or its refusal. Only one that can `charge` looks for another height."""
     limit, payer = timer.gas_limit, timer.fee_payer
     if height > (latest := latest_expiry(block)):
@@ -103,7 +97,7 @@ def check(
         raise plan_refusals.premium_too_high(height, premium=price.premium, most=plan.max_premium)
     if timer.on_allowance and (left := allowances.left(block, payer, timer.owner)) < sum(price):
         raise plan_refusals.cannot_afford_booking(payer, price=sum(price), available=left, by_allowance=True)
-    if (funds := block.till.spendable(payer, signer)) < sum(price):
+    if (funds := block.till.spendable(payer)) < sum(price):
         raise plan_refusals.cannot_afford_booking(
             payer, price=sum(price), available=funds, by_allowance=False
         )
@@ -113,7 +107,7 @@ def check(
 def book(block: OpenBlock, timer: Timer, height: int, price: Price) -> TimerBooked:
     """Take the money and the room that `check` found, and save the timer."""
     payer, prices, accounts = timer.fee_payer, block.prices, block.till.accounts
-    claim = allowances.claim(block, payer, timer.owner, sum(price)) if timer.on_allowance else None
+    claim = payers.claim(block, timer, sum(price))
     block.till.take(payer, sum(price))
     accounts.record_burn(price.premium)
     accounts.adjust(DEPOSITS_ADDRESS, price.deposit)
@@ -140,8 +134,7 @@ def cancel(block: OpenBlock, timer: Timer, booking: Booking) -> None:
     _file(block.state, timer, -1)
     timer.booking = None
     block.till.accounts.transfer(DEPOSITS_ADDRESS, timer.fee_payer, booking.deposit)
-    if booking.claim:
-        allowances.give_back(block.state, timer.fee_payer, timer.owner, booking.claim, booking.deposit)
+    payers.give_back(block, timer, booking.claim, booking.deposit)
 
 
 def _file(state: State, timer: Timer, change: int) -> None:

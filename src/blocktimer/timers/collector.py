@@ -2,8 +2,8 @@
 
 from itertools import count, islice
 
-from blocktimer.primitives.events import Event, TimerCancelledInsufficientFunds
-from blocktimer.timers import announce, calendar, deadlines, lifecycle, slots
+from blocktimer.primitives.events import Event
+from blocktimer.timers import announce, calendar, deadlines, lifecycle, slots, stakes
 from blocktimer.timers.cron_expression import OnDay
 from blocktimer.timers.lane import save_lane
 from blocktimer.timers.policies import Policy
@@ -22,29 +22,33 @@ class Collector:
         """For a run that is too late. False if the budget is spent, and the timer has to wait."""
         if not self._spend():
             return False
+        plan, now = timer.plan, slots.now(self._block, timer)
+        self.give_up(timer, slots.first_in_grace(timer, plan, now, self._pay_for_days()) if plan else None)
+        return True
+
+    def give_up(self, timer: Timer, following: int | None) -> None:
+        """`expire`, outside the budget. A repeat goes on with the slot `following`."""
         block, plan = self._block, timer.plan
-        following = (
-            slots.first_in_grace(timer, plan, slots.now(block, timer), self._pay_for_days()) if plan else None
-        )
         if plan and following and lifecycle.survives_drop(timer, following):
             block.events.append(lifecycle.skipped(self._table, timer, plan, following))
             lifecycle.drop_run(self._table, timer, plan, following)
         else:
             self._remove(timer, announce.expired(block.height, timer, timer.expires_at))
-        return True
 
     def turn_away(self, timer: Timer, *, required: int, available: int) -> bool:
         """For a run that its payer cannot cover. False if the budget is spent."""
         if not self._spend():
             return False
+        self.dismiss(timer, required=required, available=available)
+        return True
+
+    def dismiss(self, timer: Timer, *, required: int, available: int) -> None:
+        """`turn_away`, outside the budget."""
+        stakes.forfeit(self._block, timer)
         if timer.repeats:
             lifecycle.pause(self._table, timer, "unfunded", required, available)
         else:
-            event = TimerCancelledInsufficientFunds(
-                self._block.height, timer.id, timer.target, timer.owner, timer.fee_payer, required, available
-            )
-            self._remove(timer, event)
-        return True
+            self._remove(timer, announce.unfunded(self._block.height, timer, required, available))
 
     def sweep_dead_letters(self, policy: Policy) -> None:
         lane, dead_through = policy.lane, policy.dead_after(self._block.height)
@@ -59,7 +63,9 @@ class Collector:
             save_lane(self._state, lane)
 
     def sweep_deadlines(self) -> None:
-        height = self._block.height
+        height, first = self._block.height, deadlines.first(self._state)
+        if first is None or first >= height:
+            return
         for timer_id in list(islice(deadlines.passed_before(self._state, height), self._removals_left)):
             self._spend()
             timer = load_timer(self._state, timer_id)

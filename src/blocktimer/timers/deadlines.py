@@ -1,4 +1,4 @@
-"""When the timers that wait for no slot end: watches and paused timers."""
+"""When timers end without being due: watches, paused timers, and those that `sweep_expired` covers."""
 
 from collections.abc import Iterator
 
@@ -12,9 +12,11 @@ _END = prefix_end(keys.DEADLINE)
 
 def deadline(timer: Timer) -> int | None:
     """The last height that such a timer lives through."""
+    # A plan's expiry lies after its slot, so such a timer is due by then.
+    by_expiry = timer.is_watch or (timer.is_swept and timer.plan is None)
     if timer.pause is None:
-        return timer.expires_at if timer.is_watch else None
-    return min(timer.pause.until, timer.expires_at) if timer.is_watch else timer.pause.until
+        return timer.expires_at if by_expiry else None
+    return min(timer.pause.until, timer.expires_at) if by_expiry else timer.pause.until
 
 
 def add(state: State, timer: Timer) -> None:

@@ -1,14 +1,17 @@
 """The timer engine. It is handed state and a runner, and touches nothing else."""
 
-from itertools import islice
+from collections.abc import Iterable
+from itertools import chain, islice
 from statistics import median_low
 
 from blocktimer.fees.block import OpenBlock
 from blocktimer.fees.settlement import FIXED_POINT_BITS
-from blocktimer.rules.params import Params
+from blocktimer.rules.params import LaneAccounting, Params
 from blocktimer.state import State
-from blocktimer.timers import bookings, calendar, clock, deadlines, fairness, lane, watch_hits
+from blocktimer.timers import bookings, calendar, clock, deadlines, express, fairness, lane, watch_hits
 from blocktimer.timers.admission import Admission, Dispatch
+from blocktimer.timers.by_limit import ByLimit
+from blocktimer.timers.by_use import ByUse
 from blocktimer.timers.collector import Collector
 from blocktimer.timers.firing import run_fire
 from blocktimer.timers.policies import POLICY_TYPES
@@ -18,6 +21,8 @@ from blocktimer.timers.requests import TimerRequests
 from blocktimer.timers.runner import Runner
 from blocktimer.timers.table import TimerTable
 from blocktimer.timers.tiers import Tiers
+
+_ADMISSIONS: dict[LaneAccounting, type[Admission]] = {"limit": ByLimit, "use": ByUse}
 
 
 class TimerEngine:
@@ -67,40 +72,39 @@ class TimerPhase:
     def __init__(self, engine: TimerEngine, block: OpenBlock, runner: Runner) -> None:
         self._block, self._runner = block, runner
         self._policy = POLICY_TYPES[block.params.policy](block, runner, engine.tally)
-        self._table = TimerTable(block, engine.tiers, self._policy.entry_key)
+        self._table = TimerTable(block, engine.tiers, self._policy)
         self._collector = Collector(self._table)
-        self._dispatches: list[Dispatch] = []
+        self._booked: list[Dispatch] = []
+        self._admission: Admission | None = None
         self.requests = TimerRequests(self._table, self._policy, runner)
         self.report = LaneReport(block.params.policy, block.params.lane_cycles)
         self.report.first_live_height = self._policy.first_live_height
 
     def plan(self) -> LaneReport:
-        """Fix the window, whose ids are the block's manifest, and pre-charge what will fire."""
+        """Fix the window, whose ids are the block's manifest. No handler of a timer runs."""
         block = self._block
         block.timer_phase_begun = True
+        if block.params.sweep_expired:
+            self._collector.sweep_deadlines()
         if watch_hits.has_queued_changes(block.state):
             watch_hits.deliver_hits(self._table, self._policy.first_live_height)
         if (slot := clock.first_slot(block.state)) is not None and slot <= clock.now(block):
             self._take_in_clock_timers()
-        waits, is_booked = self._anything_waits(), bookings.load_at(block.state, block.height).runs
-        if waits or is_booked:
-            admission = Admission(self._table, self._policy, self._collector)
-            if waits:
-                admission.judge_window(self.report)
-            if is_booked:
-                admission.put_bookings_first(self.report)
-            self._dispatches = admission.dispatches
+        if self._anything_waits():
+            admit = _ADMISSIONS[block.params.lane_accounting]
+            self._admission = admit(self._table, self._policy, self._collector, self.report)
+            self._admission.fix_window()
+        if bookings.load_at(block.state, block.height).runs:
+            self._put_bookings_first()
         return self.report
 
     def deliver(self) -> None:
         """Run the planned fires, then spend what is left of the removal budget."""
-        block = self._block
-        if self._dispatches:
-            self._run_fires()
+        if self._booked or self._admission:
+            self._run_fires(chain(self._booked, self._admission.dispatches() if self._admission else ()))
         if self._anything_waits():
             self._collector.sweep_dead_letters(self._policy)
-        if (deadline := deadlines.first(block.state)) is not None and deadline < block.height:
-            self._collector.sweep_deadlines()
+        self._collector.sweep_deadlines()
 
     def close(self) -> None:
         """Call last in the block: cron and messages can still cancel a waiting timer."""
@@ -110,24 +114,39 @@ class TimerPhase:
     def _take_in_clock_timers(self) -> None:
         """From here on, each is a timer due at this height."""
         block = self._block
-        for timer_id in islice(clock.reached(block), block.params.max_intake_per_block):
-            self._table.dequeue(timer := load_timer(block.state, timer_id))
-            self._table.enqueue(timer, block.height)
+        for reached in (clock.reached(block), express.reached(block.state, express.CLOCK, clock.now(block))):
+            for timer_id in islice(reached, block.params.max_intake_per_block):
+                if plan := (timer := load_timer(block.state, timer_id)).plan:
+                    self._table.take_in(timer, plan)
+            if next(clock.reached(block), None) is None:
+                return
+
+    def _put_bookings_first(self) -> None:
+        """Nothing about them is judged: all that they need was settled when they were booked."""
+        state = self._block.state
+        timers = [load_timer(state, timer_id) for timer_id in bookings.booked_at(state, self._block.height)]
+        for timer in timers:
+            self._table.dispatch(timer)
+        self._booked = [Dispatch(timer, None) for timer in timers]
+        self.report.lead_with_booked([timer.id for timer in timers], sum(timer.gas_limit for timer in timers))
 
     def _anything_waits(self) -> bool:
         state = self._block.state
         return calendar.is_occupied(state, self._block.height) or calendar.backlog(state) > 0
 
-    def _run_fires(self) -> None:
-        first_seq = self._block.take_numbers(b"deliver", len(self._dispatches))
+    def _run_fires(self, dispatches: Iterable[Dispatch]) -> None:
+        first_seq = deliver_seq = self._block.next_number(b"deliver")
         owners, tips = [], []
-        for deliver_seq, dispatch in enumerate(self._dispatches, first_seq):
+        for dispatch in dispatches:
             fired = run_fire(self._table, self._runner, dispatch, deliver_seq)
+            deliver_seq += 1
             # A booked run has no deposit here, and moves neither the lane's prices nor its weights.
             if fired and dispatch.deposit:
                 self.report.cycles_used += fired.cycles_used
                 owners.append(fired.owner)
                 tips.append(dispatch.deposit.rate.tip_fp >> FIXED_POINT_BITS)
+        if deliver_seq > first_seq:
+            self._block.take_numbers(b"deliver", deliver_seq - first_seq)
         if owners:
             self.report.median_tip = median_low(tips)
             fairness.log_fires(self._block, owners)

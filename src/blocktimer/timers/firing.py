@@ -1,10 +1,9 @@
-"""The second pass: run each dispatched fire, refund it as it ends, and give its timer the next one."""
+"""Run each dispatched fire, refund it as it ends, and give its timer the next one."""
 
 from functools import partial
 
 from msgspec.structs import replace
 
-from blocktimer.fees import allowances
 from blocktimer.fees.deposits import give_back, run_on_deposit
 from blocktimer.fees.meter import Meter
 from blocktimer.primitives.checks import MAX_HEIGHT
@@ -13,7 +12,7 @@ from blocktimer.primitives.errors import BrokenInvariant
 from blocktimer.primitives.events import TimerFired
 from blocktimer.primitives.execution import Outcome, Trigger
 from blocktimer.primitives.hashing import keccak256
-from blocktimer.timers import announce, bookings, lifecycle, slots
+from blocktimer.timers import announce, bookings, lifecycle, payers, slots
 from blocktimer.timers.admission import Dispatch
 from blocktimer.timers.record import Plan, Timer, find_timer, load_payload, save_timer
 from blocktimer.timers.runner import Runner
@@ -57,8 +56,7 @@ def run_fire(table: TimerTable, runner: Runner, dispatch: Dispatch, deliver_seq:
         run = partial(_after_paying, block.rules.costs.cron_search, run)
     bill = run_on_deposit(block, deposit, run, held=True)
     table.running = None
-    if claim:
-        allowances.give_back(state, timer.fee_payer, timer.owner, claim, deposit.amount - bill.fee)
+    payers.give_back(block, timer, claim, deposit.amount - bill.fee)
 
     if (failure := bill.outcome.failure) is not None:
         # What the handler did is undone, so the record in hand is the one in the state.
@@ -82,9 +80,9 @@ def _call_off(table: TimerTable, dispatch: Dispatch) -> None:
     """The cancel has returned the deposit of a booked run already."""
     timer, deposit = dispatch.timer, dispatch.deposit
     if deposit is not None:
-        give_back(table.block, deposit)
-        if dispatch.claim:
-            allowances.give_back(table.state, timer.fee_payer, timer.owner, dispatch.claim, deposit.amount)
+        forfeit = table.tips_in_precharge.get(timer.id, 0)
+        give_back(table.block, deposit, forfeit=forfeit)
+        payers.give_back(table.block, timer, dispatch.claim, deposit.amount - forfeit)
 
 
 def _slots_of_run(table: TimerTable, timer: Timer, plan: Plan, *, is_booked: bool) -> tuple[int, int | None]:

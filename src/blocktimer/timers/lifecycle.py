@@ -15,14 +15,13 @@ RESUMED_BY_ANYONE: frozenset[PauseCause] = frozenset({"unfunded", "starved"})
 """The owner did not choose these pauses, and may be an actor with no handler that resumes."""
 
 
-def arm_or_book(table: TimerTable, timer: Timer, plan: Plan, signer: Address | None = None) -> None:
-    """Not for the first pass, which counts on balances that only it changes."""
+def arm_or_book(table: TimerTable, timer: Timer, plan: Plan) -> None:
     if not plan.books:
         table.arm(timer, plan)
         return
     block, height = table.block, max(plan.slot, table.block.height + 1)
     try:
-        price = bookings.check(block, timer, plan, height, signer)
+        price = bookings.check(block, timer, plan, height)
     except Rejected as refusal:
         table.arm(timer, plan)
         block.events.append(
@@ -90,9 +89,7 @@ def pause(table: TimerTable, timer: Timer, cause: PauseCause, required: int = 0,
     )
 
 
-def resume(
-    table: TimerTable, timer: Timer, paused: Pause, by: Address, signer: Address | None, charge: Charge
-) -> None:
+def resume(table: TimerTable, timer: Timer, paused: Pause, by: Address, charge: Charge) -> None:
     """From the first slot that is still ahead. A timer that has none left expires."""
     block, plan = table.block, timer.plan
     slot = _slot_on_resuming(table, timer, charge)
@@ -112,7 +109,7 @@ def resume(
     else:
         plan.failures = plan.drops = 0
         slots.move_to(timer, plan, slot)
-        arm_or_book(table, timer, plan, signer)
+        arm_or_book(table, timer, plan)
 
 
 def _slot_on_resuming(table: TimerTable, timer: Timer, charge: Charge) -> int | None:

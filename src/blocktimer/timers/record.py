@@ -1,6 +1,6 @@
 """The one timer record that height timers, clock timers and watches share under every policy."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import msgspec
 from msgspec.structs import astuple
@@ -71,6 +71,15 @@ class Booking(msgspec.Struct, frozen=True, array_like=True, gc=False):
         return Rate(self.cycle_basefee, self.cell_basefee)
 
 
+class Stake(NamedTuple):
+    """What is held to back the tip of a timer's next run."""
+
+    tip_fp: int
+    amount: int
+    claim: Claim | None
+    express_key: bytes = b""
+
+
 class Pause(msgspec.Struct, frozen=True, array_like=True, gc=False):
     cause: PauseCause
     until: int
@@ -131,6 +140,9 @@ class Timer(msgspec.Struct, array_like=True, gc=False):
     cell_limit: int | None = None
     on_allowance: bool = False
     """Whether its payer agreed through `sponsor`, and not by signing the transaction that scheduled it."""
+    stake: Stake | None = None
+    is_swept: bool = False
+    """Whether it was scheduled under `sweep_expired`."""
 
     @property
     def is_watch(self) -> bool:

@@ -5,12 +5,12 @@ from enum import IntEnum
 import msgspec
 
 from blocktimer.primitives.address import TIMER_ID_BYTES, Address, TimerId
-from blocktimer.rules.params import Params, PolicyName
+from blocktimer.rules.params import BASE_CYCLES, Params, PolicyName
 from blocktimer.rules.versions import rules_for
 
 
 class Verdict(IntEnum):
-    """What the first pass decided for one timer of the window."""
+    """What became of one timer of the window."""
 
     DISPATCHED = 0
     EXPIRED = 1
@@ -26,11 +26,13 @@ class Verdict(IntEnum):
     LANE_FULL = 8
     BOOKED = 9
     """It runs beside the lane, ahead of the rest."""
+    CANCELLED = 10
+    """By an earlier handler of the block, before its turn came."""
 
 
 def window_size(params: Params) -> int:
     removals = -(-params.gc_cycles_per_block // params.gc_cost_per_removal)
-    fires = -(-params.lane_cycles // params.fire_cap)
+    fires = -(-params.lane_cycles // (BASE_CYCLES if params.lane_accounting == "use" else params.fire_cap))
     return min(rules_for(params).limits.window, removals + fires)
 
 
@@ -40,7 +42,7 @@ class LaneReport(msgspec.Struct, array_like=True, gc=False):
     window: bytes = b""
     """The ids of the booked runs and then of the window, joined."""
     verdicts: bytes = b""
-    """One `Verdict` per id."""
+    """One `Verdict` per id. Where the lane goes by use, the window has them only once it is delivered."""
     tips: list[int] = []
     """One tip per id, in whole units per cycle. Empty if all are 0."""
     max_fees: list[int] = []
@@ -52,6 +54,7 @@ class LaneReport(msgspec.Struct, array_like=True, gc=False):
     intake_cursor: bytes = b""
     """The calendar position up to which the policy had taken timers in."""
     cycles_reserved: int = 0
+    """What the lane lost: the fires' limits, or their use."""
     cycles_used: int = 0
     median_tip: int = 0
     backlog: int = 0

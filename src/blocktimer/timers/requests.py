@@ -78,8 +78,9 @@ class TimerRequests:
         self._complete(timer, due_height or 0, payload, options, caller)
 
         timer.serial = block.take_numbers(b"sequence")
+        first_event, timer.is_swept = len(block.events), block.params.sweep_expired
         self._table.insert(timer, inner_payload, due_height=due_height)
-        block.events.append(announce.scheduled(block.height, timer, caller.parent))
+        block.events.insert(first_event, announce.scheduled(block.height, timer, caller.parent))
         return timer.id
 
     def set_timer(
@@ -106,17 +107,20 @@ class TimerRequests:
         if plan.books:
             timer.cell_limit = bookings.default_cells(block)
         self._complete(timer, plan.slot, content, options, caller)
-        price = (
-            bookings.check(block, timer, plan, plan.slot, caller.tx_sender, charge) if plan.books else None
-        )
+        price = bookings.check(block, timer, plan, plan.slot, charge) if plan.books else None
 
         timer.serial = block.take_numbers(b"sequence")
+        first_event = len(block.events)
         table.register(timer, content, is_new=True)
         booked = [bookings.book(block, timer, plan.slot, price)] if price else []
         if not booked:
             table.arm(timer, plan, timer.serial)
         scheduled = announce.scheduled(block.height, timer, caller.parent)
-        block.events += [scheduled, announce.planned(block.height, timer, plan), *booked]
+        block.events[first_event:first_event] = [
+            scheduled,
+            announce.planned(block.height, timer, plan),
+            *booked,
+        ]
         return timer.id
 
     def _draft(self, caller: Caller, target: Address, kind: TimerKind, handler: str, payload: bytes) -> Timer:
@@ -146,7 +150,7 @@ class TimerRequests:
     ) -> None:
         changes = checked.stated(changes, updates.OPTIONS, updates.lacking(self._block.rules))
         timer = self._own(caller, self._live(timer_id), "update")
-        if timer.id in self._table.dispatched:
+        if self._table.is_about_to_run(timer.id):
             raise refusals.about_to_run(timer.id)
         self._check_is_no_dead_letter(timer)
         updates.apply(self._table, timer, changes, charge)
@@ -160,7 +164,7 @@ class TimerRequests:
         timer = self._own(caller, self._live(timer_id), "pause")
         if timer.booking:
             raise plan_refusals.is_booked(timer.id, "be paused")
-        if timer.id in self._table.dispatched:
+        if self._table.is_about_to_run(timer.id):
             raise plan_refusals.too_late_to_pause(timer.id)
         self._check_is_no_dead_letter(timer)
         if timer.pause and timer.pause.cause == "owner":
@@ -176,7 +180,7 @@ class TimerRequests:
             return False
         if pause.cause not in lifecycle.RESUMED_BY_ANYONE:
             self._own(caller.address, timer, "resume")
-        lifecycle.resume(self._table, timer, pause, caller.address, caller.tx_sender, charge)
+        lifecycle.resume(self._table, timer, pause, caller.address, charge)
         self._table.revised.add(timer.id)
         return True
 
@@ -225,6 +229,7 @@ class TimerRequests:
         if timer.id in self._table.dispatched and not self._policy.can_recall_dispatched:
             return False
         self._table.revised.add(timer.id)
+        self._table.forfeit_place(timer)
         self._table.remove(timer)
         self._block.events.append(
             TimerCancelled(self._block.height, timer.id, timer.target, timer.owner, caller, by_governance)

@@ -1,24 +1,39 @@
 """Every write to a timer and its indexes. `remove` undoes all of `insert`, so no key is left behind."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from blocktimer.fees.block import OpenBlock
 from blocktimer.primitives.address import Address, TimerId
 from blocktimer.primitives.codec import u64
 from blocktimer.state import State, keys
-from blocktimer.timers import bookings, calendar, clock, deadlines, quotas, watch_index
+from blocktimer.timers import (
+    announce,
+    bookings,
+    calendar,
+    clock,
+    deadlines,
+    express,
+    quotas,
+    stakes,
+    watch_index,
+)
+from blocktimer.timers.policies import Policy
 from blocktimer.timers.record import Plan, Timer, decode_timer, load_timer, save_timer, set_rank
 from blocktimer.timers.tiers import Tiers
 
 
 class TimerTable:
-    def __init__(self, block: OpenBlock, tiers: Tiers, entry_key: Callable[[Timer], bytes]) -> None:
+    def __init__(self, block: OpenBlock, tiers: Tiers, policy: Policy) -> None:
         self.block = block
         self.state = block.state
         self._tiers = tiers
-        self._entry_key = entry_key
+        self._policy = policy
+        self.awaiting_turn: set[TimerId] = set()
+        """In this block's window, and not judged yet."""
         self.dispatched: dict[TimerId, bool] = {}
         """Chosen in this block and not yet run, with whether each has given its places back."""
+        self.tips_in_precharge: dict[TimerId, int] = {}
+        """What had been held for the tips of those."""
         self.revised: set[TimerId] = set()
         """Those that a request may have changed in this block, and that must be read again."""
         self.running: Timer | None = None
@@ -45,13 +60,14 @@ class TimerTable:
             state.set(keys.TIMER_PAYLOAD + timer.id, payload)
         if timer.is_watch:
             watch_index.add(state, timer)
+        if timer.is_watch or timer.is_swept:
             deadlines.add(state, timer)
 
     def remove(self, timer: Timer) -> None:
         state = self.state
         if timer.is_watch:
             watch_index.remove(state, timer)
-        if timer.is_watch or timer.pause:
+        if timer.is_watch or timer.is_swept or timer.pause:
             deadlines.remove(state, timer)
         if not self.dispatched.get(timer.id):
             quotas.count(state, timer, -1)
@@ -64,11 +80,20 @@ class TimerTable:
 
     def enqueue(self, timer: Timer, due_height: int, sequence: int | None = None) -> None:
         """Give a timer a waiting fire, last in its height's bucket, and save it."""
+        self._add_to_calendar(timer, due_height, sequence)
+        self.save_ranked(timer)
+
+    def take_in(self, timer: Timer, plan: Plan) -> None:
+        """Make a clock slot that has come a fire due in this block. It keeps what is held for its tip."""
+        self.state.delete(clock.key(plan.slot, timer.serial))
+        self._add_to_calendar(timer, self.block.height, None)
+        self._save_filed(timer)
+
+    def _add_to_calendar(self, timer: Timer, due_height: int, sequence: int | None) -> None:
         timer.status, timer.height = "scheduled", due_height
         timer.sequence = self.block.take_numbers(b"sequence") if sequence is None else sequence
         if calendar.add(self.block, timer):
             self._tiers.note(due_height)
-        self.save_ranked(timer)
 
     def arm(self, timer: Timer, plan: Plan, sequence: int | None = None) -> None:
         """Make a plan's slot the next run, and save the timer. A past slot is due in the next block."""
@@ -80,11 +105,27 @@ class TimerTable:
         else:
             timer.status = "timed"
             self.state.set(clock.key(plan.slot, timer.serial), timer.id)
-            save_timer(self.state, timer)
+            self.save_ranked(timer)
 
     def save_ranked(self, timer: Timer) -> None:
-        """Save a timer whose bid or due height is new. A policy that files timers on entry files it again."""
-        if timer.is_scheduled and (key := self._entry_key(timer)):
+        """Save a timer whose bid or next run is new, with its tip held afresh and its entries made again."""
+        block = self.block
+        # A bid that has won a place in a queue stays backed.
+        if (timer.stake or block.params.backed_bids) and not timer.ranked_bid_fp:
+            stakes.release(block, timer)
+            needs_backing = block.params.backed_bids and timer.status in ("scheduled", "timed")
+            if needs_backing and (stated_fp := self._policy.stated_tip_fp(timer, block.prices)):
+                stakes.hold(block, timer, stated_fp)
+        self._save_filed(timer)
+
+    def _save_filed(self, timer: Timer) -> None:
+        if timer.stake:
+            express.leave(self.state, timer)
+            if timer.status == "timed" and timer.plan:
+                express.join(self.state, timer, express.CLOCK, timer.plan.slot)
+            elif intake := self._policy.awaited_intake(timer):
+                express.join(self.state, timer, intake, timer.height)
+        if timer.is_scheduled and (key := self._policy.entry_key(timer)):
             set_rank(self.state, timer, key)
         save_timer(self.state, timer)
 
@@ -100,6 +141,8 @@ class TimerTable:
             bookings.cancel(self.block, timer, timer.booking)
         else:
             return
+        if timer.stake:
+            stakes.release(self.block, timer)
         timer.height = timer.sequence = timer.ranked_bid_fp = 0
         timer.status = "watching" if timer.is_watch else "running"
 
@@ -108,6 +151,17 @@ class TimerTable:
         self.dequeue(watch)
         watch.matched_keys, watch.matched_keys_cut, watch.retry_count = (), False, 0
         save_timer(self.state, watch)
+
+    def is_about_to_run(self, timer_id: TimerId) -> bool:
+        return timer_id in self.dispatched or timer_id in self.awaiting_turn
+
+    def forfeit_place(self, timer: Timer) -> None:
+        """A timer that is cancelled while it holds a place loses what backed its tip."""
+        if timer.id in self.awaiting_turn:
+            stakes.forfeit(self.block, timer)
+        elif timer.id in self.dispatched and (amount := self.tips_in_precharge.get(timer.id)) is not None:
+            # It is burned when the pre-charge is settled.
+            self.block.events.append(announce.charged(self.block.height, timer, "forfeit", 0, amount))
 
     def dispatch(self, timer: Timer) -> None:
         """For its last run, a timer gives its places back at once, so that an actor at its cap can re-arm."""

@@ -8,7 +8,7 @@ from blocktimer.primitives.checks import byte_string
 from blocktimer.rules import plan_refusals, refusals
 from blocktimer.rules.versions import Rules
 from blocktimer.state import keys
-from blocktimer.timers import announce, calendar, lifecycle, planning
+from blocktimer.timers import announce, calendar, deadlines, lifecycle, planning
 from blocktimer.timers import options as checked
 from blocktimer.timers.options import Options
 from blocktimer.timers.record import Timer, save_timer
@@ -43,15 +43,19 @@ def apply(table: TimerTable, old: Timer, changes: Options, charge: Charge) -> No
     if payload is not None:
         table.state.set(keys.TIMER_PAYLOAD + new.id, payload or None)
     is_moved = due_height != old.height if new.plan is None else not _MOVES.isdisjoint(changes)
+    first_event = len(block.events)
+    if old.is_swept:
+        deadlines.remove(table.state, old)
+        deadlines.add(table.state, new)
     if is_moved:
         _move(table, old, new, due_height)
     else:
         if old.is_scheduled:
             calendar.change_load(table.state, old.height, timers=0, cycles=new.gas_limit - old.gas_limit)
         table.save_ranked(new)
-    block.events.append(announce.updated(block.height, new, changes))
+    block.events.insert(first_event, announce.updated(block.height, new, changes))
     if new.plan and new.plan != old.plan:
-        block.events.append(announce.planned(block.height, new, new.plan))
+        block.events.insert(first_event + 1, announce.planned(block.height, new, new.plan))
 
 
 def _apply_slots(block: OpenBlock, new: Timer, changes: Options, charge: Charge) -> int:
@@ -96,7 +100,7 @@ def _move(table: TimerTable, old: Timer, new: Timer, due_height: int) -> None:
         save_timer(table.state, new)
         return
     table.dequeue(old)
-    new.rank_key, new.height, new.sequence, new.ranked_bid_fp = b"", 0, 0, 0
+    new.rank_key, new.height, new.sequence, new.ranked_bid_fp, new.stake = b"", 0, 0, 0, None
     if new.plan:
         table.arm(new, new.plan)
     else:

@@ -3,18 +3,20 @@ is bounded in each block and still loses none. The actors whose storage changed 
 flood of writes to one delays only the watches on that one."""
 
 from bisect import bisect_right
+from collections import Counter
 from itertools import accumulate
 from operator import itemgetter
 
 import msgspec
 
 from blocktimer.fees.block import OpenBlock
+from blocktimer.fees.settlement import Rate
 from blocktimer.primitives.address import ADDRESS_BYTES, Address, TimerId
 from blocktimer.primitives.codec import Decoder, encode, u64
 from blocktimer.primitives.events import WatchHit
 from blocktimer.primitives.hashing import keccak256
 from blocktimer.state import State, keys, prefix_end
-from blocktimer.timers import announce, watch_index
+from blocktimer.timers import announce, payers, watch_index
 from blocktimer.timers.record import Timer, WatchKey, load_timer, save_timer
 from blocktimer.timers.table import TimerTable
 
@@ -37,6 +39,35 @@ class _HitWatches(dict[TimerId, Timer]):
 
     def __init__(self, table: TimerTable, first_live_height: int) -> None:
         self._table, self._first_live_height = table, first_live_height
+        self._paid: Counter[TimerId] = Counter()
+        self._cycles = table.block.rules.costs.hit
+        self._rate = Rate(table.block.prices.cycle_basefee, 0)
+
+    def pays_for_hit(self, watch_id: TimerId) -> bool:
+        """Whoever fills the block's budget for hits pays for it. A watch that cannot is removed."""
+        if not self._cycles:
+            return True
+        block, watch, fee = self._table.block, self[watch_id], self._rate.cost(self._cycles, 0)
+        if (available := payers.means(block, watch)) >= fee:
+            payers.levy(block, watch, self._rate, self._cycles)
+            self._paid[watch_id] += 1
+            return True
+        self._report_charge(self.pop(watch_id))
+        self._table.remove(watch)
+        block.events.append(announce.unfunded(block.height, watch, fee, available))
+        return False
+
+    def close(self) -> None:
+        for watch in self.values():
+            save_timer(self._table.state, watch)
+            self._report_charge(watch)
+
+    def _report_charge(self, watch: Timer) -> None:
+        if cycles := self._paid[watch.id] * self._cycles:
+            block = self._table.block
+            block.events.append(
+                announce.charged(block.height, watch, "hits", cycles, self._rate.cost(cycles, 0))
+            )
 
     def __missing__(self, watch_id: TimerId) -> Timer:
         watch = self[watch_id] = load_timer(self._table.state, watch_id)
@@ -73,8 +104,7 @@ def deliver_hits(table: TimerTable, first_live_height: int) -> None:
     while budget and (actor := _next_in_turn(state, actor)):
         budget -= _serve(table, actor, min(budget, table.block.rules.limits.hits_per_turn), watches)
     state.set(_LAST_SERVED, actor if has_queued_changes(state) else None)
-    for watch in watches.values():
-        save_timer(state, watch)
+    watches.close()
 
 
 def _next_in_turn(state: State, last: Address | None) -> Address | None:
@@ -96,7 +126,7 @@ def _serve(table: TimerTable, actor: Address, units: int, watches: _HitWatches) 
                 state.set(queue_key, encode(change))
                 return spent
             spent += 1
-            if scheduled_at < change.written_at:
+            if watches.pays_for_hit(watch_id) and scheduled_at < change.written_at:
                 _hit(table, watches[watch_id], (actor, change.key))
         state.delete(queue_key)
         if (spent := max(spent, before + 1)) == units:
@@ -116,8 +146,7 @@ def _hit(table: TimerTable, watch: Timer, changed: WatchKey) -> None:
     watch.matched_keys = tuple(matched[:kept])
     watch.matched_keys_cut |= kept < len(matched)
     if not watch.is_scheduled:
-        height = table.block.height
+        height, first_event = table.block.height, len(table.block.events)
         table.enqueue(watch, height)
-        table.block.events.append(
-            WatchHit(height, watch.id, watch.target, watch.owner, *changed, watch.sequence)
-        )
+        hit = WatchHit(height, watch.id, watch.target, watch.owner, *changed, watch.sequence)
+        table.block.events.insert(first_event, hit)

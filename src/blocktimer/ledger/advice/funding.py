@@ -62,7 +62,7 @@ class Lack(NamedTuple):
 def expected_rate(block: OpenBlock, timer: Timer) -> Rate:
     """What a fire would pay at this block's prices, if no agent says otherwise."""
     prices, policy = block.prices, POLICY_TYPES[block.params.policy]
-    return Rate(prices.lane_basefee, prices.cell_basefee, policy.tip_fp(timer, prices))
+    return Rate(prices.lane_basefee, prices.cell_basefee, policy.tip_fp(timer, prices, block.params))
 
 
 def need_of(block: OpenBlock, timer: Timer, fees: Iterable[int] = ()) -> Need:

@@ -16,7 +16,7 @@ from blocktimer.primitives.checks import MAX_AMOUNT
 from blocktimer.primitives.codec import u64
 from blocktimer.rules.params import Params
 from blocktimer.state import keys
-from blocktimer.timers import calendar
+from blocktimer.timers import calendar, express, stakes
 from blocktimer.timers.fairness import FireTally
 from blocktimer.timers.lane import save_lane
 from blocktimer.timers.policies.base import Offer, Policy, Quotas, WinningBid
@@ -40,6 +40,7 @@ class Aging(Policy):
     def __init__(self, block: OpenBlock, runner: Runner, tally: FireTally) -> None:
         super().__init__(block, runner, tally)
         self._queue = keys.GLOBALBOX + u64(self.lane.era)
+        self._intake = b"h" + u64(self.lane.era)
         self._quotas = self.quotas(block.params)
         self._fires_in_block = 0
         self._fires: Counter[bytes] = Counter()
@@ -52,15 +53,20 @@ class Aging(Policy):
         for _, entry in state.scan_prefix(self._queue):
             if entry[TIMER_ID_BYTES:] not in at_quota:
                 timer = load_timer(state, entry[:TIMER_ID_BYTES])
-                yield Offer(timer, self.tip_fp(timer, self.block.prices))
+                yield Offer(timer, self.tip_fp(timer, self.block.prices, self.block.params))
             elif (passes_left := passes_left - 1) < 0:
                 return
+
+    def awaited_intake(self, timer: Timer) -> bytes:
+        return b"" if timer.rank_key.startswith(self._queue) else self._intake
 
     def objection(self, offer: Offer) -> Verdict | None:
         return Verdict.BLOCK_QUOTA if self._fires_in_block >= self._quotas.per_block else None
 
     def note_dispatch(self, timer: Timer) -> None:
         self._fires_in_block += 1
+
+    def note_place(self, timer: Timer) -> None:
         self._fires[quota := _quota_of(timer)] += 1
         if self._fires[quota] >= self._quotas.per_target:
             self._at_quota.add(quota)
@@ -69,9 +75,13 @@ class Aging(Policy):
         return [(quota[:-1], bool(quota[-1])) for quota in sorted(self._at_quota)]
 
     @classmethod
-    def tip_fp(cls, timer: Timer, prices: Prices) -> int:
+    def stated_tip_fp(cls, timer: Timer, prices: Prices) -> int:
+        return _capped(timer, timer.bid_fp, prices)
+
+    @classmethod
+    def tip_fp(cls, timer: Timer, prices: Prices, params: Params) -> int:
         """A bid that is lowered after it has won a place in the queue is still paid in full."""
-        return _capped(timer, max(timer.bid_fp, timer.ranked_bid_fp), prices)
+        return _capped(timer, max(_bid(timer, params), timer.ranked_bid_fp), prices)
 
     @classmethod
     def quotas(cls, params: Params) -> Quotas:
@@ -83,7 +93,9 @@ class Aging(Policy):
         params = block.params
         if not params.w_bid:
             return None
-        scores = (_score(rival, rival.ranked_bid_fp or rival.bid_fp, height, params) for rival, _ in rivals)
+        scores = (
+            _score(rival, rival.ranked_bid_fp or _bid(rival, params), height, params) for rival, _ in rivals
+        )
         bid_fp = max((score // params.w_bid + 1 for score in scores), default=0)
         return WinningBid({"bid_fp": bid_fp}, bid_fp) if bid_fp <= MAX_AMOUNT else None
 
@@ -97,15 +109,23 @@ class Aging(Policy):
         )
 
     def _take_in(self) -> None:
-        block, lane = self.block, self.lane
+        block, lane, most = self.block, self.lane, self.block.params.max_intake_per_block
         due = calendar.timers_between(block.state, lane.intake_start(), calendar.position(block.height + 1))
-        timers = [
-            load_timer(block.state, timer_id) for timer_id in islice(due, block.params.max_intake_per_block)
-        ]
+        timers = [load_timer(block.state, timer_id) for timer_id in islice(due, most)]
         if not timers:
             return
         lane.intake_cursor = calendar.position(timers[-1].height, timers[-1].sequence + 1)
         save_lane(block.state, lane)
+        for timer in timers:
+            express.leave(block.state, timer)
+        if len(timers) == most:
+            for timer_id in list(islice(express.reached(block.state, self._intake, block.height), most)):
+                timers.append(timer := load_timer(block.state, timer_id))
+                express.leave(block.state, timer)
+        self._queue_up([timer for timer in timers if self.awaited_intake(timer)])
+
+    def _queue_up(self, timers: list[Timer]) -> None:
+        block, lane = self.block, self.lane
         age_sum = lane.age_sum_at(block.height, block.params)
         # Arrival breaks ties, so a new fire goes behind a queued one of equal score.
         first_arrival = block.take_numbers(b"intake", len(timers))
@@ -120,11 +140,15 @@ class Aging(Policy):
         turns: Counter[tuple[Address, int]] = Counter()
         ranked = []
         for timer in sorted(timers, key=lambda timer: (timer.height, timer.id)):
-            timer.ranked_bid_fp = _capped(timer, timer.bid_fp, self.block.prices)
+            timer.ranked_bid_fp = _capped(timer, _bid(timer, params), self.block.prices)
             score = _score(timer, timer.ranked_bid_fp, height, params)
             turns[timer.target, score] += 1
             ranked.append((-score, turns[timer.target, score], timer.height, timer.target, timer.id, timer))
         return [(-entry[0], entry[-1]) for entry in sorted(ranked)]
+
+
+def _bid(timer: Timer, params: Params) -> int:
+    return stakes.backed(params, timer, timer.bid_fp)
 
 
 def _score(timer: Timer, bid_fp: int, height: int, params: Params) -> int:

@@ -13,17 +13,16 @@ from blocktimer.primitives.codec import u64
 from blocktimer.rules.params import Params
 from blocktimer.state import keys
 from blocktimer.timers import calendar
+from blocktimer.timers.fairness import UNIT_WEIGHT
 from blocktimer.timers.lane import save_lane
 from blocktimer.timers.policies.agents import Bid, ask_agents
 from blocktimer.timers.policies.base import Offer, Policy, WinningBid
 from blocktimer.timers.record import Timer, load_timer, save_timer, set_rank
-from blocktimer.timers.report import Verdict
+from blocktimer.timers.report import Verdict, window_size
 
 # What a timer states of its bid. Each kind is one run of the index.
-_TIP_AND_MAX_FEE, _TIP_ONLY, _NO_TIP = _KINDS = b"\x00", b"\x01", b"\x02"
+_TIP_AND_MAX_FEE, _TIP_ONLY, _NO_TIP, _PRICED_OUT = _KINDS = b"\x00", b"\x01", b"\x02", b"\x03"
 _TIP_BYTES = 16
-# A rival's fairness weight is at most twice anyone else's.
-_MOST_WEIGHT_RATIO = 2
 
 
 class Auction(Policy):
@@ -33,46 +32,60 @@ class Auction(Policy):
 
     def entry_key(self, timer: Timer) -> bytes:
         """By height, then stated tip: the highest tips of any backlog are found without reading the rest."""
-        tip, max_fee = timer.max_priority_fee_per_cycle, timer.max_fee_per_cycle
+        kind, figure = self._place_in_index(timer)
+        descending = b"" if figure is None else (MAX_AMOUNT - figure).to_bytes(_TIP_BYTES)
+        return self._bucket(timer.height) + kind + descending + timer.id
+
+    def _place_in_index(self, timer: Timer) -> tuple[bytes, int | None]:
+        tip, max_fee, prices = timer.max_priority_fee_per_cycle, timer.max_fee_per_cycle, self.block.prices
+        kind = _TIP_ONLY if max_fee is None else _TIP_AND_MAX_FEE
+        if self.block.params.backed_bids:
+            # A timer that is priced out pays nothing for its place, so it goes behind all that can run.
+            if max_fee is not None and max_fee < prices.lane_basefee:
+                return _PRICED_OUT, max_fee
+            return kind, _held_tip(timer)
         if tip is None or timer.bid_agent is not None:
-            return self._bucket(timer.height) + _NO_TIP + timer.id
-        # A tip counts only as far as it could be paid, or empty promises would take every place.
-        kind, payable = (_TIP_ONLY, tip) if max_fee is None else (_TIP_AND_MAX_FEE, min(tip, max_fee))
-        descending_tip = (MAX_AMOUNT - _capped(timer, payable, self.block.prices)).to_bytes(_TIP_BYTES)
-        return self._bucket(timer.height) + kind + descending_tip + timer.id
+            return _NO_TIP, None
+        return kind, _capped(timer, tip if max_fee is None else min(tip, max_fee), prices)
 
     def offers(self) -> Iterator[Offer]:
         self._take_in_older_timers()
-        block, prices = self.block, self.block.prices
+        block, prices, params = self.block, self.block.prices, self.block.params
         timers = [load_timer(block.state, timer_id) for timer_id in self._highest_stated_tips()]
-        default = _default_bid(prices)
+        if params.backed_bids:
+            self._file([timer for timer in timers if timer.rank_key != self.entry_key(timer)])
         quotes = ask_agents(block, self.runner, timers)
-        weight_of = self.tally.weights(block.height, block.params)
+        weight_of = self.tally.weights(block.height, params)
         ranked = []
         for timer in timers:
-            bid = _stated_bid(timer, default) if timer.bid_agent is None else quotes.get(timer.id, default)
+            bid = _bid_in_force(timer, quotes.get(timer.id), prices, params)
             tip = _tip(timer, bid, prices)
             weight = weight_of(timer.owner)
+            factor = UNIT_WEIGHT + (weight - UNIT_WEIGHT) * params.fairness_percent // 100
             offer = Offer(timer, max(tip, 0) << FIXED_POINT_BITS, bid.max_fee_per_cycle)
-            ranked.append((-tip * weight, -weight, timer.height, timer.id, offer))
+            ranked.append((-tip * factor, -weight, timer.height, timer.id, offer))
         return (entry[-1] for entry in sorted(ranked))
 
     def objection(self, offer: Offer) -> Verdict | None:
         return Verdict.PRICED_OUT if (offer.max_fee_per_cycle or 0) < self.block.prices.lane_basefee else None
 
     @classmethod
-    def tip_fp(cls, timer: Timer, prices: Prices) -> int:
-        return max(_tip(timer, _stated_bid(timer, _default_bid(prices)), prices), 0) << FIXED_POINT_BITS
+    def stated_tip_fp(cls, timer: Timer, prices: Prices) -> int:
+        return max(_tip(timer, _stated_bid(timer, prices, default_tip=0), prices), 0) << FIXED_POINT_BITS
+
+    @classmethod
+    def tip_fp(cls, timer: Timer, prices: Prices, params: Params) -> int:
+        return max(_tip(timer, _own_bid(timer, prices, params), prices), 0) << FIXED_POINT_BITS
 
     @classmethod
     def outbid(cls, block: OpenBlock, height: int, rivals: Iterable[tuple[Timer, int]]) -> WinningBid | None:
-        max_fee, tip = _bid_above([tip for _, tip in rivals], block.prices.lane_basefee)
+        max_fee, tip = _bid_above([tip for _, tip in rivals], block.prices.lane_basefee, block.params)
         options = {"max_priority_fee_per_cycle": tip, "max_fee_per_cycle": max_fee}
         return WinningBid(options, tip << FIXED_POINT_BITS) if max_fee <= MAX_AMOUNT else None
 
     @classmethod
     def advise_bid(cls, params: Params, winning_tip: int, lane_basefee: int) -> str:
-        max_fee, tip = _bid_above([winning_tip], lane_basefee)
+        max_fee, tip = _bid_above([winning_tip], lane_basefee, params)
         return (
             f"Bid max_priority_fee_per_cycle={tip:_} with max_fee_per_cycle={max_fee:_}, "
             "which beats every fire of that block"
@@ -84,19 +97,27 @@ class Auction(Policy):
     def _highest_stated_tips(self) -> Iterator[TimerId]:
         heights = calendar.loads(self.block.state, self.first_live_height, self.block.height)
         runs = [self._run(height, kind) for height, _ in heights for kind in _KINDS]
-        return (timer_id for _, _, timer_id in islice(merge(*runs), self.block.rules.limits.window))
+        # With backed bids all that are priced are in the window, so what an agent adds keeps nobody out.
+        params = self.block.params
+        most = window_size(params) if params.backed_bids else self.block.rules.limits.window
+        return (timer_id for _, _, timer_id in islice(merge(*runs), most))
 
     def _run(self, height: int, kind: bytes) -> Iterator[tuple[int, int, TimerId]]:
         prefix = self._bucket(height) + kind
         prices = self.block.prices
         for key, _ in self.block.state.scan_prefix(prefix):
             stated = key[len(prefix) : -TIMER_ID_BYTES]
-            tip = MAX_AMOUNT - int.from_bytes(stated) if stated else prices.last_median_tip
-            yield (
-                -(min(tip, prices.lane_basefee) if kind == _TIP_ONLY else tip),
-                height,
-                key[-TIMER_ID_BYTES:],
-            )
+            rank = MAX_AMOUNT - int.from_bytes(stated) if stated else _default_tip(prices, self.block.params)
+            if kind == _TIP_ONLY:
+                rank = min(rank, prices.lane_basefee)
+            elif kind == _PRICED_OUT:
+                rank -= MAX_AMOUNT + 1
+            yield -rank, height, key[-TIMER_ID_BYTES:]
+
+    def _file(self, timers: list[Timer]) -> None:
+        for timer in timers:
+            set_rank(self.block.state, timer, self.entry_key(timer))
+            save_timer(self.block.state, timer)
 
     def _take_in_older_timers(self) -> None:
         """File due timers that were scheduled under an earlier policy, oldest first."""
@@ -113,24 +134,39 @@ class Auction(Policy):
         timers = [
             load_timer(block.state, timer_id) for timer_id in islice(older, block.params.max_intake_per_block)
         ]
-        for timer in timers:
-            set_rank(block.state, timer, self.entry_key(timer))
-            save_timer(block.state, timer)
+        self._file(timers)
         if timers:
             lane.intake_cursor = calendar.position(timers[-1].height, timers[-1].sequence + 1)
             save_lane(block.state, lane)
 
 
-def _default_bid(prices: Prices) -> Bid:
-    return Bid(2 * prices.lane_basefee, prices.last_median_tip)
+def _default_tip(prices: Prices, params: Params) -> int:
+    """One small fire can set the median, and nothing is held for it."""
+    return 0 if params.backed_bids else prices.last_median_tip
 
 
-def _stated_bid(timer: Timer, default: Bid) -> Bid:
+def _held_tip(timer: Timer) -> int:
+    return timer.stake.tip_fp >> FIXED_POINT_BITS if timer.stake else 0
+
+
+def _stated_bid(timer: Timer, prices: Prices, *, default_tip: int) -> Bid:
     max_fee, tip = timer.max_fee_per_cycle, timer.max_priority_fee_per_cycle
-    return Bid(
-        default.max_fee_per_cycle if max_fee is None else max_fee,
-        default.tip_per_cycle if tip is None else tip,
-    )
+    return Bid(2 * prices.lane_basefee if max_fee is None else max_fee, default_tip if tip is None else tip)
+
+
+def _own_bid(timer: Timer, prices: Prices, params: Params) -> Bid:
+    bid = _stated_bid(timer, prices, default_tip=_default_tip(prices, params))
+    if not params.backed_bids:
+        return bid
+    return Bid(bid.max_fee_per_cycle, min(bid.tip_per_cycle, _held_tip(timer)))
+
+
+def _bid_in_force(timer: Timer, quote: Bid | None, prices: Prices, params: Params) -> Bid:
+    if timer.bid_agent is not None and not params.backed_bids:
+        return quote or Bid(2 * prices.lane_basefee, prices.last_median_tip)
+    # The backed bid won the timer its place, so an agent may only raise it.
+    own = _own_bid(timer, prices, params)
+    return quote if quote and _tip(timer, quote, prices) > _tip(timer, own, prices) else own
 
 
 def _tip(timer: Timer, bid: Bid, prices: Prices) -> int:
@@ -142,7 +178,7 @@ def _capped(timer: Timer, tip: int, prices: Prices) -> int:
     return min(tip, prices.lane_basefee) if timer.is_sponsored else tip
 
 
-def _bid_above(tips: list[int], lane_basefee: int) -> Bid:
+def _bid_above(tips: list[int], lane_basefee: int, params: Params) -> Bid:
     """It wins at any weight, and leaves the basefee as much room to rise as the default bid does."""
-    tip = _MOST_WEIGHT_RATIO * max(tips) + 1 if tips else 0
+    tip = max(tips) * (100 + params.fairness_percent) // 100 + 1 if tips else 0
     return Bid(2 * lane_basefee + tip, tip)

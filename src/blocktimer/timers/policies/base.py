@@ -67,25 +67,37 @@ class Policy(ABC):
 
     @abstractmethod
     def offers(self) -> Iterator[Offer]:
-        """The due timers, in order. The engine judges each one before it asks for the next."""
+        """The due timers, in order. The engine may call `note_place` before it asks for the next."""
 
     def entry_key(self, timer: Timer) -> bytes:
         """The index entry that a timer gets as soon as it has a due height, if any."""
+        return b""
+
+    def awaited_intake(self, timer: Timer) -> bytes:
+        """The name of the intake that a timer with a due height has yet to pass, if any."""
         return b""
 
     def objection(self, offer: Offer) -> Verdict | None:
         """Why a funded, unexpired timer must wait even if the lane has room."""
         return None
 
+    def note_place(self, timer: Timer) -> None:  # noqa: B027 (optional hook)
+        """Learn, while the window is being fixed, that an offer may run."""
+
     def note_dispatch(self, timer: Timer) -> None:  # noqa: B027 (optional hook)
-        """Learn that the engine took an offer."""
+        """Learn that an offer is pre-charged."""
 
     def targets_at_quota(self) -> list[tuple[Address, bool]]:
         """(target, whether for foreign timers) of those that may have no more fires in this block."""
         return []
 
     @classmethod
-    def tip_fp(cls, timer: Timer, prices: Prices) -> int:
+    def stated_tip_fp(cls, timer: Timer, prices: Prices) -> int:
+        """The tip per cycle, in Q32.96, that a timer's own terms offer, and that backing has to cover."""
+        return 0
+
+    @classmethod
+    def tip_fp(cls, timer: Timer, prices: Prices, params: Params) -> int:
         """The tip per cycle, in Q32.96, that a fire pays at these prices unless an agent bids for it."""
         return 0
 

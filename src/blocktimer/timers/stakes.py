@@ -1,0 +1,65 @@
+"""Backed bids: a tip counts only as far as money is held for it, so an empty promise takes no place.
+
+All of it goes through the state alone, as the frame that asked may yet be undone. Callers save the timer.
+"""
+
+from blocktimer.fees import allowances
+from blocktimer.fees.block import OpenBlock
+from blocktimer.fees.settlement import FIXED_POINT_BITS, Rate
+from blocktimer.primitives.address import DEPOSITS_ADDRESS
+from blocktimer.primitives.events import TipHeld
+from blocktimer.rules.params import Params
+from blocktimer.state import keys
+from blocktimer.timers import announce, express, payers
+from blocktimer.timers.record import Stake, Timer
+
+
+def hold(block: OpenBlock, timer: Timer, stated_fp: int) -> None:
+    """Back as much of a tip as leaves the payer the rest of the run, which would otherwise be lost."""
+    limit, prices = min(timer.gas_limit, block.params.fire_cap), block.prices
+    untipped = Rate(prices.lane_basefee, prices.cell_basefee).cost(limit, timer.cells(block.params))
+    # A genesis may have put an actor on the account, and it could spend what lies there.
+    is_safe = block.state.get(keys.ACTOR + DEPOSITS_ADDRESS) is None
+    spare = max(0, payers.means(block, timer) - untipped) if is_safe else 0
+    backed_fp = min(stated_fp, (spare << FIXED_POINT_BITS) // limit)
+    amount = limit * backed_fp >> FIXED_POINT_BITS
+    if backed_fp:
+        timer.stake = Stake(backed_fp, amount, payers.claim(block, timer, amount))
+        block.till.take(timer.fee_payer, amount)
+        block.till.accounts.adjust(DEPOSITS_ADDRESS, amount)
+    facts = timer.fee_payer, stated_fp, backed_fp, amount
+    block.events.append(TipHeld(block.height, timer.id, timer.target, timer.owner, *facts))
+
+
+def release(block: OpenBlock, timer: Timer) -> None:
+    if (stake := timer.stake) is not None:
+        express.leave(block.state, timer)
+        timer.stake = None
+        block.till.accounts.transfer(DEPOSITS_ADDRESS, timer.fee_payer, stake.amount)
+        payers.give_back(block, timer, stake.claim, stake.amount)
+
+
+def forfeit(block: OpenBlock, timer: Timer, cycles: int | None = None) -> None:
+    """Burn the tip of this many cycles, or all that is held. It is for a timer that loses its run."""
+    if (stake := timer.stake) is None:
+        return
+    burned = stake.amount if cycles is None else min(stake.amount, cycles * stake.tip_fp >> FIXED_POINT_BITS)
+    timer.stake = stake._replace(amount=stake.amount - burned)
+    block.till.accounts.adjust(DEPOSITS_ADDRESS, -burned)
+    block.till.accounts.record_burn(burned)
+    block.events.append(announce.charged(block.height, timer, "forfeit", 0, burned))
+
+
+def returnable(block: OpenBlock, timer: Timer) -> tuple[int, int]:
+    """What `release` would add to the payer's balance, and to the allowance."""
+    if (stake := timer.stake) is None:
+        return 0, 0
+    counts = stake.claim and allowances.is_current(block, timer.fee_payer, timer.owner, stake.claim)
+    return stake.amount, stake.amount if counts else 0
+
+
+def backed(params: Params, timer: Timer, stated_fp: int) -> int:
+    """As much of a stated tip as counts."""
+    if not params.backed_bids:
+        return stated_fp
+    return min(stated_fp, timer.stake.tip_fp) if timer.stake else 0
