@@ -3,8 +3,9 @@
 import pytest
 from msgspec.structs import asdict
 
-from blocktimer import Chain, Genesis, InvalidInput
+from blocktimer import COIN, Chain, Genesis, InvalidInput
 from blocktimer.ledger.genesis import parse_genesis, stored_genesis
+from blocktimer.primitives.money import format_coins
 from blocktimer.rules.params import PRESETS
 from tests.cli.shell import HEARTBEAT, scenario
 
@@ -175,3 +176,26 @@ def test_profile_counts_at_the_presets_prices(blocktimer):
         blocktimer("profile", HEARTBEAT, "--horizon=20", "--json", f"--preset={one}") for one in PRESETS
     )
     assert spec.json != public.json
+
+
+def test_a_run_tells_held_tips_from_spent_ones(blocktimer):
+    timer = 'do = "set_timer", at = 2, actor = "echo", handler = "echo", gas_limit = 100_000'
+    plan = scenario(
+        f'{timer}, sender = "alice", every = 5, max_priority_fee_per_cycle = 500',
+        f'{timer}, sender = "bob", height = 6, max_priority_fee_per_cycle = 2_000',
+        'do = "transfer", at = 3, sender = "bob", to = "echo", amount = 995',
+        'do = "set_timer", at = 4, actor = "echo", handler = "echo", sender = "bob", height = 90, '
+        "max_priority_fee_per_cycle = 7",
+        head='preset = "public"\nblocks = 8\n[params]\npolicy = "auction"',
+    )
+    text = " ".join(blocktimer("run", plan, "--data", "chain").text.split())
+    summary = blocktimer("run", plan, "--json").json["summary"]
+
+    assert "backs its tip of 500 units a cycle with 0.05, held from alice" in text
+    assert "has no tip, as bob cannot back any of its 7 units a cycle" in text
+    assert "forfeited a held tip, as it took a place in the window and did not run; bob paid 0.2" in text
+    assert (summary["charges"], summary["tips_held"]) == ({"forfeit": COIN // 5}, COIN // 20)
+    assert f"cost {format_coins(summary['fees'] + COIN // 5)} coins in fees and charges" in text
+    assert "held 0.05 coins" in text
+    listed = blocktimer("timers", "--data", "chain").text.splitlines()
+    assert [line.split()[-1] for line in listed] == ["held", "0.05", "0"]

@@ -1,5 +1,7 @@
 """What the page shows of time, plans, pauses, bookings and allowances."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -84,3 +86,26 @@ def test_an_actors_page_has_its_allowances_and_what_became_of_its_plans(tab, nod
     expect(changes).to_contain_text("allows 5 coins each 100 blocks to")
     expect(tab.card("Ended without a fire")).to_contain_text("Not fired by 2026-01-01 00:01:36 UTC.")
     assert tab.page.evaluate("document.documentElement.scrollWidth") == 320
+
+
+def test_under_public_the_page_shows_held_tips_and_no_reserved_lane(tab, node):
+    node.governance.update_config(preset="public", policy="aging")
+    actor, poor = node.deploy(TICKER), node.account("poor", COIN)
+    timer_id = node.set_timer(actor, "tick", height=900, bid_fp=2_000 << 96, **SMALL)
+    node.set_timer(actor, "tick", height=node.height + 5, bid_fp=10**6 << 96, sender=poor, **SMALL)
+    node.transfer(actor, COIN // 4, sender=poor)
+    node.advance(40)
+    (charge,) = node.events("TimerCharged")
+
+    tab.open(f"actor/{to_hex(actor)}")
+    changes = tab.card("Recent changes")
+    expect(changes).to_contain_text("0.1 coins, to back a tip of 2,000 units a cycle.")
+    expect(changes).to_contain_text(re.compile(r"to back only [\d,]+ units of a tip of 1,000,000 units"))
+    expect(changes).to_contain_text(f"{format_coins(charge.fee)} coins of its held tip")
+    tab.open(f"timer/{to_hex(timer_id)}")
+    expect(tab.card("Terms")).to_contain_text("Tip held0.1 coins")
+    tab.open("chain")
+    expect(tab.main).to_contain_text("backed_bidstrue")
+    tab.open("?blocks=30")
+    expect(tab.tile("Lane used")).to_be_visible()
+    expect(tab.main).not_to_contain_text(re.compile("reserved", re.IGNORECASE))

@@ -192,6 +192,24 @@ def test_metrics_count_pauses_skips_and_bookings():
     assert found["fire_cycles_total",] == sum(fire.cycles_used for fire in fires) > fires[0].cycles_used
 
 
+def test_a_public_node_tells_of_held_and_forfeited_tips():
+    with run_node(params={"preset": "public", "policy": "aging"}) as node:
+        client, poor = node.client, node.client.account("poor", 20 * COIN)
+        actor, terms = client.deploy(NOTES), {"gas_limit": 100_000, "bid_fp": 1_000 << 96}
+        client.set_timer(actor, "size", height=10, sender=poor, **terms)
+        client.set_timer(actor, "size", height=10, **terms)
+        later = client.set_timer(actor, "size", height=90, **terms)
+        client.transfer(actor, 18 * COIN, sender=poor)
+        client.advance_to(10)
+        found, (block,) = samples(node), node.http.get("/blocks", params={"from_height": 10}).json()["items"]
+        (charge,), (fire,) = client.events("TimerCharged"), client.events("TimerFired")
+        held = [event.amount for event in client.events("TipHeld")]
+        assert held == [client.timer(later).tip_held] * 3 == [COIN // 10] * 3
+    assert found["timer_charges_total", "forfeit"] == charge.fee == found["booking_deposits",] == COIN // 10
+    assert block["lane_cycles_reserved"] == block["lane_cycles_used"] == fire.cycles_used
+    assert block["dispatched"] == 1
+
+
 def test_schedule_names_beyond_the_bound_share_one_label():
     address = "0x" + "11" * 20
     schedules = [GenesisSchedule(name=f"s{n}", period=1, msgs=[(address, '{"size":0}')]) for n in range(130)]

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import assert_never
 
+from blocktimer.fees.settlement import FIXED_POINT_BITS
 from blocktimer.files.times import FIRST_LIKELY_TIME_MS
 from blocktimer.insight.timers import TimerInfo
 from blocktimer.insight.wording import counted, span
@@ -17,11 +18,24 @@ Label = Callable[[bytes], str]
 """Gives an address or a timer id its name, or its first digits."""
 
 _SHOWN_CHARACTERS = 100
-_NEWS = (kinds.TimerPlanned, kinds.TimerBooked, kinds.BookingFailed, kinds.TimerPaused, kinds.TimerResumed)
+_NEWS = (
+    kinds.TimerPlanned,
+    kinds.TimerBooked,
+    kinds.BookingFailed,
+    kinds.TimerPaused,
+    kinds.TimerResumed,
+    kinds.TipHeld,
+    kinds.TimerCharged,
+)
 _PAUSES = {
     "owner": "by its owner",
     "failures": "after too many failed runs in a row",
     "starved": "as its runs keep being dropped",
+}
+_CHARGES: dict[kinds.ChargeCause, str] = {
+    "forfeit": "forfeited a held tip, as it took a place in the window and did not run",
+    "skip": "was charged for a run that was too late to start",
+    "hits": "was charged for the changes of its watched keys",
 }
 
 
@@ -66,7 +80,10 @@ def describe(event: Event, label: Label) -> str:
         case kinds.TimerEvent():
             return f"timer {label(event.timer_id)} {_of_timer(event, label)}"
         case kinds.ConfigUpdated():
-            changes = ", ".join(f"{name} = {value}" for name, value in event.changes.items())
+            changes = ", ".join(
+                f"{name} = {str(value).lower() if isinstance(value, bool) else value}"
+                for name, value in event.changes.items()
+            )
             return f"{changes} from block {event.effective_height:,}"
         case kinds.ScheduleChanged():
             return f"schedule {event.schedule} {event.change}"
@@ -117,6 +134,10 @@ def _of_timer(event: kinds.TimerEvent, label: Label) -> str:
             return f"booked block {event.due_height:,}, {paid}"
         case kinds.BookingFailed():
             return f"FAILED to book block {event.due_height:,}, so that run is an ordinary one"
+        case kinds.TipHeld():
+            return _of_held_tip(event, label)
+        case kinds.TimerCharged():
+            return f"{_CHARGES[event.cause]}; {_payer(event, label)}paid {format_coins(event.fee)}"
         case kinds.TimerSkipped():
             slots = "its slots" if event.count is None else counted(event.count, "slot")
             first, then = (slot_in_words(slot, event.kind) for slot in (event.first_slot, event.next_slot))
@@ -160,12 +181,28 @@ def _of_plan(plan: kinds.TimerPlanned) -> str:
     return ", ".join(parts)
 
 
+def _of_held_tip(held: kinds.TipHeld, label: Label) -> str:
+    stated, payer = _tip_in_words(held.stated_fp), label(held.fee_payer)
+    amount = format_coins(held.amount)
+    if held.backed_fp == held.stated_fp:
+        return f"backs its tip of {stated} a cycle with {amount}, held from {payer}"
+    if not held.backed_fp:
+        return f"has no tip, as {payer} cannot back any of its {stated} a cycle"
+    backed = _tip_in_words(held.backed_fp)
+    return f"backs only {backed} of its tip of {stated} a cycle with {amount}, all that {payer} can spare"
+
+
+def _tip_in_words(tip_fp: int) -> str:
+    units = tip_fp >> FIXED_POINT_BITS
+    return counted(units, "unit") if units else "under 1 unit"
+
+
 def _height_or_time(number: int, event: Event) -> str:
     """For the events that do not say their timer's kind. No height lies so far ahead of them."""
     return slot_in_words(number, "CLOCK" if number - event.height >= FIRST_LIKELY_TIME_MS else "HEIGHT")
 
 
-def _payer(event: kinds.TimerFired | kinds.TimerBooked, label: Label) -> str:
+def _payer(event: kinds.TimerFired | kinds.TimerBooked | kinds.TimerCharged, label: Label) -> str:
     return "" if event.fee_payer == event.actor else f"{label(event.fee_payer)} "
 
 

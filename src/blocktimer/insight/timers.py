@@ -75,6 +75,8 @@ class TimerInfo(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     pause_cause: PauseCause | None = None
     paused_until: int | None = None
     """The last height at which it can be resumed."""
+    tip_held: int = 0
+    """What is held from its payer to back the tip of its next run."""
 
     def __post_init__(self) -> None:
         # An older node sends no status, and its other fields imply one.
@@ -110,6 +112,7 @@ def _info(timer: Timer, sealed_height: int, payload: bytes) -> TimerInfo:
         status=timer.status_at(sealed_height),
         height=0 if timer.pause else timer.height,
         deposit=timer.booking.deposit if timer.booking else 0,
+        tip_held=timer.stake.amount if timer.stake else 0,
         skip_count=timer.blocks_skipped(sealed_height),
         payload=payload,
         **{name: getattr(timer, name) for name in _COPIED},

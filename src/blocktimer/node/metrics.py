@@ -36,7 +36,7 @@ class Metrics:
         self._lane_used = self._gauge("lane_cycles_used", "Cycles that the last block's lane used")
         self._lane_size = self._gauge("lane_cycles", "Cycles that a block's fires may use")
         self._booked = self._gauge("booked_cycles", "Gas limits of the last block's booked runs")
-        self._deposits = self._gauge("booking_deposits", "Units held for booked runs")
+        self._deposits = self._gauge("booking_deposits", "Units held for booked runs, and to back tips")
         self._basefee = self._gauge("basefee", "The next block's basefees, in units", "meter")
         self._schedules = self._gauge("cron_schedule_count", "Active schedules")
         self.pending_transactions = self._gauge("mempool_transactions", "Transactions that wait for a block")
@@ -45,6 +45,7 @@ class Metrics:
         self._events = self._counter("events", "Events in blocks", "name")
         self._pauses = self._counter("timer_pauses", "Pauses", "cause")
         self._premiums = self._counter("booking_premiums", "Units burned as premiums of bookings")
+        self._charges = self._counter("timer_charges", "Units that timers paid outside a run", "cause")
         self._transactions = self._counter("transactions", "Transactions in blocks", "outcome")
         self._fires = self._counter("timer_fires", "Fires", "outcome")
         self._removals = self._counter("timer_removals", "Timers and fires removed without a run", "reason")
@@ -63,6 +64,8 @@ class Metrics:
             self._events.labels(name)
         for cause in get_args(PauseCause):
             self._pauses.labels(cause)
+        for cause in get_args(events.ChargeCause):
+            self._charges.labels(cause)
         self._schedule_labels: set[str] = set()
         self._cron_seconds = 0.0
 
@@ -90,6 +93,8 @@ class Metrics:
                 self._pauses.labels(event.cause).inc()
             elif isinstance(event, events.TimerBooked):
                 self._premiums.inc(event.premium)
+            elif isinstance(event, events.TimerCharged):
+                self._charges.labels(event.cause).inc(event.fee)
             elif isinstance(event, events.ScheduleExecuted):
                 self._runs.labels(self._label(event.schedule), str(event.ok).lower()).inc()
             elif isinstance(event, events.TimerEvent) and event.removal:

@@ -50,6 +50,7 @@ def timers(
     with open_reader(data, node) as chain:
         found: list[TimerInfo] = chain.timers(_address(chain, actor, "--actor"))
     header = ("id", "due", "actor", "handler", "payer", "gas limit", "expires", "waited", "status", "repeats")
+    any_held = any(timer.tip_held for timer in found)
     rows = [
         (
             short(timer.id),
@@ -62,10 +63,11 @@ def timers(
             timer.skip_count,
             _status(timer),
             _repeats(timer),
+            *[format_coins(timer.tip_held)] * any_held,
         )
         for timer in ([] if as_json else found)
     ]
-    _print(found, header, rows, "No live timers.", as_json)
+    _print(found, [*header, *["tip held"] * any_held], rows, "No live timers.", as_json)
 
 
 def _status(timer: TimerInfo) -> str:

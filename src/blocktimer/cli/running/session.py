@@ -112,6 +112,7 @@ class Session:
     def _report(self, start: int, start_ms: int) -> None:
         chain, live = self._chain, self._chain.timers()
         self._summary.live, self._summary.paused = len(live), sum(one.status == "paused" for one in live)
+        self._summary.tips_held = sum(one.tip_held for one in live)
         outcome = Outcome(
             start_height=start,
             height=chain.height,

@@ -11,6 +11,7 @@ from blocktimer.primitives.money import format_coins
 from blocktimer.primitives.times import format_time
 
 _ENDINGS_IN_WORDS = {"unfunded": "ran out of funds", "dead_lettered": "dead-lettered"}
+_CHARGES_IN_WORDS = {"forfeit": "in forfeited tips", "skip": "for late runs", "hits": "for watch hits"}
 
 
 class Summary(msgspec.Struct):
@@ -41,6 +42,10 @@ class Summary(msgspec.Struct):
     resumes: int = 0
     paused: int = 0
     """Of the live timers."""
+    charges: dict[str, int] = msgspec.field(default_factory=Counter)
+    """What timers paid outside a run, by cause."""
+    tips_held: int = 0
+    """For the live timers. It is not spent."""
 
     def count(self, event: Event) -> None:
         if isinstance(event, kinds.TimerEvent) and event.ending:
@@ -60,6 +65,8 @@ class Summary(msgspec.Struct):
                 self.premiums += event.premium
             case kinds.BookingFailed():
                 self.failed_bookings += 1
+            case kinds.TimerCharged():
+                self.charges[event.cause] += event.fee
             case kinds.TimerSkipped():
                 self.skips += 1
             case kinds.TimerPaused():
@@ -80,18 +87,12 @@ class Summary(msgspec.Struct):
         rows = [
             ("fires", _with_parts(self.fires, (self.failed_fires, "failed"), (self.late_fires, "late"))),
             ("fees", f"{format_coins(self.fees)} coins{tips}"),
+            *self._other_costs(),
             ("timers", f"{self.scheduled:,} scheduled, {self.live:,} still live{paused}"),
             ("ended", _with_parts(sum(self.ended.values()), *endings)),
         ]
-        if self.bookings or self.failed_bookings:
-            refused = f", {self.failed_bookings:,} refused" if self.failed_bookings else ""
-            rows[2:2] = [
-                (
-                    "bookings",
-                    f"{self.bookings:,} for {format_coins(self.premiums)} coins in premiums{refused}",
-                ),
-                ("cost", f"{format_coins(self.fees + self.premiums)} coins in fees and premiums"),
-            ]
+        if self.tips_held:
+            rows.append(("held", f"{format_coins(self.tips_held)} coins, to back the tips of live timers"))
         if self.skips:
             rows.append(("skips", f"{self.skips:,}, of slots that were past their grace"))
         if self.pauses or self.resumes:
@@ -102,6 +103,24 @@ class Summary(msgspec.Struct):
             rows.append(("messages", _with_parts(self.messages, (self.failed_messages, "failed"))))
         if self.warnings:
             rows.append(("warnings", _by_kind(self.warnings)))
+        return rows
+
+    def _other_costs(self) -> list[tuple[str, str]]:
+        rows, names = [], ["fees"]
+        if self.bookings or self.failed_bookings:
+            refused = f", {self.failed_bookings:,} refused" if self.failed_bookings else ""
+            premiums = f"{format_coins(self.premiums)} coins in premiums"
+            rows.append(("bookings", f"{self.bookings:,} for {premiums}{refused}"))
+            names.append("premiums")
+        if self.charges:
+            parts = (
+                f"{format_coins(fee)} coins {_CHARGES_IN_WORDS[why]}" for why, fee in self.charges.items()
+            )
+            rows.append(("charges", ", ".join(parts)))
+            names.append("charges")
+        if rows:
+            total = format_coins(self.fees + self.premiums + sum(self.charges.values()))
+            rows.append(("cost", f"{total} coins in {', '.join(names[:-1])} and {names[-1]}"))
         return rows
 
 

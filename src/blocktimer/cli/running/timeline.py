@@ -109,8 +109,10 @@ class Timeline:
     def _event(self, event: Event, suffix: str) -> None:
         error = getattr(event, "error", "")
         kind: tuple[object, ...] = (event.name, getattr(event, "actor", None), getattr(event, "code", ""))
-        if isinstance(event, kinds.TimerPaused):
+        if isinstance(event, kinds.TimerPaused | kinds.TimerCharged):
             kind += (event.cause,)
+        elif isinstance(event, kinds.TipHeld):
+            kind += (event.is_mishap,)
         if self._printed < LINES_OF_ALL_KINDS:
             kind += (*(getattr(event, key, "") for key in ("handler", "label", "schedule")), _place(error))
         who = subject(event, self._names.label)

@@ -39,6 +39,9 @@ export function timersTable(timers, chain) {
     ["Handler", ({ handler }) => clipped(handler)],
     ["Payer", ({ actor, fee_payer }) => (fee_payer === actor ? muted("the actor") : addressLink(fee_payer))],
     ["Gas limit", ({ gas_limit }) => whole(gas_limit), "number"],
+    ...(timers.some(({ tip_held }) => tip_held)
+      ? [["Tip held, coins", ({ tip_held }) => inCoins(tip_held), "number"]]
+      : []),
     ["Expires", expiry, "number"],
   ];
   return table(columns, timers, ({ id }) => id);

@@ -1,4 +1,4 @@
-// A timer's plan, and what happens to plans and allowances, in words.
+// A timer's plan, and what happens to plans, tips and allowances, in words.
 
 import { h } from "../dom.js";
 import { coins, counted, duration, moment, whole } from "../format.js";
@@ -11,6 +11,12 @@ const PAUSE_CAUSES = {
   failures: "It failed too often in a row. Its owner may resume it",
   unfunded: "Its payer could not cover a run. Anyone may resume it",
   starved: "Too many runs in a row were dropped. Anyone may resume it",
+};
+
+const CHARGE_CAUSES = {
+  forfeit: "of its held tip, as it took a place in the window and did not run",
+  skip: "for a run that was too late to start",
+  hits: "for the changes of its watched keys",
 };
 
 /** By an event's name: its label, its tone and its words. */
@@ -32,6 +38,8 @@ const NEWS = {
       `${count === null ? "The slots" : counted(count, "slot")} from ${moment(kind, first_slot)}, ` +
       `past the grace. The next is at ${moment(kind, next_slot)}.`,
   ],
+  TipHeld: ["tip held", "blue", heldTip],
+  TimerCharged: ["charged", "warn", ({ cause, fee }) => `${coins(fee)} ${CHARGE_CAUSES[cause]}.`],
   TimerPaused: ["paused", "warn", ({ cause, until }) => pauseOf(cause, until)],
   TimerResumed: ["resumed", "good", ({ by }) => ["By ", addressLink(by)]],
   AllowanceGranted: [
@@ -90,6 +98,19 @@ export function newsTable(events) {
 /** The period of an allowance, to follow its limit. */
 export function each(blocks) {
   return blocks === null ? " in all" : ` each ${counted(blocks, "block")}`;
+}
+
+function heldTip({ stated_fp, backed_fp, amount }) {
+  const [stated, backed] = [stated_fp, backed_fp].map(BigInt);
+  if (!backed) return `Nothing: its payer cannot back a tip of ${tipOf(stated)}, so it has none.`;
+  const part = backed < stated ? `only ${tipOf(backed)} of ` : "";
+  return `${coins(amount)}, to back ${part}a tip of ${tipOf(stated)} a cycle.`;
+}
+
+/** From Q32.96. */
+function tipOf(fixedPoint) {
+  const units = fixedPoint >> 96n;
+  return units > 1n ? `${whole(units)} units` : `${units ? "" : "under "}1 unit`;
 }
 
 function pauseOf(cause, until) {

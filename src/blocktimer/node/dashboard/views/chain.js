@@ -49,5 +49,5 @@ function parameter(value) {
   if (value === null) return muted("not set");
   if (Array.isArray(value))
     return value.length ? value.map((one) => h("div", {}, addressLink(one))) : muted("nobody");
-  return typeof value === "string" ? value : whole(value);
+  return ["string", "boolean"].includes(typeof value) ? String(value) : whole(value);
 }

@@ -9,7 +9,7 @@ import { adviseDeploy } from "../parts/lists.js";
 import { firesTable } from "../parts/outcomes.js";
 import { card, choices, empty, heading, slot, tiles } from "../parts/pieces.js";
 import { hashOf } from "../routes.js";
-import { createPlots, showCalendar, showHistory } from "./plots.js";
+import { createPlots, reserves, showCalendar, showHistory } from "./plots.js";
 
 const SPANS = [30, 120, 500, 1_000];
 const DEFAULT_SPAN = 120;
@@ -59,6 +59,7 @@ function figuresOf(chain, rows, loads, span) {
   const total = (field) => rows.reduce((sum, { block }) => sum + Number(block?.[field] ?? 0), 0);
   const near = loads.filter(({ height }) => minus(height, chain.height) <= span);
   const capacity = rows.reduce((sum, { block }) => sum + Number((block ?? chain.params).lane_cycles), 0) || 1;
+  const share = (field) => percent(total(field), capacity);
   return tiles(
     {
       label: "Coming",
@@ -76,11 +77,13 @@ function figuresOf(chain, rows, loads, span) {
       value: whole(total("dispatched") + total("booked")),
       note: `in the last ${counted(rows.length, "block")}`,
     },
-    {
-      label: "Lane reserved",
-      value: percent(total("lane_cycles_reserved"), capacity),
-      note: `${percent(total("lane_cycles_used"), capacity)} used, in those blocks`,
-    },
+    reserves(chain, rows)
+      ? {
+          label: "Lane reserved",
+          value: share("lane_cycles_reserved"),
+          note: `${share("lane_cycles_used")} used, in those blocks`,
+        }
+      : { label: "Lane used", value: share("lane_cycles_used"), note: "in those blocks" },
     { label: "Lane basefee", value: whole(chain.prices.lane_basefee), note: "units per cycle, next block" },
   );
 }

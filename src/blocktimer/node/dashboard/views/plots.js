@@ -17,6 +17,15 @@ export function createPlots() {
   };
 }
 
+/** Whether fires take their whole gas limits from the lane, or did in one of these blocks. */
+export function reserves({ params }, rows = []) {
+  return params.lane_accounting !== "use" || rows.some(({ block }) => block && hasPadding(block));
+}
+
+function hasPadding(block) {
+  return block.lane_cycles_reserved > block.lane_cycles_used;
+}
+
 /** `loads` are the occupied heights from the next block on, and may reach past the plot. */
 export function showCalendar(plot, loads, chain, span) {
   const lane = chain.params.lane_cycles;
@@ -41,7 +50,7 @@ export function showCalendar(plot, loads, chain, span) {
       value: (row) => (row.cycles > lane ? 0 : row.timers),
     },
     {
-      label: "Overfill it",
+      label: reserves(chain) ? "Overfill it" : "May overfill it",
       colour: "amber",
       shape: "bars",
       value: (row) => (row.cycles > lane ? row.timers : 0),
@@ -63,7 +72,7 @@ export function showHistory(plots, rows, chain, slots) {
   const reserved = { label: "Reserved", colour: "pale", shape: "bars", value: of("lane_cycles_reserved") };
   const used = { label: "Used", colour: "blue", shape: "bars", value: of("lane_cycles_used") };
   const limit = { value: chain.params.lane_cycles, label: "capacity" };
-  plots.lane.show({ rows, slots, note, limit, series: [reserved, used] });
+  plots.lane.show({ rows, slots, note, limit, series: reserves(chain, rows) ? [reserved, used] : [used] });
 
   // Two basefees often lie on the same floor, so the upper line is dashed.
   const price = (label, colour, field) => ({
@@ -108,7 +117,8 @@ function describeBacklog({ block }) {
 function describeLane({ block }) {
   if (!block) return [EMPTY_BLOCK];
   const share = (cycles) => `${whole(cycles)} cycles (${percent(cycles, block.lane_cycles)})`;
-  return [`Reserved: ${share(block.lane_cycles_reserved)}`, `Used: ${share(block.lane_cycles_used)}`];
+  const used = `Used: ${share(block.lane_cycles_used)}`;
+  return hasPadding(block) ? [`Reserved: ${share(block.lane_cycles_reserved)}`, used] : [used];
 }
 
 function describePrices({ prices }) {
