@@ -7,8 +7,10 @@ from blocktimer.abci.manifest import MAX_LISTED_TIMERS, MAX_MANIFEST_BYTES, TAG,
 from blocktimer.ledger import actions
 from blocktimer.ledger import transactions as tx
 from blocktimer.ledger.blocks import manifest_hash
+from blocktimer.ledger.genesis import with_params
 from blocktimer.primitives.errors import BrokenInvariant, Incompatible, InvalidBlock, StorageError
-from tests.abci.support import ALICE, BOB, COUNTER, FEE_ADDRESS, STRANGER, payment, signed, timeout
+from blocktimer.timers.routing import envelope
+from tests.abci.support import ALICE, BOB, COUNTER, FEE_ADDRESS, GENESIS, STRANGER, payment, signed, timeout
 
 # The executor raises the recursion limit when it needs to, which Hypothesis remarks on.
 pytestmark = pytest.mark.filterwarnings("ignore:The recursion limit will not be reset")
@@ -209,3 +211,25 @@ def test_results_and_events_tell_what_happened(replica, due):
     assert (failed.code, failed.codespace, of_manifest.code) == (2, "ERR_NO_SUCH_HANDLER", 0)
     indexed = [{a.key: a.value for a in event.attributes if a.index} for event in finalized.events]
     assert [attributes["timer_id"] for attributes in indexed] == ["0x" + timer_id.hex() for timer_id in due]
+
+
+def test_under_public_replicas_agree_on_a_window_that_is_judged_after_the_vote(new_replica):
+    genesis = with_params(
+        GENESIS, {"preset": "public", "protocol_version": 2, "policy": "aging", "max_share_per_owner": 40}
+    )
+    proposer, other = new_replica(), new_replica()
+    assert proposer.init(genesis) == other.init(genesis)
+    timers = [
+        signed(tx.SetTimeout(COUNTER, 2, envelope("count", b"n"), tx.TimerOptions(bid_fp=nonce << 96)), nonce)
+        for nonce in range(40)
+    ]
+    assert [proposer.check(raw) for raw in timers] == [None] * 40
+
+    # The gas limits are over the lane together, and the fires' use is not.
+    ids = [result.data for result in proposer.run(*timers).tx_results[:-1]]
+    other.run(*timers)
+    assert proposer.prepare() == [manifest_transaction(2, ids[::-1])]
+    assert not other.accepts([manifest_transaction(2, ids)])
+    ended = other.finalize(proposer.prepare())
+    assert ended == proposer.run()
+    assert [event.type for event in ended.events].count("TimerFired") == 40
