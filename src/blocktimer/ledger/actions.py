@@ -4,7 +4,7 @@ from typing import assert_never
 
 from blocktimer.fees import allowances
 from blocktimer.fees.meter import Meter
-from blocktimer.ledger import config, governance
+from blocktimer.ledger import config, governance, sizing
 from blocktimer.ledger import transactions as tx
 from blocktimer.ledger.compiled import Payment
 from blocktimer.ledger.host import Execution
@@ -38,6 +38,8 @@ def perform(runtime: Runtime, transaction: tx.Transaction, tx_hash: bytes, meter
     """May raise `Rejected` or `OutOfGas`. The caller rolls back a failure."""
     block, sender, action = runtime.block, transaction.sender, transaction.action
     accounts = block.till.accounts
+    usual = block.rules.costs.timer_request if isinstance(action, TimerAction) else 0
+    meter.charge(block.rules.costs.of(type(action).__name__, usual))
     if isinstance(action, tx.Deploy | tx.Call):
         meter.charge(0, len(byte_string(action.payload, "the payload", most=block.params.max_payload_bytes)))
     match action:
@@ -61,12 +63,15 @@ def perform(runtime: Runtime, transaction: tx.Transaction, tx_hash: bytes, meter
             )
         case tx.UpdateConfig():
             governance.require_governor(block, sender)
+            meter.charge(sizing.of_governing(block, action))
             config.queue_change(block, action.changes_json, action.at_height)
         case tx.AddSchedule():
-            meter.charge(0, sum(len(msg.encode()) for _, msg in action.msgs))
+            meter.charge(sizing.of_governing(block, action), sum(len(msg.encode()) for _, msg in action.msgs))
             governance.add_schedule(block, sender, action)
         case tx.UpdateSchedule():
-            meter.charge(0, sum(len(msg.encode()) for _, msg in action.msgs or ()))
+            meter.charge(
+                sizing.of_governing(block, action), sum(len(msg.encode()) for _, msg in action.msgs or ())
+            )
             governance.update_schedule(block, sender, action)
         case tx.RemoveSchedule():
             governance.remove_schedule(block, sender, action.name)
@@ -79,13 +84,14 @@ def _request_timer(runtime: Runtime, sender: Address, action: TimerAction, meter
     block, requests, caller = runtime.block, runtime.timer_requests, Caller(sender, tx_sender=sender)
     payload = getattr(action.changes if isinstance(action, tx.UpdateTimer) else action, "payload", None)
     cycles, cells = payload_cost(block, payload, is_routed=not isinstance(action, tx.SetTimer))
-    meter.charge(block.rules.costs.timer_request + cycles, cells)
+    meter.charge(cycles, cells)
     if isinstance(action, tx.ExtendTimer | tx.CancelTimer) and action.by_governance:
         governance.require_governor(block, sender)
     match action:
         case tx.SetTimeout(target, due_height, payload, options):
             return requests.set_timeout(caller, target, due_height, payload, tx.stated(options))
         case tx.SetStateWatch(target, watch_keys, payload, options):
+            meter.charge(sizing.of_watching(block, watch_keys))
             return requests.set_state_watch(caller, target, watch_keys, payload, tx.stated(options))
         case tx.SetTimer(target, handler, plan, payload, options):
             return requests.set_timer(
@@ -96,6 +102,7 @@ def _request_timer(runtime: Runtime, sender: Address, action: TimerAction, meter
         case tx.ExtendTimer(timer_id, expires_at, by_governance):
             requests.extend_timer(sender, timer_id, expires_at, by_governance=by_governance)
         case tx.CancelTimer(timer_id, target, by_governance):
+            meter.charge(sizing.of_cancelling(block, timer_id))
             return bytes([requests.cancel_timer(sender, timer_id, target, by_governance=by_governance)])
         case tx.PauseTimer(timer_id):
             return bytes([requests.pause_timer(sender, timer_id)])
@@ -126,6 +133,7 @@ def _deploy(
         )
     prepaid = rules.costs.deploy_per_source_byte * len(source)
     meter.charge(rules.costs.deploy + prepaid)
+    meter.charge(sizing.of_tokens(runtime.block, source))
     address = keccak256(b"actor" + sender + u64(transaction.nonce) + keccak256(source))[-ADDRESS_BYTES:]
     runtime.block.till.accounts.transfer(sender, address, action.value)
     outcome = create_actor(runtime, execution, address, sender, action, meter, Payment(meter, prepaid))

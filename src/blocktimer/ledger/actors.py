@@ -70,13 +70,13 @@ class Actors:
 
     def loading_cycles(self, address: Address, costs: Costs) -> int:
         """What `find` has to be paid, whether or not the code is loaded already."""
-        if not costs.code_per_kib or (record := self._state.get(keys.ACTOR + address)) is None:
+        if not costs.code.cycles_each or (record := self._state.get(keys.ACTOR + address)) is None:
             return 0
         if (size := self._source_bytes.get(code_hash := record[ADDRESS_BYTES:])) is None:
             if len(self._source_bytes) >= _REMEMBERED_ACTORS:
                 self._source_bytes.clear()
             size = self._source_bytes[code_hash] = len(self._state.get(keys.CODE + code_hash) or b"")
-        return costs.code_per_kib * (size // 1024)
+        return costs.code(size)
 
     def source(self, address: Address) -> str | None:
         if (record := self._state.get(keys.ACTOR + address)) is None:

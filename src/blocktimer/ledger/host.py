@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from blocktimer.fees import allowances
 from blocktimer.fees.meter import Meter
-from blocktimer.ledger import governance, messages
+from blocktimer.ledger import governance, messages, sizing
 from blocktimer.ledger.actors import (
     INLINE_KEY_BYTES,
     MAX_KEY_BYTES,
@@ -180,9 +180,9 @@ class ActorHost:
         )
 
     def set_state_watch(self, target: Value, keys: Value, payload: Value, **options: Value) -> bytes:
-        return self._timers("set_state_watch", payload).set_state_watch(
-            self._caller(), target, keys, payload, options
-        )
+        requests = self._timers("set_state_watch", payload)
+        self._meter.charge(sizing.of_watching(self._block, keys))
+        return requests.set_state_watch(self._caller(), target, keys, payload, options)
 
     def update_timer(self, timer_id: Value, **changes: Value) -> None:
         requests = self._timers("update_timer", changes.get("payload"))
@@ -233,7 +233,9 @@ class ActorHost:
         self._timers("extend_timer").extend_timer(self._actor, timer_id, expires_at)
 
     def cancel_timer(self, timer_id: Value, target: Value = None) -> bool:
-        return self._timers("cancel_timer").cancel_timer(self._actor, timer_id, target)
+        requests = self._timers("cancel_timer")
+        self._meter.charge(sizing.of_cancelling(self._block, timer_id))
+        return requests.cancel_timer(self._actor, timer_id, target)
 
     def remove_schedule(self, name: Value) -> None:
         self._pay("remove_schedule")
@@ -259,7 +261,9 @@ class ActorHost:
         _, price, writes = HOST_CALLS[call]
         if writes and self._execution.read_only:
             raise refusals.read_only()
-        self._meter.charge(cycles + getattr(self._block.rules.costs, price) if price else cycles, cells)
+        costs = self._block.rules.costs
+        cycles += costs.of(call, getattr(costs, price) if price else 0)
+        self._meter.charge(cycles + costs.of_bytes(cells) if cells else cycles, cells)
 
     def _value(self, value: Value) -> bytes:
         return byte_string(value, "a stored value", most=self._block.rules.limits.value_bytes)

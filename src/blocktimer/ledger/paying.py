@@ -25,6 +25,7 @@ def run_and_charge(runtime: Runtime, transaction: Transaction, tx_hash: bytes, r
     amount = min(spare, rate.cost(transaction.cycle_limit, max(transaction.cell_limit, bulk)))
 
     def run(meter: Meter) -> Outcome:
+        meter.cycles_left -= runtime.block.rules.costs.of_bytes(bulk)
         if can_send:
             outcome = _perform(runtime, transaction, tx_hash, meter)
         else:

@@ -50,6 +50,7 @@ class Runtime:
 
     def call_from_cron(self, contract: Address, handler: str, payload: bytes, meter: Meter) -> Outcome:
         self._cron_calls += 1
+        meter.cycles_left -= self.block.rules.costs.cron_call
         execution = Execution(keccak256(b"cron" + u64(self.block.height) + u64(self._cron_calls)))
         return self.execute(execution, contract, handler, payload, CRON_ADDRESS, meter)
 
@@ -102,7 +103,7 @@ class Runtime:
             return outcome
         if outcome.output:
             try:
-                meter.charge(0, len(outcome.output))
+                meter.charge(block.rules.costs.of_bytes(len(outcome.output)), len(outcome.output))
             except OutOfGas:
                 return Outcome(failure=meter.failure())
         if execution.watched_writes and not execution.depth:

@@ -27,12 +27,17 @@ def check_form(transaction: Transaction, identity: Identity, params: Params) -> 
         whole_number(transaction.nonce, "the nonce")
         whole_number(transaction.cycle_limit, "the gas limit", least=BASE_CYCLES, most=params.block_cycles)
         whole_number(transaction.cell_limit, "the cell limit", most=params.block_cells)
-        whole_number(transaction.bulk, "its size", most=params.block_cells)
+        bulk = whole_number(transaction.bulk, "its size", most=params.block_cells)
         whole_number(transaction.tip_per_cycle, "the tip", most=MAX_U64)
         whole_number(transaction.value, "the amount", most=MAX_AMOUNT)
     except InvalidInput as error:
         raise InvalidTransaction(str(error)) from None
-    if (rules := rules_for(params)).lacks:
+    rules = rules_for(params)
+    if transaction.cycle_limit < (least := BASE_CYCLES + rules.costs.of_bytes(bulk)):
+        raise InvalidTransaction(
+            f"a transaction of this size costs at least {least:,} cycles; raise its gas limit or shrink it"
+        )
+    if rules.lacks:
         _check_is_known(transaction.action, rules)
     if isinstance(transaction.action, Mint):
         if not identity.dev or transaction.sender != FAUCET_ADDRESS:

@@ -25,4 +25,15 @@ PUBLIC: Mapping[str, object] = {
     "gc_cycles_per_block": 1_000 * _PLACES,
     # Under a full lane, so that keeping it full gets dearer with each block.
     "target_cycles": 5_000_000,
+    # With the lane, these are what a node can do in about a second.
+    "block_cycles": 8_000_000,
+    "tx_cycles": 6_000_000,
+    "block_cells": 8_000_000,
+    "tx_cells": 2_000_000,
+    "target_cells": 2_000_000,
+    "booked_cycles_per_block": 2_200_000,
+    "message_cycles_per_block": 2_000_000,
+    "bid_cycles_per_block": 1_000_000,
+    "cron_limit": 2,
+    "cron_cycles_per_schedule": 500_000,
 }

@@ -5,13 +5,14 @@ timer runs, pays for a skip, or is gone. The window bounds those removals, so th
 """
 
 from collections.abc import Iterator
-from itertools import count, islice
+from itertools import islice
 
 from blocktimer.fees.deposits import Deposit
 from blocktimer.fees.settlement import Rate
 from blocktimer.rules.params import BASE_CYCLES
 from blocktimer.timers import announce, payers, slots, stakes
 from blocktimer.timers.admission import Admission, Dispatch, is_too_late
+from blocktimer.timers.overhead import Overhead
 from blocktimer.timers.policies import Offer
 from blocktimer.timers.record import Plan, Timer, find_timer
 from blocktimer.timers.report import Verdict, window_size
@@ -67,9 +68,10 @@ class ByUse(Admission):
 
     def _skip(self, timer: Timer, plan: Plan, now: int, rate: Rate, limit: int) -> None:
         """The repeat will be back for another place, so it pays for this one as a run with no handler."""
-        block, costs, days = self._block, self._block.rules.costs, count()
-        following = slots.first_in_grace(timer, plan, now, days.__next__)
-        search = costs.cron_search + costs.cron_day * next(days) if plan.cron else 0
+        block, costs = self._block, self._block.rules.costs
+        overhead = Overhead(costs, timer, limit)
+        following = slots.first_in_grace(timer, plan, now, overhead.on_day)
+        search = costs.cron_search + costs.cron_day * overhead.days if plan.cron else 0
         cycles = min(BASE_CYCLES + search, limit)
         stakes.release(block, timer)
         fee = payers.levy(block, timer, rate, cycles)

@@ -14,6 +14,8 @@ from blocktimer.primitives.execution import Outcome, Trigger
 from blocktimer.primitives.hashing import keccak256
 from blocktimer.timers import announce, bookings, lifecycle, payers, slots
 from blocktimer.timers.admission import Dispatch
+from blocktimer.timers.cron_expression import OnDay
+from blocktimer.timers.overhead import Overhead
 from blocktimer.timers.record import Plan, Timer, find_timer, load_payload, save_timer
 from blocktimer.timers.runner import Runner
 from blocktimer.timers.table import TimerTable
@@ -34,7 +36,10 @@ def run_fire(table: TimerTable, runner: Runner, dispatch: Dispatch, deliver_seq:
 
     deliver_id = keccak256(u64(block.height) + state.root + timer.id + u64(timer.fire_seq))
     payload, plan = load_payload(state, timer), timer.plan
-    slot, following = _slots_of_run(table, timer, plan, is_booked=bool(booking)) if plan else (None, None)
+    overhead = Overhead(block.rules.costs, timer, deposit.cycle_limit)
+    slot, following = (
+        _slots_of_run(table, timer, plan, overhead.on_day, is_booked=bool(booking)) if plan else (None, None)
+    )
     trigger = Trigger(
         timer.kind, timer.id, deliver_id, deliver_seq, due_height, timer.fire_seq, timer.matched_keys,
         timer.matched_keys_cut, slot, plan.previous_slot if plan else None,
@@ -52,8 +57,8 @@ def run_fire(table: TimerTable, runner: Runner, dispatch: Dispatch, deliver_seq:
 
     table.running, table.is_last_run = timer, not goes_on
     run = partial(runner.fire, timer, payload, trigger)
-    if plan and plan.cron:
-        run = partial(_after_paying, block.rules.costs.cron_search, run)
+    if cycles := overhead.cycles:
+        run = partial(_after_paying, cycles, run)
     bill = run_on_deposit(block, deposit, run, held=True)
     table.running = None
     payers.give_back(block, timer, claim, deposit.amount - bill.fee)
@@ -85,13 +90,19 @@ def _call_off(table: TimerTable, dispatch: Dispatch) -> None:
         payers.give_back(table.block, timer, dispatch.claim, deposit.amount - forfeit)
 
 
-def _slots_of_run(table: TimerTable, timer: Timer, plan: Plan, *, is_booked: bool) -> tuple[int, int | None]:
+def _slots_of_run(
+    table: TimerTable, timer: Timer, plan: Plan, on_day: OnDay, *, is_booked: bool
+) -> tuple[int, int | None]:
     """Moves the plan to the slot that this run serves. Gives that, and the next if there is to be one."""
     now = slots.now(table.block, timer)
-    if now > timer.expires_at and not is_booked and (oldest := slots.first_in_grace(timer, plan, now)):
+    if (
+        now > timer.expires_at
+        and not is_booked
+        and (oldest := slots.first_in_grace(timer, plan, now, on_day))
+    ):
         table.block.events.append(lifecycle.skipped(table, timer, plan, oldest))
         plan.slot = oldest
-    plan.slot, following = slots.serve(timer, plan, now)
+    plan.slot, following = slots.serve(timer, plan, now, on_day)
     return plan.slot, following if timer.outlives_run else None
 
 

@@ -12,7 +12,7 @@ from blocktimer.primitives.execution import TimerKind
 from blocktimer.primitives.hashing import keccak256
 from blocktimer.rules import plan_refusals, refusals
 from blocktimer.rules.params import needs_upgrade
-from blocktimer.timers import announce, bookings, deadlines, lifecycle, planning, quotas, updates
+from blocktimer.timers import announce, bookings, deadlines, lifecycle, overhead, planning, quotas, updates
 from blocktimer.timers import options as checked
 from blocktimer.timers.options import Options
 from blocktimer.timers.policies import Policy
@@ -143,6 +143,7 @@ class TimerRequests:
             checked.apply_prices(block, timer, options)
             if not checked.PRICE_OPTIONS.issuperset(options):
                 checked.apply_terms(block, self._runner, timer, options, caller.tx_sender)
+        overhead.check_limit(block.rules.costs, timer)
         quotas.check(self._state, block.params, timer, live)
 
     def update_timer(

@@ -8,7 +8,7 @@ from blocktimer.primitives.checks import byte_string
 from blocktimer.rules import plan_refusals, refusals
 from blocktimer.rules.versions import Rules
 from blocktimer.state import keys
-from blocktimer.timers import announce, calendar, deadlines, lifecycle, planning
+from blocktimer.timers import announce, calendar, deadlines, lifecycle, overhead, planning
 from blocktimer.timers import options as checked
 from blocktimer.timers.options import Options
 from blocktimer.timers.record import Timer, save_timer
@@ -39,6 +39,7 @@ def apply(table: TimerTable, old: Timer, changes: Options, charge: Charge) -> No
     if is_signers:
         checked.check_signer_pays(new, old.fee_payer)
     payload = _apply_payload(block, new, changes["payload"]) if "payload" in changes else None
+    overhead.check_limit(block.rules.costs, new)
 
     if payload is not None:
         table.state.set(keys.TIMER_PAYLOAD + new.id, payload or None)

@@ -37,6 +37,7 @@ def failure_behind(error: BaseException) -> Failure | None:
 
 
 def _as_host_error(refusal: Rejected) -> HostError:
+    running.frame.meter.cycles_left -= running.frame.rules.costs.refusal
     # Through the context, so that a module's body that reads a refusal runs again in each frame.
     text = running.frame.context.rules.text_for_actors(refusal)
     error = host_error(text, code=refusal.host_code, reason=refusal.code)

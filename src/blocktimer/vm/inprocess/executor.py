@@ -87,7 +87,7 @@ def _run(
     recorder: Recorder | None,
 ) -> Outcome:
     meter = frame.meter
-    idle = program.idle[copy, frame.rules.version]
+    idle = program.idle[copy, frame.rules.version, frame.rules.costs]
     try:
         instance = idle.pop() if recorder is None else Instance(program, copy)
     except IndexError:

@@ -11,6 +11,7 @@ from types import CodeType
 from typing import Any, NamedTuple
 
 from blocktimer.primitives.errors import Incompatible
+from blocktimer.rules.costs import Costs
 from blocktimer.vm.actor.syntax.layout import Layout, find_layout, imports_sdk
 from blocktimer.vm.actor.syntax.names import walk
 from blocktimer.vm.actor.syntax.source import Source
@@ -74,8 +75,8 @@ class Program:
         self.private_handlers = frozenset(self.layout.private)
         self.checks_senders = self.layout.checks_senders
         self.may_be_reused = not rebinds_names
-        self.idle = defaultdict[tuple[sdk.SdkCopy | None, int], list[Any]](list)
-        """Loaded modules that are exactly as their body left them, by SDK and protocol version."""
+        self.idle = defaultdict[tuple[sdk.SdkCopy | None, int, Costs], list[Any]](list)
+        """Loaded modules that are exactly as their body left them, by SDK, protocol version and prices."""
 
     @cached_property
     def profiled_bytecode(self) -> CodeType:

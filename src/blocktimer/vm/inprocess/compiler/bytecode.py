@@ -29,6 +29,9 @@ def compile_metered(tree: ast.Module, source: Source, *, profiled: bool = False)
         return compile(tree, source.label, "exec", dont_inherit=True, optimize=0)
 
 
+_MAY_HOLD_BYTES = frozenset({bytes, tuple, CodeType})
+
+
 def unmarshal(data: bytes) -> Any:
     """`marshal.loads`, with the constants that compiling gives.
 
@@ -44,7 +47,9 @@ def _with_shared_bytes(value: Any, done: dict[int, Any]) -> Any:
         return value
     if id(value) not in done:
         parts = value if kind is tuple else value.co_consts
-        shared = tuple([_with_shared_bytes(part, done) for part in parts])
+        shared = tuple(
+            [_with_shared_bytes(part, done) if type(part) in _MAY_HOLD_BYTES else part for part in parts]
+        )
         if all(map(is_, parts, shared)):
             done[id(value)] = value
         else:

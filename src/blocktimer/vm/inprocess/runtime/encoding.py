@@ -10,7 +10,7 @@ import cbor2
 from blocktimer.vm.actor.values import SCALARS, exact_scalar, unstorable
 from blocktimer.vm.inprocess import costs
 from blocktimer.vm.inprocess.costs import BYTES_PER_CYCLE, ENCODING, NESTED_ITEM
-from blocktimer.vm.inprocess.frame import charge
+from blocktimer.vm.inprocess.frame import charge, running
 from blocktimer.vm.inprocess.runtime.calls import metered, metered_callbacks
 from blocktimer.vm.inprocess.runtime.sets import FrozenSet, OrderedSet, Set
 from blocktimer.vm.inprocess.runtime.sizes import (
@@ -41,14 +41,15 @@ def _encodable(value: Any, depth: int) -> Any:
         return value
     if depth >= costs.MAX_DATA_DEPTH:
         raise too_deep()
+    each = running.frame.rules.costs.stored_item
     if isinstance(value, dict):
-        charge(2 * NESTED_ITEM * len(value))
+        charge(2 * (NESTED_ITEM + each) * len(value))
         return {_encodable(key, depth + 1): _encodable(item, depth + 1) for key, item in value.items()}
     if isinstance(value, (list, tuple, deque)):
-        charge(len(value))
+        charge((1 + each) * len(value))
         return tuple([_encodable(item, depth + 1) for item in value])
     if isinstance(value, OrderedSet):
-        charge(2 * NESTED_ITEM * len(value))
+        charge(2 * (NESTED_ITEM + each) * len(value))
         members = [_encodable(item, depth + 1) for item in value]
         return cbor2.CBORTag(_SET_TAG, tuple(sorted(members, key=_canonical_order)))
     if (scalar := exact_scalar(value)) is None:
@@ -73,7 +74,7 @@ def decode_cbor(data: bytes) -> Any:
         # One price and one message, wherever this version of the library gave up.
         charge(len(data))
         raise ValueError("the data is not CBOR of plain values within the limits") from None
-    charge(NESTED_ITEM * (len(data) - decoded.items_left))
+    charge((NESTED_ITEM + running.frame.rules.costs.stored_item) * (len(data) - decoded.items_left))
     return value
 
 

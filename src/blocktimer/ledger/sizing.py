@@ -1,0 +1,41 @@
+"""The cycles for a request whose work grows with what it names. They are charged before the work is done."""
+
+import re
+
+from blocktimer.cron import schedules
+from blocktimer.fees.block import OpenBlock
+from blocktimer.ledger import config
+from blocktimer.ledger import transactions as tx
+from blocktimer.primitives.address import parse_timer_id
+from blocktimer.timers.record import find_timer
+
+_TOKEN = re.compile(rb"\w+|\S")
+
+
+def of_tokens(block: OpenBlock, source: bytes) -> int:
+    """Counted over bytes, so that no version of Python or of Unicode can change the count."""
+    price = block.rules.costs.deploy_per_token
+    return price and price * len(_TOKEN.findall(source))
+
+
+def of_watching(block: OpenBlock, keys: object) -> int:
+    """Keys that will be refused are free, so that their sender sees the refusal."""
+    if not isinstance(keys, list | tuple) or len(keys) > block.params.max_watch_keys:
+        return 0
+    return block.rules.costs.watch_key * len(keys)
+
+
+def of_cancelling(block: OpenBlock, timer_id: object) -> int:
+    price = block.rules.costs.watch_key
+    timer = find_timer(block.state, parse_timer_id(timer_id)) if price else None
+    return price * len(timer.watch_keys) if timer else 0
+
+
+def of_governing(block: OpenBlock, action: tx.UpdateConfig | tx.AddSchedule | tx.UpdateSchedule) -> int:
+    if not (price := block.rules.costs.governed_item):
+        return 0
+    if isinstance(action, tx.UpdateConfig):
+        return price * sum(1 for _ in config.pending_changes(block.state))
+    if action.msgs is not None:
+        return price * len(action.msgs)
+    return price * len(schedules.require(block.state, action.name).msgs)

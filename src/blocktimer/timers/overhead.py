@@ -1,0 +1,41 @@
+"""What a run pays before its handler starts: for its payload, and for finding a cron timer's next slot.
+
+The chain does that work whatever the run's limit is, so none of it may go far beyond that limit.
+"""
+
+from blocktimer.primitives.errors import InvalidInput
+from blocktimer.rules.costs import Costs
+from blocktimer.rules.params import BASE_CYCLES
+from blocktimer.timers.record import Timer
+
+
+def of_payload(costs: Costs, timer: Timer) -> int:
+    return costs.payload_per_kib * (timer.payload_size // 1024)
+
+
+def check_limit(costs: Costs, timer: Timer) -> None:
+    if (least := BASE_CYCLES + of_payload(costs, timer)) > timer.gas_limit:
+        raise InvalidInput(
+            f"with a payload of {timer.payload_size:,} bytes a fire costs {least:,} cycles before its "
+            f"handler starts, and gas_limit is {timer.gas_limit:,}; raise that, or keep the data in storage"
+        )
+
+
+class Overhead:
+    """That of one run."""
+
+    __slots__ = ("_costs", "_flat", "_limit", "days")
+
+    def __init__(self, costs: Costs, timer: Timer, limit: int) -> None:
+        self._costs, self._limit, self.days = costs, limit, 0
+        self._flat = of_payload(costs, timer) + (costs.cron_search if timer.plan and timer.plan.cron else 0)
+
+    @property
+    def cycles(self) -> int:
+        return self._flat + self._costs.cron_run_days(self.days) if self.days else self._flat
+
+    def on_day(self) -> None:
+        """A search that the limit cannot pay for finds nothing, so its run is the timer's last."""
+        self.days += 1
+        if self._costs.cron_run_days(self.days) and BASE_CYCLES + self.cycles > self._limit:
+            raise StopIteration
