@@ -219,9 +219,10 @@ def test_under_public_replicas_agree_on_a_window_that_is_judged_after_the_vote(n
     )
     proposer, other = new_replica(), new_replica()
     assert proposer.init(genesis) == other.init(genesis)
+    bids = [tx.TimerOptions(bid_fp=units << 96) for units in range(40)]
     timers = [
-        signed(tx.SetTimeout(COUNTER, 2, envelope("count", b"n"), tx.TimerOptions(bid_fp=nonce << 96)), nonce)
-        for nonce in range(40)
+        signed(tx.SetTimeout(COUNTER, 2, envelope("count", b"n"), bid), nonce, cell_limit=10**5)
+        for nonce, bid in enumerate(bids)
     ]
     assert [proposer.check(raw) for raw in timers] == [None] * 40
 

@@ -6,7 +6,8 @@ _PLACES = 4_096
 """Those of a window. An intake of this many is full only when a window would be."""
 
 PUBLIC: Mapping[str, object] = {
-    "policy": "auction",
+    # A bid buys a place, as in the auction, but no basefee of the lane's own can run away from its users.
+    "policy": "aging",
     "lane_accounting": "use",
     "backed_bids": True,
     "sweep_expired": True,
