@@ -18,6 +18,7 @@ BENCHMARKS = (
     "backlog",
     "metering",
     "unpaid",
+    "denial",
     "crowd",
     "workloads",
     "sandbox",

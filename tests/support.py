@@ -217,7 +217,7 @@ _TIMER_KEYS = (
         "TIMER_BY_TIP",
         "TIMER_PAYLOAD",
         "TIMER_QUOTA",
-        *("DEADLINE", "CLOCK", "BOOKING", "BOOKED_LOAD"),
+        *("DEADLINE", "CLOCK", "BOOKING", "BOOKED_LOAD", "EXPRESS"),
         "WATCH_HIT",
         "WATCHED_LENGTHS",
         "WATCHER",

@@ -14,7 +14,7 @@ from blocktimer.state import FORMAT_VERSION, keys
 from tests.release.sample import BLOCKS_TO_GO_ON, SAMPLES, event_names, facts
 from tests.support import EVENTS_OF_PROTOCOL_2
 
-KEYS_OF_PROTOCOL_2 = {"CLOCK", "BOOKING", "BOOKED_LOAD", "ALLOWANCE", "ALLOWANCE_BY_OWNER"}
+KEYS_OF_PROTOCOL_2 = {"CLOCK", "EXPRESS", "BOOKING", "BOOKED_LOAD", "ALLOWANCE", "ALLOWANCE_BY_OWNER"}
 
 
 @pytest.fixture(params=range(1, FORMAT_VERSION + 1), ids="format {}".format)
