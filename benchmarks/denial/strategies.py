@@ -12,8 +12,8 @@ from blocktimer.timers.report import window_size
 SMALL = {"gas_limit": 10_000, "cell_limit": 0}
 HUGE_TIP = 4 * 10**9
 AGENT = 'def get_gas_bid(context):\n    return b\'{"max_fee_per_cycle": %d, "tip_per_cycle": %d}\''
-_SLACK = 400
-"""Cycles of a fire's limit that are left for the handler's own code."""
+_SLACK = 3_000
+"""Cycles of a fire's limit that are left for loading and running the handler."""
 
 
 def _steps(least: int, most: int) -> list[int]:
@@ -93,7 +93,7 @@ def the_targets_quota(scene: Scene, fires: int) -> None:
 
 
 def cancelled_by_the_first_fire(scene: Scene, size: int) -> None:
-    per_fire = scene.params.fire_cap // 2_500
+    per_fire = scene.params.fire_cap // 5_000
     for height in scene.heights:
         for done in range(0, size, per_fire):
             owner, count = scene.deploy(), min(per_fire, size - done)
@@ -178,12 +178,12 @@ def agents_that_back_out(scene: Scene, size: int) -> None:
 
 
 def unfunded_watches(scene: Scene, size: int) -> None:
-    most = scene.params.max_timers_per_actor
+    most = 512
     for done in range(0, size, most):
         owner = scene.deploy(fund=COIN // 10)
         terms = {"gas_limit": scene.params.fire_cap, **bid(HUGE_TIP)}
         scene.order(owner, "set_state_watch", min(most, size - done), owner, [b""], b"", **terms)
-        scene.at(DUE, partial(scene.call, owner, "write", b"1", 20_000))
+        scene.at(DUE, partial(scene.call, owner, "write", b"1", 30_000))
 
 
 def _flood_of_hits(scene: Scene, hits: int, *, watchers: int, leaves: bool) -> None:
@@ -196,10 +196,12 @@ def _flood_of_hits(scene: Scene, hits: int, *, watchers: int, leaves: bool) -> N
         watches = scene.order(owner, "set_state_watch", watchers, owner, [b""], b"", **SMALL)
         for watch in () if leaves else watches:
             scene.order(owner, "pause_timer", 1, watch)
+        # What a fire writes hits in the next block.
+        writes = envelope("write", b"%d" % (turn // watchers))
         for height in scene.heights:
-            scene.at(height, partial(scene.call, owner, "write", b"%d" % (turn // watchers), 200_000))
+            scene.order(owner, "schedule_timer", 1, height - 1, writes, gas_limit=150_000)
         if leaves:
-            scene.at(DUE, partial(scene.call, owner, "cancel", b"".join(watches), 20_000))
+            scene.at(DUE, partial(scene.call, owner, "cancel", b"".join(watches), 30_000))
 
 
 class Strategy(NamedTuple):

@@ -21,6 +21,8 @@ PUBLIC: Mapping[str, object] = {
     "max_watchers_per_prefix": 2**20,
     # New owners cost nothing, so any weight for them is a discount for whoever denies.
     "fairness_percent": 0,
+    # Age is a tip that nobody pays, so it builds up slowly.
+    "w_age": 10 << 96,
     "max_intake_per_block": _PLACES,
     "max_watch_hits_per_block": _PLACES,
     "gc_cycles_per_block": 1_000 * _PLACES,
