@@ -40,6 +40,15 @@ def advice(explanation):
     return "\n".join(explanation.advice)
 
 
+def advised_bid(explanation):
+    """The options of the bid that is advised, as they are written."""
+    lines = "\n".join(
+        line for line in explanation.advice if line.startswith(("Bid ", "Have its agent", "No bid"))
+    )
+    found = re.findall(r"(bid_fp|\w+_per_cycle)=([\d_]*\d)( << 96)?", lines)
+    return {name: int(value) << (96 if shift else 0) for name, value, shift in found}
+
+
 def as_json(record):
     plain = json.loads(to_json(record))
     assert list(plain) == list(msgspec.structs.asdict(record))

@@ -6,7 +6,24 @@ import pytest
 
 from blocktimer import COIN, Chain, Reverted
 from blocktimer.timers.report import Verdict
+from tests.insight.helpers import advised_bid
 from tests.support import ONE_FP, POLICIES, Puppet, do, lane_for
+
+SPEC, PUBLIC = {}, {"preset": "public"}
+SWITCHES = [{"lane_accounting": "use"}, {"backed_bids": True}, {"sweep_expired": True}]
+
+
+def cases(*rules):
+    """Six seeds of the default rules, a seed of `public` for each policy, and a seed for each of `rules`."""
+    return list(enumerate([SPEC] * 6 + [PUBLIC] * 3 + list(rules)))
+
+
+def crowded_chain(seed, rules, **limits):
+    """A lane that goes by use has room for one more fire only while the others have used next to nothing."""
+    lane = lane_for(2) | limits
+    if Chain(**rules).params.lane_accounting == "use":
+        lane |= {"lane_cycles": 108_000}
+    return Chain(policy=POLICIES[seed % 3], **rules, **lane)
 
 
 def random_step(random, chain, puppets, ids):
@@ -30,11 +47,11 @@ def random_step(random, chain, puppets, ids):
             ids.append(puppet.schedule(due, *random.choice([[], [], [do.fail()]]), **options))
 
 
-@pytest.mark.parametrize("seed", range(6))
-def test_the_waits_of_every_fire_cover_exactly_the_blocks_that_it_was_late(seed):
+@pytest.mark.parametrize(("seed", "rules"), cases(*SWITCHES))
+def test_the_waits_of_every_fire_cover_exactly_the_blocks_that_it_was_late(seed, rules):
     random, ids = Random(seed), []
     limits = {"max_fires_per_target": 1, "max_intake_per_block": 3, "max_carry_forward": 6}
-    chain = Chain(policy=POLICIES[seed % 3], gc_cycles_per_block=2_000, **(lane_for(2) | limits))
+    chain = crowded_chain(seed, rules, gc_cycles_per_block=2_000, **limits)
     puppets = [Puppet(chain, fund=coins * COIN) for coins in (8, 1_000, 1_000)]
     for _ in range(25):
         for _ in range(5):
@@ -53,8 +70,16 @@ def test_the_waits_of_every_fire_cover_exactly_the_blocks_that_it_was_late(seed)
             assert waited == late, str(told)
         assert set(late) <= set(waited), str(told)
         assert told.advice or not waited or told.status == "cancelled", str(told)
+        assert_no_lower_bid(chain, told)
         late_blocks += len(late)
     assert late_blocks > 50
+
+
+def assert_no_lower_bid(chain, told):
+    if live := chain.timer(told.timer_id):
+        assert all(value >= (getattr(live, name) or 0) for name, value in advised_bid(told).items()), str(
+            told
+        )
 
 
 def random_plan(random, chain):
@@ -72,6 +97,11 @@ def random_plan(random, chain):
             "times": random.choice([None, 3]),
             "max_failures": random.choice([None, 2]),
             "missed": random.choice(["latest", "all"]),
+        }
+    if chain.params.backed_bids:
+        plan |= {
+            "bid_fp": random.choice([0, 9_000 * ONE_FP]),
+            "max_priority_fee_per_cycle": random.choice([0, 9_000]),
         }
     return plan | {"retries": random.randrange(2), "retry_after": random.choice([1, 3])}
 
@@ -115,6 +145,8 @@ def assert_agrees_with_the_events(chain, told, overdue, kept_waiting):
     assert [(one.height, one.ok, one.fee) for one in told.fires] == [
         (one.height, one.ok, one.fee) for one in fires
     ]
+    assert sum(told.charges.values()) == sum(one.fee for one in events if one.name == "TimerCharged")
+    assert_no_lower_bid(chain, told)
     assert told.pause_cause == (live and live.pause_cause)
     waited, dead = waited_in(told), {event.height for event in events if event.name == "TimerDeadLettered"}
     late = {height for fire in fires for height in range(fire.due_height, fire.height)}
@@ -125,8 +157,8 @@ def assert_agrees_with_the_events(chain, told, overdue, kept_waiting):
     assert told.advice or told.status in ("scheduled", "fired", "cancelled"), text
 
 
-@pytest.mark.parametrize("seed", range(6))
-def test_no_answer_about_repeats_clocks_bookings_or_sponsors_contradicts_the_events(seed):
+@pytest.mark.parametrize(("seed", "rules"), cases({"backed_bids": True}))
+def test_no_answer_about_repeats_clocks_bookings_or_sponsors_contradicts_the_events(seed, rules):
     random, owners = Random(seed), {}
     limits = {
         "max_fires_per_target": 1,
@@ -134,15 +166,10 @@ def test_no_answer_about_repeats_clocks_bookings_or_sponsors_contradicts_the_eve
         "max_carry_forward": 4,
         "max_ttl_blocks": 12,
     }
-    chain = Chain(
-        policy=POLICIES[seed % 3],
-        gc_cycles_per_block=3_000,
-        booked_cycles_per_block=100_000,
-        **(lane_for(2) | limits),
-    )
+    chain = crowded_chain(seed, rules, gc_cycles_per_block=3_000, booked_cycles_per_block=100_000, **limits)
     puppets = [Puppet(chain, fund=coins * COIN) for coins in (7, 1_000, 1_000)]
     overdue, kept_waiting = defaultdict(set), defaultdict(set)
-    settled = (Verdict.DISPATCHED, Verdict.BOOKED, Verdict.EXPIRED, Verdict.UNFUNDED)
+    settled = (Verdict.DISPATCHED, Verdict.BOOKED, Verdict.EXPIRED, Verdict.UNFUNDED, Verdict.CANCELLED)
 
     def seal():
         chain.advance()
@@ -169,6 +196,9 @@ def test_no_answer_about_repeats_clocks_bookings_or_sponsors_contradicts_the_eve
             chain.warp(seconds=random.randint(1, 9))
         seal()
 
+    assert sum(chain.explain(timer.id).tip_held for timer in chain.timers()) == sum(
+        chain.forecast(one.address, horizon=1).held for one in puppets
+    )
     start, foreseen = chain.height, {one.address: chain.forecast(one.address, horizon=15) for one in puppets}
     payers = {event.timer_id: event.fee_payer for event in chain.events("TimerScheduled")}
     chain.advance(15)
@@ -179,6 +209,7 @@ def test_no_answer_about_repeats_clocks_bookings_or_sponsors_contradicts_the_eve
         ]
         assert told.total_fees == sum(one.fee for one in own if one.name == "TimerFired"), str(told)
         assert told.total_premiums == sum(one.premium for one in own if one.name == "TimerBooked")
+        assert told.total_charges == sum(one.fee for one in own if one.name == "TimerCharged")
         unfunded = [one for one in own if getattr(one, "required", 0)]
         assert told.dry_height in [None, *(one.height for one in unfunded)]
         assert told.dry_height or not any(payers[one.timer_id] == actor for one in unfunded)

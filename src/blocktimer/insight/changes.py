@@ -6,21 +6,25 @@ from blocktimer.insight import pauses
 from blocktimer.insight.outcomes import why_dead
 from blocktimer.insight.story import Story
 from blocktimer.insight.wording import coins, counted, moment
+from blocktimer.ledger.advice import funding
 from blocktimer.primitives.address import short
 from blocktimer.primitives.events import (
     BidAgentFailed,
     BookingFailed,
+    TimerCharged,
     TimerDeadLettered,
     TimerExtended,
     TimerPaused,
     TimerResumed,
     TimerSkipped,
     TimerUpdated,
+    TipHeld,
 )
 
 
 def changes_of(story: Story) -> Iterator[str]:
-    """Bookings are left out, as a repeat has one for each run."""
+    """Bookings, hits and a tip that is held as before are left out, as each run may have one."""
+    last_held = ""
     for event in story.events:
         match event:
             case TimerUpdated():
@@ -29,7 +33,7 @@ def changes_of(story: Story) -> Iterator[str]:
                 who = "governance" if event.by_governance else "its owner"
                 change = f"{who} moved its expiry to {event.expires_at:,}"
             case BidAgentFailed():
-                change = f"its agent {short(event.agent)} failed, so it had the default bid: {event.error}"
+                change = f"its agent {short(event.agent)} failed, so no quote counted: {event.error}"
             case TimerDeadLettered(final=False):
                 change = f"a fire was dead-lettered, {why_dead(event)}"
             case TimerSkipped():
@@ -40,9 +44,28 @@ def changes_of(story: Story) -> Iterator[str]:
                 change = f"{'its owner' if event.by == event.owner else short(event.by)} resumed it"
             case BookingFailed():
                 change = not_booked(event)
+            case TipHeld() if held(event) != last_held:
+                change = last_held = held(event)
+            case TimerCharged(cause="forfeit" | "skip"):
+                change = charged(event)
             case _:
                 continue
         yield f"block {event.height:,}: {change}"
+
+
+def held(event: TipHeld) -> str:
+    if not event.is_mishap:
+        return f"its tip was backed in full, with {coins(event.amount)} held"
+    share = funding.share_backed(event.stated_fp, event.backed_fp)
+    return f"{share} was backed, as its payer could spare {coins(event.amount)} beside the rest of a run"
+
+
+def charged(event: TimerCharged) -> str:
+    if event.cause == "skip":
+        return f"it paid {coins(event.fee)} for its place in the window, though its run was too late to start"
+    return (
+        f"it forfeited {coins(event.fee)} of its held tip, as it took a place in the window and did not run"
+    )
 
 
 def skipped(event: TimerSkipped) -> str:

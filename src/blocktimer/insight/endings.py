@@ -27,6 +27,7 @@ def advise_on_ending(story: Story, now: OpenBlock) -> Iterator[str]:
                 f"Schedule it again: a timer waits at most {counted(now.params.max_carry_forward, 'block')} "
                 "(max_carry_forward)."
             )
+    yield from money.advise_on_backing(story, now)
     if live := story.live:
         yield from _on_expiry_ahead(live, now)
         yield from money.advise_on_funds(story, live, now)
@@ -55,6 +56,8 @@ def _on_expired(story: Story, end: TimerExpired, now: OpenBlock) -> str:
 def _on_expiry_ahead(live: Timer, now: OpenBlock) -> Iterator[str]:
     if live.plan is None and live.expires_at < (earliest := max(live.height, now.height)):
         remedy = f"extend it to {max(earliest, now.height + 1):,} or later"
+        if live.is_swept:
+            remedy += f", by block {max(live.expires_at, now.height):,}, after which it is removed"
         if earliest > latest_expiry(now):
-            remedy = remedies.for_a_far_height(now, earliest - now.height)
+            remedy = remedies.for_a_far_height(now, earliest - now.height, live)
         yield sentence(f"{remedy}: it expires at {live.expires_at:,}, before it can fire")

@@ -9,12 +9,12 @@ from blocktimer.insight.explanation import Explanation, Wait
 from blocktimer.insight.fires import Fire, fire_of
 from blocktimer.insight.lookup import history_gap, resolve_timer
 from blocktimer.insight.loops import Followed, follow_loop
-from blocktimer.insight.money import precharge_of
+from blocktimer.insight.money import charges_of
 from blocktimer.insight.outcomes import outcome_of
 from blocktimer.insight.plan_record import terms_of
 from blocktimer.insight.story import Story
 from blocktimer.insight.timers import next_runs
-from blocktimer.insight.wait_wording import advise_on_booking, advise_on_wait
+from blocktimer.insight.wait_advice import advise_on_waits
 from blocktimer.insight.waits import find_waits
 from blocktimer.insight.wording import counted
 from blocktimer.ledger.advice import remedies
@@ -72,6 +72,8 @@ def explain(ledger: Ledger, timer_id_or_prefix: bytes | str) -> Explanation:
         premiums=sum(event.premium for event in story.events if isinstance(event, TimerBooked)),
         pause_cause=pause.cause if pause else None,
         paused_until=pause.until if pause else None,
+        tip_held=live.stake.amount if live and live.stake else 0,
+        charges=charges_of(story),
     )
 
 
@@ -91,9 +93,7 @@ def _advice(ledger: Ledger, story: Story, waits: list[Wait], followed: Followed 
         again = f"Nothing restarts the loop by itself: schedule {followed.last.latest('handler')} again"
         yield f"{again}, or {repeat}." if (repeat := remedies.for_a_loop(now)) else f"{again}."
     yield from advise_on_ending(story, now)
-    for wait in {wait.cause: wait for wait in waits}.values():
-        yield from advise_on_wait(wait, story, now, precharge_of(story, now))
-    yield from advise_on_booking(waits, story, now)
+    yield from advise_on_waits(waits, story, now)
     if story.live and story.live.pause:
         yield from pauses.advise_on_resuming(story, story.live, story.live.pause, now)
 

@@ -5,11 +5,12 @@ from typing import Literal
 
 import msgspec
 
+from blocktimer.insight.crowd import IdleCause, are_most
 from blocktimer.insight.fires import Fire
 from blocktimer.insight.plan_record import PlanTerms
 from blocktimer.insight.wording import blocks, coins, counted, moment, page, section
 from blocktimer.primitives.address import Address, TimerId, short, to_hex
-from blocktimer.primitives.events import Ending
+from blocktimer.primitives.events import ChargeCause, Ending
 from blocktimer.primitives.execution import PauseCause, TimerKind
 from blocktimer.rules.params import PolicyName
 from blocktimer.timers import record
@@ -27,6 +28,11 @@ WaitCause = Literal[
     "unfunded_awaiting_removal",
     "dead_letter_awaiting_removal",
 ]
+_CHARGED_FOR: dict[ChargeCause, str] = {
+    "forfeit": "forfeited tips",
+    "skip": "skipped runs",
+    "hits": "watch hits",
+}
 PRINTED = 10
 PRINTED_EARLIER_FAILURES = 3
 
@@ -44,16 +50,32 @@ class Wait(msgspec.Struct, frozen=True, kw_only=True):
     window: int
     """How many timers the block judged."""
     fired: int
-    """How many others were dispatched."""
+    """How many others ran."""
     backlog: int
     """How many due timers still waited after the block."""
     cycles_free: int
-    """What no fire had reserved of the lane."""
+    """What the fires left of the lane: by their limits, or where the lane goes by use, by that."""
     lane_basefee: int
     tip_per_cycle: int | None
     max_fee_per_cycle: int | None
     winning_tip: int | None
     """The highest tip per cycle among those dispatched."""
+    never_ran: dict[IdleCause, int] = {}
+    """Those ahead of it that took a place and did not run, by cause."""
+    cycles_unused: int = 0
+    """What the fires reserved of the lane and did not use."""
+
+    @property
+    def is_behind_idle(self) -> bool:
+        """Whether what it lacked had mostly gone to timers that never ran."""
+        if self.cause == "window_full":
+            return are_most(self.never_ran, self.window)
+        # Of those that never run, only one that is cancelled after its dispatch keeps room in the lane.
+        return (
+            self.cause == "lane_full"
+            and self.cycles_unused > 0
+            and self.never_ran.get("cancelled", 0) > self.fired
+        )
 
     def __str__(self) -> str:
         return f"{blocks(self.first_height, self.last_height)}: {self.detail}"
@@ -111,7 +133,7 @@ class Explanation(msgspec.Struct, frozen=True, kw_only=True):
     error: str
     """That of its latest fire, with the actor's traceback."""
     changes: tuple[str, ...]
-    """Updates, extensions, pauses, lost runs, failed bookings, and failures of its bidding agent."""
+    """Updates, extensions, pauses, held tips, losses, failed bookings, and its agent's failures."""
     loop: Loop | None
     warnings: tuple[str, ...]
     advice: tuple[str, ...]
@@ -126,6 +148,10 @@ class Explanation(msgspec.Struct, frozen=True, kw_only=True):
     """Burned for the bookings in the blocks that were read."""
     pause_cause: PauseCause | None = None
     paused_until: int | None = None
+    tip_held: int = 0
+    """What backs the tip of its next run now."""
+    charges: dict[ChargeCause, int] = {}
+    """What its payer lost outside its fires, in the blocks that were read."""
 
     def __str__(self) -> str:
         loop = self.loop
@@ -182,6 +208,11 @@ class Explanation(msgspec.Struct, frozen=True, kw_only=True):
             )
         if self.premiums:
             yield f"Premiums{self._of_those_read()}: {coins(self.premiums)}."
+        if self.charges:
+            charges = (f"{coins(fee)} for {_CHARGED_FOR[cause]}" for cause, fee in self.charges.items())
+            yield f"Charged outside its fires: {'; '.join(charges)}."
+        if self.tip_held:
+            yield f"Held for the tip of its next run: {coins(self.tip_held)}."
 
     def _of_those_read(self) -> str:
         return f" of the latest {len(self.fires):,}" if len(self.fires) < self.fire_count else ""

@@ -31,7 +31,9 @@ def _on_room(story: Story, fire: TimerFired, now: OpenBlock) -> str | None:
     limit = min(fire.gas_limit, story.live.gas_limit) if story.live else fire.gas_limit
     if (enough := suggest_gas_limit(used, now.params)) is None or 2 * enough > limit:
         return None
-    gain = "a lower price" if story.books else "a smaller pre-charge and an easier fit in the lane"
+    gain = "a lower price" if story.books else "a smaller pre-charge"
+    if not story.books and now.params.lane_accounting == "limit":
+        gain += " and an easier fit in the lane"
     return (
         f"It used {'at most ' if len(story.fires) > 1 else ''}{used:,} of {limit:,} cycles; "
         f"gas_limit={enough:_} would cover such a fire, with {gain}."

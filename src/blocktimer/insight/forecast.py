@@ -5,7 +5,7 @@ from contextlib import closing
 from blocktimer.insight.ahead import ASSUMPTION, Lookahead, ShouldStop, horizon_for
 from blocktimer.insight.forecast_log import LISTED, ForecastLog
 from blocktimer.insight.forecast_record import Forecast, StopReason
-from blocktimer.insight.shortfalls import estimate_dry_height
+from blocktimer.insight.shortfalls import estimate_dry_height, held_from
 from blocktimer.ledger.machine import Ledger
 from blocktimer.primitives.address import parse_address, short
 from blocktimer.primitives.checks import whole_number
@@ -46,6 +46,7 @@ def forecast(
         log = ForecastLog(address, fork)
         stopped_by = _run(fork, Lookahead(fork, max_cycles, should_stop), ledger.height + horizon, log)
         reached, final_balance = fork.height, fork.accounts.balance(address)
+        final_held = held_from(fork, address)
         left = list(timers_of(fork.state, address))
         estimate, reached_time_ms = _estimate(ledger, fork, log, left), fork.time_ms
     return Forecast(
@@ -72,6 +73,9 @@ def forecast(
         total_premiums=log.total_premiums,
         paused_count=log.paused_count,
         reached_time_ms=reached_time_ms if log.goes_by_clock else None,
+        total_charges=log.total_charges,
+        held=held_from(ledger, address),
+        final_held=final_held,
     )
 
 

@@ -11,6 +11,7 @@ from blocktimer.primitives.events import (
     BookingFailed,
     TimerBooked,
     TimerCancelledInsufficientFunds,
+    TimerCharged,
     TimerDeadLettered,
     TimerEvent,
     TimerExpired,
@@ -19,6 +20,7 @@ from blocktimer.primitives.events import (
     TimerPlanned,
     TimerScheduled,
     TimerSkipped,
+    TipHeld,
 )
 from blocktimer.timers.record import Timer, find_timer
 from blocktimer.timers.table import timers_of
@@ -35,6 +37,7 @@ class ForecastLog:
         self.paused_count = sum(timer.pause is not None for timer in self._followed.values())
         self.goes_by_clock = any(timer.is_clock for timer in self._followed.values())
         self.fire_count = self.failed_count = self.total_fees = self.booked_count = self.total_premiums = 0
+        self.total_charges = 0
         self.first_fires: list[Fire] = []
         self.last_fire: Fire | None = None
         self.shortfall: Shortfall | None = None
@@ -56,7 +59,8 @@ class ForecastLog:
                 ):
                     unfunded.append((event, timer))
         for notice in body.notices:
-            if notice.actor == self.actor or notice.timer_id in self._followed:
+            is_ours = notice.actor == self.actor or notice.timer_id in self._followed
+            if is_ours and notice.code != "tip_partly_backed":  # Its event has said so.
                 self._warn(block.height, notice.message)
         for event in events:
             if event.closes:
@@ -94,7 +98,9 @@ class ForecastLog:
                 self.first_fires.append(fire)
         elif isinstance(event, TimerBooked):
             self.total_premiums += event.premium
-        elif mishap := _mishap(event):
+        elif isinstance(event, TimerCharged):
+            self.total_charges += event.fee
+        if mishap := _mishap(event):
             self._warn(event.height, f"timer {short(event.timer_id)}{mishap}")
 
     def _warn(self, height: int, message: str) -> None:
@@ -112,6 +118,10 @@ def _mishap(event: TimerEvent) -> str | None:
             return f": {changes.skipped(event)}"
         case TimerPaused(cause="failures" | "starved"):
             return f": {changes.paused(event)}"
+        case TipHeld(is_mishap=True):
+            return f": {changes.held(event)}"
+        case TimerCharged(is_mishap=True):
+            return f": {changes.charged(event)}"
         case BookingFailed():
             return f": {changes.not_booked(event)}"
     return None

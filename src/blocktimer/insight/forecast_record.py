@@ -65,6 +65,11 @@ class Forecast(msgspec.Struct, frozen=True, kw_only=True):
     """How many of its timers are paused now. The forecast resumes none."""
     reached_time_ms: int | None = None
     """The time of the last block that it covers, if one of its timers goes by the clock."""
+    total_charges: int = 0
+    """For forfeited tips, skipped runs and watch hits. `total_fees` leaves them out."""
+    held: int = 0
+    """What backs its tips, beside `balance`."""
+    final_held: int = 0
 
     def __str__(self) -> str:
         return page(
@@ -103,14 +108,25 @@ class Forecast(msgspec.Struct, frozen=True, kw_only=True):
 
     def _costs(self) -> Iterator[str]:
         if self.last_fire is None or self.cost_per_fire is None:
-            yield f"No fires. Balance: {coins(self.balance)}."
-            return
-        counts = {"failed": self.failed_count, "booked": self.booked_count}
-        some = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
-        yield (
-            f"{counted(self.fire_count, 'fire')}{some and f' ({some})'}, the last at block "
-            f"{self.last_fire.height:,}; {coins(self.cost_per_fire)} a fire, {coins(self.total_fees)} in all."
-        )
+            if not self.total_charges:
+                yield f"No fires. Balance: {_funds(self.balance, self.held)}."
+                return
+            yield "No fires."
+        else:
+            counts = {"failed": self.failed_count, "booked": self.booked_count}
+            some = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+            yield (
+                f"{counted(self.fire_count, 'fire')}{some and f' ({some})'}, the last at block "
+                f"{self.last_fire.height:,}; {coins(self.cost_per_fire)} a fire, "
+                f"{coins(self.total_fees)} in all."
+            )
         if self.total_premiums:
             yield f"Premiums for bookings: {coins(self.total_premiums)} more."
-        yield f"Balance: {coins(self.balance)} now, {coins(self.final_balance)} at the end."
+        if self.total_charges:
+            yield f"Forfeited tips, skipped runs and watch hits: {coins(self.total_charges)} more."
+        now, then = _funds(self.balance, self.held), _funds(self.final_balance, self.final_held)
+        yield f"Balance: {now} now, {then} at the end."
+
+
+def _funds(balance: int, held: int) -> str:
+    return coins(balance) + (f" (and {coins(held)} held for tips)" if held else "")

@@ -24,8 +24,11 @@ def outcome_of(story: Story) -> str:
             return f"was removed at block {end.height:,}, {_why_expired(story, end)}"
         case TimerCancelledInsufficientFunds():
             means = "could give" if story.on_allowance else "had"
+            purpose = (
+                "to pay for a hit, a change of a key that it watched" if story.ended_at_a_hit else "on hand"
+            )
             return (
-                f"was dropped at block {end.height:,}: it needed {coins(end.required)} on hand, "
+                f"was dropped at block {end.height:,}: it needed {coins(end.required)} {purpose}, "
                 f"and its payer {short(end.fee_payer)} {means} {coins(end.available)}"
             )
         case TimerCancelled():
@@ -62,7 +65,10 @@ def _why_expired(story: Story, end: TimerExpired) -> str:
         return f"as it was resumed with no slot left; it {pauses.since(pause)}"
     if story.has_plan:
         return f"as its grace ended at {story.moment(end.expires_at)}"
-    return f"having expired at {end.expires_at:,}"
+    is_early = not story.is_watch and end.height < (story.due_height or 0)
+    return f"having expired at {end.expires_at:,}" + (
+        f", before it was due at {story.due_height:,}" if is_early else ""
+    )
 
 
 def _standing(story: Story, live: Timer) -> str:

@@ -34,6 +34,7 @@ def place_probe(fork: Ledger, height: int, gas_limit: int, cell_limit: int | Non
         expires_at=latest_expiry(block),
         serial=block.take_numbers(b"sequence"),
     )
-    TimerTable(block, fork.timers.tiers, policy).insert(probe, b"", due_height=height)
+    # Under backed bids, placing a timer draws on its payer.
     fork.accounts.mint(_OWNER, MAX_AMOUNT - fork.accounts.minted)
+    TimerTable(block, fork.timers.tiers, policy).insert(probe, b"", due_height=height)
     return probe

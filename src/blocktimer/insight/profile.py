@@ -1,5 +1,6 @@
 """Cycles by handler and source line, from running an actor on a fork."""
 
+from collections import Counter
 from contextlib import closing
 
 from blocktimer.fees.meter import Meter
@@ -57,15 +58,17 @@ def profile(
             notes += _call(fork, address, handler, payload, caller)
         if horizon is None:
             horizon = horizon_for(fork, address, least=DEFAULT_HORIZON, runs=1)
-        # Each run of a cron expression pays for a search, outside its handler.
-        on_cron = {one.handler for one in timers_of(fork.state, address) if one.plan and one.plan.cron}
-        overhead = dict.fromkeys(on_cron, fork.next_block().rules.costs.cron_search)
+        costs = fork.next_block().rules.costs
+        loading = fork.actors.loading_cycles(address, costs)
+        # What a fire would pay before its handler starts, for a handler that the fork may not see fire.
+        extra = Counter({handler: costs.payload_per_kib * (len(payload) // 1024)} if handler else {})
+        for name in {one.handler for one in timers_of(fork.state, address) if one.plan and one.plan.cron}:
+            extra[name] += costs.cron_search
         for _ in ahead.blocks_through(ledger.height + horizon):
             pass
         reached = fork.height
     handlers = tuple(
-        _cost(one, profiler.failures[one.handler], overhead.get(one.handler, 0), params)
-        for one in profiler.recorded
+        _cost(one, profiler, BASE_CYCLES + loading + extra[one.handler], params) for one in profiler.recorded
     )
     if ahead.interruption == "work_limit":
         notes.append(f"The run met its work limit at block {reached:,}; raise max_cycles to see further.")
@@ -81,6 +84,7 @@ def profile(
         default_gas_limit=params.fire_cap,
         handlers=handlers,
         notes=tuple(notes),
+        loading_cycles=loading,
         executor=ledger.identity.executor_name,
     )
 
@@ -100,14 +104,15 @@ def _call(fork: Ledger, actor: Address, handler: str, payload: bytes, sender: Ad
     return [f"The call to {handler} failed, so a run that succeeds may cost more: {failure}"]
 
 
-def _cost(runs: HandlerProfile, failed_runs: int, overhead: int, params: Params) -> HandlerCost:
+def _cost(runs: HandlerProfile, profiler: Profiler, least_before: int, params: Params) -> HandlerCost:
+    before = max(least_before, profiler.paid_before[runs.handler])
     by_cost = sorted(runs.cycles_by_line.items(), key=lambda entry: (-entry[1], entry[0]))
     return HandlerCost(
         handler=runs.handler,
         runs=runs.runs,
-        failed_runs=failed_runs,
+        failed_runs=profiler.failures[runs.handler],
         total_cycles=runs.total_cycles,
         worst_cycles=runs.worst_cycles,
-        suggested_gas_limit=suggest_gas_limit(BASE_CYCLES + overhead + runs.worst_cycles, params),
+        suggested_gas_limit=suggest_gas_limit(before + runs.worst_cycles, params),
         lines=tuple(LineCost(line=line, cycles=cycles, source=runs.text(line)) for line, cycles in by_cost),
     )

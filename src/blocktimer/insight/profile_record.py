@@ -65,13 +65,16 @@ class CostProfile(msgspec.Struct, frozen=True, kw_only=True):
     notes: tuple[str, ...]
     executor: str = "inprocess"
     """Whose cycles these are. The sandbox counts differently."""
+    loading_cycles: int = 0
+    """What each fire pays for the actor's source, before its handler starts."""
 
     def __str__(self) -> str:
+        loading = f" and {self.loading_cycles:,} for loading the actor" if self.loading_cycles else ""
         return page(
             f"Cost profile of {self.filename} ({short(self.actor)}), from block {self.height:,} to "
             f"{self.reached_height:,} on a fork.",
-            f"A suggestion is the worst run plus {BASE_CYCLES:,} base cycles, with {HEADROOM_PERCENT}% "
-            f"headroom. The default gas_limit is {self.default_gas_limit:,}.",
+            f"A suggestion is the worst run plus {BASE_CYCLES:,} base cycles{loading}, with "
+            f"{HEADROOM_PERCENT}% headroom. The default gas_limit is {self.default_gas_limit:,}.",
             *(f"\n{handler}" for handler in self.handlers),
             *section("Notes", self.notes),
         )

@@ -29,6 +29,8 @@ class Profiler:
         self.recorded = Profile()
         self._recording: Executor[Any] = recording(self.recorded)
         self.failures: Counter[str | None] = Counter()
+        self.paid_before: Counter[str | None] = Counter()
+        """By handler, the most that a fire had used when the handler started."""
         self.overdraft = 0
         """How far a fire may run past its limit. It still fails, but shows what it needs."""
         self._overdrawn: Counter[str | None] = Counter()
@@ -36,6 +38,7 @@ class Profiler:
     def clear(self) -> None:
         self.recorded.clear()
         self.failures.clear()
+        self.paid_before.clear()
 
     def prepare(self, source: str, filename: str = "actor.py") -> Any:
         return self._executor.prepare(source, filename)
@@ -46,6 +49,8 @@ class Profiler:
         is_ours = context.actor == self._actor
         is_fire = is_ours and context.trigger is not None and not self._depth
         overdraft = self.overdraft if is_fire and self._overdrawn[handler] < MOST_OVERDRAFTS else 0
+        if is_fire:
+            self.paid_before[handler] = max(self.paid_before[handler], limits.cycles_used)
         _raise_limit(limits, overdraft)
         self._depth += 1
         try:

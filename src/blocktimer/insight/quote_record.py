@@ -6,7 +6,7 @@ from typing import Literal
 import msgspec
 
 from blocktimer.insight.wording import coins, counted, page, section
-from blocktimer.rules.params import PolicyName
+from blocktimer.rules.params import LaneAccounting, PolicyName
 
 Prospect = Literal["fires", "expires", "dead_lettered", "still_waiting"]
 
@@ -20,7 +20,7 @@ class Quote(msgspec.Struct, frozen=True, kw_only=True):
     timers: int
     """How many are scheduled for that height now."""
     cycles_reserved: int
-    """The sum of their limits."""
+    """The sum of their limits, or where the lane goes by use, of the least that each can use."""
     lane_cycles: int
     backlog: int
     """How many overdue timers wait now."""
@@ -43,20 +43,31 @@ class Quote(msgspec.Struct, frozen=True, kw_only=True):
     booking_deposit: int | None = None
     first_bookable_height: int | None = None
     """The nearest from this height on that has the room."""
+    lane_accounting: LaneAccounting = "limit"
+    cycles_used: int | None = None
+    """What others used of the lane at that height, in the trial."""
+    held_to_go_first: int | None = None
+    """Under backed bids, the part of `balance_needed_to_go_first` that the scheduling call holds."""
 
     def __str__(self) -> str:
         return page(
             f"Quote for block {self.height:,} under {self.policy}, with gas_limit {self.gas_limit:,}, "
             f"by {self.method}, assuming that {self.assumption}.",
-            f"Load: {counted(self.timers, 'timer')}, reserving {self.cycles_reserved:,} of "
-            f"{self.lane_cycles:,} cycles ({100 * self.cycles_reserved // self.lane_cycles}%); "
-            f"{self.backlog:,} overdue now.",
+            f"Load: {counted(self.timers, 'timer')}, {self._load()}; {self.backlog:,} overdue now.",
             f"Balance needed: {coins(self.balance_needed)}; what the fire does not use is refunded.",
             f"Expected delay: {self._delay()}.",
             f"To go first: {self._bid()}.",
             *self._booking(),
             *section("Notes", self.notes),
         )
+
+    def _load(self) -> str:
+        how, cycles = "reserving", self.cycles_reserved
+        if self.lane_accounting == "use" and self.cycles_used is None:
+            how = "using at least"
+        elif self.lane_accounting == "use":
+            how, cycles = "and in the trial others used", self.cycles_used or 0
+        return f"{how} {cycles:,} of {self.lane_cycles:,} cycles ({100 * cycles // self.lane_cycles}%)"
 
     def _delay(self) -> str:
         if self.expected_delay is not None:
@@ -87,4 +98,9 @@ class Quote(msgspec.Struct, frozen=True, kw_only=True):
         if self.bid_to_go_first is None or self.balance_needed_to_go_first is None:
             return "no bid changes the order"
         options = ", ".join(f"{name}={value:_}" for name, value in self.bid_to_go_first.items())
-        return f"{options}, with a balance of {coins(self.balance_needed_to_go_first)}"
+        held = (
+            f" when it is scheduled, of which {coins(self.held_to_go_first)} are held"
+            if self.held_to_go_first
+            else ""
+        )
+        return f"{options}, with a balance of {coins(self.balance_needed_to_go_first)}{held}"

@@ -9,8 +9,10 @@ from blocktimer.insight.wording import sentence
 from blocktimer.ledger.advice import funding, remedies
 from blocktimer.ledger.advice.funding import Need
 from blocktimer.ledger.machine import Ledger
+from blocktimer.primitives.address import Address
 from blocktimer.primitives.events import TimerCancelledInsufficientFunds, TimerPaused
 from blocktimer.timers.record import Timer
+from blocktimer.timers.table import timers_of
 
 Unfunded = TimerCancelledInsufficientFunds | TimerPaused
 
@@ -59,10 +61,20 @@ def estimate_dry_height(start: Ledger, end: Ledger, timer: Timer, precharge: int
     return min(heights, default=None)
 
 
+def held_from(ledger: Ledger, payer: Address, owner: Address | None = None) -> int:
+    """What backs the tips that `payer` pays: all of them, or those of one owner."""
+    paid_for = (one for one in timers_of(ledger.state, owner or payer) if one.fee_payer == payer)
+    return sum(one.stake.amount for one in paid_for if one.stake and owner in (None, one.owner))
+
+
 def _means(start: Ledger, end: Ledger, timer: Timer) -> Iterator[tuple[int, int]]:
     """Each as it was at the start and at the end. An allowance that renews does not run down."""
     payer = timer.fee_payer
-    yield start.accounts.balance(payer), end.accounts.balance(payer)
+    yield (
+        start.accounts.balance(payer) + held_from(start, payer),
+        end.accounts.balance(payer) + held_from(end, payer),
+    )
     before, after = (allowances.find(ledger.state, payer, timer.owner) for ledger in (start, end))
     if timer.on_allowance and before and after and after.serial == before.serial and not after.per_blocks:
-        yield before.limit - before.spent, after.limit - after.spent
+        held, held_later = (held_from(ledger, payer, timer.owner) for ledger in (start, end))
+        yield before.limit - before.spent + held, after.limit - after.spent + held_later

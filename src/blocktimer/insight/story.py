@@ -15,6 +15,7 @@ from blocktimer.primitives.events import (
     AllowanceRevoked,
     BookingFailed,
     TimerBooked,
+    TimerCancelledInsufficientFunds,
     TimerEvent,
     TimerFired,
     TimerPaused,
@@ -121,6 +122,14 @@ class Story:
         """That of the pause that it is in, or that it ended in."""
         last = self.last_of(TimerPaused, TimerResumed)
         return last if isinstance(last, TimerPaused) else None
+
+    @cached_property
+    def ended_at_a_hit(self) -> bool:
+        """Whether it is a watch that could not pay for one. A run is found unfunded only in a window."""
+        if not isinstance(end := self.closing_event, TimerCancelledInsufficientFunds):
+            return False
+        summary = self.ledger.history.summary(end.height)
+        return summary is not None and summary.lane.place_of(self.timer_id) is None
 
     @cached_property
     def on_allowance(self) -> bool:

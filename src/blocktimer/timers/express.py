@@ -29,6 +29,11 @@ def join(state: State, timer: Timer, intake: bytes, moment: int) -> None:
         state.set(key, timer.id)
 
 
+def in_higher_class(tip_fp: int) -> int:
+    """A tip that a full intake takes before this one."""
+    return tip_fp + (tip_fp >> _BITS - 1) + 1
+
+
 def leave(state: State, timer: Timer) -> None:
     if (stake := timer.stake) is not None and stake.express_key:
         state.delete(stake.express_key)

@@ -9,6 +9,7 @@ from blocktimer.ledger.advice import funding, remedies
 from blocktimer.primitives.money import format_coins
 from blocktimer.primitives.suggesting import suggest_quickly
 from blocktimer.primitives.times import format_span, format_time
+from blocktimer.rules.params import BASE_CYCLES
 from blocktimer.timers import bookings, calendar, clock, cron_expression, slots
 from blocktimer.timers.options import latest_expiry
 from blocktimer.timers.policies import POLICY_TYPES
@@ -37,6 +38,7 @@ class Doubts:
             yield from self._about_handler(timer, code)
         if is_ordinary:
             yield from _about_funds(self._block, timer)
+            yield from _about_backing(self._block, timer)
             yield from self._about_lane(timer)
 
     def _target_of(self, timer: Timer) -> Code | None:
@@ -78,13 +80,17 @@ class Doubts:
             return
         load, quotas = self._load_at(timer.height), policy.quotas(params)
         over_quota = quotas and load.timers > quotas.per_block
-        if over_quota or min(load.cycles, load.timers * cap) > params.lane_cycles:
+        cycles, smaller = min(load.cycles, load.timers * cap), " or a lower gas_limit"
+        if params.lane_accounting == "use":
+            # What the others will use is unknown, so each counts as the least that a fire can.
+            cycles, smaller = (load.timers - 1) * BASE_CYCLES + min(timer.gas_limit, cap), ""
+        if over_quota or cycles > params.lane_cycles:
             booking = ", or book it with set_timer" if _could_be_booked(block, timer) else ""
             yield (
                 "height_full",
                 (
                     f"is due at height {timer.height}, which is already full ({load.timers:,} timers), "
-                    f"so it may fire late; choose another height or a lower gas_limit{booking}"
+                    f"so it may fire late; choose another height{smaller}{booking}"
                 ),
             )
 
@@ -103,8 +109,10 @@ def _about_expiry(block: OpenBlock, timer: Timer) -> Iterator[Doubt]:
     if timer.expires_at < max(timer.height, block.height + 1):
         due = f"it is due at {timer.height}" if timer.is_scheduled else "it can be hit"
         remedy = "raise expires_at or extend it"
+        if timer.is_swept:
+            remedy += f" by block {max(timer.expires_at, block.height)}, after which it is removed"
         if timer.height > latest_expiry(block):
-            remedy = remedies.for_a_far_height(block, timer.height - block.height)
+            remedy = remedies.for_a_far_height(block, timer.height - block.height, timer)
         yield "expires_before_due", f"expires at {timer.expires_at}, before {due}; {remedy}"
 
 
@@ -125,6 +133,25 @@ def _about_funds(block: OpenBlock, timer: Timer) -> Iterator[Doubt]:
         if lower := funding.lower_limits(block, timer, lack.available):
             remedy += f", or {lower}"
         yield code, f"needs {format_coins(need.amount)} coins on hand to fire, and {lack.problem}; {remedy}"
+
+
+def _about_backing(block: OpenBlock, timer: Timer) -> Iterator[Doubt]:
+    if not block.params.backed_bids:
+        return
+    if part := funding.unbacked(block, timer):
+        share = funding.share_backed(part.stated_fp, part.backed_fp)
+        remedy = funding.how_to_back(block, timer, part.need)
+        yield "tip_partly_backed", f"has money for {share}, and no more of it counts; {remedy}"
+    if (
+        timer.bid_agent
+        and POLICY_TYPES[block.params.policy].asks_agents
+        and not timer.max_priority_fee_per_cycle
+    ):
+        yield (
+            "agent_without_tip",
+            "has a bid_agent and states no tip. Only a held tip is sure to count, as a quote wins no place "
+            "in a full window; state max_priority_fee_per_cycle too, which the agent can then raise",
+        )
 
 
 def about_plan(block: OpenBlock, timer: Timer, plan: Plan) -> Iterator[Doubt]:

@@ -5,7 +5,7 @@ That difference is its key. Aging then costs nothing per fire, and new weights r
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from blocktimer.fees.block import OpenBlock
@@ -19,7 +19,7 @@ from blocktimer.state import keys
 from blocktimer.timers import calendar, express, stakes
 from blocktimer.timers.fairness import FireTally
 from blocktimer.timers.lane import save_lane
-from blocktimer.timers.policies.base import Offer, Policy, Quotas, WinningBid
+from blocktimer.timers.policies.base import Offer, Policy, Quotas, Rival, WinningBid
 from blocktimer.timers.record import Timer, load_timer, save_timer, set_rank
 from blocktimer.timers.report import Verdict
 from blocktimer.timers.runner import Runner
@@ -88,25 +88,14 @@ class Aging(Policy):
         return Quotas(params.max_fires_per_block, params.max_fires_per_target)
 
     @classmethod
-    def outbid(cls, block: OpenBlock, height: int, rivals: Iterable[tuple[Timer, int]]) -> WinningBid | None:
-        """The new timer has no age at `height`, so its bid alone must beat each rival's score."""
-        params = block.params
+    def outbid(cls, params: Params, lane_basefee: int, rivals: Sequence[Rival]) -> WinningBid | None:
         if not params.w_bid:
             return None
-        scores = (
-            _score(rival, rival.ranked_bid_fp or _bid(rival, params), height, params) for rival, _ in rivals
-        )
-        bid_fp = max((score // params.w_bid + 1 for score in scores), default=0)
+        beating = (params.w_age * rival.age // params.w_bid + rival.tip_fp + 1 for rival in rivals)
+        bid_fp = max(beating, default=0)
+        if params.backed_bids and len(rivals) >= params.max_intake_per_block:
+            bid_fp = express.in_higher_class(bid_fp)
         return WinningBid({"bid_fp": bid_fp}, bid_fp) if bid_fp <= MAX_AMOUNT else None
-
-    @classmethod
-    def advise_bid(cls, params: Params, winning_tip: int, lane_basefee: int) -> str | None:
-        if not params.w_bid:
-            return None
-        return (
-            f"Bid bid_fp={winning_tip + 1:_} << 96, above every bid of that block (older "
-            "timers also have their age; quote gives the bid that beats both)"
-        )
 
     def _take_in(self) -> None:
         block, lane, most = self.block, self.lane, self.block.params.max_intake_per_block

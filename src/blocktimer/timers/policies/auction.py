@@ -1,10 +1,9 @@
 """Tip times fairness weight, over a lane basefee."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from heapq import merge
 from itertools import islice
 
-from blocktimer.fees.block import OpenBlock
 from blocktimer.fees.market import Prices
 from blocktimer.fees.settlement import FIXED_POINT_BITS
 from blocktimer.primitives.address import TIMER_ID_BYTES, TimerId
@@ -16,7 +15,7 @@ from blocktimer.timers import calendar
 from blocktimer.timers.fairness import UNIT_WEIGHT
 from blocktimer.timers.lane import save_lane
 from blocktimer.timers.policies.agents import Bid, ask_agents
-from blocktimer.timers.policies.base import Offer, Policy, WinningBid
+from blocktimer.timers.policies.base import Offer, Policy, Rival, WinningBid
 from blocktimer.timers.record import Timer, load_timer, save_timer, set_rank
 from blocktimer.timers.report import Verdict, window_size
 
@@ -28,6 +27,7 @@ _TIP_BYTES = 16
 class Auction(Policy):
     title = "the auction"
     takes_bids = True
+    asks_agents = True
     takes_in_older_timers = True
 
     def entry_key(self, timer: Timer) -> bytes:
@@ -78,18 +78,17 @@ class Auction(Policy):
         return max(_tip(timer, _own_bid(timer, prices, params), prices), 0) << FIXED_POINT_BITS
 
     @classmethod
-    def outbid(cls, block: OpenBlock, height: int, rivals: Iterable[tuple[Timer, int]]) -> WinningBid | None:
-        max_fee, tip = _bid_above([tip for _, tip in rivals], block.prices.lane_basefee, block.params)
-        options = {"max_priority_fee_per_cycle": tip, "max_fee_per_cycle": max_fee}
-        return WinningBid(options, tip << FIXED_POINT_BITS) if max_fee <= MAX_AMOUNT else None
-
-    @classmethod
-    def advise_bid(cls, params: Params, winning_tip: int, lane_basefee: int) -> str:
-        max_fee, tip = _bid_above([winning_tip], lane_basefee, params)
-        return (
-            f"Bid max_priority_fee_per_cycle={tip:_} with max_fee_per_cycle={max_fee:_}, "
-            "which beats every fire of that block"
-        )
+    def outbid(cls, params: Params, lane_basefee: int, rivals: Sequence[Rival]) -> WinningBid | None:
+        """It wins at any weight, and leaves the basefee as much room to rise as the default bid does."""
+        tips = [rival.tip_fp >> FIXED_POINT_BITS for rival in rivals]
+        tip = max(tips) * (100 + params.fairness_percent) // 100 + 1 if tips else 0
+        if len(rivals) >= window_size(params):
+            # Places go by stated tips, and one that a max_fee has capped may be as high as that.
+            for rival, paid in zip(rivals, tips, strict=True):
+                if rival.max_fee_per_cycle is not None and paid + lane_basefee >= rival.max_fee_per_cycle:
+                    tip = max(tip, rival.max_fee_per_cycle + 1)
+        options = {"max_priority_fee_per_cycle": tip, "max_fee_per_cycle": 2 * lane_basefee + tip}
+        return WinningBid(options, tip << FIXED_POINT_BITS) if max(options.values()) <= MAX_AMOUNT else None
 
     def _bucket(self, height: int) -> bytes:
         return keys.TIMER_BY_TIP + u64(self.lane.era) + u64(height)
@@ -176,9 +175,3 @@ def _tip(timer: Timer, bid: Bid, prices: Prices) -> int:
 
 def _capped(timer: Timer, tip: int, prices: Prices) -> int:
     return min(tip, prices.lane_basefee) if timer.is_sponsored else tip
-
-
-def _bid_above(tips: list[int], lane_basefee: int, params: Params) -> Bid:
-    """It wins at any weight, and leaves the basefee as much room to rise as the default bid does."""
-    tip = max(tips) * (100 + params.fairness_percent) // 100 + 1 if tips else 0
-    return Bid(2 * lane_basefee + tip, tip)

@@ -4,7 +4,7 @@ One instance serves one block of the engine. Warnings and insight ask the class,
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from typing import ClassVar, NamedTuple
 
 from msgspec import Struct
@@ -27,6 +27,15 @@ class Offer(Struct, frozen=True, gc=False):
     max_fee_per_cycle: int | None = None
 
 
+class Rival(NamedTuple):
+    """A timer that a new bid has to go ahead of."""
+
+    tip_fp: int
+    max_fee_per_cycle: int | None = None
+    age: int = 0
+    """How many blocks it has waited when the new timer is due."""
+
+
 class WinningBid(NamedTuple):
     options: dict[str, int]
     """What to pass to the call that schedules the timer."""
@@ -44,6 +53,7 @@ class Policy(ABC):
     title: ClassVar[str]
     """What a sentence calls it."""
     takes_bids: ClassVar[bool] = False
+    asks_agents: ClassVar[bool] = False
     makes_dead_letters: ClassVar[bool] = True
     """Whether a timer that has waited `max_carry_forward` blocks is given up."""
     takes_in_own_timers: ClassVar[bool] = False
@@ -107,11 +117,6 @@ class Policy(ABC):
         return None
 
     @classmethod
-    def outbid(cls, block: OpenBlock, height: int, rivals: Iterable[tuple[Timer, int]]) -> WinningBid | None:
-        """A bid, if any can, that puts a timer due at `height` ahead of each (timer, tip in units)."""
-        return None
-
-    @classmethod
-    def advise_bid(cls, params: Params, winning_tip: int, lane_basefee: int) -> str | None:
-        """Tell a person what to bid, after a block whose best fire tipped so much. None if no bid helps."""
+    def outbid(cls, params: Params, lane_basefee: int, rivals: Sequence[Rival]) -> WinningBid | None:
+        """A bid, if any can, that puts a timer with no age ahead of each rival."""
         return None
