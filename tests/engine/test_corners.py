@@ -132,3 +132,56 @@ def test_a_sponsors_forecast_follows_what_it_pays_for(coins, dry_height, fires):
     chain.call(chain.deploy(ACTOR), "sponsored", sender=(alice := chain.account("alice", coins * COIN)))
     forecast = chain.forecast(alice)
     assert (forecast.dry_height, forecast.fire_count) == (dry_height, fires)
+
+
+SMALL_WINDOW = {"lane_cycles": 550_000, "auction_max_cycles_per_fire": 550_000, "gc_cycles_per_block": 1_000}
+"""Two places, and room for one fire."""
+
+
+def tip_of(units):
+    return {"bid_fp": units << 96, "max_priority_fee_per_cycle": units, "max_fee_per_cycle": 10**6}
+
+
+@pytest.mark.parametrize("policy", ["aging", "auction"])
+def test_tips_from_before_backed_bids_keep_no_backed_tip_out(policy):
+    chain = Chain(policy=policy, **SMALL_WINDOW)
+    actor = chain.deploy(ACTOR)
+    for _ in range(5):
+        chain.set_timeout(actor, 3, RUN, **tip_of(9_000))
+        chain.set_timeout(actor, 6, RUN, **tip_of(9_000))
+    chain.governance.update_config(backed_bids=True, at_height=4)
+    chain.advance_to(4)
+    backed = chain.set_timeout(actor, 6, RUN, **tip_of(700))
+    chain.advance_to(6)
+    assert [fire.timer_id for fire in chain.events("TimerFired", from_height=6)] == [backed]
+
+
+def test_a_bid_that_aging_had_queued_is_backed_afresh_under_the_next_policy():
+    chain = Chain(policy="aging", backed_bids=True, **SMALL_WINDOW)
+    actor = chain.deploy(ACTOR)
+    *_, last = [chain.set_timeout(actor, 3, RUN, **tip_of(units)) for units in (900, 800, 700, 600)]
+    chain.governance.update_config(policy="auction", at_height=4)
+    chain.advance_to(3)
+    chain.update_timer(last, max_priority_fee_per_cycle=5_000)
+    chain.advance_to(4)
+    [fire] = chain.events("TimerFired", from_height=4)
+    assert (fire.timer_id, fire.tip) == (last, 5_000 * fire.cycles_used)
+
+
+def test_a_tip_is_held_after_the_failed_booking_that_calls_for_it():
+    chain = Chain(policy="aging", backed_bids=True)
+    chain.set_timer(chain.deploy(ACTOR), "run", height=3, every=5, booked=True, bid_fp=1 << 96)
+    chain.governance.update_config(booked_cycles_per_block=0)
+    chain.advance_to(3)
+    assert [event.name for event in chain.events(from_height=3)][-2:] == ["BookingFailed", "TipHeld"]
+
+
+def test_among_tips_that_the_basefee_cuts_to_one_the_auction_prices_those_with_most_held():
+    chain = Chain(policy="auction", backed_bids=True, cycle_basefee=80_000, **SMALL_WINDOW)
+    actor = chain.deploy(ACTOR)
+    cut = [chain.set_timeout(actor, 4, RUN, max_priority_fee_per_cycle=tip) for tip in (30_000, 20_000)]
+    for _ in range(8):
+        chain.set_timeout(actor, 4, RUN, **tip_of(10_000))
+    chain.governance.update_config(cycle_basefee=10_000, at_height=4)
+    chain.advance_to(4)
+    assert set(chain.block(4).manifest) == set(cut)

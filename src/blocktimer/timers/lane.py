@@ -10,11 +10,11 @@ from blocktimer.timers import calendar
 
 class Lane(msgspec.Struct, array_like=True, gc=False):
     era: int = 0
-    """How often the policy has changed. An earlier era's index entries are ignored until they go."""
+    """How often the policy or `backed_bids` has changed. An earlier era's index entries are ignored."""
     since: int = 0
-    """The height at which the policy came into force."""
+    """The height at which the era began."""
     first_sequence: int = 0
-    """Timers with a lower sequence were filed under an earlier policy."""
+    """Timers with a lower sequence were filed in an earlier era."""
     intake_cursor: bytes = b""
     """The calendar position from which the policy has yet to take timers in."""
     merged_below: int = 0
@@ -48,7 +48,8 @@ def reconfigure(state: State, height: int, before: Params, after: Params) -> Non
     """Adopt new parameters at the start of the block at `height`. No timer is touched."""
     lane = load_lane(state)
     lane.age_sum, lane.age_height = lane.age_sum_at(height - 1, before), height - 1
-    if before.policy != after.policy:
+    # Timers that were ranked by unbacked tips would keep backed ones out, so they are taken in again.
+    if (before.policy, before.backed_bids) != (after.policy, after.backed_bids):
         lane.era += 1
         lane.since = height
         lane.first_sequence = int.from_bytes(state.get(keys.COUNTER + b"sequence") or b"")

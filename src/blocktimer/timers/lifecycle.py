@@ -23,12 +23,12 @@ def arm_or_book(table: TimerTable, timer: Timer, plan: Plan) -> None:
     try:
         price = bookings.check(block, timer, plan, height)
     except Rejected as refusal:
-        table.arm(timer, plan)
         block.events.append(
             BookingFailed(
                 block.height, timer.id, timer.target, timer.owner, height, refusal.code, str(refusal)
             )
         )
+        table.arm(timer, plan)
     else:
         block.events.append(bookings.book(block, timer, height, price))
 

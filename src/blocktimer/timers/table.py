@@ -110,8 +110,7 @@ class TimerTable:
     def save_ranked(self, timer: Timer) -> None:
         """Save a timer whose bid or next run is new, with its tip held afresh and its entries made again."""
         block = self.block
-        # A bid that has won a place in a queue stays backed.
-        if (timer.stake or block.params.backed_bids) and not timer.ranked_bid_fp:
+        if (timer.stake or block.params.backed_bids) and not self._policy.has_bought_place(timer):
             stakes.release(block, timer)
             needs_backing = block.params.backed_bids and timer.status in ("scheduled", "timed")
             if needs_backing and (stated_fp := self._policy.stated_tip_fp(timer, block.prices)):

@@ -60,6 +60,9 @@ class Aging(Policy):
     def awaited_intake(self, timer: Timer) -> bytes:
         return b"" if timer.rank_key.startswith(self._queue) else self._intake
 
+    def has_bought_place(self, timer: Timer) -> bool:
+        return timer.ranked_bid_fp > 0 and timer.rank_key.startswith(self._queue)
+
     def objection(self, offer: Offer) -> Verdict | None:
         return Verdict.BLOCK_QUOTA if self._fires_in_block >= self._quotas.per_block else None
 

@@ -99,19 +99,21 @@ class Auction(Policy):
         # With backed bids all that are priced are in the window, so what an agent adds keeps nobody out.
         params = self.block.params
         most = window_size(params) if params.backed_bids else self.block.rules.limits.window
-        return (timer_id for _, _, timer_id in islice(merge(*runs), most))
+        return (timer_id for *_, timer_id in islice(merge(*runs), most))
 
-    def _run(self, height: int, kind: bytes) -> Iterator[tuple[int, int, TimerId]]:
+    def _run(self, height: int, kind: bytes) -> Iterator[tuple[int, int, int, TimerId]]:
         prefix = self._bucket(height) + kind
         prices = self.block.prices
         for key, _ in self.block.state.scan_prefix(prefix):
             stated = key[len(prefix) : -TIMER_ID_BYTES]
             rank = MAX_AMOUNT - int.from_bytes(stated) if stated else _default_tip(prices, self.block.params)
+            # Tips that the basefee cuts to one rank lie in order of what is held, so the merge must agree.
+            held = rank if self.block.params.backed_bids else 0
             if kind == _TIP_ONLY:
                 rank = min(rank, prices.lane_basefee)
             elif kind == _PRICED_OUT:
                 rank -= MAX_AMOUNT + 1
-            yield -rank, height, key[-TIMER_ID_BYTES:]
+            yield -rank, height, -held, key[-TIMER_ID_BYTES:]
 
     def _file(self, timers: list[Timer]) -> None:
         for timer in timers:

@@ -87,6 +87,10 @@ class Policy(ABC):
         """The name of the intake that a timer with a due height has yet to pass, if any."""
         return b""
 
+    def has_bought_place(self, timer: Timer) -> bool:
+        """Whether its bid has won a place that it keeps, so that what backs the bid must stay held."""
+        return False
+
     def objection(self, offer: Offer) -> Verdict | None:
         """Why a funded, unexpired timer must wait even if the lane has room."""
         return None
