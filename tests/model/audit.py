@@ -8,6 +8,7 @@ from operator import attrgetter
 
 from blocktimer.state import Table, keys
 from blocktimer.timers import calendar, quotas
+from blocktimer.timers.report import Verdict
 from tests.model.naive import allowances, views
 from tests.model.naive.world import Meter
 
@@ -55,12 +56,47 @@ def check_block(block, world, manifest, endings):
             same("the height of an earlier ending", endings.get(event.timer_id), None)
             endings[event.timer_id] = world.height
     same(f"the manifest of block {world.height}", block.manifest if block else [], manifest)
+    if block and world.params.lane_accounting == "use":
+        lane = block.summary.lane
+        verdicts = [Verdict(code).name for code in lane.verdicts if code != Verdict.BOOKED]
+        same(f"the verdicts of block {world.height}", verdicts, world.verdicts)
+        same("what the lane lost", lane.cycles_reserved, world.lane_cycles)
+    if world.params.lane_accounting == "use" and world.params.backed_bids:
+        for timer in [timer for timer in world.timers.values() if was_left_waiting(world, timer)]:
+            if not (block and has_cause_to_wait(block, world, timer)):
+                raise Disagreement(f"a timer waits after block {world.height} for no cause\n  {timer}")
     same("timers that have ended", len(endings), sum(world.ever_scheduled.values()) - len(world.timers))
+
+
+def was_left_waiting(world, timer):
+    if timer.place == "on the clock":
+        return timer.plan.slot <= world.time_ms
+    return timer.place == "listed" and timer.due <= world.height
+
+
+def has_cause_to_wait(block, world, timer):
+    """Both sides could agree on rules that leave a lane idle, so this asks what the rules are for."""
+    params, lane = world.params, block.summary.lane
+    window = [code for code in lane.verdicts if code != Verdict.BOOKED]
+    is_outside = timer.id not in block.manifest
+    awaits_intake = timer.place == "on the clock" or (params.policy != "fifo" and not timer.taken_in)
+    causes = [
+        world.limit_of(timer) > params.lane_cycles - lane.cycles_used,
+        is_outside and len(window) == world.window_size,
+        is_outside and awaits_intake and "a full intake" in world.notes,
+    ]
+    if params.policy == "aging":
+        causes.append(window.count(Verdict.DISPATCHED) >= params.max_fires_per_block)
+        causes.append(is_outside and bool(lane.targets_at_quota))
+    if params.policy == "auction":
+        causes.append(timer.priced_out)
+    return any(causes)
 
 
 def check_state(chain, world):
     balances = {account: units for account, units in chain.balances().items() if units}
-    same("balances", balances, {account: units for account, units in world.balances.items() if units})
+    for account in sorted(balances.keys() | world.balances.keys()):
+        same(f"the balance of {account.hex()}", balances.get(account, 0), world.balance(account))
     same("burned and minted", (chain.burned, chain.minted), (world.burned, world.minted))
     same("balances plus burned", sum(balances.values()) + chain.burned, chain.minted)
     same("the time", chain.time_ms, world.time_ms)
@@ -103,6 +139,10 @@ def check_indexes(state, world):
     counts, strays = mentions(entries[keys.GLOBALBOX] + entries[keys.TIMER_BY_TIP], timers)
     surplus = sum(count > (timer.place in QUEUED) for count, timer in zip(counts, timers, strict=True))
     same("stray entries in the policies' indexes", strays + surplus, 0)
+
+    counts, strays = mentions(entries[keys.EXPRESS], timers)
+    surplus = sum(count > bool(timer.stake) for count, timer in zip(counts, timers, strict=True))
+    same("stray entries in EXPRESS", strays + surplus, 0)
 
     loads = {height: (load.timers, load.cycles) for height, load in calendar.loads(state, 0, 2**62)}
     same("the calendar's loads", loads, loads_of([timer for timer in timers if timer.place in QUEUED]))

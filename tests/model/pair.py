@@ -14,7 +14,17 @@ from tests.model import audit
 from tests.model.executor import ScriptExecutor
 from tests.model.naive import blocks, transactions
 from tests.model.naive.world import World
-from tests.model.parameters import ACTORS, BLOCK_TIMES_MS, CHOICES, FIXED, GOVERNOR, PATRON, PAUPER, USERS
+from tests.model.parameters import (
+    ACTORS,
+    BLOCK_TIMES_MS,
+    CHOICES,
+    FIXED,
+    GOVERNOR,
+    PATRON,
+    PAUPER,
+    USERS,
+    under_a_preset,
+)
 from tests.model.promises import Promises
 from tests.model.scripts import address, encode
 from tests.model.workload import Workload
@@ -25,10 +35,12 @@ class Pair:
 
     def __init__(self, seed, folder=None, **chosen):
         random = Random(seed)
-        params = {name: random.choice(values) for name, values in CHOICES.items()} | FIXED | chosen
+        stated = {name: random.choice(values) for name, values in CHOICES.items()}
+        stated = (under_a_preset(random, stated) if random.random() < 0.2 else stated) | FIXED | chosen
+        params = transactions.with_preset(stated)
         funds = {address(number): random.choice((10**7, 10**8, 10**10, 10**10)) for number in ACTORS}
         genesis = Genesis(
-            params=params,
+            params=stated,
             block_time_ms=random.choice(BLOCK_TIMES_MS),
             accounts={address(number).hex(): 10**30 for number in (*USERS, GOVERNOR, PATRON)},
             actors=[GenesisActor(address=a.hex(), source="", balance=units) for a, units in funds.items()],
@@ -45,13 +57,13 @@ class Pair:
             actors=list(funds),
         )
         self.world.minted = sum(self.world.balances.values())
-        self.promises = Promises(self.chain.balance(address(PATRON)))
+        self.promises = Promises(self.chain.balance(address(PATRON)), params["lane_accounting"])
         self.sealed = [self.copy()]
         self.mark = None
         self.endings = {}
         self.seen = Counter()
         """How often each outcome came about, to show what a run has covered."""
-        self.transcript = [f"genesis {params}, {genesis.block_time_ms} ms a block"]
+        self.transcript = [f"genesis {stated}, {genesis.block_time_ms} ms a block"]
 
     def operate(self, kind, seed):
         random = Random(seed)
@@ -117,10 +129,19 @@ class Pair:
         audit.check_state(self.chain, self.world)
 
     def tally(self, block):
-        policy = self.world.params.policy
-        self.seen["blocks"] += 1
+        params, policy = self.world.params, self.world.params.policy
+        self.seen.update(["blocks", *self.world.notes])
         for event in self.world.events:
             self.seen[event["name"]] += 1
+            if event["name"] == "TimerFired":
+                self.seen[
+                    f"fires under {policy} by {params.lane_accounting}, backed {params.backed_bids}"
+                ] += 1
+            if event["name"] == "TimerCharged":
+                self.seen[f"charged: {event['cause']}"] += 1
+            if event["name"] == "TipHeld" and event["amount"]:
+                self.seen["partial backing"] += event["backed_fp"] < event["stated_fp"]
+                self.seen["a stake on an allowance"] += event["timer_id"] in self.promises.on_allowance
             if event["name"] == "TimerPaused":
                 self.seen[f"paused: {event['cause']}"] += 1
             if event["name"] == "TimerFired" and event["due_height"] < event["height"]:

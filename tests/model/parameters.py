@@ -1,5 +1,6 @@
 """The cast of a run, and parameters so small that every budget binds."""
 
+from blocktimer.rules.params import PRESETS
 from tests.model.naive.world import ONE
 from tests.model.scripts import address
 
@@ -46,7 +47,15 @@ CHOICES = {
     "cron_limit": (1, 2, 5),
     "cron_cycles_per_schedule": (2_000, 50_000),
     "cron_order": ("name", "most_overdue"),
+    "lane_accounting": ("limit", "use"),
+    "backed_bids": (False, True),
+    "sweep_expired": (False, True),
+    "prices": ("spec", "spec", "measured"),
+    "fairness_percent": (0, 35, 100, 100),
+    "target_cycles": (20_000, 20_000_000),
+    "target_cells": (500, 4_000_000),
 }
+SWITCHES = ("lane_accounting", "backed_bids", "sweep_expired", "prices")
 FIXED = {
     "min_gas_limit": 6_000,
     "gc_cost_per_removal": 1_000,
@@ -57,3 +66,10 @@ FIXED = {
     "system_deployers": [address(GOVERNOR).hex()],
     "security_address": "0x" + address(ACTORS[0]).hex(),
 }
+
+
+def under_a_preset(random, drawn):
+    """Names a preset, and leaves it most of the parameters that it has a value for."""
+    preset = random.choice(("public", "public", "spec"))
+    left_to_it = {name for name in PRESETS[preset] if random.random() < 0.7}
+    return {name: value for name, value in drawn.items() if name not in left_to_it} | {"preset": preset}

@@ -2,12 +2,14 @@
 
 from collections import Counter, namedtuple
 
+from blocktimer.timers.table import all_timers
 from tests.model.audit import Disagreement
 from tests.model.naive.world import DEPOSITS
 from tests.model.parameters import CHOICES, PATRON
 from tests.model.scripts import address
 
 Booking = namedtuple("Booking", "height payer deposit budget")
+Stake = namedtuple("Stake", "amount budget")
 Budget = namedtuple("Budget", "grant_number period limit")
 Run = namedtuple("Run", "kind slot tries ok")
 
@@ -18,17 +20,22 @@ def require(holds, promise, evidence):
 
 
 class Promises:
-    def __init__(self, patron_balance):
+    def __init__(self, patron_balance, lane_accounting):
         self.patron_balance = patron_balance
-        self.bookings, self.last_runs = {}, {}
+        """With what is held for its tips."""
+        self.accounting_from = {0: lane_accounting}
+        self.bookings, self.last_stakes, self.last_runs = {}, {}, {}
         self.grants, self.grant_count = {}, 0
         self.on_allowance, self.lost = set(), Counter()
 
     def follow(self, block, triggers):
         """`triggers` holds what the handlers were given, by `deliver_id`."""
-        grants_at_dispatch = None
+        since = max(height for height in self.accounting_from if height <= block.height)
+        precharges_at_once, grants_at_dispatch = self.accounting_from[since] == "limit", None
         for event in block.body.events():
             match event.name:
+                case "ConfigUpdated" if "lane_accounting" in event.changes:
+                    self.accounting_from[event.effective_height] = event.changes["lane_accounting"]
                 case "AllowanceGranted":
                     self.grant_count += 1
                     self.grants[event.sponsor, event.owner] = self.grant_count, event
@@ -43,11 +50,15 @@ class Promises:
                     allowed = event.by_governance or event.by in (event.owner, booking.payer)
                     require(allowed, "only its owner, its payer or governance cancels a booking", event)
                     self.spend(booking.payer, booking.budget, -booking.deposit)
+                case "TipHeld":
+                    budget = self.budget_of(event, self.grants, event.amount)
+                    self.last_stakes[event.timer_id] = Stake(event.amount, budget)
+                case "TimerCharged":
+                    self.charged(event, grants_at_dispatch if precharges_at_once else None)
                 case "TimerFired":
-                    # All of a block's runs are pre-charged before the first can change a grant.
-                    grants_at_dispatch = (
-                        dict(self.grants) if grants_at_dispatch is None else grants_at_dispatch
-                    )
+                    # By limit, all of a block's runs are pre-charged before the first can change a grant.
+                    if grants_at_dispatch is None or not precharges_at_once:
+                        grants_at_dispatch = dict(self.grants)
                     self.paid(event, grants_at_dispatch)
                     self.ran(event, triggers.get(event.deliver_id), block.header.time_ms)
         for transaction, receipt in zip(block.body.transactions, block.body.receipts, strict=True):
@@ -66,6 +77,18 @@ class Promises:
             self.spend(booking.payer, booking.budget, fire.fee - booking.deposit)
         else:
             self.spend(fire.fee_payer, self.budget_of(fire, grants, fire.fee), fire.fee)
+
+    def charged(self, event, grants_at_precharge):
+        """Once the runs are pre-charged, a forfeit comes out of the pre-charge."""
+        if event.cause == "forfeit":
+            stake = self.last_stakes.get(event.timer_id, Stake(0, None))
+            require(event.fee <= stake.amount, "a forfeit is at most what was held", event)
+        if event.cause == "forfeit" and grants_at_precharge is None:
+            budget = stake.budget
+        else:
+            grants = self.grants if grants_at_precharge is None else grants_at_precharge
+            budget = self.budget_of(event, grants, event.fee)
+        self.spend(event.fee_payer, budget, event.fee)
 
     def budget_of(self, event, grants, cost):
         if event.timer_id not in self.on_allowance or not cost:
@@ -96,10 +119,22 @@ class Promises:
     def check(self, chain):
         missed = [booking for booking in self.bookings.values() if booking.height <= chain.height]
         require(not missed, "a booking runs in its block", missed)
-        held, owed = chain.balance(DEPOSITS), sum(booking.deposit for booking in self.bookings.values())
-        require(held == owed, "the system account holds the live bookings' deposits", f"{held}, not {owed}")
-        balance = chain.balance(address(PATRON))
+        staked = self.live_stakes(chain)
+        held = chain.balance(DEPOSITS)
+        owed = sum(booking.deposit for booking in self.bookings.values()) + staked.total()
+        require(held == owed, "the system account holds the live deposits and stakes", f"{held}, not {owed}")
+        balance = chain.balance(address(PATRON)) + staked[address(PATRON)]
         require(balance == self.patron_balance, "a sponsor loses only what events show", balance)
+
+    def live_stakes(self, chain):
+        """By payer. No event tells of a stake's return, so the timers' records say which still stand."""
+        staked, standing = Counter(), {}
+        for timer in [timer for timer in all_timers(chain._ledger.state) if timer.stake]:
+            require(timer.status in ("scheduled", "timed"), "a tip is held only for a run that waits", timer)
+            standing[timer.id] = stake = self.last_stakes[timer.id]
+            staked[timer.fee_payer] += stake.amount
+        self.last_stakes = standing
+        return staked
 
 
 def budget_for(event, grants):

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from contextlib import ExitStack
+from itertools import product
 
 import pytest
 from hypothesis import settings
@@ -26,6 +27,12 @@ def test_seeded_runs_agree_and_reach_every_event_and_verdict():
     wanted |= {"paused: owner", "paused: unfunded", "paused: failures", "sponsored fires", "skipped blocks"}
     wanted |= {"ERR_HEIGHT_FULL", "ERR_PREMIUM_TOO_HIGH"}
     wanted |= {"a poor signer: booked", "a poor signer: ERR_INSUFFICIENT_FUNDS"}
+    wanted |= {"charged: forfeit", "charged: skip", "charged: hits"}
+    wanted |= {"partial backing", "a stake on an allowance", "filed again as priced out"}
+    wanted |= {"express intake of a clock slot", "express intake under aging"}
+    wanted |= {"a crowded window by limit", "a crowded window by use", "more due than the auction prices"}
+    lanes = product(CHOICES["policy"], CHOICES["lane_accounting"], CHOICES["backed_bids"])
+    wanted |= {f"fires under {policy} by {way}, backed {backed}" for policy, way, backed in lanes}
     assert wanted - seen.keys() == set()
 
 

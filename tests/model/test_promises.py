@@ -12,8 +12,8 @@ from tests.model.scripts import address
 BREAKAGES = {
     "a booking runs in its block": (bookings, "booked_at", lambda state, height: ()),
     "no sponsor loses more than it allowed": (allowances, "claim", lambda *_: None),
-    "no slot runs twice": (slots, "serve", lambda timer, plan, now: (plan.slot, plan.slot)),
-    "holds the live bookings' deposits": (bookings, "DEPOSITS_ADDRESS", address(USERS[1])),
+    "no slot runs twice": (slots, "serve", lambda timer, plan, *_: (plan.slot, plan.slot)),
+    "holds the live deposits and stakes": (bookings, "DEPOSITS_ADDRESS", address(USERS[1])),
 }
 
 

@@ -2,17 +2,31 @@
 
 import json
 
+from blocktimer.rules.params import PRESETS
 from tests.model.naive import bookings
-from tests.model.parameters import ACTORS, CHOICES, GOVERNOR, NOBODY, PATRON, PAUPER, SCHEDULE_NAMES, USERS
+from tests.model.naive.world import BASE_CYCLES, ONE
+from tests.model.parameters import (
+    ACTORS,
+    CHOICES,
+    FIXED,
+    GOVERNOR,
+    NOBODY,
+    PATRON,
+    PAUPER,
+    SCHEDULE_NAMES,
+    SWITCHES,
+    USERS,
+    under_a_preset,
+)
 from tests.model.script_writer import ScriptWriter
 from tests.model.scripts import SLOTS, address, encode, resolve
 
 KINDS = {
     "call": 22, "crowd": 5, "set_timeout": 12, "set_state_watch": 4, "write": 8, "update": 4, "rebid": 4,
-    "extend": 2, "cancel": 3, "fund": 3, "heavy": 1, "configure": 3, "switch": 2, "cron": 3,
+    "extend": 2, "cancel": 3, "fund": 3, "heavy": 1, "configure": 3, "switch": 3, "cron": 3,
     "set_timer": 7, "book": 4, "replan": 4, "pause": 3, "resume": 4, "sponsor": 3, "sponsored": 5,
     "scrape": 1, "step": 9, "advance": 9, "skip": 0.4, "warp": 1, "rollback": 1, "snapshot": 1, "revert": 1,
-    "reopen": 1, "subscribe": 0.7,
+    "reopen": 1, "subscribe": 0.7, "preset": 0.4, "rush": 1.5, "ambush": 1.5,
 }  # fmt: skip
 
 
@@ -38,6 +52,40 @@ class Workload(ScriptWriter):
         return self.call(
             [["own", slot, delay, self.steps(1), self.options() | shared] for slot in range(SLOTS)]
         )
+
+    def rush(self):
+        """More timers at one height or time than a small window or intake holds, most of them with a tip."""
+        delay, by_clock, basefee = self.pick((1, 2, 3)), self.chance(35), self.world.fire_basefee
+        for _ in range(self.pick((2, 3))):
+            steps = []
+            for slot in range(SLOTS):
+                options = self.light_bid() | self.some_of(
+                    {}, max_fee_per_cycle=(40, (basefee, basefee + 1, basefee + 20, 3 * basefee))
+                )
+                if by_clock:
+                    options["at_ms"] = delay * self.block_time_ms - self.pick((0, 1))
+                elif self.chance(20):
+                    options["expires_at"] = delay - self.pick((0, 1))
+                steps.append(
+                    ["plan", slot, None, [], options] if by_clock else ["own", slot, delay, [], options]
+                )
+            yield self.call(steps[:2], actor := self.actor())
+            yield self.call(steps[2:], actor)
+
+    def ambush(self):
+        """A fire that acts on a timer of its own window, or spends what that one needs."""
+        act = self.pick((["cancel", 1], ["cancel", 1], ["pause", 1], ["update", 1, {"bid_fp": 0}],
+                         ["extend", 1, 5], ["spend", USERS[0], 100]))  # fmt: skip
+        first = {"gas_limit": 12_000, "bid_fp": 200 * ONE, "max_priority_fee_per_cycle": 200}
+        return self.call([["own", 0, 1, [act], first], ["own", 1, 1, [], self.light_bid()]])
+
+    def light_bid(self):
+        tip = self.pick((0, 1, 15, 60, 128, 129, 300))
+        return {
+            "gas_limit": self.pick((6_000, 9_000)),
+            "bid_fp": tip * ONE,
+            "max_priority_fee_per_cycle": tip,
+        }
 
     def write(self):
         return self.call([self.writing() for _ in range(self.pick((1, 2, 3)))])
@@ -78,7 +126,9 @@ class Workload(ScriptWriter):
         yield self.fund()  # It opens the block, whose prices are then known.
         if bookings.room_at(world, height) >= 7_000:
             price = sum(bookings.prices(world, height, 7_000, 300))
-            fee = 5_200 * world.cycle_basefee + len(b"[]") * world.cell_basefee
+            costs = world.costs
+            cycles = BASE_CYCLES + costs.by_name.get("SetTimer", costs.timer_request) + costs.planning
+            fee = cycles * world.cycle_basefee + len(b"[]") * world.cell_basefee
             wanted = max(fee, price + self.pick((-1, 0, fee - 1, fee, fee)))
             yield "transfer", self.user(), {"to": pauper, "amount": max(1, wanted - world.balance(pauper))}
             yield "set_timer", pauper, {"target": self.actor(), "handler": "run", "payload": b"[]", **terms}
@@ -166,7 +216,12 @@ class Workload(ScriptWriter):
         )
 
     def switch(self):
-        return self.configure(self.pick((["policy"], ["policy"], ["carry_order"], ["max_carry_forward"])))
+        return self.configure([self.pick(("policy",) * 4 + ("carry_order", "max_carry_forward", *SWITCHES))])
+
+    def preset(self):
+        drawn = {name: self.pick(CHOICES[name]) for name in PRESETS["public"] if name in CHOICES}
+        fixed = {name: FIXED[name] for name in PRESETS["public"] if name in FIXED}
+        return self.govern("update_config", **under_a_preset(self.random, drawn), **fixed)
 
     def cron(self):
         name, msgs = self.pick(SCHEDULE_NAMES), range(self.pick((0, 1, 1, 1, 1, 2, 2)))

@@ -1,4 +1,4 @@
 """The rules a second time, as plainly as they can be put: lists, full sorts, and a copy for each rollback.
 
-Nothing here imports the engine, except its Keccak function.
+Nothing here imports the engine, except its Keccak function and, as data, its price lists and presets.
 """

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 from tests.model.naive.world import INVALID, refuse_if
 
+GRANT_CELLS = 128
+
 
 @dataclass
 class Allowance:
@@ -23,8 +25,7 @@ class Allowance:
         return self.limit - self.spent[self.period(height)]
 
 
-def grant(world, meter, sponsor, owner, limit, per_blocks=None, expires_at=None):
-    meter.charge(200, 128)
+def grant(world, sponsor, owner, limit, per_blocks=None, expires_at=None):
     refuse_if(
         (owner == sponsor or limit == 0 or per_blocks == 0, INVALID),
         (expires_at is not None and expires_at <= world.height, INVALID),
@@ -34,8 +35,7 @@ def grant(world, meter, sponsor, owner, limit, per_blocks=None, expires_at=None)
     world.emit("AllowanceGranted", sponsor=sponsor, owner=owner, **terms)
 
 
-def revoke(world, meter, sponsor, owner):
-    meter.charge(200)
+def revoke(world, sponsor, owner):
     if revoked := world.allowances.pop((sponsor, owner), None):
         world.emit("AllowanceRevoked", sponsor=sponsor, owner=owner)
     return bool(revoked)

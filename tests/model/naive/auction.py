@@ -3,29 +3,59 @@
 import json
 from collections import Counter
 
-from tests.model.naive import lists
+from tests.model.naive import lists, stakes
 from tests.model.naive.host import run_handler
-from tests.model.naive.world import Failed, Meter, lower_median
+from tests.model.naive.world import ONE, Failed, Meter, lower_median
 
 
 def rank(world):
     """The due timers, best first, and each one's tip per cycle: below 0 if it is priced out."""
     lists.take_in(world)
     due = [timer for timer in lists.due_timers(world) if timer.taken_in or timer.updated]
+    if world.params.backed_bids:
+        due = those_priced(world, due)
     quotes = ask_agents(world, due)
-    tips = {
-        t.id: tip_of(world, t, *quotes.get(t.id, (t.max_fee_per_cycle, t.max_priority_fee_per_cycle)))
-        for t in due
-    }
+    tips = {timer.id: best_tip(world, timer, quotes.get(timer.id)) for timer in due}
     first = world.height - world.params.fairness_window_blocks
     fires = Counter(owner for height, owner in world.fires if first <= height < world.height)
     median = max(1, lower_median(fires.values()))
 
     def place(timer):
         weight = max(10**6, 2 * 10**6 - fires[timer.owner] * 10**6 // median)
-        return -tips[timer.id] * weight, -weight, timer.due, timer.id
+        share = 10**6 + (weight - 10**6) * world.params.fairness_percent // 100
+        return -tips[timer.id] * share, -weight, timer.due, timer.id
 
     return [timer.id for timer in sorted(due, key=place)], tips
+
+
+def those_priced(world, due):
+    """Under `backed_bids`: as many as the window holds, by what is held for them."""
+
+    def place(timer):
+        if timer.priced_out:
+            return 1, -timer.max_fee_per_cycle, timer.due, timer.id
+        held = timer.stake.backed // ONE if timer.stake else 0
+        tip = min(held, world.lane_basefee) if timer.max_fee_per_cycle is None else held
+        return 0, -tip, timer.due, -held, timer.id
+
+    priced = sorted(due, key=place)[: world.window_size]
+    for timer in priced:
+        was_priced_out = timer.priced_out
+        lists.file(world, timer)
+        if timer.priced_out != was_priced_out:
+            world.notes.add(f"filed again as priced {'out' if timer.priced_out else 'in'}")
+    if len(due) > len(priced):
+        world.notes.add("more due than the auction prices")
+    return priced
+
+
+def best_tip(world, timer, quoted):
+    """`quoted` is None if it has no agent, or that failed or was not asked."""
+    stated = timer.max_fee_per_cycle, timer.max_priority_fee_per_cycle
+    if not world.params.backed_bids:
+        return tip_of(world, timer, *(quoted or (None, None) if timer.bid_agent else stated))
+    backed = stakes.within_backing(world, timer, (stated[1] or 0) * ONE) // ONE
+    return max(tip_of(world, timer, *bid) for bid in ((stated[0], backed), quoted) if bid)
 
 
 def tip_of(world, timer, max_fee, priority_fee):
@@ -40,7 +70,6 @@ def ask_agents(world, due):
     turns = {t.id: [other for other in asking if other.owner == t.owner].index(t) for t in asking}
     quotes, budget = {}, world.params.bid_cycles_per_block
     for timer in sorted(asking, key=lambda t: turns[t.id]):
-        quotes[timer.id] = (None, None)
         if budget <= 0:
             continue
         meter = Meter(world.params.bid_cycles_per_quote, world.params.max_cells_per_fire)
@@ -48,7 +77,7 @@ def ask_agents(world, due):
             quotes[timer.id] = quote(world, timer, meter)
         except Failed:
             world.emit("BidAgentFailed", timer, agent=timer.bid_agent)
-        budget -= 1_000 + meter.cycles
+        budget -= world.costs.quote + meter.cycles
     return quotes
 
 

@@ -1,11 +1,14 @@
 """A block from start to end. The model runs every block, empty or not."""
 
 import json
+from types import SimpleNamespace
 
 from tests.model.naive import lists
 from tests.model.naive.host import run_handler
-from tests.model.naive.lane import Lane
+from tests.model.naive.lane import LaneByLimit, LaneByUse
 from tests.model.naive.world import BASE_CYCLES, CRON, FEE_RECIPIENT, Failed, Meter, lower_median
+
+LANES = {"limit": LaneByLimit, "use": LaneByUse}
 
 
 def open_block(world):
@@ -14,7 +17,7 @@ def open_block(world):
     world.height, world.is_open, world.in_timer_phase, world.events = world.height + 1, True, False, []
     world.cycles = world.cells = world.lane_cycles = world.tips = 0
     world.time_ms += world.block_time_ms + world.warp_ms
-    world.tip_rates = []
+    world.tip_rates, world.verdicts, world.stakes_in_precharge, world.notes = [], [], {}, set()
     first_counted = world.height - world.params.fairness_window_blocks
     world.fires = [fire for fire in world.fires if fire[0] >= first_counted]
     apply_changes(world)
@@ -25,14 +28,14 @@ def open_block(world):
 def seal_block(world):
     """Returns the manifest."""
     open_block(world)
-    manifest = Lane(world).run()
+    manifest = LANES[world.params.lane_accounting](world).run()
     run_cron(world, "end")
     deliver_messages(world)
     lists.doom_the_overdue(world, world.height)
     world.credit(FEE_RECIPIENT, world.tips)
     params = world.params
-    world.cycle_basefee = moved(world, world.cycle_basefee, world.cycles, 20_000_000, 96, 96)
-    world.cell_basefee = moved(world, world.cell_basefee, world.cells, 4_000_000, 96, 96)
+    world.cycle_basefee = moved(world, world.cycle_basefee, world.cycles, params.target_cycles, 96, 96)
+    world.cell_basefee = moved(world, world.cell_basefee, world.cells, params.target_cells, 96, 96)
     world.lane_basefee = moved(world, world.lane_basefee, world.lane_cycles, params.lane_cycles // 2, 1, 8)
     world.last_cycles, world.last_median_tip = world.cycles, lower_median(world.tip_rates)
     world.is_open, world.warp_ms = False, 0
@@ -47,7 +50,7 @@ def moved(world, basefee, used, target, damping, largest_part):
 
 def apply_changes(world):
     params = world.params
-    before = params.policy, params.carry_order
+    before = SimpleNamespace(**vars(params))
     for changes in [changes for height, changes in world.changes if height == world.height]:
         lane_goes_on = params.policy == "auction" and "cycle_basefee" not in changes
         vars(params).update(changes)
@@ -57,9 +60,11 @@ def apply_changes(world):
             world.lane_basefee if lane_goes_on else world.cycle_basefee, params.min_basefee
         )
     world.changes = [change for change in world.changes if change[0] > world.height]
-    if params.policy != before[0]:
-        lists.switch_policy(world)
-    if params.policy == "fifo" and (params.policy, params.carry_order) != before:
+    if (params.policy, params.backed_bids) != (before.policy, before.backed_bids):
+        lists.rank_afresh(world)
+    if params.policy != "fifo":
+        world.buckets = {}
+    elif (params.policy, params.carry_order) != (before.policy, before.carry_order):
         lists.rebuild_buckets(world)
 
 
@@ -79,6 +84,7 @@ def run_cron(world, stage):
         try:
             with world.all_or_nothing():
                 for contract, msg in world.schedules[name]["msgs"]:
+                    meter.charge(world.costs.cron_call)
                     [(handler, arguments)] = json.loads(msg).items()
                     run_handler(
                         world,
@@ -104,7 +110,7 @@ def deliver_messages(world):
         precharge = world.fire_cap * world.cycle_basefee + cell_limit * world.cell_basefee
         if world.balance(sender) < precharge:
             world.emit("MessageFailed", **parties, fee=0, code="ERR_INSUFFICIENT_FUNDS")
-            budget -= 1_000
+            budget -= world.costs.unfunded_message
             continue
         world.credit(sender, -precharge)
         position = len(world.events)

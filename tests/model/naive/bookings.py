@@ -31,7 +31,7 @@ def first_with_room(world, meter, height, gas_limit):
         return None
     for candidate in range(height, world.height + world.params.max_ttl_blocks + 1):
         if meter:
-            meter.charge(40)
+            meter.charge(world.costs.read)
         if room_at(world, candidate) >= gas_limit:
             return candidate
     return None

@@ -2,7 +2,7 @@
 
 from types import SimpleNamespace
 
-from tests.model.naive import allowances, bookings, lists, repeats, watches
+from tests.model.naive import allowances, bookings, lists, repeats, stakes, watches
 from tests.model.naive.host import run_handler
 from tests.model.naive.world import BASE_CYCLES, ONE, Failed, Meter
 
@@ -10,7 +10,9 @@ from tests.model.naive.world import BASE_CYCLES, ONE, Failed, Meter
 def deliver(world, fire):
     if (timer := world.timers.get(fire.id)) is None:
         if not fire.booked:  # The cancel itself returns a deposit.
-            allowances.give_back(world, fire.source, fire.precharge)
+            forfeit = world.stakes_in_precharge.get(fire.id, 0)
+            world.burned += forfeit
+            allowances.give_back(world, fire.source, fire.precharge - forfeit)
         return
     if fire.booked:
         bookings.release(world, timer)
@@ -50,8 +52,9 @@ def start(world, timer, fire):
 
 def run(world, timer, trigger, meter):
     """The handler finds its timer as a success leaves it. A failure undoes that with all the rest."""
+    meter.charge(world.costs.payload_per_kib * (len(timer.payload) // 1_024))
     if timer.plan and timer.plan.cron:
-        meter.charge(2_000)
+        meter.charge(world.costs.cron_search)
     if timer.watch_keys:
         timer.retry_count = 0
     elif timer.place == "running":
@@ -74,6 +77,7 @@ def after_failure(world, timer):
     if timer.retry_count < timer.retries:
         timer.retry_count += 1
         lists.enqueue(world, timer, world.height + timer.retry_after)
+        stakes.hold(world, timer)
         return
     is_last = timer.place == "in its last run"
     if timer.retries:

@@ -15,38 +15,58 @@ def run_handler(world, actor, handler, payload, sender, meter, *, trigger=None, 
         )
     except scripts.Raised:
         raise Failed("ERR_HANDLER_RAISED") from None
-    meter.charge(0, len(output))
+    meter.charge(cycles_for_bytes(world, len(output)), len(output))
     for key, before in host.watched_values.items():
         if world.storage.get((actor, key)) != before:
             watches.note_change(world, actor, key)
     return output
 
 
-def charge_for_request(world, meter, payload=b""):
-    meter.charge(200, len(payload) if len(payload) <= world.params.max_payload_bytes else 0)
+def cycles_for_bytes(world, count):
+    return world.costs.bytes_per_kib * count // 1_024
+
+
+def payload_cells(world, payload):
+    return len(payload) if len(payload) <= world.params.max_payload_bytes else 0
+
+
+def cycles_for_keys(world, keys):
+    return world.costs.watch_key * len(keys) if len(keys) <= world.params.max_watch_keys else 0
+
+
+def cycles_for_cancelling(world, timer_id):
+    timer = world.timers.get(timer_id)
+    return world.costs.watch_key * len(timer.watch_keys) if timer else 0
 
 
 class Host:
     def __init__(self, world, actor, meter, signer, firing, read_only):
         self.world, self.actor, self.meter, self.read_only = world, actor, meter, read_only
         self.origin = {"signer": signer, "parent": firing}
-        self.watched_values = {}
+        self.costs, self.watched_values = world.costs, {}
+
+    def pay(self, call, usual, cells=0):
+        self.meter.charge(self.costs.by_name.get(call, usual) + cycles_for_bytes(self.world, cells), cells)
+
+    def pay_for_request(self, call, payload=b""):
+        self.pay(call, self.costs.timer_request, payload_cells(self.world, payload))
 
     def charge_gas(self, cycles):
+        self.pay("charge_gas", 0)
         self.meter.charge(cycles)
 
     def get_state(self, key):
-        self.meter.charge(40)
+        self.pay("get_state", self.costs.read)
         return self.world.storage.get((self.actor, key))
 
     def set_state(self, key, value):
         refuse_if((self.read_only, "ERR_READ_ONLY"))
-        self.meter.charge(80, len(key) + len(value))
+        self.pay("set_state", self.costs.write, len(key) + len(value))
         self.remember(key)
         self.world.storage[self.actor, key] = value
 
     def delete_state(self, key):
-        self.meter.charge(80)
+        self.pay("delete_state", self.costs.write)
         self.remember(key)
         self.world.storage.pop((self.actor, key), None)
 
@@ -55,15 +75,15 @@ class Host:
             self.watched_values.setdefault(key, self.world.storage.get((self.actor, key)))
 
     def emit_event(self, label, data):
-        self.meter.charge(40, len(data))
+        self.pay("emit_event", self.costs.event, len(data))
         self.world.emit("ActorEvent", actor=self.actor, label=label, data=data)
 
     def balance(self, _):
-        self.meter.charge(40)
+        self.pay("balance", self.costs.read)
         return self.world.balance(self.actor)
 
     def transfer_balance(self, to, amount):
-        self.meter.charge(100)
+        self.pay("transfer_balance", self.costs.transfer)
         refuse_if((amount > self.world.balance(self.actor), "ERR_INSUFFICIENT_FUNDS"))
         self.world.credit(self.actor, -amount)
         self.world.credit(to, amount)
@@ -71,78 +91,82 @@ class Host:
     def send_message(self, target, payload):
         world = self.world
         refuse_if((len(payload) > world.params.max_payload_bytes, INVALID))
-        self.meter.charge(80, len(payload))
+        self.pay("send_message", self.costs.send, len(payload))
         waiting = [message for message in world.messages if message[1] == self.actor]
         refuse_if((len(waiting) >= world.params.max_messages_per_actor, QUOTA))
         world.messages.append((world.height, self.actor, target, payload))
 
     def schedule_timer(self, due, payload, **options):
-        charge_for_request(self.world, self.meter, payload)
+        self.pay_for_request("schedule_timer", payload)
         return requests.schedule(self.world, self.actor, self.actor, due, payload, options, **self.origin)
 
     def set_timeout(self, target, due, payload, **options):
-        charge_for_request(self.world, self.meter, payload)
+        self.pay_for_request("set_timeout", payload)
         due = max(due, self.world.height + 1)
         return requests.schedule(self.world, self.actor, target, due, payload, options, **self.origin)
 
     def set_state_watch(self, target, keys, payload, **options):
-        charge_for_request(self.world, self.meter, payload)
+        self.pay_for_request("set_state_watch", payload)
+        self.meter.charge(cycles_for_keys(self.world, keys))
         pairs = [tuple(key) for key in keys]
         return requests.schedule(
             self.world, self.actor, target, 0, payload, options, keys=pairs, **self.origin
         )
 
     def update_timer(self, timer_id, **changes):
-        charge_for_request(self.world, self.meter, changes.get("payload", b""))
+        self.pay_for_request("update_timer", changes.get("payload", b""))
         requests.update(self.world, self.meter, self.actor, timer_id, changes)
 
     def extend_timer(self, timer_id, expires_at):
-        charge_for_request(self.world, self.meter)
+        self.pay_for_request("extend_timer")
         requests.extend(self.world, self.actor, timer_id, expires_at)
 
     def cancel_timer(self, timer_id):
-        charge_for_request(self.world, self.meter)
+        self.pay_for_request("cancel_timer")
+        self.meter.charge(cycles_for_cancelling(self.world, timer_id))
         return requests.cancel(self.world, self.actor, timer_id)
 
     def set_timer(self, handler, payload, target, height, **options):
-        charge_for_request(self.world, self.meter, payload)
+        self.pay_for_request("set_timer", payload)
         options |= {} if height is None else {"height": height}
         target = target or self.actor
         return requests.set_timer(self.world, self.meter, self.actor, target, payload, options, **self.origin)
 
     def pause_timer(self, timer_id):
-        charge_for_request(self.world, self.meter)
+        self.pay_for_request("pause_timer")
         return requests.pause(self.world, self.actor, timer_id)
 
     def resume_timer(self, timer_id):
-        charge_for_request(self.world, self.meter)
+        self.pay_for_request("resume_timer")
         return requests.resume(self.world, self.meter, self.actor, timer_id)
 
     def timer(self, timer_id):
-        charge_for_request(self.world, self.meter)
+        self.pay_for_request("timer")
         timer = self.world.timers.get(timer_id)
         return timer and views.describe(self.world, timer)
 
     def next_runs(self, timer_id, count):
-        charge_for_request(self.world, self.meter)
+        self.pay_for_request("next_runs")
         return views.next_runs(self.world, self.meter, requests.find(self.world, timer_id), count)
 
     def quote(self, height, gas_limit, _):
-        charge_for_request(self.world, self.meter)
+        self.pay_for_request("quote")
         return bookings.quote(self.world, self.meter, height, gas_limit)
 
     def sponsor(self, owner, **terms):
-        allowances.grant(self.world, self.meter, self.actor, owner, **terms)
+        self.pay("sponsor", self.costs.timer_request, allowances.GRANT_CELLS)
+        allowances.grant(self.world, self.actor, owner, **terms)
 
     def revoke_sponsor(self, owner):
-        return allowances.revoke(self.world, self.meter, self.actor, owner)
+        self.pay_for_request("revoke_sponsor")
+        return allowances.revoke(self.world, self.actor, owner)
 
     def allowance(self, sponsor, owner):
-        charge_for_request(self.world, self.meter)
+        self.pay_for_request("allowance")
         return allowances.describe(self.world, sponsor, owner or self.actor)
 
     def remove_schedule(self, name):
-        self.meter.charge(200)
+        self.pay("remove_schedule", self.costs.timer_request)
         refuse_if((f"0x{self.actor.hex()}" != self.world.params.security_address, UNAUTHORIZED))
         remove_schedule(self.world, name)
 

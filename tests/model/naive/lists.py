@@ -1,5 +1,6 @@
 """Where a timer waits, and the order of each policy that needs no bids from agents."""
 
+from tests.model.naive import stakes
 from tests.model.naive.world import ONE
 
 
@@ -7,9 +8,17 @@ def enqueue(world, timer, due):
     dequeue(world, timer)
     timer.due, timer.order, timer.place, timer.ranked_bid = due, world.tick(), "listed", 0
     timer.behind_carried = due == world.height or (world.in_timer_phase and due == world.height + 1)
-    timer.taken_in = world.params.policy == "auction"
+    timer.reached = timer.taken_in = world.params.policy == "auction"
+    file(world, timer)
     if world.params.policy == "fifo":
         world.buckets.setdefault(due, []).append(timer.id)
+
+
+def file(world, timer):
+    """Note what a policy knows of a timer until it next looks at it."""
+    max_fee = timer.max_fee_per_cycle
+    timer.may_go_express = world.params.policy == "aging"
+    timer.priced_out = world.params.backed_bids and max_fee is not None and max_fee < world.lane_basefee
 
 
 def dequeue(world, timer):
@@ -21,11 +30,12 @@ def dequeue(world, timer):
 
 def set_aside(world, timer, place):
     dequeue(world, timer)
-    timer.place, timer.due = place, 0
+    timer.place, timer.due, timer.ranked_bid = place, 0, 0
 
 
 def end(world, timer, event=None, **fields):
     dequeue(world, timer)
+    stakes.release(world, timer)
     del world.timers[timer.id]
     if event:
         world.emit(event, timer, **fields)
@@ -39,10 +49,35 @@ def due_timers(world):
     return [timer for timer in oldest_first(world) if timer.due <= world.height]
 
 
+def intake(world, timers, moment, may_go_express):
+    """The first of `timers` that the budget allows, and as many again of the rest that have a tip held."""
+    most = world.params.max_intake_per_block
+    if len(timers) > most:
+        world.notes.add("a full intake")
+    express = [timer for timer in timers[most:] if timer.stake and may_go_express(timer)]
+    express.sort(key=lambda t: (-top_bits(t.stake.backed), moment(t), t.age_rank))
+    return timers[:most], express[:most]
+
+
+def top_bits(number):
+    cut = max(0, number.bit_length() - 7)
+    return number >> cut << cut
+
+
 def take_in(world):
-    new = [timer for timer in due_timers(world) if not timer.taken_in][: world.params.max_intake_per_block]
+    """Returns those that are new to the policy. The ordinary intake counts the express ones as it passes."""
+    unreached = [timer for timer in due_timers(world) if not timer.reached]
+    ordinary, express = intake(
+        world, unreached, lambda t: t.due, lambda t: t.may_go_express and not t.taken_in
+    )
+    if express:
+        world.notes.add("express intake under aging")
+    new = [timer for timer in ordinary + express if not timer.taken_in]
+    for timer in ordinary:
+        timer.reached = True
     for timer in new:
         timer.taken_in = True
+        file(world, timer)
     return new
 
 
@@ -51,10 +86,11 @@ def carry_forward(world):
         join(world, waiting, world.height + 1)
 
 
-def switch_policy(world):
-    world.switched_at, world.buckets, world.globalbox = world.height, {}, []
-    for timer in oldest_first(world):
-        timer.taken_in, timer.updated, timer.ranked_bid = False, False, 0
+def rank_afresh(world):
+    world.switched_at, world.globalbox = world.height, []
+    for timer in world.timers.values():
+        timer.reached = timer.taken_in = timer.updated = timer.may_go_express = False
+        timer.ranked_bid = 0
 
 
 def rebuild_buckets(world):
@@ -86,6 +122,7 @@ def doom_the_overdue(world, last_block):
 
 
 def capped_bid(world, timer, bid):
+    bid = stakes.within_backing(world, timer, bid)
     return min(bid, world.cycle_basefee * ONE) if timer.sponsored else bid
 
 

@@ -63,17 +63,24 @@ def with_options(world, meter, plan, options):
     refuse_if(
         (options.keys() & (BY_HEIGHT if plan.by_clock else BY_CLOCK), INVALID),
         (len(repeat) > 1, INVALID),
+        (first is not None and first > now + horizon, INVALID),
+    )
+    meter.charge(world.costs.planning)
+    refuse_if(
         (needs_a_repeat and not (repeat or plan.repeats), INVALID),
         (every is not None and not 1 <= every <= horizon, INVALID),
-        (first is not None and first > now + horizon, INVALID),
     )
     if "cron" in options:
         check_cron(
-            meter, options["cron"], now if first is None else first, now + horizon if first is None else None
+            world,
+            meter,
+            options["cron"],
+            now if first is None else first,
+            now + horizon if first is None else None,
         )
     elif plan.cron and first is not None and not repeat:
-        meter.charge(2_000)
-        slots.charge_for_days(meter, plan.cron, first)
+        meter.charge(world.costs.cron_search)
+        slots.charge_for_days(world, meter, plan.cron, first)
     refuse_if(
         (grace is not None and grace > longest_grace(world, plan.by_clock), INVALID),
         ("times" in options and options["times"] <= plan.runs, INVALID),
@@ -90,10 +97,10 @@ def with_options(world, meter, plan, options):
     return plan
 
 
-def check_cron(meter, expression, after_ms, latest_ms):
-    meter.charge(4_000)
+def check_cron(world, meter, expression, after_ms, latest_ms):
+    meter.charge(2 * world.costs.cron_search)
     refuse_if((not slots.is_cron(expression), INVALID))
-    slots.charge_for_days(meter, expression, after_ms)
+    slots.charge_for_days(world, meter, expression, after_ms)
     refuse_if((latest_ms and slots.next_match(expression, after_ms) > latest_ms, INVALID))
 
 

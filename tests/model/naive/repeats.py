@@ -2,13 +2,18 @@
 
 from dataclasses import replace
 
-from tests.model.naive import bookings, lists, slots, watches
+from tests.model.naive import bookings, lists, slots, stakes, watches
 from tests.model.naive.world import Refused
 
 MOST_DROPPED = 16
 
 
 def await_slot(world, timer):
+    wait_for_slot(world, timer)
+    stakes.hold(world, timer)
+
+
+def wait_for_slot(world, timer):
     plan = timer.plan
     if plan.by_clock and plan.slot > world.time_ms:
         lists.set_aside(world, timer, "on the clock")
@@ -32,7 +37,11 @@ def book_or_await_slot(world, timer):
 
 def take_in_clock_slots(world):
     come = [t for t in world.timers.values() if t.place == "on the clock" and t.plan.slot <= world.time_ms]
-    for timer in sorted(come, key=lambda t: (t.plan.slot, t.age_rank))[: world.params.max_intake_per_block]:
+    come.sort(key=lambda t: (t.plan.slot, t.age_rank))
+    ordinary, express = lists.intake(world, come, lambda t: t.plan.slot, lambda _: True)
+    if express:
+        world.notes.add("express intake of a clock slot")
+    for timer in ordinary + express:
         lists.enqueue(world, timer, world.height)
 
 
@@ -114,6 +123,7 @@ def pause(world, timer, cause, **shortfall):
         watches.rest(world, timer)
     due = 0 if timer.plan else timer.due
     lists.set_aside(world, timer, "paused")
+    stakes.release(world, timer)
     timer.due, timer.pause_cause = due, cause
     timer.paused_until = timer.paused_until or world.height + world.params.max_ttl_blocks
     world.emit("TimerPaused", timer, cause=cause, until=timer.paused_until, **shortfall)
@@ -126,9 +136,9 @@ def slot_after_pause(world, meter, timer):
         return None
     now = slots.now(world, plan)
     if plan.cron:
-        meter.charge(2_000)
+        meter.charge(world.costs.cron_search)
         if plan.slot <= now:
-            slots.charge_for_days(meter, plan.cron, now)
+            slots.charge_for_days(world, meter, plan.cron, now)
     if plan.repeats:
         return slots.up_to(plan, now)[1]
     return plan.slot if plan.slot > now else None
@@ -146,3 +156,4 @@ def resume(world, meter, timer, caller):
         book_or_await_slot(world, timer)
     elif slot:
         lists.enqueue(world, timer, slot)
+        stakes.hold(world, timer)

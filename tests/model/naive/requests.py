@@ -1,7 +1,7 @@
 """Scheduling, updating, extending, pausing and cancelling."""
 
 from blocktimer.primitives.hashing import keccak256
-from tests.model.naive import allowances, bookings, lists, plans, repeats
+from tests.model.naive import allowances, bookings, lists, plans, repeats, stakes
 from tests.model.naive.world import INVALID, QUOTA, UNAUTHORIZED, Refused, Timer, refuse_if
 
 BIDS = ("bid_fp", "max_fee_per_cycle", "max_priority_fee_per_cycle")
@@ -45,6 +45,7 @@ def schedule(
         cell_limit=options.get("cell_limit"),
         on_allowance=bool(allowances.standing(world, options.get("fee_payer"), owner)),
         plan=plan,
+        swept=params.sweep_expired,
     )
     refuse_if(
         (target not in world.actors, "ERR_TARGET_NOT_FOUND"),
@@ -73,6 +74,7 @@ def schedule(
         (bookings.book if plan.booked else repeats.await_slot)(world, timer)
     elif due:
         lists.enqueue(world, timer, due)
+        stakes.hold(world, timer)
     return timer.id
 
 
@@ -93,8 +95,12 @@ def is_spent(timer):
     return timer.place == "in its last run"
 
 
-def is_past_changing(timer):
-    return timer.place == "dispatched" or (
+def is_about_to_run(world, timer):
+    return timer.place == "dispatched" or timer.id in world.awaiting_turn
+
+
+def is_past_changing(world, timer):
+    return is_about_to_run(world, timer) or (
         timer.place == "doomed" and not (timer.watch_keys or timer.repeats)
     )
 
@@ -154,10 +160,10 @@ def update(world, meter, caller, timer_id, changes):
     ]
     more_cells = changes.get("cell_limit", 0) > world.cell_limit_of(timer)
     moves = changes.keys() & {"due_height", "at_ms", *plans.REPEATS}
-    replans = changes.keys() & plans.OPTIONS or (timer.plan and moves)
+    replans = changes.keys() & plans.OPTIONS or timer.plan
     refuse_if(
         (caller != timer.owner, UNAUTHORIZED),
-        (is_past_changing(timer), INVALID),
+        (is_past_changing(world, timer), INVALID),
         (timer.paid_by_signature and (raised or more_cells or "payload" in changes), UNAUTHORIZED),
         (timer.place == "booked" and (moves or changes.keys() & {"gas_limit", "cell_limit"}), INVALID),
         ("due_height" in changes and timer.watch_keys, INVALID),
@@ -174,9 +180,12 @@ def update(world, meter, caller, timer_id, changes):
     if moves:
         move(world, timer, changes)
     timer.updated = True
+    lists.file(world, timer)
     world.emit("TimerUpdated", timer, due_height=timer.due, gas_limit=timer.gas_limit)
     if plan != old_plan:
         plans.announce(world, timer)
+    if timer.place in ("listed", "doomed", "on the clock") and not timer.ranked_bid:
+        stakes.hold(world, timer)
 
 
 def move(world, timer, changes):
@@ -184,7 +193,7 @@ def move(world, timer, changes):
         if timer.place in ("paused", "running"):
             timer.due = 0
         else:
-            repeats.await_slot(world, timer)
+            repeats.wait_for_slot(world, timer)
     elif timer.place == "paused":
         timer.due = max(changes["due_height"], world.height + 1)
     elif (due := max(changes["due_height"], world.height + 1)) != timer.due:
@@ -206,6 +215,10 @@ def cancel(world, caller, timer_id, *, by_governance=False):
     refuse_if((caller not in (timer.owner, timer.fee_payer) and not by_governance, UNAUTHORIZED))
     if timer.place == "dispatched" and world.params.policy == "aging":
         return False
+    if timer.id in world.awaiting_turn:
+        stakes.forfeit(world, timer)
+    elif timer.place == "dispatched" and timer.id in world.stakes_in_precharge:
+        stakes.announce_forfeit(world, timer, world.stakes_in_precharge[timer.id])
     if timer.booking:
         booking = bookings.release(world, timer)
         allowances.give_back(world, booking.source, booking.precharge)
@@ -217,7 +230,9 @@ def pause(world, caller, timer_id):
     refuse_if((timer_id not in world.timers, "ERR_TIMER_NOT_FOUND"))
     if is_spent(timer := world.timers[timer_id]):
         return False
-    refuse_if((caller != timer.owner, UNAUTHORIZED), (timer.booking or is_past_changing(timer), INVALID))
+    refuse_if(
+        (caller != timer.owner, UNAUTHORIZED), (timer.booking or is_past_changing(world, timer), INVALID)
+    )
     if timer.pause_cause == "owner":
         return False
     repeats.pause(world, timer, "owner")

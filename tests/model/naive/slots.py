@@ -64,6 +64,9 @@ def first_match_from(expression, minute):
         minute += 1
 
 
-def charge_for_days(meter, expression, after_ms):
-    days = next_match(expression, after_ms) // DAY_MS - (after_ms + MINUTE_MS) // DAY_MS + 1
-    meter.charge(40 * days)
+def days_searched(expression, after_ms):
+    return next_match(expression, after_ms) // DAY_MS - (after_ms + MINUTE_MS) // DAY_MS + 1
+
+
+def charge_for_days(world, meter, expression, after_ms):
+    meter.charge(world.costs.cron_day * days_searched(expression, after_ms))

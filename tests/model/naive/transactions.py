@@ -1,5 +1,6 @@
 """Transactions, under the names that `Chain` gives them. A sender starts with enough for the fee."""
 
+from blocktimer.rules.params import PRESETS
 from tests.model.naive import allowances, host, requests
 from tests.model.naive.blocks import open_block
 from tests.model.naive.world import BASE_CYCLES, INVALID, Failed, Meter, refuse_if
@@ -10,7 +11,10 @@ FREE_BYTES = 1_024
 def send(world, method, sender, arguments):
     """Returns the failure's codes, or "" on success."""
     open_block(world)
-    meter, codes = Meter(world.params.tx_cycles, world.params.tx_cells, BASE_CYCLES), ""
+    # No other transaction of the workload is large enough to pay for its bulk.
+    bulk = max(0, 1 + sum(map(len, arguments.values())) - FREE_BYTES) if method == "call" else 0
+    least = BASE_CYCLES + host.cycles_for_bytes(world, bulk)
+    meter, codes = Meter(world.params.tx_cycles, world.params.tx_cells, least), ""
     try:
         with world.all_or_nothing():
             getattr(Actions(world, sender, meter), method.replace(".", "_"))(**arguments)
@@ -18,64 +22,84 @@ def send(world, method, sender, arguments):
             refuse_if((world.balance(sender) < fee, "ERR_INSUFFICIENT_FUNDS"))
     except Failed as failure:
         codes = failure.codes
-        if method == "call":  # No other transaction of the workload is large enough to pay for its bulk.
-            meter.cells = max(meter.cells, 1 + sum(map(len, arguments.values())) - FREE_BYTES)
+        meter.cells = max(meter.cells, bulk)
     world.credit(sender, -world.account_for(meter, world.cycle_basefee, world.cell_basefee))
     return codes
+
+
+def with_preset(stated):
+    """A preset fills in what is not stated beside it."""
+    stated = dict(stated)
+    return {**PRESETS[stated.pop("preset")], **stated} if "preset" in stated else stated
 
 
 class Actions:
     def __init__(self, world, sender, meter):
         self.world, self.sender, self.meter = world, sender, meter
 
+    def pay(self, kind, usual=0, cells=0):
+        self.meter.charge(self.world.costs.by_name.get(kind, usual), cells)
+
+    def pay_for_request(self, kind, payload=b""):
+        self.pay(kind, self.world.costs.timer_request, host.payload_cells(self.world, payload))
+
+    def pay_for_messages(self, msgs):
+        self.meter.charge(self.world.costs.governed_item * len(msgs))
+
     def call(self, actor, handler, payload):
+        self.pay("Call")
         refuse_if((len(payload) > self.world.params.max_payload_bytes, INVALID))
         self.meter.charge(0, len(payload))
         host.run_handler(self.world, actor, handler, payload, self.sender, self.meter, signer=self.sender)
 
     def transfer(self, to, amount):
+        self.pay("Transfer")
         self.world.credit(self.sender, -amount)
         self.world.credit(to, amount)
 
     def set_timeout(self, target, due_height, payload, **options):
-        host.charge_for_request(self.world, self.meter, payload)
+        self.pay_for_request("SetTimeout", payload)
         due = max(due_height, self.world.height + 1)
         requests.schedule(self.world, self.sender, target, due, payload, options, signer=self.sender)
 
     def set_state_watch(self, target, watch_keys, payload, **options):
-        host.charge_for_request(self.world, self.meter, payload)
+        self.pay_for_request("SetStateWatch", payload)
+        self.meter.charge(host.cycles_for_keys(self.world, watch_keys))
         requests.schedule(
             self.world, self.sender, target, 0, payload, options, keys=watch_keys, signer=self.sender
         )
 
     def set_timer(self, target, handler, payload, **options):
-        host.charge_for_request(self.world, self.meter, payload)
+        self.pay_for_request("SetTimer", payload)
         requests.set_timer(self.world, self.meter, self.sender, target, payload, options, signer=self.sender)
 
     def pause_timer(self, timer_id):
-        host.charge_for_request(self.world, self.meter)
+        self.pay_for_request("PauseTimer")
         requests.pause(self.world, self.sender, timer_id)
 
     def resume_timer(self, timer_id):
-        host.charge_for_request(self.world, self.meter)
+        self.pay_for_request("ResumeTimer")
         requests.resume(self.world, self.meter, self.sender, timer_id)
 
     def sponsor(self, owner, **terms):
-        allowances.grant(self.world, self.meter, self.sender, owner, **terms)
+        self.pay("Sponsor", self.world.costs.timer_request, allowances.GRANT_CELLS)
+        allowances.grant(self.world, self.sender, owner, **terms)
 
     def revoke_sponsor(self, owner):
-        allowances.revoke(self.world, self.meter, self.sender, owner)
+        self.pay_for_request("RevokeSponsor")
+        allowances.revoke(self.world, self.sender, owner)
 
     def update_timer(self, timer_id, **changes):
-        host.charge_for_request(self.world, self.meter, changes.get("payload", b""))
+        self.pay_for_request("UpdateTimer", changes.get("payload", b""))
         requests.update(self.world, self.meter, self.sender, timer_id, changes)
 
     def extend_timer(self, timer_id, expires_at, by_governance=False):
-        host.charge_for_request(self.world, self.meter)
+        self.pay_for_request("ExtendTimer")
         requests.extend(self.world, self.sender, timer_id, expires_at, by_governance=by_governance)
 
     def cancel_timer(self, timer_id, by_governance=False):
-        host.charge_for_request(self.world, self.meter)
+        self.pay_for_request("CancelTimer")
+        self.meter.charge(host.cycles_for_cancelling(self.world, timer_id))
         requests.cancel(self.world, self.sender, timer_id, by_governance=by_governance)
 
     def governance_extend_timer(self, timer_id, expires_at):
@@ -85,7 +109,9 @@ class Actions:
         self.cancel_timer(timer_id, by_governance=True)
 
     def governance_update_config(self, at_height=None, **changes):
-        world = self.world
+        world, changes = self.world, with_preset(changes)
+        self.pay("UpdateConfig")
+        self.meter.charge(world.costs.governed_item * len(world.changes))
         at_height = world.height + 1 if at_height is None else at_height
         refuse_if((at_height <= world.height, INVALID))
         pending = sorted([*world.changes, (at_height, changes)], key=lambda change: change[0])
@@ -104,7 +130,8 @@ class Actions:
         world.emit("ConfigUpdated", effective_height=at_height, changes=changes)
 
     def governance_add_schedule(self, name, period, msgs, stage):
-        self.meter.charge(0, sum(len(msg) for _, msg in msgs))
+        self.pay("AddSchedule", cells=sum(len(msg) for _, msg in msgs))
+        self.pay_for_messages(msgs)
         refuse_if((name in self.world.schedules or not name or not period or not msgs, INVALID))
         self.world.schedules[name] = {
             "period": period,
@@ -115,10 +142,12 @@ class Actions:
         self.world.emit("ScheduleChanged", schedule=name, change="added")
 
     def governance_update_schedule(self, name, **changes):
-        self.meter.charge(0, sum(len(msg) for _, msg in changes.get("msgs", ())))
+        self.pay("UpdateSchedule", cells=sum(len(msg) for _, msg in changes.get("msgs", ())))
+        self.pay_for_messages((self.world.schedules.get(name, {}) | changes).get("msgs", ()))
         refuse_if((name not in self.world.schedules, "ERR_NOT_FOUND"), (not all(changes.values()), INVALID))
         self.world.schedules[name] |= changes
         self.world.emit("ScheduleChanged", schedule=name, change="updated")
 
     def governance_remove_schedule(self, name):
+        self.pay("RemoveSchedule")
         host.remove_schedule(self.world, name)

@@ -42,7 +42,7 @@ def rehearse(world, meter, timer, count):
     first_block = max(timer.due, world.height) if timer.due else world.height + world.in_timer_phase
     plan, served, dropped = timer.plan, [], timer.plan.dropped
     while len(served) < count and dropped < repeats.MOST_DROPPED:
-        meter.charge(40)
+        meter.charge(world.costs.read)
         pace = world.block_time_ms if plan.by_clock else 1
         blocks = max(first_block - future.height, -((slots.now(future, plan) - plan.slot) // pace))
         future.height, future.time_ms = future.height + blocks, future.time_ms + blocks * world.block_time_ms

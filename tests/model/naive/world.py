@@ -1,12 +1,16 @@
 """Everything that the model knows, in one value that can be copied whole."""
 
+import math
 import pickle
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from types import SimpleNamespace
 
+from blocktimer.rules.costs import MEASURED, SPEC_2
+
 BASE_CYCLES = 5_000
 ONE = 1 << 96
+PRICE_LISTS = {"spec": SPEC_2, "measured": MEASURED}
 FEE_RECIPIENT = (0xFE).to_bytes(20)
 CRON = (0xC0).to_bytes(20)
 DEPOSITS = (0xB0).to_bytes(20)
@@ -75,20 +79,29 @@ class Timer:
     cell_limit: int | None
     on_allowance: bool
     plan: Plan | None
+    swept: bool
+    """Scheduled under `sweep_expired`."""
     due: int = 0
     place: str = "idle"
     """idle (a watch with no fire), listed, doomed (awaiting its dead letter), dispatched, running,
-    in its last run,    on the clock (its time has not come, or it is not taken in yet), booked or paused."""
+    in its last run, on the clock (its time has not come, or it is not taken in yet), booked or paused."""
     order: int = 0
     behind_carried: bool = False
+    reached: bool = False
+    """By the policy's ordinary intake."""
     taken_in: bool = False
+    may_go_express: bool = False
+    """It was filed under aging, since that switch."""
     updated: bool = False
-    """Since the last switch of policy. The auction then prices it without waiting for its intake."""
+    """Since the last switch of policy or of `backed_bids`. The auction then prices it before its intake."""
+    priced_out: bool = False
+    """When the auction last filed it."""
     ranked_bid: int = 0
     retry_count: int = 0
     fire_seq: int = 0
     matched_keys: tuple = ()
     booking: SimpleNamespace | None = None
+    stake: SimpleNamespace | None = None
     pause_cause: str | None = None
     paused_until: int | None = None
 
@@ -117,7 +130,8 @@ class Timer:
     @property
     def deadline(self):
         """The height after which it is removed without being due."""
-        heights = [self.expires_at] * bool(self.watch_keys) + [self.paused_until] * (self.place == "paused")
+        expires = bool(self.watch_keys or (self.swept and not self.plan))
+        heights = [self.expires_at] * expires + [self.paused_until] * (self.place == "paused")
         return min(heights, default=None)
 
 
@@ -149,6 +163,14 @@ class World:
     """fifo: each height's ids, in order."""
     globalbox: list = field(default_factory=list)
     """aging: [score, id], best first."""
+    awaiting_turn: list = field(default_factory=list)
+    """Accounting by use: the ids in the window that are not judged yet."""
+    stakes_in_precharge: dict = field(default_factory=dict)
+    """By id, what had been held for the runs that this block has pre-charged."""
+    verdicts: list = field(default_factory=list)
+    """Accounting by use: those of this block's window."""
+    notes: set = field(default_factory=set)
+    """What came about in this block that no event shows. No rule reads it."""
     switched_at: int = 0
     fires: list = field(default_factory=list)
     """(height, owner) of each fire that ran."""
@@ -175,6 +197,25 @@ class World:
     @property
     def fire_basefee(self):
         return self.lane_basefee if self.params.policy == "auction" else self.cycle_basefee
+
+    @property
+    def costs(self):
+        return PRICE_LISTS[self.params.prices]
+
+    @property
+    def window_size(self):
+        params = self.params
+        least_taken = BASE_CYCLES if params.lane_accounting == "use" else self.fire_cap
+        removals = math.ceil(params.gc_cycles_per_block / params.gc_cost_per_removal)
+        return min(4_096, removals + math.ceil(params.lane_cycles / least_taken))
+
+    def limit_of(self, timer):
+        return min(timer.gas_limit, self.fire_cap)
+
+    def worst_case(self, timer, tip):
+        limit = self.limit_of(timer)
+        cells = self.cell_limit_of(timer) * self.cell_basefee
+        return limit * self.fire_basefee + limit * max(tip, 0) // ONE + cells
 
     def cell_limit_of(self, timer):
         most = self.params.max_cells_per_fire
