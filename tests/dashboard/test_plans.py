@@ -104,6 +104,8 @@ def test_under_public_the_page_shows_held_tips_and_no_reserved_lane(tab, node):
     expect(changes).to_contain_text(f"{format_coins(charge.fee)} coins of its held tip")
     tab.open(f"timer/{to_hex(timer_id)}")
     expect(tab.card("Terms")).to_contain_text("Tip held0.1 coins")
+    tab.open(f"timer/{to_hex(charge.timer_id)}")
+    expect(tab.card("Charged outside its fires")).to_contain_text(f"Forfeited tips{format_coins(charge.fee)}")
     tab.open("chain")
     expect(tab.main).to_contain_text("backed_bidstrue")
     tab.open("?blocks=30")

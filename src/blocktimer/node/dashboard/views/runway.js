@@ -107,8 +107,10 @@ function describe(forecast, chain) {
       "Mean fee": maybe(forecast.cost_per_fire, coins),
       "All fees": coins(forecast.total_fees),
       Premiums: maybe(forecast.total_premiums || null, coins),
+      "Charges outside fires": maybe(forecast.total_charges || null, coins),
       "Left out": maybe(forecast.paused_count || null, (count) => counted(count, "paused timer")),
       "Balance then": coins(forecast.final_balance),
+      "Held for tips then": maybe(forecast.final_held || null, coins),
     }),
     forecast.warnings.length > 0 && h("div", { class: "warn" }, bullets(forecast.warnings)),
     h(

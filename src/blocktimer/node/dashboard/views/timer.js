@@ -24,31 +24,32 @@ export function timer({ subject }) {
     // A prefix could come to name a second timer.
     id = story.timer_id;
     await directory.learn(api, [story.actor]);
-    patch(body, sections(story, story.ended_at === null ? await liveOf(api, id) : {}));
+    patch(body, sections(story, story.ended_at === null && (await planOf(api, id))));
   }
 
   return { title: `Timer ${short(id ?? "")}`, nodes: [body], refresh };
 }
 
-/** A live timer's held tip, and a card if it has a plan or is paused. */
-async function liveOf(api, id) {
+/** The card for a live timer that has a plan or is paused. */
+async function planOf(api, id) {
   try {
     const live = await api.get(`timer/${id}`);
-    if (live.slot === null && live.status !== "paused") return { held: live.tip_held };
+    if (live.slot === null && live.status !== "paused") return null;
     const { slots } = await api.get(`timer/${id}/next-runs`, { count: NEXT_RUNS });
-    return { held: live.tip_held, plan: card("Plan", planFacts(live, slots)) };
+    return card("Plan", planFacts(live, slots));
   } catch (error) {
-    if (error instanceof Refusal) return {}; // It has ended since it was explained.
+    if (error instanceof Refusal) return null; // It has ended since it was explained.
     throw error;
   }
 }
 
-function sections(story, { plan, held }) {
+function sections(story, plan) {
   const list = (title, lines) =>
     lines.length > 0 && card(title, bullets(lines.slice(-LATEST)), cut(lines.length));
   const title = [story.kind === "STATE_WATCH" ? "Watch " : "Timer ", statusBadge(story.status)];
   const beside = [
     story.fires.length > 0 && card("Money", money(story), cut(story.fire_count, story.fires.length)),
+    Object.keys(story.charges).length > 0 && card("Charged outside its fires", charges(story)),
     story.loop && card("Loop", loop(story)),
   ];
   return [
@@ -65,7 +66,7 @@ function sections(story, { plan, held }) {
         firesTable(story.fires.slice(-LATEST), { without: ["timer", "actor"] }),
         cut(story.fire_count, Math.min(LATEST, story.fires.length)),
       ),
-    h("div", { class: "columns" }, card("Terms", terms(story, held)), h("div", { class: "stack" }, beside)),
+    h("div", { class: "columns" }, card("Terms", terms(story)), h("div", { class: "stack" }, beside)),
     list("Changes", story.changes),
     list("Warnings", story.warnings),
     list("Notes", story.notes),
@@ -76,7 +77,7 @@ function cut(count, shown = LATEST) {
   return count > shown && h("span", { class: "muted" }, `The latest ${whole(shown)} of ${whole(count)}`);
 }
 
-function terms(story, held) {
+function terms(story) {
   const block = (height) => `block ${whole(height)}`;
   return facts({
     Actor: addressLink(story.actor),
@@ -84,7 +85,7 @@ function terms(story, held) {
     Owner: addressLink(story.owner),
     Payer: maybe(story.fee_payer, addressLink),
     "Gas limit": maybe(story.gas_limit, (cycles) => counted(cycles, "cycle")),
-    "Tip held": maybe(held || null, coins),
+    "Tip held": maybe(story.tip_held || null, coins),
     Scheduled: maybe(story.scheduled_at, block),
     "Sent by": maybe(story.scheduled_by, addressLink),
     "In the fire of": maybe(story.parent, timerLink),
@@ -101,6 +102,14 @@ function money({ precharge, refund, burned, tip, premiums }) {
     Burned: coins(burned),
     Tipped: coins(tip),
     Premiums: maybe(premiums || null, coins),
+  });
+}
+
+function charges({ charges: { forfeit, skip, hits } }) {
+  return facts({
+    "Forfeited tips": maybe(forfeit ?? null, coins),
+    "Skipped runs": maybe(skip ?? null, coins),
+    "Watch hits": maybe(hits ?? null, coins),
   });
 }
 
