@@ -185,3 +185,17 @@ def test_among_tips_that_the_basefee_cuts_to_one_the_auction_prices_those_with_m
     chain.governance.update_config(cycle_basefee=10_000, at_height=4)
     chain.advance_to(4)
     assert set(chain.block(4).manifest) == set(cut)
+
+
+def test_a_backed_tip_brings_no_dead_letter_back_through_a_full_intake():
+    chain = Chain(backed_bids=True, max_carry_forward=1, max_intake_per_block=1, **SMALL_WINDOW)
+    actor = chain.deploy(ACTOR)
+    *_, dead = [chain.set_timer(actor, "run", height=3, every=100) for _ in range(5)]
+    for _ in range(2):
+        chain.set_timeout(actor, 4, RUN)
+    chain.governance.update_config(policy="aging", at_height=4)
+    chain.advance_to(3)
+    chain.update_timer(dead, **tip_of(700))
+    chain.advance_to(10)
+    assert dead not in [fire.timer_id for fire in chain.events("TimerFired")]
+    assert dead in [letter.timer_id for letter in chain.events("TimerDeadLettered")]

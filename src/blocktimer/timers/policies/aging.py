@@ -58,7 +58,8 @@ class Aging(Policy):
                 return
 
     def awaited_intake(self, timer: Timer) -> bytes:
-        return b"" if timer.rank_key.startswith(self._queue) else self._intake
+        is_dead_letter = timer.height <= self.lane.dead_through
+        return b"" if is_dead_letter or timer.rank_key.startswith(self._queue) else self._intake
 
     def has_bought_place(self, timer: Timer) -> bool:
         return timer.ranked_bid_fp > 0 and timer.rank_key.startswith(self._queue)
