@@ -113,6 +113,36 @@ FAULTS = (
         "claimed == Claim(allowance.serial, allowance.period)",
         "claimed.serial == allowance.serial",
     ),
+    Fault(
+        "an expired timer forfeits though its window has places to spare",
+        "timers/by_use.py",
+        "if fits and self._is_crowded:",
+        "if fits:",
+    ),
+    Fault(
+        "a skipped run takes nothing from the lane",
+        "timers/by_use.py",
+        "        self._report.cycles_used += cycles\n",
+        "",
+    ),
+    Fault(
+        "a stake from an earlier period counts towards an allowance's funds",
+        "timers/stakes.py",
+        "stake.amount if counts else 0",
+        "stake.amount",
+    ),
+    Fault(
+        "the express intake tells apart tips that agree in their top 7 bits",
+        "timers/express.py",
+        "_BITS = 7",
+        "_BITS = 8",
+    ),
+    Fault(
+        "a swept timer that gains a plan keeps its old deadline",
+        "timers/updates.py",
+        "    if old.is_swept:\n",
+        "    if old.is_swept and not new.plan:\n",
+    ),
 )
 
 

@@ -10,7 +10,10 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 
 from blocktimer.primitives.events import EVENT_NAMES
+from blocktimer.timers.policies import Policy
 from blocktimer.timers.report import Verdict
+from tests.model.audit import Disagreement
+from tests.model.naive.lane import Lane
 from tests.model.parameters import ACTORS, CHOICES, USERS
 from tests.model.runs import compare, opened_pair, operations, shrunk
 from tests.model.scripts import address
@@ -68,6 +71,19 @@ def test_both_sides_pause_a_repeat_whose_every_run_is_dropped(policy):
         for _ in range(20):
             pair.operate("step", 0)
         assert (pair.seen["TimerSkipped"], pair.seen["paused: starved"]) == (16, 1)
+
+
+def test_a_lane_that_both_sides_leave_idle_is_noticed(monkeypatch):
+    monkeypatch.setattr(Policy, "objection", lambda *_: Verdict.BLOCK_QUOTA)
+    monkeypatch.setattr(Lane, "is_at_block_quota", lambda _: True)
+    with opened_pair(
+        300, durable=False, policy="fifo", max_carry_forward=9, lane_accounting="use", backed_bids=True
+    ) as pair:
+        timer = {"target": address(ACTORS[0]), "due_height": 2, "payload": b"[]"}
+        pair.send("set_timeout", address(USERS[0]), timer)
+        pair.operate("step", 0)
+        with pytest.raises(Disagreement, match="for no cause"):
+            pair.operate("step", 0)
 
 
 class BothSides(RuleBasedStateMachine):
