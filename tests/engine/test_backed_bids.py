@@ -214,6 +214,16 @@ class TestAuction:
         (fire,) = chain.events("TimerFired")
         assert fire.tip == paid * fire.cycles_used
 
+    def test_what_was_held_for_another_policys_bid_wins_no_place(self, make):
+        chain = make(policy="aging", gc_cycles_per_block=1_000)
+        puppet = Puppet(chain)
+        puppet.schedule_many(30, 5, bid_fp=9_000 << 96)
+        chain.governance.update_config(policy="auction")
+        chain.advance()
+        tipping = puppet.schedule(5, **bid(100))
+        chain.advance(4)
+        assert fired(chain, 5) == [tipping]
+
     def test_timers_that_are_priced_out_take_a_place_once(self, make):
         chain = make(gc_cycles_per_block=1_000)
         puppet = Puppet(chain)

@@ -43,7 +43,7 @@ class Auction(Policy):
             # A timer that is priced out pays nothing for its place, so it goes behind all that can run.
             if max_fee is not None and max_fee < prices.lane_basefee:
                 return _PRICED_OUT, max_fee
-            return kind, _held_tip(timer)
+            return kind, min(tip or 0, _held_tip(timer))
         if tip is None or timer.bid_agent is not None:
             return _NO_TIP, None
         return kind, _capped(timer, tip if max_fee is None else min(tip, max_fee), prices)
