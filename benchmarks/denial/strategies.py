@@ -39,8 +39,10 @@ def _budgets(params: Params) -> list[int]:
     return sorted({params.lane_cycles // BASE_CYCLES, window - 1, window, intake, window + removals})
 
 
-def _above(scene: Scene) -> dict[str, int]:
-    return bid(scene.case.tip + 1)
+def _above(scene: Scene, height: int = DUE) -> dict[str, int]:
+    """The least bid that beats the victim, with the age that it has by then."""
+    age = (scene.params.w_age >> 96) * (height - DUE) if scene.case.policy == "aging" else 0
+    return bid(scene.case.tip + age + 1)
 
 
 def _burn(scene: Scene, height: int, cycles: int, terms: dict[str, int]) -> None:
@@ -54,7 +56,7 @@ def _burn(scene: Scene, height: int, cycles: int, terms: dict[str, int]) -> None
 
 def real_work(scene: Scene, cycles: int) -> None:
     for height in scene.heights:
-        _burn(scene, height, cycles, _above(scene))
+        _burn(scene, height, cycles, _above(scene, height))
 
 
 def new_owners_at_half_the_tip(scene: Scene, cycles: int) -> None:
@@ -82,14 +84,14 @@ def padded_limits(scene: Scene, fires: int) -> None:
 
 def light_repeats(scene: Scene, fires: int) -> None:
     for turn in range(9):
-        plan = {"height": DUE, "every": 1, **_above(scene)}
+        plan = {"height": DUE, "every": 1, **_above(scene, scene.heights[-1])}
         scene.order(scene.deploy(), "set_timer", len(range(turn, fires, 9)), "handle_timer", **plan)
 
 
 def the_targets_quota(scene: Scene, fires: int) -> None:
     for height in scene.heights:
         aimed = scene.target, height, envelope("work")
-        scene.order(scene.deploy(), "set_timeout", fires, *aimed, **SMALL, **_above(scene))
+        scene.order(scene.deploy(), "set_timeout", fires, *aimed, **SMALL, **_above(scene, height))
 
 
 def cancelled_by_the_first_fire(scene: Scene, size: int) -> None:
