@@ -93,14 +93,17 @@ class _Update:
     def subtree(self, slot: bytes, node: bytes | None, low: int, high: int) -> bytes:
         if not node:
             raise damaged_trie()
+        numbers = range(low, high)
         if node[0] != BRANCH_TAG:
             keys, hashes = decode_bucket(node)
         elif (count := self._new_count(node, low, high)) > BUCKET_KEYS:
             return self._branch(slot, node, count, low, high)
         else:
             keys, hashes = self._dissolve(node, ([], []))
+            # Nearly all of these go, and deleting from the front would move the rest each time.
+            numbers = numbers[::-1]
         changed, values = self._keys, self._values
-        for number in range(low, high):
+        for number in numbers:
             key, value = changed[number], values[number]
             position = bisect_left(keys, key)
             if position < len(keys) and keys[position] == key:
