@@ -98,6 +98,7 @@ def _request_timer(runtime: Runtime, sender: Address, action: TimerAction, meter
                 caller, target, handler, payload, tx.stated(plan, options), meter.charge
             )
         case tx.UpdateTimer(timer_id, changes, plan):
+            meter.charge(sizing.of_updating(block, timer_id, changes.payload))
             requests.update_timer(sender, timer_id, tx.stated(changes, plan), meter.charge)
         case tx.ExtendTimer(timer_id, expires_at, by_governance):
             requests.extend_timer(sender, timer_id, expires_at, by_governance=by_governance)

@@ -186,6 +186,7 @@ class ActorHost:
 
     def update_timer(self, timer_id: Value, **changes: Value) -> None:
         requests = self._timers("update_timer", changes.get("payload"))
+        self._meter.charge(sizing.of_updating(self._block, timer_id, changes.get("payload")))
         requests.update_timer(self._actor, timer_id, changes, self._meter.charge)
 
     def set_timer(

@@ -7,7 +7,9 @@ from blocktimer.fees.block import OpenBlock
 from blocktimer.ledger import config
 from blocktimer.ledger import transactions as tx
 from blocktimer.primitives.address import parse_timer_id
-from blocktimer.timers.record import find_timer
+from blocktimer.primitives.errors import InvalidInput
+from blocktimer.timers import overhead
+from blocktimer.timers.record import Timer, find_timer
 
 _TOKEN = re.compile(rb"\w+|\S")
 
@@ -26,9 +28,22 @@ def of_watching(block: OpenBlock, keys: object) -> int:
 
 
 def of_cancelling(block: OpenBlock, timer_id: object) -> int:
-    price = block.rules.costs.watch_key
-    timer = find_timer(block.state, parse_timer_id(timer_id)) if price else None
-    return price * len(timer.watch_keys) if timer else 0
+    costs, timer = block.rules.costs, _named(block, timer_id)
+    return costs.watch_key * len(timer.watch_keys) + overhead.of_payload(costs, timer) if timer else 0
+
+
+def of_updating(block: OpenBlock, timer_id: object, payload: object) -> int:
+    """A node keeps the payload that a new one replaces."""
+    timer = None if payload is None else _named(block, timer_id)
+    return overhead.of_payload(block.rules.costs, timer) if timer else 0
+
+
+def _named(block: OpenBlock, timer_id: object) -> Timer | None:
+    """A bad id is for the request itself to refuse."""
+    try:
+        return find_timer(block.state, parse_timer_id(timer_id))
+    except InvalidInput:
+        return None
 
 
 def of_governing(block: OpenBlock, action: tx.UpdateConfig | tx.AddSchedule | tx.UpdateSchedule) -> int:

@@ -58,13 +58,13 @@ class Costs(Struct, frozen=True, kw_only=True, eq=False):
     cron_call: int
     """For each message that a schedule runs."""
     refusal: int
-    """For each one that an actor meets in process. A guest has its own price."""
+    """In process, for each one that an actor meets, and for an unknown handler. A guest has its own price."""
     stored_item: int
     """For each item of a container that an actor in process turns into CBOR, or back."""
     bytes_per_kib: int
     """For the bytes that a block has to keep: a transaction's bulk, and the cells that an actor uses."""
     payload_per_kib: int
-    """In each fire, for reading its timer's payload, and keeping it to undo the timer's removal."""
+    """For a timer's payload, when it fires, is cancelled or gets another: a node keeps it to undo that."""
     routing: SizeCharge
     """For the bytes of a timer's payload that has to be read as JSON."""
     code: SizeCharge

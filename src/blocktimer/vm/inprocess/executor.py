@@ -108,6 +108,7 @@ def _run(
             and handler not in program.layout.takes_payload
             and (names := handlers_if_missing(instance.module, handler, frame.context)) is not None
         ):
+            meter.cycles_left = max(0, meter.cycles_left - frame.rules.costs.refusal)
             return Outcome(
                 None, refusals.no_such_handler(program.source.filename, handler, suggest(handler, names))
             )
