@@ -1,13 +1,9 @@
 """Run the benchmarks, each in a fresh process, and print one Markdown table."""
 
 import argparse
-import os
-import platform
 import sys
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 
-from benchmarks.measure import rows_of
+from benchmarks.measure import in_a_new_process, print_table, rows_of
 
 BENCHMARKS = (
     "keeper",
@@ -17,18 +13,13 @@ BENCHMARKS = (
     "plans",
     "backlog",
     "metering",
-    "unpaid",
     "denial",
+    "worst_block",
     "crowd",
     "workloads",
     "sandbox",
     "stack",
 )
-HEADINGS = ["work", "blocktimer", "against", "result", "floor", "goal", "reached"]
-
-
-def print_line(cells: list[str]) -> None:
-    print("|", " | ".join(cells), "|", flush=True)
 
 
 def main() -> int:
@@ -39,16 +30,8 @@ def main() -> int:
     names = parser.parse_args().names or BENCHMARKS
     if unknown := set(names) - set(BENCHMARKS):
         parser.error(f"unknown benchmark {unknown.pop()!r}; choose from {', '.join(BENCHMARKS)}")
-    print(f"Python {platform.python_version()} on {platform.machine()}, {os.cpu_count()} cores\n")
-    print_line(HEADINGS)
-    print_line(["---"] * len(HEADINGS))
-    missed = False
-    for name in names:
-        with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
-            for row in fresh.submit(rows_of, name).result():
-                print_line(row.cells())
-                missed |= not row.reaches(row.floor)
-    return int(missed)
+    printed = print_table(row for name in names for row in in_a_new_process(rows_of, name))
+    return int(not all(row.reaches(row.floor) for row in printed))
 
 
 if __name__ == "__main__":

@@ -2,12 +2,27 @@
 
 import gc
 import importlib
+import os
+import platform
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from multiprocessing import get_context
 from statistics import median
+from typing import Any, NamedTuple
 
 Clock = Callable[[], float]
+_HEADINGS = ["work", "blocktimer", "against", "result", "floor", "goal", "reached"]
+
+
+class Timing(NamedTuple):
+    seconds: float
+    cycles: int
+
+    @property
+    def ms_per_million(self) -> float:
+        return self.seconds * 1e9 / self.cycles
 
 
 @dataclass(frozen=True)
@@ -31,7 +46,8 @@ class Row:
         targets = [
             "" if target is None else f"{bound}{target:g}{self.unit}" for target in (self.floor, self.goal)
         ]
-        figure = "" if self.figure is None else f"{self.figure:.3g}{self.unit}"
+        digits = "," if isinstance(self.figure, int) else ".3g"
+        figure = "" if self.figure is None else f"{self.figure:{digits}}{self.unit}"
         return [self.work, self.ours, self.peer, figure, *targets, self._verdict()]
 
     def _verdict(self) -> str:
@@ -42,8 +58,29 @@ class Row:
         return "goal" if self.goal is not None and self.reaches(self.goal) else "floor"
 
 
+def print_table(rows: Iterable[Row]) -> list[Row]:
+    """As Markdown, each row as soon as it is measured."""
+    print(f"Python {platform.python_version()} on {platform.machine()}, {os.cpu_count()} cores\n")
+    _print_line(_HEADINGS)
+    _print_line(["---"] * len(_HEADINGS))
+    printed = []
+    for row in rows:
+        _print_line(row.cells())
+        printed.append(row)
+    return printed
+
+
+def _print_line(cells: list[str]) -> None:
+    print("|", " | ".join(cells), "|", flush=True)
+
+
 def rows_of(benchmark: str) -> list[Row]:
     return list(importlib.import_module(f"benchmarks.{benchmark}").rows())
+
+
+def in_a_new_process(work: Callable[..., Any], *arguments: object) -> Any:
+    with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+        return fresh.submit(work, *arguments).result()
 
 
 def seconds(work: Callable[[], object], clock: Clock = time.perf_counter) -> float:

@@ -11,8 +11,9 @@ from functools import partial
 from statistics import median
 
 from benchmarks.crowd import PERIOD, crowded_chain
-from benchmarks.measure import Row, require, side_by_side
-from benchmarks.unpaid import FUNDS, HELPER, Timing, in_a_new_process, rich_chain
+from benchmarks.measure import Row, Timing, in_a_new_process, require, side_by_side
+from benchmarks.worst_block.actors import functions
+from benchmarks.worst_block.rig import FUNDS, enriched
 from blocktimer import Chain, Reverted
 from tests.vm.sandbox.bad_actors import ARITHMETIC, BAD_ACTORS, BAD_SOURCES
 
@@ -58,12 +59,12 @@ class Counter:
 EMPTY = "def go(payload):\n    pass\n"
 DEPLOYMENTS = {
     "deploying an empty actor": EMPTY,
-    "deploying 8 KB of functions": EMPTY + "".join(HELPER.format(number=number) for number in range(36)),
+    "deploying 8 KB of functions": EMPTY + functions(8_000),
 }
 
 
 def _counting_chain(source: str, **options: str) -> Chain:
-    chain = rich_chain(**options)
+    chain = enriched(Chain(**options))
     for number in range(COUNTERS):
         chain.deploy(f"{source}\nNUMBER = {number}\n", fund=FUNDS, gas_limit=1_000_000)
     chain.advance_to(99)
@@ -90,7 +91,7 @@ class Stopwatch:
     """CPU time for a cycle, on one chain."""
 
     def __init__(self, **options: str) -> None:
-        self.chain = rich_chain(**options)
+        self.chain = enriched(Chain(**options))
 
     def calling(self, source: str) -> Callable[[], float]:
         return partial(
