@@ -34,7 +34,7 @@ def those_priced(world, due):
     def place(timer):
         if timer.priced_out:
             return 1, -timer.max_fee_per_cycle, timer.due, timer.id
-        held = timer.stake.backed // ONE if timer.stake else 0
+        held = backed_tip(world, timer)
         tip = min(held, world.lane_basefee) if timer.max_fee_per_cycle is None else held
         return 0, -tip, timer.due, -held, timer.id
 
@@ -49,13 +49,16 @@ def those_priced(world, due):
     return priced
 
 
+def backed_tip(world, timer):
+    return stakes.within_backing(world, timer, (timer.max_priority_fee_per_cycle or 0) * ONE) // ONE
+
+
 def best_tip(world, timer, quoted):
     """`quoted` is None if it has no agent, or that failed or was not asked."""
     stated = timer.max_fee_per_cycle, timer.max_priority_fee_per_cycle
     if not world.params.backed_bids:
         return tip_of(world, timer, *(quoted or (None, None) if timer.bid_agent else stated))
-    backed = stakes.within_backing(world, timer, (stated[1] or 0) * ONE) // ONE
-    return max(tip_of(world, timer, *bid) for bid in ((stated[0], backed), quoted) if bid)
+    return max(tip_of(world, timer, *bid) for bid in ((stated[0], backed_tip(world, timer)), quoted) if bid)
 
 
 def tip_of(world, timer, max_fee, priority_fee):
