@@ -11,7 +11,7 @@ parser.add_argument("preset", choices=PRESETS)
 parser.add_argument("policy", choices=POLICIES)
 parser.add_argument("words", nargs="?", default="", help="try only the strategies whose names have these")
 asked = parser.parse_args()
-for victim, cases in groups(asked.preset, asked.policy):
+for victim, cases, _ in groups(asked.preset, asked.policy):
     print(f"Denying {victim}:")
     for case in cases:
         for strategy, blocks in tries(case, asked.words):

@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Callable
 from functools import cache
+from itertools import repeat
 from typing import Any, Literal, NamedTuple
 
 from blocktimer import COIN, Chain, envelope
@@ -20,6 +21,10 @@ HIGH_FEE = 10**7
 VICTIM = """
 def work():
     pass
+
+def place(payload):
+    for number in range(int(payload)):
+        pvm_host.set_state(b"order %d" % number, b"1")
 
 def poke():
     pvm_host.set_state(b"price", b"%d" % pvm_host.block_height())
@@ -74,7 +79,8 @@ class Scene:
         self.case, self.heights = case, range(DUE, DUE + blocks)
         self.chain = chain = Chain(preset=case.preset, policy=case.policy)
         self.params = chain.params
-        self.target = chain.deploy(VICTIM)
+        # Actors take turns by address, and a rival can choose lower ones.
+        self.target = next(actor for actor in map(chain.deploy, repeat(VICTIM)) if actor >= b"\xe0")
         self._victim = chain.account("victim", RICH)
         self._rival = chain.account("rival", 10**6 * RICH)
         self._purses = [self._rival]

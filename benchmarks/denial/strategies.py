@@ -5,8 +5,9 @@ from functools import partial
 from typing import NamedTuple
 
 from benchmarks.denial.scene import DUE, HIGH_FEE, Case, Scene, Trigger, bid
-from blocktimer import COIN, envelope
+from blocktimer import envelope
 from blocktimer.rules.params import BASE_CYCLES, Params
+from blocktimer.rules.versions import rules_for
 from blocktimer.timers.report import window_size
 
 SMALL = {"gas_limit": 10_000, "cell_limit": 0}
@@ -95,13 +96,13 @@ def the_targets_quota(scene: Scene, fires: int) -> None:
 
 
 def cancelled_by_the_first_fire(scene: Scene, size: int) -> None:
-    per_fire = scene.params.fire_cap // 5_000
-    for height in scene.heights:
-        for done in range(0, size, per_fire):
-            owner, count = scene.deploy(), min(per_fire, size - done)
-            doomed = scene.order(owner, "schedule_timer", count, height, **_above(scene))
-            first = bid(scene.case.tip + 2)
-            scene.order(owner, "schedule_timer", 1, height, envelope("cancel", b"".join(doomed)), **first)
+    """A few timers take the lane by their limits, and a crowd takes the window."""
+    per_fire, terms = scene.params.fire_cap // 5_000, _above(scene) | (SMALL if size > 100 else {})
+    for done in range(0, size, per_fire):
+        owner, count = scene.deploy(), min(per_fire, size - done)
+        doomed = scene.order(owner, "schedule_timer", count, DUE, **terms)
+        first = bid(scene.case.tip + 2)
+        scene.order(owner, "schedule_timer", 1, DUE, envelope("cancel", b"".join(doomed)), **first)
 
 
 def unfunded(scene: Scene, size: int) -> None:
@@ -157,11 +158,16 @@ def a_tip_that_the_max_fee_cuts(scene: Scene, size: int) -> None:
 
 
 def priced_out(scene: Scene, size: int) -> None:
-    """A full lane just before lifts the basefee past their max_fee_per_cycle."""
-    terms = {"max_priority_fee_per_cycle": HUGE_TIP, "max_fee_per_cycle": scene.params.min_basefee}
-    scene.crowd(size, "schedule_timer", DUE - 1, **SMALL, **terms)
-    for height in range(DUE - 1 - len(scene.heights), DUE - 1):
-        _burn(scene, height, scene.params.lane_cycles, {})
+    """A backed tip wins the places, and busy lanes lift the basefee past the max_fee_per_cycle."""
+    tip, basefee, lane = scene.case.tip + 1, scene.params.min_basefee, scene.params.lane_cycles
+    terms = {"max_priority_fee_per_cycle": tip, "max_fee_per_cycle": basefee + tip}
+    busy_blocks = len(scene.heights) - 1
+    while basefee <= terms["max_fee_per_cycle"]:
+        basefee, busy_blocks = basefee + basefee // 8, busy_blocks + 1
+    for height in range(DUE - busy_blocks - (len(scene.heights) > 1), DUE):
+        _burn(scene, height, lane * 58 // 100, {"max_fee_per_cycle": 100 * basefee})
+    for height in scene.heights:
+        scene.crowd(size, "schedule_timer", height, **SMALL, **terms)
 
 
 def a_median_set_by_one_fire(scene: Scene, size: int) -> None:
@@ -180,9 +186,10 @@ def agents_that_back_out(scene: Scene, size: int) -> None:
 
 
 def unfunded_watches(scene: Scene, size: int) -> None:
-    most = 512
+    """Each has just enough to pay for its hit."""
+    most, hit = 512, rules_for(scene.params).costs.hit * scene.params.min_basefee
     for done in range(0, size, most):
-        owner = scene.deploy(fund=COIN // 10)
+        owner = scene.deploy(fund=most * hit)
         terms = {"gas_limit": scene.params.fire_cap, **bid(HUGE_TIP)}
         scene.order(owner, "set_state_watch", min(most, size - done), owner, [b""], b"", **terms)
         scene.at(DUE, partial(scene.call, owner, "write", b"1", 30_000))
@@ -191,7 +198,6 @@ def unfunded_watches(scene: Scene, size: int) -> None:
 def _flood_of_hits(scene: Scene, hits: int, *, watchers: int, leaves: bool) -> None:
     turn, owners = 64, []
     while len(owners) * turn < hits:
-        # Actors take turns by address, so only those before the victim's help.
         if (owner := scene.deploy()) < scene.target:
             owners.append(owner)
     for owner in owners:
@@ -204,6 +210,16 @@ def _flood_of_hits(scene: Scene, hits: int, *, watchers: int, leaves: bool) -> N
             scene.order(owner, "schedule_timer", 1, height - 1, writes, gas_limit=150_000)
         if leaves:
             scene.at(DUE, partial(scene.call, owner, "cancel", b"".join(watches), 30_000))
+
+
+def hits_that_bystanders_pay_for(scene: Scene, hits: int) -> None:
+    """Anyone can write to the watched actor, and a hundred others watch what the rival writes."""
+    chain, bystanders = scene.chain, 100
+    for number in range(bystanders):
+        watcher = chain.account(f"bystander {number}")
+        chain.set_state_watch(scene.target, [b"order"], envelope("work"), sender=watcher)
+        chain.advance()
+    scene.at(DUE, partial(scene.call, scene.target, "place", b"%d" % -(-hits // bystanders), 500_000))
 
 
 class Strategy(NamedTuple):
@@ -251,7 +267,7 @@ STRATEGIES = (
     Strategy("a median set by one fire", a_median_set_by_one_fire, _budgets, suits=_in_auction),
     Strategy("agents that promise", agents_that_promise, _budgets, suits=_in_auction),
     Strategy("agents that back out", agents_that_back_out, _budgets, suits=_in_auction),
-    Strategy("unfunded watches", unfunded_watches, _budgets, (1,), ("watch",)),
+    Strategy("unfunded watches", unfunded_watches, _budgets, (1,), ("height", "watch")),
     Strategy(
         "hits of paused watches",
         partial(_flood_of_hits, watchers=8, leaves=False),
@@ -262,4 +278,5 @@ STRATEGIES = (
     Strategy(
         "hits of cancelled watches", partial(_flood_of_hits, watchers=1, leaves=True), _hits, (1,), ("watch",)
     ),
+    Strategy("hits that bystanders pay for", hits_that_bystanders_pay_for, _hits, (1,), ("watch",)),
 )

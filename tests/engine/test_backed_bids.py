@@ -55,8 +55,8 @@ def test_under_fifo_nothing_is_held():
     assert (held(chain), chain.events("TipHeld")) == (0, [])
 
 
-def test_a_tip_ranks_and_is_paid_as_far_as_its_payer_could_back_it(chain, puppet):
-    short = Puppet(chain, fund=UNTIPPED + 300 * LIMIT)
+def test_a_tip_that_its_payer_cannot_afford_ranks_and_is_paid_as_far_as_half_its_money_goes(chain, puppet):
+    short = Puppet(chain, fund=UNTIPPED + 600 * LIMIT)
     partly = short.schedule(5, cell_limit=0, **bid(10**6))
     above, below = puppet.schedule(5, **bid(301)), puppet.schedule(5, **bid(0))
     chain.advance(8)
@@ -184,14 +184,50 @@ def test_switching_backing_off_returns_what_is_held_at_the_run(chain, puppet):
     assert_all_ended(chain)
 
 
-def test_a_bid_that_aging_has_queued_stays_backed_when_it_is_lowered():
-    chain = Chain(policy="aging", backed_bids=True, **lane_for(1))
-    puppet = Puppet(chain)
-    puppet.schedule(5, **bid(900))
-    queued = puppet.schedule(5, **bid(700))
+@pytest.mark.parametrize(("new_tip", "place"), [(2_000, 0), (700, 1), (0, 2)])
+def test_a_waiting_timer_ranks_by_its_new_bid_and_pays_that(chain, puppet, new_tip, place):
+    for tip in (1_000, 900, 500):
+        puppet.schedule(5, **bid(tip))
+    waiting = puppet.schedule(5, **bid(600))
     chain.advance(5)
-    puppet.run(do.update_timer(queued, bid_fp=0))
-    assert held(chain) == LIMIT * 700
+    puppet.run(do.update_timer(waiting, **bid(new_tip)))
+    assert held(chain) == LIMIT * (900 + 500 + new_tip)
+    chain.advance(3)
+    (fire,) = chain.events("TimerFired", timer_id=waiting)
+    assert (fire.height, fire.tip) == (6 + place, new_tip * fire.cycles_used)
+
+
+def test_a_signer_who_bids_more_than_it_has_still_fires(chain, puppet):
+    alice = chain.account("alice", 1_000 * COIN)
+    timer = chain.set_timeout(puppet.address, 5, sender=alice, **bid(10**9))
+    chain.advance(5)
+    assert (heights(chain, "TimerFired", timer), forfeits(chain)) == ([5], [])
+
+
+@pytest.mark.parametrize("is_sponsored", [False, True])
+def test_a_tip_that_was_held_is_paid_although_the_basefee_has_fallen(make, is_sponsored):
+    chain = make(cycle_basefee=10 * BASEFEE)
+    app, alice = Puppet(chain), chain.account("alice")
+    chain.sponsor(app.address, 100 * COIN, sender=alice)
+    tip = {"bid_fp": 5 * BASEFEE << 96, "max_priority_fee_per_cycle": 5 * BASEFEE}
+    app.schedule(500, fee_payer=alice if is_sponsored else None, **tip)
+    chain.advance(500)
+    (fire,) = chain.events("TimerFired")
+    assert (chain.prices.lane_basefee, fire.tip) == (BASEFEE, 5 * BASEFEE * fire.cycles_used)
+
+
+def test_a_watch_from_protocol_1_keeps_what_is_held_for_it(policy):
+    chain = Chain(protocol_version=1, policy=policy)
+    puppet = Puppet(chain)
+    puppet.watch([b"k"], expires_at=20, **bid(700))
+    for change in ({"protocol_version": 2}, {"backed_bids": True}):
+        chain.governance.update_config(**change)
+        chain.advance()
+    puppet.run(do.set_state(b"k", b"v"))
+    chain.advance(30)
+    (fire,) = chain.events("TimerFired")
+    assert fire.tip == 700 * fire.cycles_used
+    assert_all_ended(chain)
 
 
 class TestAuction:
@@ -233,6 +269,22 @@ class TestAuction:
         chain.advance(30)
         window = len(chain.block(5).manifest)
         assert heights(chain, "TimerFired", funded) == [5 + 21 // window]
+
+    def test_one_that_is_priced_out_in_a_full_window_pays_for_that_place_once(self, make):
+        chain = make(lane_accounting="use", gc_cycles_per_block=1_000)
+        Puppet(chain).schedule_many(21, 5, max_priority_fee_per_cycle=50, max_fee_per_cycle=BASEFEE + 50)
+        chain.governance.update_config(min_basefee=2 * BASEFEE, cycle_basefee=2 * BASEFEE, at_height=5)
+        chain.advance(30)
+        assert [fee for _, fee in forfeits(chain)] == [5_000 * 50] * 21
+
+    def test_it_has_its_rank_back_once_the_basefee_has_come_down(self, make):
+        chain = make(gc_cycles_per_block=1_000)
+        puppet = Puppet(chain)
+        tipping = puppet.schedule(5, max_priority_fee_per_cycle=50, max_fee_per_cycle=BASEFEE + 50)
+        puppet.schedule_many(50, 6)
+        chain.governance.update_config(cycle_basefee=BASEFEE + 100, at_height=5)
+        chain.advance(6)
+        assert (fired(chain, 5), fired(chain, 6)) == ([], [tipping])
 
     @pytest.mark.parametrize(
         ("percent", "new_owner_wins"), [(100, True), (43, True), (42, False), (0, False)]

@@ -142,7 +142,8 @@ def test_a_waiting_timer_that_follows_the_advice_goes_next(policy, preset):
     timer_id = owner.schedule(10, **tipping(20))
     chain.advance_to(11)
     told = chain.explain(timer_id)
-    move = {"due_height": figure("due_height=#", advice(told))} if policy == "aging" else {}
+    is_queued_for_good = policy == "aging" and not chain.params.backed_bids
+    move = {"due_height": figure("due_height=#", advice(told))} if is_queued_for_good else {}
     owner.run(do.update_timer(timer_id, **advised_bid(told), **move))
     assert not advised_bid(chain.explain(timer_id))
     chain.advance(2)

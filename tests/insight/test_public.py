@@ -53,7 +53,7 @@ def test_a_partly_backed_tip_is_warned_and_its_remedy_puts_the_timer_first(polic
     timer_id = (owner := Puppet(chain, fund=RUN + COIN)).schedule(10, **TIP)
     (warning,) = chain.warnings()
     assert warning.code == "tip_partly_backed"
-    assert "only 10,000 of its tip of 50,000 a cycle" in warning.message
+    assert "only 5,000 of its tip of 50,000 a cycle" in warning.message
     assert figure("at least # coins more", warning.message) == 4
     Puppet(chain).schedule_many(
         5, 10, **(TIP | {"bid_fp": 20_000 * ONE_FP, "max_priority_fee_per_cycle": 20_000})

@@ -14,7 +14,7 @@ from blocktimer.timers import announce, payers, slots, stakes
 from blocktimer.timers.admission import Admission, Dispatch, is_too_late
 from blocktimer.timers.overhead import Overhead
 from blocktimer.timers.policies import Offer
-from blocktimer.timers.record import Plan, Timer, find_timer
+from blocktimer.timers.record import Plan, Timer, find_timer, save_timer
 from blocktimer.timers.report import Verdict, window_size
 
 
@@ -46,14 +46,16 @@ class ByUse(Admission):
         block, limit = self._block, min(timer.gas_limit, self._cap)
         now, fits = slots.now(block, timer), self._report.cycles_used + limit <= block.params.lane_cycles
         if now > timer.expires_at and not timer.repeats:
-            if fits and self._is_crowded:
-                # It may have kept another timer out, so it pays the tip of the smallest fire.
-                stakes.forfeit(block, timer, BASE_CYCLES)
+            if fits:
+                self._charge_for_place(timer)
             self._collector.give_up(timer, None)
             return Verdict.EXPIRED
         if not fits:
             return Verdict.LANE_FULL
         if (objection := self._policy.objection(offer)) is not None:
+            if offer.is_withdrawn:
+                self._charge_for_place(timer)
+                save_timer(block.state, timer)
             return objection
 
         cells, rate = timer.cells(block.params), self._rate(offer)
@@ -65,6 +67,11 @@ class ByUse(Admission):
             self._skip(timer, timer.plan, now, rate, limit)
             return Verdict.EXPIRED
         return self._dispatch(timer, Deposit(timer.fee_payer, max_cost, rate, limit, cells))
+
+    def _charge_for_place(self, timer: Timer) -> None:
+        """In a full window it may have kept another timer out, so it pays the tip of the smallest fire."""
+        if self._is_crowded:
+            stakes.forfeit(self._block, timer, BASE_CYCLES)
 
     def _skip(self, timer: Timer, plan: Plan, now: int, rate: Rate, limit: int) -> None:
         """The repeat will be back for another place, so it pays for this one as a run with no handler."""

@@ -89,7 +89,7 @@ class Pause(msgspec.Struct, frozen=True, array_like=True, gc=False):
 class Timer(msgspec.Struct, array_like=True, gc=False):
     """Stored by position, and read with defaults for the fields that an older record lacks.
 
-    A record keeps the version that it was made with until it is updated or paused.
+    A record keeps the version that it was made with until it is updated, paused or given a stake.
     A new field goes last, under a new version.
     """
 

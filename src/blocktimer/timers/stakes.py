@@ -5,6 +5,7 @@ All of it goes through the state alone, as the frame that asked may yet be undon
 
 from blocktimer.fees import allowances
 from blocktimer.fees.block import OpenBlock
+from blocktimer.fees.market import Prices
 from blocktimer.fees.settlement import FIXED_POINT_BITS, Rate
 from blocktimer.primitives.address import DEPOSITS_ADDRESS
 from blocktimer.primitives.events import TipHeld
@@ -15,15 +16,18 @@ from blocktimer.timers.record import Stake, Timer
 
 
 def hold(block: OpenBlock, timer: Timer, stated_fp: int) -> None:
-    """Back as much of a tip as leaves the payer the rest of the run, which would otherwise be lost."""
+    """Back a tip, if that leaves the payer the rest of the run. Otherwise back a part of it."""
     limit, prices = min(timer.gas_limit, block.params.fire_cap), block.prices
     untipped = Rate(prices.lane_basefee, prices.cell_basefee).cost(limit, timer.cells(block.params))
     # A genesis may have put an actor on the account, and it could spend what lies there.
     is_safe = block.state.get(keys.ACTOR + DEPOSITS_ADDRESS) is None
     spare = max(0, payers.means(block, timer) - untipped) if is_safe else 0
-    backed_fp = min(stated_fp, (spare << FIXED_POINT_BITS) // limit)
+    affordable_fp = (spare << FIXED_POINT_BITS) // limit
+    # With nothing left over, the next small fee would make the timer unfunded, and burn all of it.
+    backed_fp = stated_fp if stated_fp <= affordable_fp else affordable_fp // 2
     amount = limit * backed_fp >> FIXED_POINT_BITS
     if backed_fp:
+        timer.version = block.rules.timer_record
         timer.stake = Stake(backed_fp, amount, payers.claim(block, timer, amount))
         block.till.take(timer.fee_payer, amount)
         block.till.accounts.adjust(DEPOSITS_ADDRESS, amount)
@@ -40,11 +44,12 @@ def release(block: OpenBlock, timer: Timer) -> None:
 
 
 def forfeit(block: OpenBlock, timer: Timer, cycles: int | None = None) -> None:
-    """Burn the tip of this many cycles, or all that is held. It is for a timer that loses its run."""
-    if (stake := timer.stake) is None:
+    """Burn the tip of this many cycles, or all that is held. What is left backs a smaller tip."""
+    if (stake := timer.stake) is None or not stake.amount:
         return
     burned = stake.amount if cycles is None else min(stake.amount, cycles * stake.tip_fp >> FIXED_POINT_BITS)
-    timer.stake = stake._replace(amount=stake.amount - burned)
+    left = stake.amount - burned
+    timer.stake = stake._replace(amount=left, tip_fp=stake.tip_fp * left // stake.amount)
     block.till.accounts.adjust(DEPOSITS_ADDRESS, -burned)
     block.till.accounts.record_burn(burned)
     block.events.append(announce.charged(block.height, timer, "forfeit", 0, burned))
@@ -63,3 +68,10 @@ def backed(params: Params, timer: Timer, stated_fp: int) -> int:
     if not params.backed_bids:
         return stated_fp
     return min(stated_fp, timer.stake.tip_fp) if timer.stake else 0
+
+
+def capped(timer: Timer, tip_fp: int, prices: Prices) -> int:
+    """Another's money tips at most the basefee: today's, or that of the block in which it was held."""
+    if not timer.is_sponsored:
+        return tip_fp
+    return min(tip_fp, max(prices.lane_basefee << FIXED_POINT_BITS, timer.stake.tip_fp if timer.stake else 0))

@@ -110,7 +110,7 @@ class TimerTable:
     def save_ranked(self, timer: Timer) -> None:
         """Save a timer whose bid or next run is new, with its tip held afresh and its entries made again."""
         block = self.block
-        if (timer.stake or block.params.backed_bids) and not self._policy.has_bought_place(timer):
+        if timer.stake or block.params.backed_bids:
             stakes.release(block, timer)
             needs_backing = block.params.backed_bids and timer.status in ("scheduled", "timed")
             if needs_backing and (stated_fp := self._policy.stated_tip_fp(timer, block.prices)):
@@ -124,8 +124,8 @@ class TimerTable:
                 express.join(self.state, timer, express.CLOCK, timer.plan.slot)
             elif intake := self._policy.awaited_intake(timer):
                 express.join(self.state, timer, intake, timer.height)
-        if timer.is_scheduled and (key := self._policy.entry_key(timer)):
-            set_rank(self.state, timer, key)
+        if timer.is_scheduled:
+            self._policy.file(timer)
         save_timer(self.state, timer)
 
     def dequeue(self, timer: Timer) -> None:

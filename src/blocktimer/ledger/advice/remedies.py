@@ -30,9 +30,10 @@ def for_a_loop(block: OpenBlock) -> str | None:
 
 
 def for_a_queued_fire(block: OpenBlock, timer: Timer) -> str | None:
-    """None unless the policy has queued the timer's fire, whose place no new bid changes then."""
+    """None unless the policy has queued the timer's fire, whose place only a backed bid changes then."""
     is_due = timer.is_scheduled and timer.height < block.height
-    if not (is_due and timer.rank_key and POLICY_TYPES[block.params.policy].takes_in_own_timers):
+    is_queued = is_due and timer.rank_key and POLICY_TYPES[block.params.policy].takes_in_own_timers
+    if not is_queued or block.params.backed_bids:
         return None
     keeps = "a queued fire keeps its place"
     if timer.is_watch or timer.repeats:

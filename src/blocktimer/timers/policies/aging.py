@@ -1,4 +1,4 @@
-"""Age plus bid, through the Globalbox: a queue in consensus state that is never re-sorted.
+"""Age plus bid, through the Globalbox: a queue in consensus state that is never sorted again.
 
 Every queued fire gains `w_age` a block, so its score minus the running sum of `w_age` is constant.
 That difference is its key. Aging then costs nothing per fire, and new weights reorder nothing.
@@ -10,7 +10,6 @@ from itertools import islice
 
 from blocktimer.fees.block import OpenBlock
 from blocktimer.fees.market import Prices
-from blocktimer.fees.settlement import FIXED_POINT_BITS
 from blocktimer.primitives.address import TIMER_ID_BYTES, Address
 from blocktimer.primitives.checks import MAX_AMOUNT
 from blocktimer.primitives.codec import u64
@@ -61,8 +60,12 @@ class Aging(Policy):
         is_dead_letter = timer.height <= self.lane.dead_through
         return b"" if is_dead_letter or timer.rank_key.startswith(self._queue) else self._intake
 
-    def has_bought_place(self, timer: Timer) -> bool:
-        return timer.ranked_bid_fp > 0 and timer.rank_key.startswith(self._queue)
+    def file(self, timer: Timer) -> None:
+        """With backed bids a queued fire ranks by what is held now, and keeps its age."""
+        block = self.block
+        is_queued = timer.rank_key.startswith(self._queue)
+        if is_queued and block.params.backed_bids and timer.ranked_bid_fp != _bid(timer, block.params):
+            self._queue_up([timer])
 
     def objection(self, offer: Offer) -> Verdict | None:
         return Verdict.BLOCK_QUOTA if self._fires_in_block >= self._quotas.per_block else None
@@ -80,12 +83,12 @@ class Aging(Policy):
 
     @classmethod
     def stated_tip_fp(cls, timer: Timer, prices: Prices) -> int:
-        return _capped(timer, timer.bid_fp, prices)
+        return stakes.capped(timer, timer.bid_fp, prices)
 
     @classmethod
     def tip_fp(cls, timer: Timer, prices: Prices, params: Params) -> int:
         """A bid that is lowered after it has won a place in the queue is still paid in full."""
-        return _capped(timer, max(_bid(timer, params), timer.ranked_bid_fp), prices)
+        return stakes.capped(timer, max(_bid(timer, params), timer.ranked_bid_fp), prices)
 
     @classmethod
     def quotas(cls, params: Params) -> Quotas:
@@ -133,7 +136,7 @@ class Aging(Policy):
         turns: Counter[tuple[Address, int]] = Counter()
         ranked = []
         for timer in sorted(timers, key=lambda timer: (timer.height, timer.id)):
-            timer.ranked_bid_fp = _capped(timer, _bid(timer, params), self.block.prices)
+            timer.ranked_bid_fp = stakes.capped(timer, _bid(timer, params), self.block.prices)
             score = _score(timer, timer.ranked_bid_fp, height, params)
             turns[timer.target, score] += 1
             ranked.append((-score, turns[timer.target, score], timer.height, timer.target, timer.id, timer))
@@ -146,10 +149,6 @@ def _bid(timer: Timer, params: Params) -> int:
 
 def _score(timer: Timer, bid_fp: int, height: int, params: Params) -> int:
     return params.w_age * (height - timer.height) + params.w_bid * bid_fp
-
-
-def _capped(timer: Timer, bid_fp: int, prices: Prices) -> int:
-    return min(bid_fp, prices.lane_basefee << FIXED_POINT_BITS) if timer.is_sponsored else bid_fp
 
 
 def _quota_of(timer: Timer) -> bytes:

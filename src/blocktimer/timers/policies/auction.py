@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from heapq import merge
-from itertools import islice
+from itertools import islice, takewhile
 
 from blocktimer.fees.market import Prices
 from blocktimer.fees.settlement import FIXED_POINT_BITS
@@ -11,7 +11,7 @@ from blocktimer.primitives.checks import MAX_AMOUNT
 from blocktimer.primitives.codec import u64
 from blocktimer.rules.params import Params
 from blocktimer.state import keys
-from blocktimer.timers import calendar
+from blocktimer.timers import calendar, stakes
 from blocktimer.timers.fairness import UNIT_WEIGHT
 from blocktimer.timers.lane import save_lane
 from blocktimer.timers.policies.agents import Bid, ask_agents
@@ -22,6 +22,7 @@ from blocktimer.timers.report import Verdict, window_size
 # What a timer states of its bid. Each kind is one run of the index.
 _TIP_AND_MAX_FEE, _TIP_ONLY, _NO_TIP, _PRICED_OUT = _KINDS = b"\x00", b"\x01", b"\x02", b"\x03"
 _TIP_BYTES = 16
+_BEHIND_ALL = MAX_AMOUNT + 1
 
 
 class Auction(Policy):
@@ -30,30 +31,38 @@ class Auction(Policy):
     asks_agents = True
     takes_in_older_timers = True
 
-    def entry_key(self, timer: Timer) -> bytes:
+    def file(self, timer: Timer) -> None:
         """By height, then stated tip: the highest tips of any backlog are found without reading the rest."""
         kind, figure = self._place_in_index(timer)
         descending = b"" if figure is None else (MAX_AMOUNT - figure).to_bytes(_TIP_BYTES)
-        return self._bucket(timer.height) + kind + descending + timer.id
+        set_rank(self.block.state, timer, self._bucket(timer.height) + kind + descending + timer.id)
 
     def _place_in_index(self, timer: Timer) -> tuple[bytes, int | None]:
         tip, max_fee, prices = timer.max_priority_fee_per_cycle, timer.max_fee_per_cycle, self.block.prices
-        kind = _TIP_ONLY if max_fee is None else _TIP_AND_MAX_FEE
         if self.block.params.backed_bids:
             # A timer that is priced out pays nothing for its place, so it goes behind all that can run.
-            if max_fee is not None and max_fee < prices.lane_basefee:
+            if self._is_priced_out(timer):
                 return _PRICED_OUT, max_fee
-            return kind, min(tip or 0, _held_tip(timer))
+            return _TIP_AND_MAX_FEE, _backed_tip(timer)
         if tip is None or timer.bid_agent is not None:
             return _NO_TIP, None
-        return kind, _capped(timer, tip if max_fee is None else min(tip, max_fee), prices)
+        if max_fee is None:
+            return _TIP_ONLY, _capped(timer, tip, prices)
+        return _TIP_AND_MAX_FEE, _capped(timer, min(tip, max_fee), prices)
+
+    def _is_priced_out(self, timer: Timer) -> bool:
+        return (
+            timer.max_fee_per_cycle is not None and timer.max_fee_per_cycle < self.block.prices.lane_basefee
+        )
 
     def offers(self) -> Iterator[Offer]:
         self._take_in_older_timers()
         block, prices, params = self.block, self.block.prices, self.block.params
-        timers = [load_timer(block.state, timer_id) for timer_id in self._highest_stated_tips()]
+        heights = [height for height, _ in calendar.loads(block.state, self.first_live_height, block.height)]
         if params.backed_bids:
-            self._file([timer for timer in timers if timer.rank_key != self.entry_key(timer)])
+            self._readmit(heights)
+        timers = [load_timer(block.state, timer_id) for timer_id in self._highest_stated_tips(heights)]
+        withdrawn = self._set_back(timers) if params.backed_bids else set()
         quotes = ask_agents(block, self.runner, timers)
         weight_of = self.tally.weights(block.height, params)
         ranked = []
@@ -62,7 +71,9 @@ class Auction(Policy):
             tip = _tip(timer, bid, prices)
             weight = weight_of(timer.owner)
             factor = UNIT_WEIGHT + (weight - UNIT_WEIGHT) * params.fairness_percent // 100
-            offer = Offer(timer, max(tip, 0) << FIXED_POINT_BITS, bid.max_fee_per_cycle)
+            offer = Offer(
+                timer, max(tip, 0) << FIXED_POINT_BITS, bid.max_fee_per_cycle, timer.id in withdrawn
+            )
             ranked.append((-tip * factor, -weight, timer.height, timer.id, offer))
         return (entry[-1] for entry in sorted(ranked))
 
@@ -93,31 +104,46 @@ class Auction(Policy):
     def _bucket(self, height: int) -> bytes:
         return keys.TIMER_BY_TIP + u64(self.lane.era) + u64(height)
 
-    def _highest_stated_tips(self) -> Iterator[TimerId]:
-        heights = calendar.loads(self.block.state, self.first_live_height, self.block.height)
-        runs = [self._run(height, kind) for height, _ in heights for kind in _KINDS]
+    def _highest_stated_tips(self, heights: list[int]) -> Iterator[TimerId]:
+        runs = [self._run(height, kind) for height in heights for kind in _KINDS]
         # With backed bids all that are priced are in the window, so what an agent adds keeps nobody out.
         params = self.block.params
         most = window_size(params) if params.backed_bids else self.block.rules.limits.window
-        return (timer_id for *_, timer_id in islice(merge(*runs), most))
+        return (timer_id for _, _, timer_id in islice(merge(*runs), most))
 
-    def _run(self, height: int, kind: bytes) -> Iterator[tuple[int, int, int, TimerId]]:
+    def _run(self, height: int, kind: bytes) -> Iterator[tuple[int, int, TimerId]]:
+        """Each entry's rank, negated. That of a timer that is priced out is below every tip."""
         prefix = self._bucket(height) + kind
         prices = self.block.prices
         for key, _ in self.block.state.scan_prefix(prefix):
             stated = key[len(prefix) : -TIMER_ID_BYTES]
-            rank = MAX_AMOUNT - int.from_bytes(stated) if stated else _default_tip(prices, self.block.params)
-            # Tips that the basefee cuts to one rank lie in order of what is held, so the merge must agree.
-            held = rank if self.block.params.backed_bids else 0
+            rank = MAX_AMOUNT - int.from_bytes(stated) if stated else prices.last_median_tip
             if kind == _TIP_ONLY:
                 rank = min(rank, prices.lane_basefee)
             elif kind == _PRICED_OUT:
-                rank -= MAX_AMOUNT + 1
-            yield -rank, height, -held, key[-TIMER_ID_BYTES:]
+                rank -= _BEHIND_ALL
+            yield -rank, height, key[-TIMER_ID_BYTES:]
 
-    def _file(self, timers: list[Timer]) -> None:
+    def _readmit(self, heights: list[int]) -> None:
+        """Give their tips back to those that the basefee has come down to, highest max_fee first."""
+        block, behind = self.block, merge(*(self._run(height, _PRICED_OUT) for height in heights))
+        can_run = takewhile(lambda entry: _BEHIND_ALL - entry[0] >= block.prices.lane_basefee, behind)
+        found = islice(can_run, block.params.max_intake_per_block)
+        self._file_and_save([load_timer(block.state, timer_id) for _, _, timer_id in found])
+
+    def _set_back(self, timers: list[Timer]) -> set[TimerId]:
+        """Those that the basefee has passed since they were filed."""
+        passed = [
+            timer
+            for timer in filter(self._is_priced_out, timers)
+            if not timer.rank_key.startswith(self._bucket(timer.height) + _PRICED_OUT)
+        ]
+        self._file_and_save(passed)
+        return {timer.id for timer in passed}
+
+    def _file_and_save(self, timers: list[Timer]) -> None:
         for timer in timers:
-            set_rank(self.block.state, timer, self.entry_key(timer))
+            self.file(timer)
             save_timer(self.block.state, timer)
 
     def _take_in_older_timers(self) -> None:
@@ -135,19 +161,16 @@ class Auction(Policy):
         timers = [
             load_timer(block.state, timer_id) for timer_id in islice(older, block.params.max_intake_per_block)
         ]
-        self._file(timers)
+        self._file_and_save(timers)
         if timers:
             lane.intake_cursor = calendar.position(timers[-1].height, timers[-1].sequence + 1)
             save_lane(block.state, lane)
 
 
-def _default_tip(prices: Prices, params: Params) -> int:
-    """One small fire can set the median, and nothing is held for it."""
-    return 0 if params.backed_bids else prices.last_median_tip
-
-
-def _held_tip(timer: Timer) -> int:
-    return timer.stake.tip_fp >> FIXED_POINT_BITS if timer.stake else 0
+def _backed_tip(timer: Timer) -> int:
+    """A stake may have been held for another policy's bid."""
+    held = timer.stake.tip_fp >> FIXED_POINT_BITS if timer.stake else 0
+    return min(timer.max_priority_fee_per_cycle or 0, held)
 
 
 def _stated_bid(timer: Timer, prices: Prices, *, default_tip: int) -> Bid:
@@ -156,10 +179,11 @@ def _stated_bid(timer: Timer, prices: Prices, *, default_tip: int) -> Bid:
 
 
 def _own_bid(timer: Timer, prices: Prices, params: Params) -> Bid:
-    bid = _stated_bid(timer, prices, default_tip=_default_tip(prices, params))
     if not params.backed_bids:
-        return bid
-    return Bid(bid.max_fee_per_cycle, min(bid.tip_per_cycle, _held_tip(timer)))
+        return _stated_bid(timer, prices, default_tip=prices.last_median_tip)
+    # It ranks by the backed tip, so a falling basefee must not cut that. Nothing is held for a default tip.
+    tip, max_fee, basefee = _backed_tip(timer), timer.max_fee_per_cycle, prices.lane_basefee
+    return Bid(basefee + max(basefee, tip) if max_fee is None else max_fee, tip)
 
 
 def _bid_in_force(timer: Timer, quote: Bid | None, prices: Prices, params: Params) -> Bid:
@@ -176,4 +200,6 @@ def _tip(timer: Timer, bid: Bid, prices: Prices) -> int:
 
 
 def _capped(timer: Timer, tip: int, prices: Prices) -> int:
-    return min(tip, prices.lane_basefee) if timer.is_sponsored else tip
+    if not timer.is_sponsored:
+        return tip
+    return stakes.capped(timer, tip << FIXED_POINT_BITS, prices) >> FIXED_POINT_BITS

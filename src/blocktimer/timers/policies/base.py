@@ -25,6 +25,8 @@ class Offer(Struct, frozen=True, gc=False):
     tip_fp: int = 0
     """The tip per cycle, in Q32.96."""
     max_fee_per_cycle: int | None = None
+    is_withdrawn: bool = False
+    """Whether it won its place by a tip that it no longer offers."""
 
 
 class Rival(NamedTuple):
@@ -79,17 +81,12 @@ class Policy(ABC):
     def offers(self) -> Iterator[Offer]:
         """The due timers, in order. The engine may call `note_place` before it asks for the next."""
 
-    def entry_key(self, timer: Timer) -> bytes:
-        """The index entry that a timer gets as soon as it has a due height, if any."""
-        return b""
+    def file(self, timer: Timer) -> None:  # noqa: B027 (optional hook)
+        """Make any index entry of a timer whose due height or terms are new. The caller saves it."""
 
     def awaited_intake(self, timer: Timer) -> bytes:
         """The name of the intake that a timer with a due height has yet to pass, if any."""
         return b""
-
-    def has_bought_place(self, timer: Timer) -> bool:
-        """Whether its bid has won a place that it keeps, so that what backs the bid must stay held."""
-        return False
 
     def objection(self, offer: Offer) -> Verdict | None:
         """Why a funded, unexpired timer must wait even if the lane has room."""
