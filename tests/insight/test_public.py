@@ -61,16 +61,15 @@ def test_a_partly_backed_tip_is_warned_and_its_remedy_puts_the_timer_first(polic
     chain.advance_to(10)
 
     told = chain.explain(timer_id)
-    assert "as its payer could spare 1 coin" in told.changes[0]
+    assert "with 0.5 coins: half of what its payer could spare" in told.changes[0]
     assert (advised_bid(told), "only once it is backed in full" in advice(told)) == ({}, True)
     chain.faucet(
         owner.address, int(figure("at least # coins more, and then call update_timer", advice(told)) * COIN)
     )
-    move = {"due_height": figure("due_height=#", advice(told))} if policy == "aging" else {}
-    owner.run(do.update_timer(timer_id, **move))
+    owner.run(do.update_timer(timer_id))
     assert chain.explain(timer_id).tip_held == BACKING
     chain.advance(2)
-    assert runs(chain, timer_id) == [move.get("due_height", 11)]
+    assert runs(chain, timer_id) == [11]
 
 
 def test_an_ended_timer_is_told_what_would_have_backed_its_tip():

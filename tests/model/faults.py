@@ -116,8 +116,8 @@ FAULTS = (
     Fault(
         "an expired timer forfeits though its window has places to spare",
         "timers/by_use.py",
-        "if fits and self._is_crowded:",
-        "if fits:",
+        "if self._is_crowded:",
+        "if True:",
     ),
     Fault(
         "a skipped run takes nothing from the lane",

@@ -57,7 +57,7 @@ def held(event: TipHeld) -> str:
     if not event.is_mishap:
         return f"its tip was backed in full, with {coins(event.amount)} held"
     share = funding.share_backed(event.stated_fp, event.backed_fp)
-    return f"{share} was backed, as its payer could spare {coins(event.amount)} beside the rest of a run"
+    return f"{share} was backed, with {coins(event.amount)}: half of what its payer could spare"
 
 
 def charged(event: TimerCharged) -> str:

@@ -50,7 +50,7 @@ def advise_on_backing(story: Story, now: OpenBlock) -> Iterator[str]:
     if live and (part := funding.unbacked(now, live)):
         why = "was held under other rules or prices"
         if was_short or live.status == "watching":
-            why = "is all that its payer could spare beside the rest of a run"
+            why = "takes half of what its payer could spare beside the rest of a run"
         elif part.backed_fp and story.status != "waiting":
             return  # The basefee has moved, and with it what max_fee_per_cycle leaves of the tip.
         share, remedy = (

@@ -34,16 +34,21 @@ def those_priced(world, due):
     def place(timer):
         if timer.priced_out:
             return 1, -timer.max_fee_per_cycle, timer.due, timer.id
-        held = backed_tip(world, timer)
-        tip = min(held, world.lane_basefee) if timer.max_fee_per_cycle is None else held
-        return 0, -tip, timer.due, -held, timer.id
+        return 0, -backed_tip(world, timer), timer.due, timer.id
 
+    can_run = [
+        t for t in sorted(due, key=place) if t.priced_out and t.max_fee_per_cycle >= world.lane_basefee
+    ]
+    for timer in can_run[: world.params.max_intake_per_block]:
+        timer.priced_out = False
+        world.notes.add("filed again as priced in")
     priced = sorted(due, key=place)[: world.window_size]
     for timer in priced:
-        was_priced_out = timer.priced_out
-        lists.file(world, timer)
-        if timer.priced_out != was_priced_out:
-            world.notes.add(f"filed again as priced {'out' if timer.priced_out else 'in'}")
+        max_fee = timer.max_fee_per_cycle
+        if not timer.priced_out and max_fee is not None and max_fee < world.lane_basefee:
+            timer.priced_out = True
+            world.newly_priced_out.add(timer.id)
+            world.notes.add("filed again as priced out")
     if len(due) > len(priced):
         world.notes.add("more due than the auction prices")
     return priced
@@ -58,14 +63,16 @@ def best_tip(world, timer, quoted):
     stated = timer.max_fee_per_cycle, timer.max_priority_fee_per_cycle
     if not world.params.backed_bids:
         return tip_of(world, timer, *(quoted or (None, None) if timer.bid_agent else stated))
-    return max(tip_of(world, timer, *bid) for bid in ((stated[0], backed_tip(world, timer)), quoted) if bid)
+    backed = backed_tip(world, timer)
+    max_fee = world.lane_basefee + backed if stated[0] is None else stated[0]
+    return max(tip_of(world, timer, *bid) for bid in ((max_fee, backed), quoted) if bid)
 
 
 def tip_of(world, timer, max_fee, priority_fee):
     basefee = world.lane_basefee
     max_fee = 2 * basefee if max_fee is None else max_fee
     tip = min(world.last_median_tip if priority_fee is None else priority_fee, max_fee - basefee)
-    return min(tip, basefee) if timer.sponsored else tip
+    return min(tip, stakes.sponsors_cap(world, timer) // ONE) if timer.sponsored else tip
 
 
 def ask_agents(world, due):

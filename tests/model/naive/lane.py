@@ -182,13 +182,15 @@ class LaneByUse(Lane):
             return "CANCELLED"
         fits = world.limit_of(timer) <= self.params.lane_cycles - world.lane_cycles
         if repeats.is_too_late(world, timer) and not timer.repeats:
-            if fits and places_taken == world.window_size and timer.stake:
-                stakes.forfeit(world, timer, most=BASE_CYCLES * timer.stake.backed // ONE)
+            if fits:
+                self.charge_for_place(timer, places_taken)
             self.drop_late(timer)
             return "EXPIRED"
         if not fits:
             return "LANE_FULL"
         if bid < 0:
+            if timer.id in world.newly_priced_out:
+                self.charge_for_place(timer, places_taken)
             return "PRICED_OUT"
         if self.is_at_block_quota():
             return "BLOCK_QUOTA"
@@ -202,6 +204,10 @@ class LaneByUse(Lane):
             return "EXPIRED"
         fires.deliver(world, self.precharge(timer, bid))
         return "DISPATCHED"
+
+    def charge_for_place(self, timer, places_taken):
+        if places_taken == self.world.window_size and timer.stake:
+            stakes.forfeit(self.world, timer, most=BASE_CYCLES * timer.stake.backed // ONE)
 
     def charge_for_skip(self, timer, bid):
         world, plan, cycles = self.world, timer.plan, BASE_CYCLES

@@ -1,7 +1,6 @@
 """Where a timer waits, and the order of each policy that needs no bids from agents."""
 
 from tests.model.naive import stakes
-from tests.model.naive.world import ONE
 
 
 def enqueue(world, timer, due):
@@ -123,17 +122,28 @@ def doom_the_overdue(world, last_block):
 
 def capped_bid(world, timer, bid):
     bid = stakes.within_backing(world, timer, bid)
-    return min(bid, world.cycle_basefee * ONE) if timer.sponsored else bid
+    return min(bid, stakes.sponsors_cap(world, timer)) if timer.sponsored else bid
 
 
 def age_and_insert(world):
-    params = world.params
     for entry in world.globalbox:
-        entry[0] += params.w_age
-    new = take_in(world)
+        entry[0] += world.params.w_age
+    insert(world, take_in(world), world.height)
+
+
+def rank_by_new_bid(world, timer):
+    is_queued = any(timer_id == timer.id for _, timer_id in world.globalbox)
+    if is_queued and world.params.backed_bids and timer.ranked_bid != capped_bid(world, timer, timer.bid_fp):
+        dequeue(world, timer)
+        # The queue is aged as the timer phase begins.
+        insert(world, [timer], world.height if world.in_timer_phase else world.height - 1)
+
+
+def insert(world, new, height):
+    params = world.params
     for timer in new:
         timer.ranked_bid = capped_bid(world, timer, timer.bid_fp)
-    score = {t.id: params.w_age * (world.height - t.due) + params.w_bid * t.ranked_bid for t in new}
+    score = {t.id: params.w_age * (height - t.due) + params.w_bid * t.ranked_bid for t in new}
 
     def turn(timer):
         rivals = [(t.due, t.id) for t in new if (t.target, score[t.id]) == (timer.target, score[timer.id])]

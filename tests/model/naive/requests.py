@@ -184,8 +184,9 @@ def update(world, meter, caller, timer_id, changes):
     world.emit("TimerUpdated", timer, due_height=timer.due, gas_limit=timer.gas_limit)
     if plan != old_plan:
         plans.announce(world, timer)
-    if timer.place in ("listed", "doomed", "on the clock") and not timer.ranked_bid:
+    if timer.place in ("listed", "doomed", "on the clock"):
         stakes.hold(world, timer)
+        lists.rank_by_new_bid(world, timer)
 
 
 def move(world, timer, changes):

@@ -21,7 +21,7 @@ def hold(world, timer):
         return
     limit = world.limit_of(timer)
     spare = max(0, allowances.funds_for(world, timer) - world.worst_case(timer, tip=0))
-    backed = min(stated, spare * ONE // limit)
+    backed = stated if stated * limit <= spare * ONE else spare * ONE // limit // 2
     amount = limit * backed // ONE
     if backed:
         source = allowances.take(world, timer, amount)
@@ -37,6 +37,11 @@ def within_backing(world, timer, tip):
     return min(tip, timer.stake.backed if timer.stake else 0)
 
 
+def sponsors_cap(world, timer):
+    """For 2^96 cycles."""
+    return max(world.fire_basefee * ONE, timer.stake.backed if timer.stake else 0)
+
+
 def release(world, timer):
     if stake := timer.stake:
         timer.stake = None
@@ -45,13 +50,13 @@ def release(world, timer):
 
 
 def forfeit(world, timer, most=None):
-    """Burn what is held, or `most` of it. The rest goes back."""
-    if stake := timer.stake:
+    """Burn what is held, or `most` of it. The rest backs that much less."""
+    if (stake := timer.stake) and stake.amount:
         lost = stake.amount if most is None else min(stake.amount, most)
+        stake.backed = stake.backed * (stake.amount - lost) // stake.amount
         stake.amount -= lost
         world.credit(DEPOSITS, -lost)
         world.burned += lost
-        release(world, timer)
         announce_forfeit(world, timer, lost)
 
 

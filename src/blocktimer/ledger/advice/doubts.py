@@ -141,7 +141,7 @@ def _about_backing(block: OpenBlock, timer: Timer) -> Iterator[Doubt]:
     if part := funding.unbacked(block, timer):
         share = funding.share_backed(part.stated_fp, part.backed_fp)
         remedy = funding.how_to_back(block, timer, part.need)
-        yield "tip_partly_backed", f"has money for {share}, and no more of it counts; {remedy}"
+        yield "tip_partly_backed", f"has backing for {share}, and no more of it counts; {remedy}"
     if (
         timer.bid_agent
         and POLICY_TYPES[block.params.policy].asks_agents
