@@ -83,6 +83,7 @@ class Promises:
         if event.cause == "forfeit":
             stake = self.last_stakes.get(event.timer_id, Stake(0, None))
             require(event.fee <= stake.amount, "a forfeit is at most what was held", event)
+            self.last_stakes[event.timer_id] = stake._replace(amount=stake.amount - event.fee)
         if event.cause == "forfeit" and grants_at_precharge is None:
             budget = stake.budget
         else:
