@@ -28,7 +28,7 @@ PUBLIC: Mapping[str, object] = {
     "gc_cycles_per_block": 1_000 * _PLACES,
     # Under a full lane, so that keeping it full gets dearer with each block.
     "target_cycles": 5_000_000,
-    # With the lane, these are what a node can do in about a second.
+    # With the lane, these make 24 million cycles: from half a second to a second of a node's time.
     "block_cycles": 8_000_000,
     "tx_cycles": 6_000_000,
     "block_cells": 8_000_000,
