@@ -8,6 +8,7 @@ import msgspec
 from blocktimer import Chain
 from blocktimer.primitives import errors
 from blocktimer.primitives.events import EVENT_NAMES
+from blocktimer.rules.presets import PUBLIC
 from blocktimer.rules.versions import NEWEST
 
 ROOT = Path(__file__).parents[2]
@@ -27,14 +28,22 @@ def test_the_map_of_the_specifications_names_files_that_exist():
     assert (len(paths) > 40, missing) == (True, [])
 
 
-def test_every_parameter_is_listed_with_its_default():
-    def written(value):
-        if isinstance(value, bool):
-            return str(value).lower()
-        if isinstance(value, int):
-            return f"{value >> 96} × 2^96" if value >> 96 else f"{value:,}"  # noqa: RUF001
-        return f"`{value}`" if value else "none"
+def written(value):
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, int):
+        return f"{value >> 96} × 2^96" if value >> 96 else f"{value:,}"  # noqa: RUF001
+    return f"`{value}`" if value else "none"
 
+
+def test_the_public_preset_is_listed_whole():
+    table = page("presets.md").partition("## What `public` sets")[2].partition("\n## ")[0]
+    rows = re.findall(r"^\| (`.+?) \| (.+?) \|", table, re.MULTILINE)
+    listed = {name: value for names, value in rows for name in re.findall(r"\w+", names)}
+    assert listed == {name: written(value) for name, value in PUBLIC.items()}
+
+
+def test_every_parameter_is_listed_with_its_default():
     listed = dict(re.findall(r"^\| `(\w+)` \| (.+?) \|", page("parameters.md"), re.MULTILINE))
     assert listed == {name: written(value) for name, value in msgspec.structs.asdict(NEWEST.defaults).items()}
 
