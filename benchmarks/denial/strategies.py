@@ -152,9 +152,12 @@ def earlier_and_tipping_nothing(scene: Scene, size: int) -> None:
 
 
 def a_tip_that_the_max_fee_cuts(scene: Scene, size: int) -> None:
-    most = max(scene.case.tip + 1, scene.params.min_basefee)
-    terms = {"max_priority_fee_per_cycle": most, "max_fee_per_cycle": most}
-    scene.crowd(size, "schedule_timer", DUE, **SMALL, **terms)
+    """The tip is stated, or backed at the lowest basefee, and is not paid at a higher one."""
+    tip, basefee = scene.case.tip + 1, scene.params.min_basefee
+    max_fee = basefee + tip if scene.params.backed_bids else max(tip, basefee)
+    scene.crowd(
+        size, "schedule_timer", DUE, max_priority_fee_per_cycle=tip, max_fee_per_cycle=max_fee, **SMALL
+    )
 
 
 def priced_out(scene: Scene, size: int) -> None:

@@ -115,6 +115,17 @@ def test_a_timer_that_takes_a_place_and_is_unfunded_loses_it(chain, puppet):
     assert_all_ended(chain)
 
 
+@pytest.mark.parametrize(
+    ("short_by", "cycles"), [(1, 5_000), (UNTIPPED // 2, 5_000), (UNTIPPED // 2 + 1, LIMIT)]
+)
+def test_a_payer_that_is_only_a_little_short_pays_only_for_the_place(chain, puppet, short_by, cycles):
+    timer = puppet.schedule(5, cell_limit=0, **bid(700))
+    puppet.run(do.transfer_balance(chain.account("alice"), puppet.balance - UNTIPPED + short_by))
+    chain.advance(5)
+    assert forfeits(chain) == [(timer, cycles * 700)]
+    assert_all_ended(chain)
+
+
 def test_a_timer_that_takes_a_place_and_is_cancelled_loses_it(make, policy):
     chain = make(**lane_for(2))
     puppet = Puppet(chain)
@@ -276,6 +287,17 @@ class TestAuction:
         chain.governance.update_config(min_basefee=2 * BASEFEE, cycle_basefee=2 * BASEFEE, at_height=5)
         chain.advance(30)
         assert [fee for _, fee in forfeits(chain)] == [5_000 * 50] * 21
+
+    def test_a_tip_that_the_max_fee_cuts_holds_a_full_window_only_once(self, make):
+        chain = make(lane_accounting="use", gc_cycles_per_block=1_000)
+        puppet = Puppet(chain)
+        puppet.schedule_many(21, 5, max_priority_fee_per_cycle=50, max_fee_per_cycle=2 * BASEFEE + 10)
+        tipping = puppet.schedule(5, **bid(30))
+        chain.governance.update_config(min_basefee=2 * BASEFEE, cycle_basefee=2 * BASEFEE, at_height=5)
+        chain.advance(30)
+        assert [fee for _, fee in forfeits(chain)] == [5_000 * 40] * 21
+        assert fired(chain, 6) == [tipping]
+        assert_all_ended(chain)
 
     def test_it_has_its_rank_back_once_the_basefee_has_come_down(self, make):
         chain = make(gc_cycles_per_block=1_000)

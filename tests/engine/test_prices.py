@@ -144,10 +144,41 @@ def test_only_a_rare_cron_expression_pays_for_days_in_its_runs():
     assert (odd, 28 * 28 <= days + 64 <= 28 * 30) == (0, True)
 
 
-def test_a_run_that_cannot_pay_for_its_search_is_the_last():
+def test_a_run_that_cannot_pay_for_its_search_fails_and_does_not_end_its_timer():
     spec, measured = (run_on_a_leap_day(prices, "0 0 * 2 2#5", 20_000) for prices in LISTS)
     assert (spec.ok, spec.final) == (True, False)
-    assert (measured.code, measured.final) == ("ERR_OUT_OF_GAS", True)
+    assert (measured.code, measured.final) == ("ERR_OUT_OF_GAS", False)
+
+
+@pytest.mark.parametrize("outage_days", [0, 40])
+def test_a_timer_that_cannot_pay_for_its_search_pauses_until_its_limit_is_raised(outage_days):
+    chain = Chain(preset="public")
+    timer = chain.set_timer(actor_on(chain), "go", cron="0 0 * * MON#5", gas_limit=10_000)
+    (slot,) = chain.next_runs(timer)
+    chain.warp(seconds=(slot - chain.time_ms) / 1_000 + outage_days * 86_400)
+    chain.advance(2)
+    assert chain.timer(timer).pause_cause == "search"
+    assert "raised its gas_limit" in str(chain.explain(timer))
+    chain.update_timer(timer, gas_limit=100_000)
+    chain.resume_timer(timer)
+    chain.warp(days=100)
+    chain.advance(2)
+    assert (chain.events("TimerFired")[-1].ok, chain.timer(timer).status) == (True, "scheduled")
+
+
+def test_running_out_of_gas_at_a_parameter_names_that_parameter():
+    chain = Chain(preset="public")
+    spinner = chain.deploy("def go():\n    while True:\n        pass")
+    with pytest.raises(Reverted, match="tx_cycles is 6,000,000"):
+        chain.call(spinner, "go")
+    chain.governance.add_schedule("s", 1, [(spinner, {"go": {}})])
+    chain.advance(3)
+    assert "raise cron_cycles_per_schedule" in chain.events("ScheduleExecuted")[0].error
+
+
+def test_a_preset_that_comes_with_its_upgrade_is_told_to_wait_for_it():
+    with pytest.raises(Reverted, match="change protocol_version alone"):
+        Chain(protocol_version=1).governance.update_config(protocol_version=2, preset="public")
 
 
 def test_a_cron_run_counts_each_message():

@@ -116,8 +116,8 @@ FAULTS = (
     Fault(
         "an expired timer forfeits though its window has places to spare",
         "timers/by_use.py",
-        "if self._is_crowded:",
-        "if True:",
+        "if self._is_crowded and fits:",
+        "if fits:",
     ),
     Fault(
         "a skipped run takes nothing from the lane",

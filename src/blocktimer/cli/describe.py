@@ -29,6 +29,7 @@ _NEWS = (
 )
 _PAUSES = {
     "owner": "by its owner",
+    "search": "as its gas limit does not cover the search for its next slot",
     "failures": "after too many failed runs in a row",
     "starved": "as its runs keep being dropped",
 }

@@ -46,6 +46,8 @@ def _run(block: OpenBlock, schedule: Schedule, call: CallContract) -> None:
             block.revert(mark)
             break
     code, error = (failure.code, str(failure)) if failure else ("", "")
+    if meter.exhausted:
+        error = error.replace("raise gas_limit", "have governance raise cron_cycles_per_schedule,")
     executed = ScheduleExecuted(
         block.height, schedule.name, schedule.stage, not failure, meter.cycles_used, code, error
     )

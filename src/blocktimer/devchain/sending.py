@@ -6,7 +6,8 @@ from blocktimer.ledger.machine import Ledger
 from blocktimer.ledger.transactions import Action, Transaction
 from blocktimer.ledger.validity import BlockFull
 from blocktimer.primitives.address import parse_address
-from blocktimer.primitives.errors import BlocktimerError
+from blocktimer.primitives.errors import OUT_OF_GAS, BlocktimerError
+from blocktimer.rules.params import Params
 
 
 class Reverted(BlocktimerError):
@@ -29,8 +30,18 @@ def send(ledger: Ledger, action: Action, sender: bytes | str | None, gas_limit: 
         ledger.seal()
         receipt = _apply(ledger, action, address, gas_limit)
     if not receipt.ok:
-        raise Reverted(receipt)
+        raise _reverted(receipt, ledger.next_block().params)
     return receipt
+
+
+def _reverted(receipt: Receipt, params: Params) -> Reverted:
+    error = Reverted(receipt)
+    if receipt.code == OUT_OF_GAS and receipt.cycles_used >= params.tx_cycles:
+        error.add_note(
+            f"On this chain tx_cycles is {params.tx_cycles:,}, and no gas_limit can pass block_cycles, "
+            f"{params.block_cycles:,}. Give higher ones to Chain, or to governance.update_config."
+        )
+    return error
 
 
 def _apply(ledger: Ledger, action: Action, sender: bytes, gas_limit: int | None) -> Receipt:

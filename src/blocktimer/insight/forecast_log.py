@@ -116,7 +116,7 @@ def _mishap(event: TimerEvent) -> str | None:
             return f" {'is' if event.final else 'has a run'} dead-lettered ({event.cause})"
         case TimerSkipped():
             return f": {changes.skipped(event)}"
-        case TimerPaused(cause="failures" | "starved"):
+        case TimerPaused(cause="failures" | "starved" | "search"):
             return f": {changes.paused(event)}"
         case TipHeld(is_mishap=True):
             return f": {changes.held(event)}"

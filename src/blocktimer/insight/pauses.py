@@ -14,8 +14,13 @@ from blocktimer.timers.record import Pause, Timer
 WHY: dict[PauseCause, str] = {
     "owner": "by its owner",
     "failures": "after too many failed runs in a row (max_failures)",
+    "search": "as its gas_limit does not cover the search for its next slot",
     "unfunded": "for lack of funds",
     "starved": "after too many dropped runs in a row",
+}
+_BEFORE_RESUMING: dict[PauseCause, str] = {
+    "owner": "To go on",
+    "search": "Once update_timer has raised its gas_limit",
 }
 
 
@@ -59,7 +64,7 @@ def advise_on_resuming(story: Story, live: Timer, pause: Pause, now: OpenBlock) 
     if now.height > deadline or (plan and plan.runs_left == 0 and not plan.repeats):
         yield "Set a new timer: this one can no longer run."
     elif (last := last_chance(story, live)) >= now.height:
-        mended = "To go on" if pause.cause == "owner" else "Once the cause is gone"
+        mended = _BEFORE_RESUMING.get(pause.cause, "Once the cause is gone")
         yield f"{mended}, have {who} call resume_timer by block {last:,}."
     else:
         change = f"give it a later {'at_ms' if live.is_clock else 'due_height'}"

@@ -17,7 +17,7 @@ from blocktimer.primitives.errors import DamagedRecord, InvalidInput, QuotaExcee
 from blocktimer.primitives.events import ConfigUpdated
 from blocktimer.primitives.jsontext import parse_json
 from blocktimer.primitives.plain import to_plain
-from blocktimer.rules.params import Params, clean_changes, parse_guest
+from blocktimer.rules.params import PARAMETERS, Params, clean_changes, parse_guest
 from blocktimer.state import State, keys, leading_number, prefix_end
 from blocktimer.timers.engine import TimerEngine
 
@@ -86,6 +86,11 @@ def queue_change(block: OpenBlock, changes_json: str, at_height: int | None) -> 
     requested = parse_json(changes_json.encode())
     if not isinstance(requested, dict) or not requested:
         raise InvalidInput("name at least one parameter to change")
+    if "protocol_version" in requested and (later := requested.keys() & PARAMETERS - block.rules.parameters):
+        raise InvalidInput(
+            f"the parameter {min(later)} needs protocol 2 to be in force; change protocol_version alone, and "
+            "send the rest once that has applied"
+        )
     changes = clean_changes(requested, block.rules.parameters)
     if "guest" in changes and (changes["guest"] is None) != (block.params.guest is None):
         raise InvalidInput(

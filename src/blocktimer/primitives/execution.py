@@ -9,7 +9,7 @@ from blocktimer.primitives.errors import Failure
 
 TimerKind = Literal["HEIGHT", "CLOCK", "STATE_WATCH"]
 Missed = Literal["latest", "all"]
-PauseCause = Literal["owner", "unfunded", "failures", "starved"]
+PauseCause = Literal["owner", "unfunded", "failures", "starved", "search"]
 
 
 class Trigger(Struct, frozen=True, gc=False):

@@ -10,7 +10,7 @@ from itertools import islice
 from blocktimer.fees.deposits import Deposit
 from blocktimer.fees.settlement import Rate
 from blocktimer.rules.params import BASE_CYCLES
-from blocktimer.timers import announce, payers, slots, stakes
+from blocktimer.timers import announce, lifecycle, payers, slots, stakes
 from blocktimer.timers.admission import Admission, Dispatch, is_too_late
 from blocktimer.timers.overhead import Overhead
 from blocktimer.timers.policies import Offer
@@ -45,17 +45,19 @@ class ByUse(Admission):
     def _judge(self, timer: Timer, offer: Offer) -> Verdict | Dispatch:
         block, limit = self._block, min(timer.gas_limit, self._cap)
         now, fits = slots.now(block, timer), self._report.cycles_used + limit <= block.params.lane_cycles
+        # In a full window, a tip that won a place and will not be paid may have kept another timer out.
+        if self._is_crowded and offer.is_cut:
+            stakes.pay_for_place(block, timer, offer.tip_fp)
+            self._policy.file(timer)
+            save_timer(block.state, timer)
         if now > timer.expires_at and not timer.repeats:
-            if fits:
-                self._charge_for_place(timer)
+            if self._is_crowded and fits:
+                stakes.pay_for_place(block, timer)
             self._collector.give_up(timer, None)
             return Verdict.EXPIRED
         if not fits:
             return Verdict.LANE_FULL
         if (objection := self._policy.objection(offer)) is not None:
-            if offer.is_withdrawn:
-                self._charge_for_place(timer)
-                save_timer(block.state, timer)
             return objection
 
         cells, rate = timer.cells(block.params), self._rate(offer)
@@ -68,11 +70,6 @@ class ByUse(Admission):
             return Verdict.EXPIRED
         return self._dispatch(timer, Deposit(timer.fee_payer, max_cost, rate, limit, cells))
 
-    def _charge_for_place(self, timer: Timer) -> None:
-        """In a full window it may have kept another timer out, so it pays the tip of the smallest fire."""
-        if self._is_crowded:
-            stakes.forfeit(self._block, timer, BASE_CYCLES)
-
     def _skip(self, timer: Timer, plan: Plan, now: int, rate: Rate, limit: int) -> None:
         """The repeat will be back for another place, so it pays for this one as a run with no handler."""
         block, costs = self._block, self._block.rules.costs
@@ -84,4 +81,7 @@ class ByUse(Admission):
         fee = payers.levy(block, timer, rate, cycles)
         block.events.append(announce.charged(block.height, timer, "skip", cycles, fee))
         self._report.cycles_used += cycles
-        self._collector.give_up(timer, following)
+        if overhead.is_beyond_limit:
+            lifecycle.pause(self._table, timer, "search")
+        else:
+            self._collector.give_up(timer, following)

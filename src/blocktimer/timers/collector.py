@@ -44,7 +44,9 @@ class Collector:
 
     def dismiss(self, timer: Timer, *, required: int, available: int) -> None:
         """`turn_away`, outside the budget."""
-        stakes.forfeit(self._block, timer)
+        # A basefee or a small fee can leave an honest payer a little short. That must not cost it all.
+        is_nearly_funded = timer.stake and 2 * (required - available) <= required - timer.stake.amount
+        (stakes.pay_for_place if is_nearly_funded else stakes.forfeit)(self._block, timer)
         if timer.repeats:
             lifecycle.pause(self._table, timer, "unfunded", required, available)
         else:

@@ -40,6 +40,8 @@ def run_fire(table: TimerTable, runner: Runner, dispatch: Dispatch, deliver_seq:
     slot, following = (
         _slots_of_run(table, timer, plan, overhead.on_day, is_booked=bool(booking)) if plan else (None, None)
     )
+    if is_stuck := overhead.days > 0 and overhead.is_beyond_limit and timer.outlives_run:
+        following = slot
     trigger = Trigger(
         timer.kind, timer.id, deliver_id, deliver_seq, due_height, timer.fire_seq, timer.matched_keys,
         timer.matched_keys_cut, slot, plan.previous_slot if plan else None,
@@ -66,7 +68,7 @@ def run_fire(table: TimerTable, runner: Runner, dispatch: Dispatch, deliver_seq:
     if (failure := bill.outcome.failure) is not None:
         # What the handler did is undone, so the record in hand is the one in the state.
         timer.plan, timer.retry_count = plan, retry_count
-        _after_failure(table, timer, payload, trigger, following, goes_on)
+        _after_failure(table, timer, payload, trigger, following, goes_on, is_stuck)
     elif following is not None:
         _after_success(table, timer)
     ok, final = failure is None, not goes_on and not (failure and timer.retries)
@@ -127,7 +129,13 @@ def _after_success(table: TimerTable, ran: Timer) -> None:
 
 
 def _after_failure(
-    table: TimerTable, timer: Timer, payload: bytes, trigger: Trigger, following: int | None, goes_on: bool
+    table: TimerTable,
+    timer: Timer,
+    payload: bytes,
+    trigger: Trigger,
+    following: int | None,
+    goes_on: bool,
+    is_stuck: bool,
 ) -> None:
     height, plan = table.block.height, timer.plan
     if timer.retry_count < timer.retries:
@@ -141,7 +149,9 @@ def _after_failure(
     if plan and following:
         lifecycle.count_run(timer, plan, plan.slot, ok=False)
         slots.move_to(timer, plan, following)
-        if lifecycle.has_failed_too_often(plan):
+        if is_stuck:
+            lifecycle.pause(table, timer, "search")
+        elif lifecycle.has_failed_too_often(plan):
             lifecycle.pause(table, timer, "failures")
         else:
             lifecycle.arm_or_book(table, timer, plan)

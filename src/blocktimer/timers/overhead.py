@@ -34,8 +34,12 @@ class Overhead:
     def cycles(self) -> int:
         return self._flat + self._costs.cron_run_days(self.days) if self.days else self._flat
 
+    @property
+    def is_beyond_limit(self) -> bool:
+        """Whether the search was stopped, and found nothing. Its timer is then paused."""
+        return self._costs.cron_run_days(self.days) > 0 and BASE_CYCLES + self.cycles > self._limit
+
     def on_day(self) -> None:
-        """A search that the limit cannot pay for finds nothing, so its run is the timer's last."""
         self.days += 1
-        if self._costs.cron_run_days(self.days) and BASE_CYCLES + self.cycles > self._limit:
+        if self.is_beyond_limit:
             raise StopIteration

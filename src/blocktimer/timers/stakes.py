@@ -9,7 +9,7 @@ from blocktimer.fees.market import Prices
 from blocktimer.fees.settlement import FIXED_POINT_BITS, Rate
 from blocktimer.primitives.address import DEPOSITS_ADDRESS
 from blocktimer.primitives.events import TipHeld
-from blocktimer.rules.params import Params
+from blocktimer.rules.params import BASE_CYCLES, Params
 from blocktimer.state import keys
 from blocktimer.timers import announce, express, payers
 from blocktimer.timers.record import Stake, Timer
@@ -43,13 +43,22 @@ def release(block: OpenBlock, timer: Timer) -> None:
         payers.give_back(block, timer, stake.claim, stake.amount)
 
 
-def forfeit(block: OpenBlock, timer: Timer, cycles: int | None = None) -> None:
-    """Burn the tip of this many cycles, or all that is held. What is left backs a smaller tip."""
-    if (stake := timer.stake) is None or not stake.amount:
+def forfeit(block: OpenBlock, timer: Timer) -> None:
+    if timer.stake:
+        _burn(block, timer, timer.stake, timer.stake.amount)
+
+
+def pay_for_place(block: OpenBlock, timer: Timer, kept_fp: int = 0) -> None:
+    """Lower the backed tip to `kept_fp`, and burn what the smallest fire would pay of the difference."""
+    if (stake := timer.stake) and stake.tip_fp > kept_fp:
+        burned = BASE_CYCLES * (stake.tip_fp - kept_fp) >> FIXED_POINT_BITS
+        _burn(block, timer, stake._replace(tip_fp=kept_fp), min(stake.amount, burned))
+
+
+def _burn(block: OpenBlock, timer: Timer, stake: Stake, burned: int) -> None:
+    timer.stake = stake._replace(amount=stake.amount - burned)
+    if not burned:
         return
-    burned = stake.amount if cycles is None else min(stake.amount, cycles * stake.tip_fp >> FIXED_POINT_BITS)
-    left = stake.amount - burned
-    timer.stake = stake._replace(amount=left, tip_fp=stake.tip_fp * left // stake.amount)
     block.till.accounts.adjust(DEPOSITS_ADDRESS, -burned)
     block.till.accounts.record_burn(burned)
     block.events.append(announce.charged(block.height, timer, "forfeit", 0, burned))

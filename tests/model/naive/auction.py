@@ -45,9 +45,12 @@ def those_priced(world, due):
     priced = sorted(due, key=place)[: world.window_size]
     for timer in priced:
         max_fee = timer.max_fee_per_cycle
-        if not timer.priced_out and max_fee is not None and max_fee < world.lane_basefee:
+        if timer.priced_out or max_fee is None:
+            continue
+        if max_fee - world.lane_basefee < backed_tip(world, timer):
+            world.cut_by_max_fee.add(timer.id)
+        if max_fee < world.lane_basefee:
             timer.priced_out = True
-            world.newly_priced_out.add(timer.id)
             world.notes.add("filed again as priced out")
     if len(due) > len(priced):
         world.notes.add("more due than the auction prices")

@@ -101,7 +101,9 @@ class Lane:
             lists.end(self.world, timer, "TimerExpired", expires_at=repeats.last_start(timer))
 
     def drop_unfunded(self, timer, **shortfall):
-        stakes.forfeit(self.world, timer)
+        held = timer.stake.amount if timer.stake else 0
+        has_half_of_the_rest = 2 * (shortfall["available"] - held) >= shortfall["required"] - held
+        (stakes.pay_for_place if has_half_of_the_rest else stakes.forfeit)(self.world, timer)
         if timer.repeats:
             repeats.pause(self.world, timer, "unfunded", **shortfall)
         else:
@@ -181,16 +183,17 @@ class LaneByUse(Lane):
         if timer is None:
             return "CANCELLED"
         fits = world.limit_of(timer) <= self.params.lane_cycles - world.lane_cycles
+        is_crowded = places_taken == world.window_size
+        if is_crowded and timer.id in world.cut_by_max_fee:
+            stakes.pay_for_place(world, timer, kept=max(bid, 0))
         if repeats.is_too_late(world, timer) and not timer.repeats:
-            if fits:
-                self.charge_for_place(timer, places_taken)
+            if fits and is_crowded:
+                stakes.pay_for_place(world, timer)
             self.drop_late(timer)
             return "EXPIRED"
         if not fits:
             return "LANE_FULL"
         if bid < 0:
-            if timer.id in world.newly_priced_out:
-                self.charge_for_place(timer, places_taken)
             return "PRICED_OUT"
         if self.is_at_block_quota():
             return "BLOCK_QUOTA"
@@ -204,10 +207,6 @@ class LaneByUse(Lane):
             return "EXPIRED"
         fires.deliver(world, self.precharge(timer, bid))
         return "DISPATCHED"
-
-    def charge_for_place(self, timer, places_taken):
-        if places_taken == self.world.window_size and timer.stake:
-            stakes.forfeit(self.world, timer, most=BASE_CYCLES * timer.stake.backed // ONE)
 
     def charge_for_skip(self, timer, bid):
         world, plan, cycles = self.world, timer.plan, BASE_CYCLES

@@ -3,7 +3,7 @@
 from types import SimpleNamespace
 
 from tests.model.naive import allowances
-from tests.model.naive.world import DEPOSITS, ONE
+from tests.model.naive.world import BASE_CYCLES, DEPOSITS, ONE
 
 
 def stated_tip(world, timer):
@@ -50,14 +50,18 @@ def release(world, timer):
 
 
 def forfeit(world, timer, most=None):
-    """Burn what is held, or `most` of it. The rest backs that much less."""
-    if (stake := timer.stake) and stake.amount:
-        lost = stake.amount if most is None else min(stake.amount, most)
-        stake.backed = stake.backed * (stake.amount - lost) // stake.amount
+    """Burn what is held, or `most` of it."""
+    if (stake := timer.stake) and (lost := stake.amount if most is None else min(stake.amount, most)):
         stake.amount -= lost
         world.credit(DEPOSITS, -lost)
         world.burned += lost
         announce_forfeit(world, timer, lost)
+
+
+def pay_for_place(world, timer, kept=0):
+    if timer.stake and timer.stake.backed > kept:
+        forfeit(world, timer, most=BASE_CYCLES * (timer.stake.backed - kept) // ONE)
+        timer.stake.backed = kept
 
 
 def announce_forfeit(world, timer, fee):

@@ -62,7 +62,7 @@ class Auction(Policy):
         if params.backed_bids:
             self._readmit(heights)
         timers = [load_timer(block.state, timer_id) for timer_id in self._highest_stated_tips(heights)]
-        withdrawn = self._set_back(timers) if params.backed_bids else set()
+        cut = self._set_back(timers) if params.backed_bids else set()
         quotes = ask_agents(block, self.runner, timers)
         weight_of = self.tally.weights(block.height, params)
         ranked = []
@@ -71,9 +71,7 @@ class Auction(Policy):
             tip = _tip(timer, bid, prices)
             weight = weight_of(timer.owner)
             factor = UNIT_WEIGHT + (weight - UNIT_WEIGHT) * params.fairness_percent // 100
-            offer = Offer(
-                timer, max(tip, 0) << FIXED_POINT_BITS, bid.max_fee_per_cycle, timer.id in withdrawn
-            )
+            offer = Offer(timer, max(tip, 0) << FIXED_POINT_BITS, bid.max_fee_per_cycle, timer.id in cut)
             ranked.append((-tip * factor, -weight, timer.height, timer.id, offer))
         return (entry[-1] for entry in sorted(ranked))
 
@@ -132,14 +130,17 @@ class Auction(Policy):
         self._file_and_save([load_timer(block.state, timer_id) for _, _, timer_id in found])
 
     def _set_back(self, timers: list[Timer]) -> set[TimerId]:
-        """Those that the basefee has passed since they were filed."""
-        passed = [
+        """File those that the basefee has passed. Gives all whose max_fee cuts the tip that ranked them."""
+        basefee = self.block.prices.lane_basefee
+        cut = [
             timer
-            for timer in filter(self._is_priced_out, timers)
-            if not timer.rank_key.startswith(self._bucket(timer.height) + _PRICED_OUT)
+            for timer in timers
+            if timer.max_fee_per_cycle is not None
+            and timer.max_fee_per_cycle < basefee + _backed_tip(timer)
+            and not timer.rank_key.startswith(self._bucket(timer.height) + _PRICED_OUT)
         ]
-        self._file_and_save(passed)
-        return {timer.id for timer in passed}
+        self._file_and_save(list(filter(self._is_priced_out, cut)))
+        return {timer.id for timer in cut}
 
     def _file_and_save(self, timers: list[Timer]) -> None:
         for timer in timers:

@@ -25,8 +25,8 @@ class Offer(Struct, frozen=True, gc=False):
     tip_fp: int = 0
     """The tip per cycle, in Q32.96."""
     max_fee_per_cycle: int | None = None
-    is_withdrawn: bool = False
-    """Whether it won its place by a tip that it no longer offers."""
+    is_cut: bool = False
+    """Whether it won its place by a backed tip that it no longer offers in full."""
 
 
 class Rival(NamedTuple):

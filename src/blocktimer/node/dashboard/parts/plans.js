@@ -8,6 +8,7 @@ import { table } from "./table.js";
 
 const PAUSE_CAUSES = {
   owner: "By its owner, who may resume it",
+  search: "Its gas limit does not cover the search for its next slot. Its owner may raise that and resume it",
   failures: "It failed too often in a row. Its owner may resume it",
   unfunded: "Its payer could not cover a run. Anyone may resume it",
   starved: "Too many runs in a row were dropped. Anyone may resume it",
