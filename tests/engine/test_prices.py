@@ -154,15 +154,17 @@ def test_a_run_that_cannot_pay_for_its_search_fails_and_does_not_end_its_timer()
 def test_a_timer_that_cannot_pay_for_its_search_pauses_until_its_limit_is_raised(outage_days):
     chain = Chain(preset="public")
     timer = chain.set_timer(actor_on(chain), "go", cron="0 0 * * MON#5", gas_limit=10_000)
-    (slot,) = chain.next_runs(timer)
-    chain.warp(seconds=(slot - chain.time_ms) / 1_000 + outage_days * 86_400)
-    chain.advance(2)
+
+    def go_past_next_slot(days):
+        chain.warp(seconds=(chain.next_runs(timer)[0] - chain.time_ms) // 1_000 + days * 86_400)
+        chain.advance(2)
+
+    go_past_next_slot(outage_days)
     assert chain.timer(timer).pause_cause == "search"
     assert "raised its gas_limit" in str(chain.explain(timer))
     chain.update_timer(timer, gas_limit=100_000)
     chain.resume_timer(timer)
-    chain.warp(days=100)
-    chain.advance(2)
+    go_past_next_slot(0)
     assert (chain.events("TimerFired")[-1].ok, chain.timer(timer).status) == (True, "scheduled")
 
 
