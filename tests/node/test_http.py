@@ -183,7 +183,7 @@ def test_metrics_count_pauses_skips_and_bookings():
         assert found["time_seconds",] == client.time_ms / 1_000
         assert found["clock_lag_seconds",] == (client.time_ms - waiting.slot) / 1_000 > 0
     pauses = {key[1]: count for key, count in found.items() if key[0] == "timer_pauses_total"}
-    assert pauses == {"owner": 0, "failures": 1, "unfunded": 1, "starved": 0}
+    assert pauses == {"owner": 0, "failures": 1, "unfunded": 1, "starved": 0, "search": 0}
     named = [found["events_total", name] for name in ("TimerSkipped", "TimerBooked", "BookingFailed")]
     assert named == [1, 2, 0]
     assert found["booking_premiums_total",] == sum(booking.premium for booking in bookings)
