@@ -183,7 +183,7 @@ def test_a_run_tells_held_tips_from_spent_ones(blocktimer):
     plan = scenario(
         f'{timer}, sender = "alice", every = 5, max_priority_fee_per_cycle = 500',
         f'{timer}, sender = "bob", height = 6, max_priority_fee_per_cycle = 2_000',
-        'do = "transfer", at = 3, sender = "bob", to = "echo", amount = 995',
+        'do = "transfer", at = 3, sender = "bob", to = "echo", amount = 999',
         'do = "set_timer", at = 4, actor = "echo", handler = "echo", sender = "bob", height = 90, '
         "max_priority_fee_per_cycle = 7",
         head='preset = "public"\nblocks = 8\n[params]\npolicy = "auction"',

@@ -4,7 +4,7 @@ import csv
 
 import pytest
 
-from blocktimer import COIN, InvalidInput
+from blocktimer import InvalidInput
 from blocktimer.simulate import simulate, tables
 from blocktimer.simulate.sweep import parse_sweeps
 from tests.simulate.support import BASEFEE, burst, run_one, write
@@ -50,7 +50,7 @@ def test_a_held_tip_costs_nothing_unless_it_is_forfeited(tmp_path):
             [
                 PUBLIC,
                 burst("stale", 3, lead=3, ttl=-1, bid=4_000),
-                # Both tips can be backed, but the first fire leaves too little for the second.
+                # Both tips can be backed, but the first fire leaves the second a little short.
                 burst("short", 2, bid=4_000, funds=10, gas_used=240_000),
             ]
         ),
@@ -59,11 +59,12 @@ def test_a_held_tip_costs_nothing_unless_it_is_forfeited(tmp_path):
 
     stale, short = simulation.runs[0].classes
     assert (stale.expired, stale.fees) == (3, 0)
-    assert (short.fired, short.unfunded, short.forfeits) == (1, 1, COIN)
-    assert short.fees == 240_000 * (BASEFEE + 4_000) + COIN
+    place = 5_000 * 4_000
+    assert (short.fired, short.unfunded, short.forfeits) == (1, 1, place)
+    assert short.fees == 240_000 * (BASEFEE + 4_000) + place
     assert " forfeits\n" in tables.to_text(simulation)
     row = list(csv.DictReader(tables.to_csv(simulation).splitlines()))[1]
-    assert (row["preset"], row["forfeits"]) == ("public", str(COIN))
+    assert (row["preset"], row["forfeits"]) == ("public", str(place))
 
 
 def test_notes_say_when_gas_used_is_raised_and_not_that_cut_limits_make_room(tmp_path):
