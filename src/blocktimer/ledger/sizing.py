@@ -39,7 +39,9 @@ def of_updating(block: OpenBlock, timer_id: object, payload: object) -> int:
 
 
 def _named(block: OpenBlock, timer_id: object) -> Timer | None:
-    """A bad id is for the request itself to refuse."""
+    """It is read only where its size has a price. A bad id is for the request itself to refuse."""
+    if not (block.rules.costs.watch_key or block.rules.costs.payload_per_kib):
+        return None
     try:
         return find_timer(block.state, parse_timer_id(timer_id))
     except InvalidInput:

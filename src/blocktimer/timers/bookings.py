@@ -83,7 +83,7 @@ def check(block: OpenBlock, timer: Timer, plan: Plan, height: int, charge: Charg
     limit, payer = timer.gas_limit, timer.fee_payer
     if height > (latest := latest_expiry(block)):
         raise plan_refusals.too_far_to_book(height, latest=latest)
-    if block.state.get(keys.ACTOR + DEPOSITS_ADDRESS) is not None:
+    if not payers.can_hold(block):
         raise plan_refusals.deposits_unsafe()
     # A repeat's limit was valid when it was set, and the cap may have been lowered since.
     for parameter in ("booked_cycles_per_block", "max_cycles_per_fire"):

@@ -4,6 +4,8 @@ from blocktimer.fees import allowances
 from blocktimer.fees.allowances import Claim
 from blocktimer.fees.block import OpenBlock
 from blocktimer.fees.settlement import Rate
+from blocktimer.primitives.address import DEPOSITS_ADDRESS
+from blocktimer.state import keys
 from blocktimer.timers.record import Timer
 
 
@@ -13,6 +15,11 @@ def means(block: OpenBlock, timer: Timer, more_balance: int = 0, more_allowed: i
     if not timer.on_allowance:
         return balance
     return min(balance, allowances.left(block, timer.fee_payer, timer.owner) + more_allowed)
+
+
+def can_hold(block: OpenBlock) -> bool:
+    """A genesis may have put an actor on the account for deposits, and it could spend what lies there."""
+    return block.state.get(keys.ACTOR + DEPOSITS_ADDRESS) is None
 
 
 def claim(block: OpenBlock, timer: Timer, amount: int) -> Claim | None:

@@ -10,18 +10,20 @@ from blocktimer.fees.settlement import FIXED_POINT_BITS, Rate
 from blocktimer.primitives.address import DEPOSITS_ADDRESS
 from blocktimer.primitives.events import TipHeld
 from blocktimer.rules.params import BASE_CYCLES, Params
-from blocktimer.state import keys
 from blocktimer.timers import announce, express, payers
 from blocktimer.timers.record import Stake, Timer
 
 
+def untipped_cost(block: OpenBlock, timer: Timer) -> int:
+    """The worst case of a run at this block's basefees."""
+    limit, prices = min(timer.gas_limit, block.params.fire_cap), block.prices
+    return Rate(prices.lane_basefee, prices.cell_basefee).cost(limit, timer.cells(block.params))
+
+
 def hold(block: OpenBlock, timer: Timer, stated_fp: int) -> None:
     """Back a tip, if that leaves the payer the rest of the run. Otherwise back a part of it."""
-    limit, prices = min(timer.gas_limit, block.params.fire_cap), block.prices
-    untipped = Rate(prices.lane_basefee, prices.cell_basefee).cost(limit, timer.cells(block.params))
-    # A genesis may have put an actor on the account, and it could spend what lies there.
-    is_safe = block.state.get(keys.ACTOR + DEPOSITS_ADDRESS) is None
-    spare = max(0, payers.means(block, timer) - untipped) if is_safe else 0
+    limit = min(timer.gas_limit, block.params.fire_cap)
+    spare = max(0, payers.means(block, timer) - untipped_cost(block, timer)) if payers.can_hold(block) else 0
     affordable_fp = (spare << FIXED_POINT_BITS) // limit
     # With nothing left over, the next small fee would make the timer unfunded, and burn all of it.
     backed_fp = stated_fp if stated_fp <= affordable_fp else affordable_fp // 2

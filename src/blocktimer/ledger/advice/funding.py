@@ -83,9 +83,11 @@ def need_of(block: OpenBlock, timer: Timer, fees: Iterable[int] = ()) -> Need:
     """What an ordinary run holds, at this block's prices."""
     cycles, cells = min(timer.gas_limit, block.params.fire_cap), timer.cells(block.params)
     amount = expected_rate(block, timer).cost(cycles, cells)
-    need = Need(timer.fee_payer, timer.owner, timer.on_allowance, amount)
     held, of_allowance = stakes.returnable(block, timer)
-    return need._replace(held=held, held_of_allowance=of_allowance).lasting(timer, fees)
+    need = Need(
+        timer.fee_payer, timer.owner, timer.on_allowance, amount, held=held, held_of_allowance=of_allowance
+    )
+    return need.lasting(timer, fees)
 
 
 def backing(gas_limit: int, tip_fp: int) -> int:
@@ -101,7 +103,7 @@ def unbacked(block: OpenBlock, timer: Timer) -> Unbacked | None:
     if not (stated_fp := POLICY_TYPES[params.policy].stated_tip_fp(timer, prices)):
         return None
     limit = min(timer.gas_limit, params.fire_cap)
-    untipped = Rate(prices.lane_basefee, prices.cell_basefee).cost(limit, timer.cells(params))
+    untipped = stakes.untipped_cost(block, timer)
     need = need_of(block, timer)._replace(amount=untipped + backing(limit, stated_fp), runs=0)
     backed_fp = stakes.backed(params, timer, stated_fp)
     if timer.status == "watching":
