@@ -1,0 +1,86 @@
+"""CBOR as the Cowboy SDK speaks it: plain values, keys in canonical order, and every float in eight bytes."""
+
+import math
+import struct
+from collections.abc import Callable, Iterator, Mapping
+from io import BytesIO
+from typing import Any, NoReturn
+
+import cbor2
+
+from blocktimer.primitives.errors import InvalidInput
+from blocktimer.primitives.libraries import require_pinned
+
+MAX_NESTING = 64
+_LARGE_INTEGER_TAGS = (2, 3)
+_SCALARS = (type(None), bool, int, float, str, bytes, bytearray)
+
+
+def encode(value: object) -> bytes:
+    require_pinned("cbor2")
+    _check_plain(value, 0)
+    try:
+        return cbor2.dumps(value, canonical=True, encoders={float: _write_float})
+    except (cbor2.CBORError, UnicodeEncodeError) as error:
+        raise InvalidInput(f"the value cannot be written as CBOR: {error}") from None
+
+
+def decode(data: bytes, *, any_keys: bool = False) -> Any:
+    """One whole value, or `InvalidInput`. Keys that are numbers can be chosen to collide, so they are
+    refused unless the caller asks for `any_keys`."""
+    require_pinned("cbor2")
+    stream = BytesIO(data)
+    try:
+        value = cbor2.load(
+            stream,
+            semantic_decoders=_OnlyLargeIntegers(),
+            max_depth=MAX_NESTING + 1,
+            allow_duplicate_keys=False,
+            strict_hashable_types=not any_keys,
+        )
+    except cbor2.CBORError as error:
+        raise InvalidInput(f"not CBOR of plain values: {error}") from None
+    if stream.tell() != len(data):
+        raise InvalidInput("not CBOR of one value: more bytes follow it")
+    _check_plain(value, 0)
+    return value
+
+
+def _check_plain(value: object, depth: int) -> None:
+    if isinstance(value, float) and not math.isfinite(value):
+        raise InvalidInput(f"{value} cannot be sent to an actor; use a finite number, or None")
+    if isinstance(value, _SCALARS):
+        return
+    if not isinstance(value, dict | list | tuple):
+        raise InvalidInput(
+            f"a {type(value).__name__} cannot be sent to an actor; "
+            "use None, numbers, text, bytes, lists and dicts"
+        )
+    if depth >= MAX_NESTING:
+        raise InvalidInput(f"the value nests deeper than {MAX_NESTING} levels; flatten it")
+    for item in (*value, *value.values()) if isinstance(value, dict) else value:
+        _check_plain(item, depth + 1)
+
+
+def _write_float(encoder: cbor2.CBOREncoder, number: float) -> None:
+    # Adding zero turns -0.0, which the SDK refuses, into 0.0.
+    encoder.write(struct.pack(">Bd", 0xFB, number + 0.0))
+
+
+class _OnlyLargeIntegers(Mapping[int, Callable[..., Any]]):
+    """Left to itself, the library would also compile patterns, parse mail and follow shared references."""
+
+    def __getitem__(self, tag: int) -> Callable[..., Any]:
+        if tag in _LARGE_INTEGER_TAGS:
+            raise KeyError(tag)
+        return _refuse_tag
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(())
+
+    def __len__(self) -> int:
+        return 0
+
+
+def _refuse_tag(*_: object) -> NoReturn:
+    raise ValueError("only large integers may have a tag")
