@@ -1,5 +1,6 @@
 """The seam between the ledger and whatever runs actors."""
 
+from collections.abc import Mapping
 from typing import Any, Protocol, Self, TypeVar, runtime_checkable
 
 from msgspec import Struct
@@ -9,6 +10,7 @@ from blocktimer.primitives.address import Address
 from blocktimer.primitives.execution import Outcome, Trigger
 from blocktimer.rules.versions import NEWEST, PROTOCOL_1, Rules
 from blocktimer.vm.actor.host import Host, Value
+from blocktimer.vm.actor.syntax.codecs import Codec
 
 __all__ = [
     "MAX_CALL_DEPTH",
@@ -49,7 +51,7 @@ class Context(Struct, frozen=True, gc=False):
 
 
 class Code(Protocol):
-    """Prepared source."""
+    """Prepared source. It may also have `codecs` and `stores_cbor`; without them, all its bytes are raw."""
 
     @property
     def handlers(self) -> frozenset[str]:
@@ -66,6 +68,16 @@ class Code(Protocol):
 
     @property
     def uses_sdk(self) -> bool: ...
+
+
+def codec_of(code: Code, handler: str) -> Codec:
+    """How a handler takes its payload and gives its output."""
+    codecs: Mapping[str, Codec] = getattr(code, "codecs", {})
+    return codecs.get(handler, "raw")
+
+
+def storage_codec_of(code: Code) -> Codec:
+    return "cbor" if getattr(code, "stores_cbor", False) else "raw"
 
 
 CodeT = TypeVar("CodeT", bound=Code)

@@ -74,6 +74,7 @@ class Program:
         self.self_only_handlers = self.layout.self_only & self.handlers
         self.private_handlers = frozenset(self.layout.private)
         self.checks_senders = self.layout.checks_senders
+        self.codecs, self.stores_cbor = self.layout.codecs, self.layout.stores_cbor
         self.may_be_reused = not rebinds_names
         self.idle = defaultdict[tuple[sdk.SdkCopy | None, int, Costs], list[Any]](list)
         """Loaded modules that are exactly as their body left them, by SDK, protocol version and prices."""

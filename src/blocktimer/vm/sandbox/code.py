@@ -4,6 +4,7 @@ from hashlib import sha256
 
 import msgspec
 
+from blocktimer.vm.actor.syntax.codecs import Codec
 from blocktimer.vm.actor.syntax.source import Source
 
 
@@ -15,6 +16,8 @@ class Compiled(msgspec.Struct, frozen=True, array_like=True):
     uses_sdk: bool
     checks_senders: bool
     private_handlers: frozenset[str] = frozenset()
+    codecs: tuple[tuple[str, Codec], ...] = ()
+    stores_cbor: bool = False
     refusal: str = ""
     """Why this guest cannot run a source that an earlier one accepted."""
 
@@ -26,3 +29,4 @@ class SandboxCode:
         self.handlers, self.self_only_handlers = compiled.handlers, compiled.self_only_handlers
         self.constructor, self.uses_sdk = compiled.constructor, compiled.uses_sdk
         self.checks_senders, self.private_handlers = compiled.checks_senders, compiled.private_handlers
+        self.codecs, self.stores_cbor = dict(compiled.codecs), compiled.stores_cbor

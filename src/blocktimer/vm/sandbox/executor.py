@@ -44,7 +44,9 @@ class SandboxExecutor:
         return self if guest == self.guest else type(self)(guest)
 
     def size_of(self, code: SandboxCode) -> int:
-        names = sum(map(sys.getsizeof, code.handlers)) + sys.getsizeof(code.handlers)
+        names = sum(
+            sum(map(sys.getsizeof, held)) + sys.getsizeof(held) for held in (code.handlers, code.codecs)
+        )
         return sys.getsizeof(code.source.text) + len(code.compiled.bytecode) + 2 * names
 
     def start(self) -> None:

@@ -4,6 +4,7 @@ import ast
 from enum import Enum, auto
 from typing import NamedTuple
 
+from blocktimer.vm.actor.syntax.codecs import Codecs, of_methods, of_wrappers
 from blocktimer.vm.actor.syntax.names import last_name, same_scope, walk
 from blocktimer.vm.actor.syntax.source import Source
 
@@ -32,6 +33,7 @@ class Layout(NamedTuple):
     """Functions of the file that wrap handlers and are none themselves."""
     private: dict[str, bool] = {}  # noqa: RUF012 (never changed)
     """Like `takes_payload`, for the names that start with one _. Only the actor's own timers reach those."""
+    codecs: Codecs = {}  # noqa: RUF012 (never changed)
 
     @property
     def handlers(self) -> frozenset[str]:
@@ -43,12 +45,17 @@ class Layout(NamedTuple):
         """Whether the actor's own code refuses strangers, as the SDK's decorators do."""
         return self.style in (Style.SDK_CLASS, Style.SDK_WRAPPERS)
 
+    @property
+    def stores_cbor(self) -> bool:
+        """Whether its usual way to store a value, an attribute or `self.storage`, writes CBOR."""
+        return self.style is not Style.FUNCTIONS
+
 
 def find_layout(tree: ast.Module, source: Source) -> Layout:
     functions = _module_functions(tree)
     classes = {node.name: node for node in tree.body if isinstance(node, ast.ClassDef)}
     if sdk_classes := _sdk_classes(tree, classes):
-        return _sdk_layout(sdk_classes, classes, functions, source)
+        return _sdk_layout(tree, sdk_classes, classes, functions, source)
     decorators = _decorator_names(tree)
     public = {name: node for name, node in functions.items() if name[0] != "_" and name not in decorators}
     if public.keys() & _ENTRY_POINTS or not (actor := _plain_class(tree, classes, bool(public), source)):
@@ -184,6 +191,7 @@ def _sdk_classes(tree: ast.Module, classes: dict[str, ast.ClassDef]) -> list[ast
 
 
 def _sdk_layout(
+    tree: ast.Module,
     actors: list[ast.ClassDef],
     classes: dict[str, ast.ClassDef],
     functions: dict[str, Function],
@@ -194,9 +202,13 @@ def _sdk_layout(
     names = {node.name for node in actors}
     calls = (node for function in functions.values() for node in walk(function) if isinstance(node, ast.Call))
     if functions.keys() & methods.keys() or any(last_name(call.func) in names for call in calls):
-        return _layout(Style.SDK_WRAPPERS, "", functions, self_only, functions)
+        members = {name: method for node in actors for name, method in _members(node, classes).items()}
+        layout = _layout(Style.SDK_WRAPPERS, "", functions, self_only, functions)
+        return layout._replace(codecs=of_wrappers(tree, functions, members, names))
     actor = _only(actors, source)
-    return _layout(Style.SDK_CLASS, actor.name, methods, self_only, _members(actor, classes))
+    members = _members(actor, classes)
+    layout = _layout(Style.SDK_CLASS, actor.name, methods, self_only, members)
+    return layout._replace(codecs=of_methods(tree, members))
 
 
 def _refuses_strangers(method: Function) -> bool:

@@ -42,6 +42,8 @@ def compile_source(text: str) -> tuple[Any, ...]:
         layout.constructor,
         *flags,
         sorted(layout.private),
+        sorted(map(list, layout.codecs.items())),
+        int(layout.stores_cbor),
     )
 
 
