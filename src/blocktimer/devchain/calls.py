@@ -31,7 +31,7 @@ class Calls(ABC, Generic[SenderT]):
         fund: int | None = None,
         gas_limit: int | None = None,
     ) -> Address:
-        """Deploy an actor from its text or file, with `fund` of the sender's units. Its constructor runs.
+        """Deploy an actor's text, file or folder, with `fund` of the sender's units. Its constructor runs.
 
         Without `fund`, the actor gets 1,000 coins, or none from a node whose money is real.
         """

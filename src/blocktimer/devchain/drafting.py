@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from blocktimer.devchain.spans import moment_ms
-from blocktimer.files.text import read_text
+from blocktimer.files.actor import is_folder, read_actor
 from blocktimer.ledger import transactions as tx
 from blocktimer.primitives.address import Address, parse_address, parse_timer_id
 from blocktimer.primitives.checks import name_text
@@ -20,7 +20,6 @@ from blocktimer.primitives.text import normalise
 from blocktimer.primitives.times import to_span_ms
 from blocktimer.timers import updates
 from blocktimer.timers.options import block_height, stated
-from blocktimer.vm.protocol import MAX_SOURCE_BYTES
 
 AddressLike = bytes | str
 Payload = bytes | str
@@ -45,16 +44,21 @@ def as_bytes(value: Payload, what: str = "the payload") -> bytes:
 
 
 def deploy(source: str | Path, payload: Payload, value: int) -> tx.Deploy:
-    """`source` is the program's text, or the path of its file."""
-    if isinstance(source, str) and (not source.endswith(".py") or "\n" in source):
+    """`source` is the program's text, or the path of its file or folder."""
+    if isinstance(source, str) and not _is_path(source):
         text = normalise(source)
         # Source written inside a test is indented as a whole.
         return tx.Deploy(dedent(text) if re.match(r"\s*[ \t]\S", text) else text, as_bytes(payload), value)
     if not isinstance(source, str | Path):
         raise InvalidInput(f"an actor's source must be text or a Path, not {type(source).__name__}")
-    # Twice the limit, as a file saved in UTF-16 or with CRLF shrinks when it is read.
-    text = read_text(Path(source), max_bytes=2 * MAX_SOURCE_BYTES)
-    return tx.Deploy(text, as_bytes(payload), value, Path(source).name.encode(errors="replace").decode())
+    text, name = read_actor(Path(source))
+    return tx.Deploy(text, as_bytes(payload), value, name)
+
+
+def _is_path(text: str) -> bool:
+    """A mistyped folder should be reported as one, and not run as a division."""
+    looks_like_one = text.endswith(".py") or re.fullmatch(r"(?=.*[^\W\d])(?=.*[/\\])[\w./\\:~-]+", text)
+    return "\n" not in text and bool(looks_like_one or is_folder(text))
 
 
 def set_timeout(

@@ -104,6 +104,11 @@ def _call(fork: Ledger, actor: Address, handler: str, payload: bytes, sender: Ad
     return [f"The call to {handler} failed, so a run that succeeds may cost more: {failure}"]
 
 
+def _line_cost(runs: HandlerProfile, line: int, cycles: int) -> LineCost:
+    file, own_line = runs.place(line)
+    return LineCost(line=own_line, cycles=cycles, source=runs.text(line), file=file)
+
+
 def _cost(runs: HandlerProfile, profiler: Profiler, least_before: int, params: Params) -> HandlerCost:
     before = max(least_before, profiler.paid_before[runs.handler])
     by_cost = sorted(runs.cycles_by_line.items(), key=lambda entry: (-entry[1], entry[0]))
@@ -114,5 +119,5 @@ def _cost(runs: HandlerProfile, profiler: Profiler, least_before: int, params: P
         total_cycles=runs.total_cycles,
         worst_cycles=runs.worst_cycles,
         suggested_gas_limit=suggest_gas_limit(before + runs.worst_cycles, params),
-        lines=tuple(LineCost(line=line, cycles=cycles, source=runs.text(line)) for line, cycles in by_cost),
+        lines=tuple(_line_cost(runs, line, cycles) for line, cycles in by_cost),
     )

@@ -16,6 +16,12 @@ class LineCost(msgspec.Struct, frozen=True, kw_only=True):
     cycles: int
     """Over all runs."""
     source: str
+    file: str = ""
+    """Its path in the actor's folder. Empty for an actor of one file."""
+
+
+def _place(cost: LineCost) -> str:
+    return f"{cost.file}:{cost.line}" if cost.file else str(cost.line)
 
 
 class HandlerCost(msgspec.Struct, frozen=True, kw_only=True):
@@ -34,9 +40,10 @@ class HandlerCost(msgspec.Struct, frozen=True, kw_only=True):
     def __str__(self) -> str:
         failed = f" ({self.failed_runs:,} failed)" if self.failed_runs else ""
         limit = self.suggested_gas_limit
+        width = max([4, *(len(_place(one)) for one in self.lines[:PRINTED_LINES])])
         rows = [
             f"{one.cycles // self.runs:>9,} {100 * one.cycles // self.total_cycles:>4}%  "
-            + (f"{one.line:>4}  {one.source}" if one.line else "      (outside any line)")
+            + (f"{_place(one):>{width}}  {one.source}" if one.line else f"{'':{width}}  (outside any line)")
             for one in self.lines[:PRINTED_LINES]
         ]
         if len(self.lines) > PRINTED_LINES:
@@ -50,7 +57,7 @@ class HandlerCost(msgspec.Struct, frozen=True, kw_only=True):
             if limit
             else "Too costly for one fire; split the work"
         )
-        return page(*section(title, [advice, "  per run share  line", *rows]))
+        return page(*section(title, [advice, f"  per run share  {'line':>{width}}", *rows]))
 
 
 class CostProfile(msgspec.Struct, frozen=True, kw_only=True):

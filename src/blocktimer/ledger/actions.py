@@ -17,8 +17,10 @@ from blocktimer.primitives.events import ActorDeployed
 from blocktimer.primitives.execution import Outcome
 from blocktimer.primitives.hashing import keccak256
 from blocktimer.rules.params import needs_upgrade
+from blocktimer.rules.versions import Rules
 from blocktimer.timers.options import payload_cost
 from blocktimer.timers.requests import Caller
+from blocktimer.vm.protocol import Code
 
 TimerAction = (
     tx.SetTimeout
@@ -153,8 +155,7 @@ def create_actor(
     """Place an actor and run its constructor. Only a genesis has no `payment` for compiling it."""
     filename = name_text(action.filename, "the file name")
     code = runtime.actors.place(address, deployer, action.source, filename, payment)
-    if later := runtime.block.rules.lacks & getattr(code, "imported_calls", frozenset()):
-        raise InvalidActor(f"{filename}: {needs_upgrade(f'importing {min(later)} from pvm_host')}")
+    _check_needs_nothing_later(code, filename, runtime.block.rules)
     runtime.block.events.append(ActorDeployed(runtime.block.height, address, deployer))
     return runtime.execute(
         execution,
@@ -166,3 +167,11 @@ def create_actor(
         value=action.value,
         creating=True,
     )
+
+
+def _check_needs_nothing_later(code: Code, filename: str, rules: Rules) -> None:
+    """An executor prepares source without knowing the version, and an older one has to go on refusing."""
+    if getattr(code, "is_folder", False) and not rules.deploys_folders:
+        raise InvalidActor(f"{filename}: {needs_upgrade('an actor of several files')}")
+    if later := rules.lacks & getattr(code, "imported_calls", frozenset()):
+        raise InvalidActor(f"{filename}: {needs_upgrade(f'importing {min(later)} from pvm_host')}")

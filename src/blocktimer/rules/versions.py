@@ -64,6 +64,7 @@ class Rules(Struct, frozen=True, kw_only=True):
     accepts_high_s: bool
     """Whether a block may hold the twin that anyone can make of a signature."""
     time_may_go_back: bool
+    deploys_folders: bool
 
     @property
     def version(self) -> int:
@@ -122,6 +123,7 @@ PROTOCOL_1 = Rules(
     guards_every_executor=False,
     accepts_high_s=True,
     time_may_go_back=True,
+    deploys_folders=False,
 )
 
 PROTOCOL_2 = replace(
@@ -136,6 +138,7 @@ PROTOCOL_2 = replace(
     guards_every_executor=True,
     accepts_high_s=False,
     time_may_go_back=False,
+    deploys_folders=True,
 )
 
 VERSIONS = {rules.version: rules for rules in (PROTOCOL_1, PROTOCOL_2)}

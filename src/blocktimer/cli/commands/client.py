@@ -59,7 +59,7 @@ def register(app: typer.Typer) -> None:
 
 
 def deploy(
-    file: Annotated[Path, typer.Argument(help="The actor's source.")],
+    file: Annotated[Path, typer.Argument(help="The actor's file, or its folder with main.py.")],
     payload: PayloadOption = None,
     fund: Annotated[
         str | None, typer.Option(metavar="COINS", help="For the actor; 1,000 on a dev chain, else 0.")

@@ -59,7 +59,7 @@ def forecast(
 ) -> None:
     """Show an actor's next fires, their cost, and when its money runs out. It looks 30 days ahead."""
     limits = _numbers(horizon=horizon, max_cycles=max_cycles)
-    if actor.endswith(".py") and data is None and node is None:
+    if (actor.endswith(".py") or Path(actor).is_dir()) and data is None and node is None:
         raise InvalidInput(
             f"forecast reads a chain; make one with `blocktimer run {actor} --blocks 1 --data DIR`, "
             "then give the address that it prints and --data DIR"
@@ -93,7 +93,9 @@ def quote(
 
 
 def profile(
-    actor: Annotated[str, typer.Argument(help="An actor's file, or its address with --data or --node.")],
+    actor: Annotated[
+        str, typer.Argument(help="An actor's file or folder, or its address with --data or --node.")
+    ],
     handler: Annotated[str | None, typer.Argument(help="A handler to call first.")] = None,
     payload: Annotated[str | None, typer.Option(help=f"For the handler. {PAYLOAD_HELP}")] = None,
     init: Annotated[
@@ -112,7 +114,7 @@ def profile(
         raise InvalidInput("--payload is for a handler; name one after the actor, or use --init")
     call = (handler, parse_payload(payload))
     limits = _numbers(horizon=horizon, max_cycles=max_cycles)
-    if data is None and node is None and (Path(actor).is_file() or hex_digits(actor) is None):
+    if data is None and node is None and (Path(actor).exists() or hex_digits(actor) is None):
         chain = Chain(**parse_settings(settings, preset))
         with busy(_AHEAD):
             answer = chain.profile(chain.deploy(Path(actor), parse_payload(init)), *call, **limits)

@@ -53,7 +53,9 @@ _ACTOR = "Starting one actor"
 
 
 def run(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="An actor (.py) or a scenario (.toml).")],
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="An actor (.py or a folder) or a scenario (.toml).")
+    ],
     blocks: Annotated[
         str | None, _option("N", "Blocks to run. Without it: 100, or up to a scenario's end.")
     ] = None,

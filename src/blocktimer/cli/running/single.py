@@ -27,7 +27,8 @@ class Launch:
 def plan_actor(plan: Plan, launch: Launch, chain: Chain | None, data: Path | None) -> None:
     """Add the steps, unless `chain` already holds the actor."""
     executor = executor_named(plan.genesis.executor) if chain is None else chain._ledger.next_executor()
-    name, (source, filename) = plan.path.stem, load_actor(plan.path, executor)
+    source, filename = load_actor(plan.path, executor)
+    name = Path(filename).stem
     plan.names.expected.add(name)
     if chain is not None and (actors := chain.actors()):
         same = [actor for actor in actors if chain.source(actor) == source]

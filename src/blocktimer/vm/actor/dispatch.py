@@ -1,8 +1,8 @@
 """Finding a handler in a loaded module, and calling it. The chain has decided that the sender may."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from inspect import CO_VARARGS
-from types import FunctionType, MethodType
+from types import FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
 from blocktimer.vm.actor.attributes import Attributes
@@ -22,15 +22,18 @@ class Module(NamedTuple):
     layout: Layout
     globals: dict[str, Any]
     actor_class: Any
+    others: tuple[dict[str, Any], ...]
+    """The globals of the other modules of its folder that the body imported."""
 
 
-def loaded(layout: Layout, namespace: dict[str, Any]) -> Module:
+def loaded(layout: Layout, namespace: dict[str, Any], modules: Iterable[ModuleType]) -> Module:
     actor_class: Any = namespace.get(layout.class_name)
     if layout.class_name and not isinstance(actor_class, type):
         raise TypeError(f"{layout.class_name} is no longer a class once the module has run; keep its name")
-    return Module(
-        layout, namespace, with_storage(actor_class) if layout.style is _PLAIN_CLASS else actor_class
-    )
+    if layout.style is _PLAIN_CLASS:
+        actor_class = with_storage(actor_class)
+    others = tuple(space for space in map(vars, modules) if space is not namespace)
+    return Module(layout, namespace, actor_class, others)
 
 
 def handlers_if_missing(module: Module, handler: str, context: Any) -> Collection[str] | None:
@@ -61,7 +64,12 @@ def _is_generated_function(module: Module, name: str) -> bool:
     ):
         return False
     value = module.globals.get(name)
-    return isinstance(value, FunctionType) and value.__module__ == ACTOR_MODULE
+    if not isinstance(value, FunctionType):
+        return False
+    # A helper that `main.py` only imports must not become a handler that anyone can call.
+    is_imported = any(value is other for space in module.others for other in space.values())
+    marks = (ACTOR_MODULE, *(space.get("__name__") for space in module.others))
+    return not is_imported and value.__module__ in marks
 
 
 def run_handler(frame: Frame, module: Module, handler: str | None, payload: bytes) -> bytes | None:

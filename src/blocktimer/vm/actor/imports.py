@@ -1,6 +1,7 @@
 """The modules that an actor may import, and what to use in place of the others."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from itertools import accumulate
 
 DUEBOOK = "blocktimer.duebook"
 SDK = "cowboy_sdk"
@@ -9,9 +10,14 @@ _MODULES = """__future__ abc base64 binascii bisect cbor2 collections collection
     pvm_host"""
 MODULES = tuple(_MODULES.split())
 NOT_FOR_ACTORS = frozenset({f"{SDK}.testing", f"{SDK}.mock_host"})
-NO_RELATIVE_IMPORTS = "an actor is one file, so it has no relative imports; copy the code in"
+NO_RELATIVE_IMPORTS = (
+    "a single file has no relative imports; deploy the folder, with this file as its main.py"
+)
+ABOVE_THE_FOLDER = "this import leads out of the actor's folder; move the module into it"
 NOTHING_AWAITS = "nothing would await this function; use def, and a timer to go on later"
 SDK_ALIASES = {"time": "cowboy_sdk.pvm_time", "random": "cowboy_sdk.pvm_random"}
+TAKEN_NAMES = frozenset({*MODULES, *SDK_ALIASES, SDK, "blocktimer"})
+"""No module at the top of an actor's folder may have one of these."""
 _REMEDIES = {
     **dict.fromkeys(
         ("time", "datetime"), 'use pvm_host.block_height() or pvm_host.context()["timestamp_ms"]'
@@ -28,4 +34,22 @@ _REMEDIES = {
 
 
 def why_not(name: str, suggest: Callable[[str, Iterable[str]], str]) -> str:
-    return f"an actor cannot import {name}; {_REMEDIES.get(name) or suggest(name, [*MODULES, DUEBOOK, SDK])}"
+    remedy = _REMEDIES.get(name) or (
+        f"{suggest(name, [*MODULES, DUEBOOK, SDK])} (if it is your own, deploy a folder with it and main.py)"
+    )
+    return f"an actor cannot import {name}; {remedy}"
+
+
+def absolute_name(name: str, level: int, package: str) -> str | None:
+    """What an import in this package means. The folder itself is "", and None lies outside it."""
+    if not level:
+        return name
+    parts = package.split(".") if package else []
+    if (kept := len(parts) + 1 - level) < 0:
+        return None
+    return ".".join([*parts[:kept], *filter(None, [name])])
+
+
+def with_parents(name: str) -> Iterator[str]:
+    """`a` and then `a.b`, for `a.b`."""
+    return accumulate(name.split(".") if name else (), "{}.{}".format)

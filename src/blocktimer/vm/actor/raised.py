@@ -1,13 +1,13 @@
 """What an actor raised: its causes, its words and the actor's own lines that it passed."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby
 from traceback import walk_tb
 from types import FrameType
 from typing import NamedTuple
 
 from blocktimer.vm.actor.own_words import words_in
-from blocktimer.vm.actor.syntax.source import Source
+from blocktimer.vm.actor.syntax.bundle import Bundle
 from blocktimer.vm.actor.values import is_from_sdk, native_attribute
 
 MAX_MESSAGE = 2_000
@@ -16,7 +16,7 @@ _MAX_LINE = 200
 _NO_TEXT = "(its message could not be made)"
 
 Place = tuple[int, str, int]
-"""A line, its function, and how many more times it follows itself."""
+"""A line of the actor's whole text, its function, and how many more times it follows itself."""
 _LEFT_OUT: Place = (0, "", 0)
 
 
@@ -48,14 +48,16 @@ def worded(error: BaseException, text: str | None) -> Worded:
     return Worded(is_denial, message, words_in(error, name, name if text is None else message))
 
 
-def places_of(error: BaseException, label: str) -> list[Place]:
-    return places_in(walk_tb(native_attribute(BaseException, error, "__traceback__")), label)
+def places_of(error: BaseException, lines_before: Mapping[str, int]) -> list[Place]:
+    return places_in(walk_tb(native_attribute(BaseException, error, "__traceback__")), lines_before)
 
 
-def places_in(frames: Iterable[tuple[FrameType, int]], label: str) -> list[Place]:
-    """Those in the source with this label, outermost first."""
+def places_in(frames: Iterable[tuple[FrameType, int]], lines_before: Mapping[str, int]) -> list[Place]:
+    """Those in the files with these labels, outermost first."""
     own = [
-        (line, frame.f_code.co_name) for frame, line in frames if line and frame.f_code.co_filename == label
+        (before + line, frame.f_code.co_name)
+        for frame, line in frames
+        if line and (before := lines_before.get(frame.f_code.co_filename)) is not None
     ]
     places = [(line, function, len(list(repeats)) - 1) for (line, function), repeats in groupby(own)]
     if len(places) > MAX_ENTRIES:
@@ -63,13 +65,14 @@ def places_in(frames: Iterable[tuple[FrameType, int]], label: str) -> list[Place
     return places
 
 
-def format_traceback(places: Iterable[Place], source: Source) -> str:
-    lines, written = [], source.lines
+def format_traceback(places: Iterable[Place], source: Bundle) -> str:
+    lines, written = [], source.text.split("\n")
     for line, function, more in places:
         if (line, function, more) == _LEFT_OUT:
             lines.append("  ...")
         elif 0 < line <= len(written):
-            lines.append(f'  File "{source.filename}", line {line}, in {function[:_MAX_LINE]}')
+            file, own_line = source.locate(line)
+            lines.append(f'  File "{file.filename}", line {own_line}, in {function[:_MAX_LINE]}')
             lines.append(f"    {written[line - 1][: 5 * _MAX_LINE].strip()[:_MAX_LINE]}")
             lines += [f"  [{more} more of the same]"] if more else []
     return "\n".join(["Traceback (most recent call last):", *lines]) if lines else ""

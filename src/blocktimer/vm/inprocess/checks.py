@@ -1,8 +1,11 @@
 """Constructs that cannot be metered or would differ between nodes, refused before deployment."""
 
 import ast
+from functools import partial
 
-from blocktimer.vm.actor.imports import NO_RELATIVE_IMPORTS, NOTHING_AWAITS
+from blocktimer.vm.actor.imports import NOTHING_AWAITS
+from blocktimer.vm.actor.syntax import own_imports
+from blocktimer.vm.actor.syntax.bundle import Bundle
 from blocktimer.vm.actor.syntax.names import Bindings, walk, yields
 from blocktimer.vm.actor.syntax.source import Source
 from blocktimer.vm.inprocess import costs
@@ -22,15 +25,19 @@ _SUSPECT_NAMES = frozenset({*_MISSING_BUILTINS, "__del__", "__builtins__", "__bu
 _FINALIZER = "__del__ would run at a different time on each node; clean up explicitly"
 
 
-def check(tree: ast.Module, source: Source, *, uses_sdk: bool) -> None:
+def check(tree: ast.Module, source: Source, bundle: Bundle, *, uses_sdk: bool) -> None:
     """Raise `BadSource` for the first problem in the file."""
     bindings = Bindings(tree)
     hashes = {id(node) for node in permitted_hashes(tree)}
-    problems = [
-        (getattr(node, "lineno", 1), problem)
-        for node in walk(tree)
-        if id(node) not in hashes and (problem := _problem(node, bindings, uses_sdk))
-    ]
+    outside = partial(import_problem, uses_sdk=uses_sdk)
+    problems = []
+    for node in walk(tree):
+        if type(node) is ast.Import or type(node) is ast.ImportFrom:
+            problem = own_imports.import_problem(node, source, bundle, outside)
+        else:
+            problem = None if id(node) in hashes else _problem(node, bindings, uses_sdk)
+        if problem:
+            problems.append((getattr(node, "lineno", 1), problem))
     if problems:
         raise source.refuse(*min(problems))
 
@@ -55,12 +62,6 @@ def _problem(node: ast.AST, bindings: Bindings, uses_sdk: bool) -> str | None:
             return f"integers stop at {costs.MAX_INT_BITS:,} bits; use a smaller number"
         case ast.Constant(value=complex()):
             return _MISSING_BUILTINS["complex"]
-        case ast.Import(names=aliases):
-            return next(filter(None, (import_problem(alias.name, (), uses_sdk) for alias in aliases)), None)
-        case ast.ImportFrom(level=0, module=str(module), names=aliases):
-            return import_problem(module, [alias.name for alias in aliases], uses_sdk)
-        case ast.ImportFrom():
-            return NO_RELATIVE_IMPORTS
         case ast.AsyncFunctionDef() if not uses_sdk:
             return NOTHING_AWAITS
         case ast.With() | ast.TryStar() if yields([node]) and not uses_sdk:

@@ -131,7 +131,8 @@ def _run(
 def _load(frame: MeteredFrame, instance: Instance, recorder: Recorder | None) -> None:
     program = instance.program
     if program.uses_sdk:
-        sdk.register_source(program.source)
+        for file in program.source.files:
+            sdk.register_source(file)
     if recorder is None:
         instance.load(frame, program.bytecode, for_reuse=program.may_be_reused)
     else:

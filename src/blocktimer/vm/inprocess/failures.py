@@ -3,7 +3,7 @@
 from blocktimer.fees.meter import OutOfGas
 from blocktimer.primitives.errors import HANDLER_RAISED, OUT_OF_GAS, Failure, Unauthorized
 from blocktimer.vm.actor.raised import format_traceback, places_of, printable, worded, wrapped_by_sdk
-from blocktimer.vm.actor.syntax.source import Source
+from blocktimer.vm.actor.syntax.bundle import Bundle
 from blocktimer.vm.inprocess.bridge import failure_behind, upgrade_behind
 from blocktimer.vm.inprocess.frame import MACHINE_FAULTS, MeteredFrame
 from blocktimer.vm.inprocess.runtime.control import is_actors_error
@@ -12,13 +12,13 @@ from blocktimer.vm.inprocess.runtime.text import render
 _MESSAGE_CYCLES = 100_000
 
 
-def describe(error: BaseException, frame: MeteredFrame, source: Source) -> Failure:
+def describe(error: BaseException, frame: MeteredFrame, source: Bundle) -> Failure:
     """Raises the error again if it is the machine's and not the actor's."""
     causes = list(wrapped_by_sdk(error))
     fault = frame.fault or next(filter(_is_fault, causes), None)
     if fault is not None and not isinstance(fault, RecursionError):
         raise fault
-    traceback = format_traceback(places_of(error, source.label), source)
+    traceback = format_traceback(places_of(error, source.lines_before), source)
     if fault is not None:
         # Where the interpreter gives up depends on the machine, so the price must not.
         frame.meter.cycles_left = -1

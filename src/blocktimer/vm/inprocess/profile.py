@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from blocktimer.fees.meter import Meter
-from blocktimer.vm.actor.syntax.source import Source
+from blocktimer.vm.actor.syntax.bundle import Bundle
 
 MODULE_BODY = "<module>"
 
@@ -25,7 +25,16 @@ class HandlerProfile:
     total_cycles: int = 0
     worst_cycles: int = 0
     cycles_by_line: Counter[int] = field(default_factory=Counter)
-    """Adds up to `total_cycles`. Line 0 is work outside any line: the SDK's surcharge, saving attributes."""
+    """Adds up to `total_cycles`. Line 0 is work outside any line: the SDK's surcharge, saving attributes.
+    A folder's lines are numbered through its whole text."""
+    source: Bundle | None = field(default=None, repr=False, compare=False)
+
+    def place(self, line: int) -> tuple[str, int]:
+        """The path of a line's file in the actor's folder, if it has one, and the line's number there."""
+        if self.source is None or not line:
+            return "", line
+        file, own_line = self.source.locate(line)
+        return file.path, own_line
 
     def text(self, line: int) -> str:
         return self.source_lines[line - 1].strip() if 0 < line <= len(self.source_lines) else ""
@@ -47,10 +56,10 @@ class Profile:
     def clear(self) -> None:
         self._handlers.clear()
 
-    def record(self, source: Source, handler: str | None, cycles_by_line: Counter[int]) -> None:
+    def record(self, source: Bundle, handler: str | None, cycles_by_line: Counter[int]) -> None:
         key = (source.filename, handler or MODULE_BODY)
         if (entry := self._handlers.get(key)) is None:
-            entry = self._handlers[key] = HandlerProfile(*key, source.lines)
+            entry = self._handlers[key] = HandlerProfile(*key, source.text.split("\n"), source=source)
         entry.runs += 1
         entry.total_cycles += cycles_by_line.total()
         entry.worst_cycles = max(entry.worst_cycles, cycles_by_line.total())

@@ -12,12 +12,14 @@ from typing import Any, NamedTuple
 
 from blocktimer.primitives.errors import Incompatible
 from blocktimer.rules.costs import Costs
+from blocktimer.vm.actor.syntax.bundle import Bundle
 from blocktimer.vm.actor.syntax.layout import Layout, find_layout, imports_sdk
+from blocktimer.vm.actor.syntax.linking import Links, parse
 from blocktimer.vm.actor.syntax.names import walk
 from blocktimer.vm.actor.syntax.source import Source
 from blocktimer.vm.inprocess import sdk
 from blocktimer.vm.inprocess.checks import check
-from blocktimer.vm.inprocess.compiler.bytecode import compile_metered
+from blocktimer.vm.inprocess.compiler.bytecode import compile_metered, compile_together
 from blocktimer.vm.protocol import MAX_SOURCE_BYTES
 
 
@@ -42,33 +44,36 @@ class Compiled(NamedTuple):
     rebinds_names: bool
     imported_calls: frozenset[str]
     """The names that it imports from `pvm_host`, which not every protocol version has."""
-    bytecode: CodeType
+    bytecode: tuple[CodeType, ...]
+    """For each of its files."""
 
 
 @_without_collections()
-def _compile(source: Source) -> Compiled:
+def _compile(source: Bundle) -> Compiled:
     source.require_at_most(MAX_SOURCE_BYTES)
-    tree = source.parse()
-    uses_sdk = imports_sdk(tree)
+    links = Links(source, trees := parse(source))
+    uses_sdk = imports_sdk(links.whole)
     if uses_sdk and sdk.version() is None:
         # Not the actor's fault: a receipt must not depend on what this machine has installed.
         why = "the Cowboy actor SDK is not installed; run: pip install cowboy-actor-sdk==0.1.6"
         raise Incompatible(f"{source.filename}: {why}")
-    check(tree, source, uses_sdk=uses_sdk)
-    layout = find_layout(tree, source)
-    rebinds_names = any(isinstance(node, ast.Global | ast.Nonlocal) for node in walk(tree))
-    imports = (node for node in walk(tree) if isinstance(node, ast.ImportFrom) and node.module == "pvm_host")
+    for file, tree in trees.items():
+        check(tree, file, source, uses_sdk=uses_sdk)
+    layout, nodes = find_layout(links), walk(links.whole)
+    rebinds_names = any(isinstance(node, ast.Global | ast.Nonlocal) for node in nodes)
+    imports = (node for node in nodes if isinstance(node, ast.ImportFrom) and node.module == "pvm_host")
     imported_calls = frozenset(alias.name for node in imports for alias in node.names)
-    return Compiled(uses_sdk, layout, rebinds_names, imported_calls, compile_metered(tree, source))
+    return Compiled(uses_sdk, layout, rebinds_names, imported_calls, compile_together(trees))
 
 
 class Program:
     """A checked and compiled actor. Any number of actors, chains and threads can share one."""
 
     def __init__(self, text: str, filename: str, compiled: Compiled | None = None) -> None:
-        self.source = Source(text, filename)
+        self.source = Bundle(text, filename)
         self.compiled = compiled or _compile(self.source)
         self.uses_sdk, self.layout, rebinds_names, self.imported_calls, self.bytecode = self.compiled
+        self.is_folder = self.source.is_folder
         self.constructor = self.layout.constructor
         self.handlers = self.layout.handlers
         self.self_only_handlers = self.layout.self_only & self.handlers
@@ -80,8 +85,8 @@ class Program:
         """Loaded modules that are exactly as their body left them, by SDK, protocol version and prices."""
 
     @cached_property
-    def profiled_bytecode(self) -> CodeType:
-        return compile_metered(self.source.parse(), self.source, profiled=True)
+    def profiled_bytecode(self) -> tuple[CodeType, ...]:
+        return compile_together(parse(self.source), profiled=True)
 
 
 @cache

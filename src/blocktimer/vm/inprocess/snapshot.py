@@ -27,6 +27,7 @@ from typing import Any
 
 from blocktimer.vm.actor.frame import ACTOR_MODULE
 from blocktimer.vm.actor.mapping import StorageMapping
+from blocktimer.vm.actor.own_modules import OwnModule
 from blocktimer.vm.actor.values import SCALARS
 from blocktimer.vm.inprocess.runtime.access import ReadOnlyModule, shared_objects
 from blocktimer.vm.inprocess.runtime.control import STAND_INS
@@ -37,7 +38,7 @@ from blocktimer.vm.inprocess.sdk.slots import SlotsOf, has_only_slots
 from blocktimer.vm.inprocess.sdk.sorted_set import SortedSet
 
 _STATELESS = SCALARS | {
-    *(GenericAlias, UnionType, Pattern, Range, StorageMapping, object),
+    *(GenericAlias, UnionType, Pattern, Range, StorageMapping, OwnModule, object),
     *(GetSetDescriptorType, MemberDescriptorType, MethodDescriptorType, WrapperDescriptorType),
     type(vars(namedtuple("Pair", "first"))["first"]),
 }
@@ -57,8 +58,11 @@ class Snapshot:
         self._copies: list[dict[str, Any]] = []
 
     @classmethod
-    def take(cls, roots: Iterable[Any]) -> "Snapshot | None":
+    def take(cls, roots: Iterable[Any], modules: Iterable[dict[str, Any]] = ()) -> "Snapshot | None":
+        """The globals of `modules` are compared too, but followed only as far as they are in `roots`."""
         snapshot, pending, seen = cls(), list(roots), dict[int, Any]()
+        for space in modules:
+            snapshot._containers += [space, space.values()]
         while pending:
             value = pending.pop()
             if _has_own_metaclass(type(value)) or (

@@ -4,8 +4,8 @@ from hashlib import sha256
 
 import msgspec
 
+from blocktimer.vm.actor.syntax.bundle import Bundle
 from blocktimer.vm.actor.syntax.codecs import Codec
-from blocktimer.vm.actor.syntax.source import Source
 
 
 class Compiled(msgspec.Struct, frozen=True, array_like=True):
@@ -23,7 +23,7 @@ class Compiled(msgspec.Struct, frozen=True, array_like=True):
 
 
 class SandboxCode:
-    def __init__(self, source: Source, compiled: Compiled) -> None:
+    def __init__(self, source: Bundle, compiled: Compiled) -> None:
         self.source, self.compiled = source, compiled
         self.key = sha256(compiled.bytecode).digest()
         self.handlers, self.self_only_handlers = compiled.handlers, compiled.self_only_handlers

@@ -6,7 +6,8 @@ import msgspec
 
 from blocktimer.fees.meter import Meter, OutOfGas
 from blocktimer.vm.actor.raised import MAX_MESSAGE
-from blocktimer.vm.actor.syntax.source import BadSource, Source
+from blocktimer.vm.actor.syntax.bundle import Bundle
+from blocktimer.vm.actor.syntax.source import BadSource
 from blocktimer.vm.protocol import MAX_SOURCE_BYTES
 from blocktimer.vm.sandbox import wire
 from blocktimer.vm.sandbox.code import Compiled
@@ -20,7 +21,7 @@ _TOO_HARD = "the source takes too much work to compile; make it smaller or simpl
 _TOO_DEEP = "the code is nested too deeply to compile; write it as several simpler statements"
 
 
-def compile_source(guest: LoadedGuest, source: Source, payer: Meter | None) -> Compiled:
+def compile_source(guest: LoadedGuest, source: Bundle, payer: Meter | None) -> Compiled:
     """Raises `BadSource`, or `OutOfGas` if the payer has less than the source needs."""
     source.require_at_most(MAX_SOURCE_BYTES)
     terms, size = guest.terms, len(source.text.encode())
@@ -38,10 +39,10 @@ def compile_source(guest: LoadedGuest, source: Source, payer: Meter | None) -> C
                     return compiled
         case [wire.BAD_SOURCE, str(message)] if not meter.exhausted:
             raise BadSource(source.filename + message[:MAX_MESSAGE])
-    raise source.refuse(1, _TOO_DEEP if reply is Stop.TOO_DEEP else _TOO_HARD)
+    raise source.refuse(_TOO_DEEP if reply is Stop.TOO_DEEP else _TOO_HARD)
 
 
-def _ask(guest: LoadedGuest, source: Source, meter: Meter) -> list[object] | Stop | None:
+def _ask(guest: LoadedGuest, source: Bundle, meter: Meter) -> list[object] | Stop | None:
     """The guest's reply, or else why it trapped, if it did."""
     terms = guest.terms
     reply: list[object] | Stop | None = None

@@ -9,7 +9,8 @@ import msgspec
 from blocktimer.fees.meter import Meter
 from blocktimer.primitives.errors import Failure, InvalidActor
 from blocktimer.primitives.execution import Outcome
-from blocktimer.vm.actor.syntax.source import BadSource, Source
+from blocktimer.vm.actor.syntax.bundle import Bundle
+from blocktimer.vm.actor.syntax.source import BadSource
 from blocktimer.vm.protocol import Context, Host
 from blocktimer.vm.recursion import reserve_stack
 from blocktimer.vm.sandbox import guests, wire
@@ -47,7 +48,8 @@ class SandboxExecutor:
         names = sum(
             sum(map(sys.getsizeof, held)) + sys.getsizeof(held) for held in (code.handlers, code.codecs)
         )
-        return sys.getsizeof(code.source.text) + len(code.compiled.bytecode) + 2 * names
+        texts = sum(map(sys.getsizeof, {code.source.text, *(file.text for file in code.source.files)}))
+        return texts + len(code.compiled.bytecode) + 2 * names
 
     def start(self) -> None:
         self.loaded.give_back(self.loaded.take_machine())
@@ -58,7 +60,7 @@ class SandboxExecutor:
     def prepare_paid(self, source: str, filename: str, meter: Meter | None) -> SandboxCode:
         guest = self.loaded
         try:
-            text = Source(source, filename)
+            text = Bundle(source, filename)
             # Always on a stack of its own, since a running frame may be about to call this source.
             return SandboxCode(text, on_large_stack(lambda: self._compile(guest, text, meter)))
         except BadSource as problem:
@@ -70,7 +72,7 @@ class SandboxExecutor:
         except InvalidActor as problem:
             why = str(problem).removeprefix(filename)
             nothing = Compiled(b"", frozenset(), frozenset(), None, False, False, refusal=why)
-            return SandboxCode(Source(source, filename), nothing)
+            return SandboxCode(Bundle(source, filename), nothing)
 
     @property
     def code_format(self) -> bytes:
@@ -80,7 +82,7 @@ class SandboxExecutor:
         return msgspec.msgpack.encode(code.compiled, order="sorted")
 
     def restore(self, saved: bytes, source: str, filename: str) -> SandboxCode:
-        return SandboxCode(Source(source, filename), msgspec.msgpack.decode(saved, type=Compiled))
+        return SandboxCode(Bundle(source, filename), msgspec.msgpack.decode(saved, type=Compiled))
 
     def invoke(
         self,

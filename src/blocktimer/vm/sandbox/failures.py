@@ -7,7 +7,7 @@ from blocktimer.primitives.suggesting import suggest_quickly
 from blocktimer.primitives.text import shortened
 from blocktimer.rules import refusals
 from blocktimer.vm.actor.raised import MAX_ENTRIES, MAX_MESSAGE, Place, format_traceback
-from blocktimer.vm.actor.syntax.source import Source
+from blocktimer.vm.actor.syntax.bundle import Bundle
 from blocktimer.vm.sandbox import wire
 from blocktimer.vm.sandbox.fuel import Tank
 from blocktimer.vm.sandbox.mailbox import LONGEST_MESSAGE, Stop
@@ -30,7 +30,7 @@ def stopped(why: Stop | None, traceback: str) -> Failure:
     return Failure(HANDLER_RAISED, _UNREADABLE if why is None else _STOPPED[why], traceback)
 
 
-def reported(reply: list[Any], source: Source, made: list[Failure]) -> Failure:
+def reported(reply: list[Any], source: Bundle, made: list[Failure]) -> Failure:
     """`made` are the refusals that the host has made in this frame."""
     match reply:
         case [wire.RAISED, int(is_denial), str(message), str(own_words), places]:
@@ -45,14 +45,14 @@ def reported(reply: list[Any], source: Source, made: list[Failure]) -> Failure:
     raise BadMessage
 
 
-def no_such_handler(handler: str, names: list[Any], source: Source, tank: Tank, terms: Terms) -> Failure:
+def no_such_handler(handler: str, names: list[Any], source: Bundle, tank: Tank, terms: Terms) -> Failure:
     if any(type(name) is not str for name in names):
         raise BadMessage
     tank.spend(terms.refusal_fuel)
     return refusals.no_such_handler(source.filename, handler, suggest_quickly(handler, names))
 
 
-def traceback(places: Any, source: Source) -> str:
+def traceback(places: Any, source: Bundle) -> str:
     """Leaves out whatever is not a place."""
     whole: list[Place] = []
     for place in places[: MAX_ENTRIES + 1] if type(places) is list else ():

@@ -1,3 +1,3 @@
 """The hash of the guest that this release builds. `make guest` writes this file."""
 
-CURRENT = "ff5911838379105170fdcb1dd39f45e1eb6882d87153db2acd25a03253d34ad2"
+CURRENT = "f85dabd461bab61c2ff04d590b9d4b1bfb549e8ef7c679daabbe5c632684a260"

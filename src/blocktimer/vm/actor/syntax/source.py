@@ -1,4 +1,4 @@
-"""An actor's text and its syntax tree, within limits that every supported Python accepts."""
+"""One file's text and its syntax tree, within limits that every supported Python accepts."""
 
 import ast
 import hashlib
@@ -21,10 +21,16 @@ class BadSource(ValueError):
     """Names the file, the line and the remedy. An executor refuses the deployment with these words."""
 
 
+def normalised(text: str) -> str:
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
 class Source:
-    def __init__(self, text: str, filename: str) -> None:
-        self.filename = filename
-        self.text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    def __init__(self, text: str, filename: str, path: str = "", *, lines_before: int = 0) -> None:
+        """Only a file of a folder has a `path` within it, and lines before it in the folder's text."""
+        self.text, self.filename = normalised(text), filename
+        self.path, self.lines_before = path, lines_before
+        self.package = path.rpartition("/")[0].replace("/", ".")
         try:
             encoded = self.text.encode()
         except UnicodeEncodeError as error:
@@ -34,7 +40,7 @@ class Source:
         if "\0" in self.text:
             raise self._refuse_at(self.text.index("\0"), "this line has a null byte; save the file as UTF-8")
         # Bytecode carries this and not the file name, which may differ between nodes.
-        self.label = f"<actor {hashlib.sha256(encoded).hexdigest()[:16]}>"
+        self.label = f"<actor {hashlib.sha256(encoded).hexdigest()[:16]}{path and ' '}{path}>"
 
     @property
     def lines(self) -> list[str]:
@@ -43,10 +49,6 @@ class Source:
 
     def refuse(self, line: int, why: str) -> BadSource:
         return BadSource(f"{self.filename}:{line}: {why}")
-
-    def require_at_most(self, most_bytes: int) -> None:
-        if (size := len(self.text.encode())) > most_bytes:
-            raise self.refuse(1, f"the source has {size:,} bytes; keep it within {most_bytes:,}")
 
     def _refuse_at(self, offset: int, why: str) -> BadSource:
         return self.refuse(self.text.count("\n", 0, offset) + 1, why)

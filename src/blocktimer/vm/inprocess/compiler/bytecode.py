@@ -6,6 +6,7 @@ from operator import is_
 from types import CodeType
 from typing import Any
 
+from blocktimer.vm.actor.syntax.linking import Trees, as_one
 from blocktimer.vm.actor.syntax.source import Source
 from blocktimer.vm.inprocess.compiler import annotations
 from blocktimer.vm.inprocess.compiler.hashes import finish_hashes, mark_hashes
@@ -15,14 +16,29 @@ from blocktimer.vm.inprocess.compiler.statements import Rewriter
 
 def compile_metered(tree: ast.Module, source: Source, *, profiled: bool = False) -> CodeType:
     """Uses up the tree."""
-    hashes = mark_hashes(tree)
-    postponed = annotations.set_aside(tree) if (are_postponed := annotations.are_postponed(tree)) else []
-    tree = Rewriter(tree, profiled=profiled).visit(tree)
+    return compile_together({source: tree}, profiled=profiled)[0]
+
+
+def compile_together(trees: Trees, *, profiled: bool = False) -> tuple[CodeType, ...]:
+    """What one file binds decides which guards the others need, so they share a rewriter."""
+    hashes = mark_hashes(whole := as_one(trees))
+    postponed = {
+        file: annotations.set_aside(tree) for file, tree in trees.items() if annotations.are_postponed(tree)
+    }
+    rewriter = Rewriter(whole, profiled=profiled)
+    for file, tree in trees.items():
+        rewriter.lines_before = file.lines_before
+        rewriter.visit(tree)
     finish_hashes(hashes)
-    for node, field, annotation in postponed:
-        setattr(node, field, annotation)
-    if not are_postponed:
-        annotations.make_eager(tree)
+    for file, tree in trees.items():
+        for node, field, annotation in postponed.get(file, ()):
+            setattr(node, field, annotation)
+        if file not in postponed:
+            annotations.make_eager(tree)
+    return tuple(_compile(tree, file) for file, tree in trees.items())
+
+
+def _compile(tree: ast.Module, source: Source) -> CodeType:
     inherit_positions(tree)
     with source.syntax_errors():
         # `optimize=0` keeps an actor's asserts under `python -O`.

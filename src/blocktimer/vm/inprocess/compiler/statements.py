@@ -32,6 +32,8 @@ class Rewriter(ExpressionRewriter):
     def __init__(self, tree: ast.Module, *, profiled: bool) -> None:
         super().__init__(tree)
         self._profiled = profiled
+        self.lines_before = 0
+        """Those of the file that is being rewritten, as a profile numbers the lines of the whole actor."""
 
     def visit_Module(self, node: ast.Module) -> ast.Module:
         head = _preamble(node.body)
@@ -51,12 +53,14 @@ class Rewriter(ExpressionRewriter):
             for statement in run:
                 result = self.visit(statement)
                 parts = result if isinstance(result, list) else [result]
-                rewritten += _located([*self._mark(ast.Constant(statement.lineno)), *parts], statement)
+                mark = self._mark(ast.Constant(self.lines_before + statement.lineno))
+                rewritten += _located([*mark, *parts], statement)
         return rewritten
 
     def _charge(self, bill: list[tuple[int, int]], checked: bool) -> list[ast.stmt]:
         if self._profiled:
-            items = ast.Tuple([ast.Constant(number) for item in bill for number in item], ast.Load())
+            numbers = (number for line, cycles in bill for number in (self.lines_before + line, cycles))
+            items = ast.Tuple([ast.Constant(number) for number in numbers], ast.Load())
             pay: ast.stmt = ast.Expr(ast.Call(nodes.field("recorder", "charge"), [items], []))
         else:
             pay = adjust("meter", "cycles_left", ast.Sub(), sum(cycles for _, cycles in bill))

@@ -4,35 +4,47 @@ import ast
 import marshal
 import sys
 from collections.abc import Sequence
+from functools import partial
+from types import CodeType
 from typing import Any
 
 from blocktimer.primitives.suggesting import suggest
 from blocktimer.vm.actor.imports import (
     DUEBOOK,
     MODULES,
-    NO_RELATIVE_IMPORTS,
     NOTHING_AWAITS,
     SDK,
     SDK_ALIASES,
     why_not,
 )
+from blocktimer.vm.actor.syntax.bundle import Bundle, module_name
 from blocktimer.vm.actor.syntax.layout import find_layout, imports_sdk
+from blocktimer.vm.actor.syntax.linking import Links, parse
 from blocktimer.vm.actor.syntax.names import walk
+from blocktimer.vm.actor.syntax.own_imports import import_problem
 from blocktimer.vm.actor.syntax.source import Source
 from blocktimer.vm.sandbox.guest.modules import ALIASES
 
 
 def compile_source(text: str) -> tuple[Any, ...]:
     """The fields of the host's `Compiled`. Raises `BadSource`."""
-    source = Source(text, "")
-    tree = source.parse()
-    uses_sdk = imports_sdk(tree)
-    _check(tree, source, uses_sdk)
-    layout = find_layout(tree, source)
-    with source.syntax_errors():
-        code = compile(tree, source.label, "exec", dont_inherit=True)
+    bundle = Bundle(text, "")
+    links = Links(bundle, trees := parse(bundle))
+    uses_sdk = imports_sdk(links.whole)
+    for file, tree in trees.items():
+        _check(tree, file, bundle, uses_sdk)
+    layout = find_layout(links)
     # The SDK reads the text of a continuation.
-    bytecode = marshal.dumps((code, (layout.style.name, *layout[1:]), source.text if uses_sdk else None))
+    files = {
+        module_name(file.path): (
+            _compile(tree, file),
+            file.package,
+            file.lines_before,
+            uses_sdk and file.text,
+        )
+        for file, tree in trees.items()
+    }
+    bytecode = marshal.dumps((files, tuple(bundle.modules), (layout.style.name, *layout[1:])))
     handlers = layout.handlers
     flags = (int(uses_sdk), int(layout.checks_senders))
     return (
@@ -47,15 +59,17 @@ def compile_source(text: str) -> tuple[Any, ...]:
     )
 
 
-def _check(tree: ast.Module, source: Source, uses_sdk: bool) -> None:
+def _compile(tree: ast.Module, source: Source) -> CodeType:
+    with source.syntax_errors():
+        return compile(tree, source.label, "exec", dont_inherit=True)
+
+
+def _check(tree: ast.Module, source: Source, bundle: Bundle, uses_sdk: bool) -> None:
     problems: list[tuple[int, str | None]] = []
+    outside = partial(_problem, uses_sdk=uses_sdk)
     for node in walk(tree):
-        if type(node) is ast.Import:
-            problems += [(node.lineno, _problem(alias.name, (), uses_sdk)) for alias in node.names]
-        elif type(node) is ast.ImportFrom:
-            members = [alias.name for alias in node.names]
-            why = NO_RELATIVE_IMPORTS if node.level else _problem(node.module or "", members, uses_sdk)
-            problems.append((node.lineno, why))
+        if type(node) is ast.Import or type(node) is ast.ImportFrom:
+            problems.append((node.lineno, import_problem(node, source, bundle, outside)))
         elif type(node) is ast.AsyncFunctionDef and not uses_sdk:
             problems.append((node.lineno, NOTHING_AWAITS))
     if found := [(line, why) for line, why in problems if why]:

@@ -1,22 +1,20 @@
 """The one function that the host calls, and the steps that it can ask for."""
 
-import linecache
 import sys
+from collections.abc import Mapping
 from itertools import islice
 from marshal import dumps, loads
 from traceback import walk_stack
-from types import ModuleType
 from typing import Any
 
 from blocktimer.vm.actor.dispatch import Module, handlers_if_missing, loaded, run_handler
-from blocktimer.vm.actor.frame import ACTOR_MODULE
 from blocktimer.vm.actor.raised import places_in, places_of, printable, worded, wrapped_by_sdk
 from blocktimer.vm.actor.syntax.layout import Layout, Style
 from blocktimer.vm.actor.syntax.source import BadSource
 from blocktimer.vm.sandbox import wire
 from blocktimer.vm.sandbox.guest.bridge import FRAME, refusal_behind, set_context
 from blocktimer.vm.sandbox.guest.compiling import compile_source
-from blocktimer.vm.sandbox.guest.modules import BUILTINS
+from blocktimer.vm.sandbox.guest.loading import Files, run_main
 
 _INNERMOST_FRAMES = 40
 
@@ -24,7 +22,7 @@ Reply = tuple[Any, ...]
 
 
 class _Actor:
-    label = ""
+    lines_before: Mapping[str, int] = {}
     module: Module
 
 
@@ -48,14 +46,10 @@ def _prepare(text: str) -> Reply:
 
 
 def _load(bytecode: bytes) -> Reply:
-    code, (style, *layout), text = loads(bytecode)
-    label = ACTOR.label = code.co_filename
-    if text is not None:
-        linecache.cache[label] = (len(text), None, [line + "\n" for line in text.split("\n")], label)
-    namespace = vars(module := ModuleType(ACTOR_MODULE))
-    sys.modules[ACTOR_MODULE], namespace["__builtins__"] = module, BUILTINS
-    exec(code, namespace)
-    ACTOR.module = loaded(Layout(Style[style], *layout), namespace)
+    files: Files
+    files, modules, (style, *layout) = loads(bytecode)
+    ACTOR.lines_before = {code.co_filename: before for code, _, before, _ in files.values()}
+    ACTOR.module = loaded(Layout(Style[style], *layout), *run_main(files, modules))
     return wire.DONE, None
 
 
@@ -71,11 +65,11 @@ def _call(handler: str | None, payload: bytes, facts: tuple[Any, ...]) -> Reply:
 def _where() -> Reply:
     """The interpreter was stopped at any instruction, so this may well trap too."""
     frames = [*islice(walk_stack(sys._getframe()), _INNERMOST_FRAMES)]
-    return wire.DONE, *places_in(reversed(frames), ACTOR.label)
+    return wire.DONE, *places_in(reversed(frames), ACTOR.lines_before)
 
 
 def _failed(error: BaseException) -> Reply:
-    places = places_of(error, ACTOR.label)
+    places = places_of(error, ACTOR.lines_before)
     *_, cause = wrapped_by_sdk(error)
     if (number := refusal_behind(cause)) is not None:
         return wire.REFUSED, number, places
