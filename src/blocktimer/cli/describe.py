@@ -1,10 +1,11 @@
-"""Events and bytes in words."""
+"""Events in words."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import assert_never
 
 from blocktimer.fees.settlement import FIXED_POINT_BITS
 from blocktimer.files.times import FIRST_LIKELY_TIME_MS
+from blocktimer.insight.decoding import preview
 from blocktimer.insight.timers import TimerInfo
 from blocktimer.insight.wording import counted, span
 from blocktimer.primitives import events as kinds
@@ -17,7 +18,6 @@ from blocktimer.primitives.times import format_time
 Label = Callable[[bytes], str]
 """Gives an address or a timer id its name, or its first digits."""
 
-_SHOWN_CHARACTERS = 100
 _NEWS = (
     kinds.TimerPlanned,
     kinds.TimerBooked,
@@ -38,15 +38,6 @@ _CHARGES: dict[kinds.ChargeCause, str] = {
     "skip": "was charged for a run that was too late to start",
     "hits": "was charged for the changes of its watched keys",
 }
-
-
-def preview(data: bytes) -> str:
-    """As text if it is text, else as hexadecimal, and cut to fit in a line."""
-    start = data[: 4 * _SHOWN_CHARACTERS + 4]
-    text = start.decode(errors="replace")[: _SHOWN_CHARACTERS + 1]
-    if "\ufffd" in text or not text.isprintable():
-        text = to_hex(start)
-    return text if len(text) <= _SHOWN_CHARACTERS else f"{text[:_SHOWN_CHARACTERS]}... ({len(data):,} bytes)"
 
 
 def slot_in_words(slot: int, kind: TimerKind) -> str:

@@ -13,6 +13,7 @@ from blocktimer.primitives.libraries import require_pinned
 
 MAX_NESTING = 64
 _LARGE_INTEGER_TAGS = (2, 3)
+_SET_TAG = 258
 _SCALARS = (type(None), bool, int, float, str, bytes, bytearray)
 
 
@@ -25,15 +26,16 @@ def encode(value: object) -> bytes:
         raise InvalidInput(f"the value cannot be written as CBOR: {error}") from None
 
 
-def decode(data: bytes, *, any_keys: bool = False) -> Any:
+def decode(data: bytes, *, any_keys: bool = False, stored: bool = False) -> Any:
     """One whole value, or `InvalidInput`. Keys that are numbers can be chosen to collide, so they are
-    refused unless the caller asks for `any_keys`."""
+    refused unless the caller asks for `any_keys`. `stored` adds what a plain class can store: sets, and
+    floats that are not finite."""
     require_pinned("cbor2")
     stream = BytesIO(data)
     try:
         value = cbor2.load(
             stream,
-            semantic_decoders=_OnlyLargeIntegers(),
+            semantic_decoders=_OnlyTags((*_LARGE_INTEGER_TAGS, _SET_TAG) if stored else _LARGE_INTEGER_TAGS),
             max_depth=MAX_NESTING + 1,
             allow_duplicate_keys=False,
             strict_hashable_types=not any_keys,
@@ -42,7 +44,10 @@ def decode(data: bytes, *, any_keys: bool = False) -> Any:
         raise InvalidInput(f"not CBOR of plain values: {error}") from None
     if stream.tell() != len(data):
         raise InvalidInput("not CBOR of one value: more bytes follow it")
-    _check_plain(value, 0)
+    if stored:
+        _check_stored(value)
+    else:
+        _check_plain(value, 0)
     return value
 
 
@@ -62,16 +67,29 @@ def _check_plain(value: object, depth: int) -> None:
         _check_plain(item, depth + 1)
 
 
+def _check_stored(value: object) -> None:
+    pending = [value]
+    for item in pending:
+        if isinstance(item, _SCALARS):
+            continue
+        if not isinstance(item, Mapping | list | tuple | set | frozenset):
+            raise InvalidInput("not CBOR of plain values")
+        pending += (*item, *item.values()) if isinstance(item, Mapping) else item
+
+
 def _write_float(encoder: cbor2.CBOREncoder, number: float) -> None:
     # Adding zero turns -0.0, which the SDK refuses, into 0.0.
     encoder.write(struct.pack(">Bd", 0xFB, number + 0.0))
 
 
-class _OnlyLargeIntegers(Mapping[int, Callable[..., Any]]):
+class _OnlyTags(Mapping[int, Callable[..., Any]]):
     """Left to itself, the library would also compile patterns, parse mail and follow shared references."""
 
+    def __init__(self, allowed: tuple[int, ...]) -> None:
+        self._allowed = allowed
+
     def __getitem__(self, tag: int) -> Callable[..., Any]:
-        if tag in _LARGE_INTEGER_TAGS:
+        if tag in self._allowed:
             raise KeyError(tag)
         return _refuse_tag
 

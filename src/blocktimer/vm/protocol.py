@@ -16,12 +16,15 @@ __all__ = [
     "MAX_CALL_DEPTH",
     "MAX_SOURCE_BYTES",
     "Code",
+    "Codec",
     "Context",
     "Executor",
     "Host",
     "Sandboxed",
     "SavesCode",
     "Value",
+    "codec_of",
+    "storage_codec_of",
 ]
 
 MAX_SOURCE_BYTES = NEWEST.limits.source_bytes

@@ -10,7 +10,6 @@ from typing import Protocol
 import msgspec
 
 from blocktimer.cli import remedies
-from blocktimer.cli.describe import preview
 from blocktimer.cli.scenario.format import Call, Query, Step, Warp
 from blocktimer.cli.scenario.names import Names
 from blocktimer.cli.scenario.payloads import payload_bytes
@@ -18,6 +17,7 @@ from blocktimer.cli.scenario.plan import Plan
 from blocktimer.cli.scenario.steps import bind
 from blocktimer.devchain.chain import Chain
 from blocktimer.devchain.sending import Reverted
+from blocktimer.insight.decoding import preview
 from blocktimer.ledger.blocks import Block
 from blocktimer.primitives.errors import InvalidInput, Rejected
 

@@ -5,11 +5,12 @@ from collections.abc import Hashable, Sequence
 
 from rich.cells import cell_len, set_cell_size
 
-from blocktimer.cli.describe import describe, preview, subject
+from blocktimer.cli.describe import describe, subject
 from blocktimer.cli.output import say, wrapped
 from blocktimer.cli.running.player import StepResult
 from blocktimer.cli.scenario.clock import Clock
 from blocktimer.cli.scenario.names import Names
+from blocktimer.insight.decoding import preview
 from blocktimer.ledger.blocks import Block
 from blocktimer.primitives import events as kinds
 from blocktimer.primitives.events import Event
