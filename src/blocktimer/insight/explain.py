@@ -79,11 +79,16 @@ def explain(ledger: Ledger, timer_id_or_prefix: bytes | str) -> Explanation:
 
 def _fires(story: Story) -> Iterator[Fire]:
     books = story.books
+    outputs = {
+        output.deliver_id: output
+        for body in story.bodies
+        for output in body.outputs
+        if output.timer_id == story.timer_id
+    }
     for event in story.fires:
         summary = story.ledger.history.summary(event.height) if books else None
-        yield fire_of(
-            event, summary.lane if summary else None, story.now_at(event.height) if story.is_clock else None
-        )
+        time_ms = story.now_at(event.height) if story.is_clock else None
+        yield fire_of(event, summary.lane if summary else None, time_ms, outputs.get(event.deliver_id))
 
 
 def _advice(ledger: Ledger, story: Story, waits: list[Wait], followed: Followed | None) -> Iterator[str]:

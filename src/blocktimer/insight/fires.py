@@ -2,7 +2,9 @@
 
 import msgspec
 
+from blocktimer.insight.decoding import LINE_CHARACTERS, Decoded, decoded
 from blocktimer.insight.wording import coins, counted
+from blocktimer.ledger.blocks import FireOutput
 from blocktimer.primitives.address import Address, TimerId
 from blocktimer.primitives.events import TimerFired
 from blocktimer.primitives.times import format_time
@@ -31,23 +33,38 @@ class Fire(msgspec.Struct, frozen=True, kw_only=True):
     time_ms: int | None = None
     """That of its block, for a clock timer."""
     booked: bool = False
+    output: bytes = b""
+    output_decoded: Decoded | None = None
 
     def __str__(self) -> str:
         late = self.height - self.due_height
         when = "" if self.time_ms is None else f", {format_time(self.time_ms)}"
         remark = f" ({counted(late, 'block')} late)" if late else " (booked)" if self.booked else ""
         result = "ran" if self.ok else f"failed ({self.code})"
+        returned = ""
+        if shown := self.output_decoded:
+            is_cut = shown.cut or len(shown.text) > LINE_CHARACTERS
+            returned = f" -> {shown.text[:LINE_CHARACTERS]}{'...' * is_cut}"
         return (
             f"block {self.height:,}{when}{remark}: {self.handler} {result}, "
-            f"{self.cycles_used:,} of {self.gas_limit:,} cycles, {coins(self.fee)}"
+            f"{self.cycles_used:,} of {self.gas_limit:,} cycles, {coins(self.fee)}{returned}"
         )
 
 
 _COPIED = [name for name in Fire.__struct_fields__ if hasattr(TimerFired, name)]
 
 
-def fire_of(event: TimerFired, lane: LaneReport | None, time_ms: int | None) -> Fire:
+def fire_of(
+    event: TimerFired, lane: LaneReport | None, time_ms: int | None, output: FireOutput | None = None
+) -> Fire:
     """`lane` is the report of its block."""
     place = lane.place_of(event.timer_id) if lane and lane.booked_cycles else None
     booked = lane is not None and place is not None and lane.verdicts[place] == Verdict.BOOKED
-    return Fire(time_ms=time_ms, booked=booked, **{name: getattr(event, name) for name in _COPIED})
+    data, shown = (output.output, decoded(output.output, output.codec)) if output else (b"", None)
+    return Fire(
+        time_ms=time_ms,
+        booked=booked,
+        output=data,
+        output_decoded=shown,
+        **{name: getattr(event, name) for name in _COPIED},
+    )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from difflib import get_close_matches
 
-from blocktimer.ledger.blocks import Body, Notice
+from blocktimer.ledger.blocks import Body, FireOutput, Notice
 from blocktimer.ledger.machine import Ledger
 from blocktimer.primitives.address import Address, TimerId
 from blocktimer.primitives.checks import MAX_HEIGHT
@@ -67,6 +67,20 @@ def is_named(event: Event, name: str | None) -> bool:
     if name is None or name in (event.name, event.topic):
         return True
     return isinstance(event, ActorEvent) and event.label == name and name not in EVENT_NAMES
+
+
+def find_outputs(
+    ledger: Ledger,
+    *,
+    actor: Address | None = None,
+    timer_id: TimerId | None = None,
+    first: int = 0,
+    last: int = MAX_HEIGHT,
+) -> Iterator[FireOutput]:
+    for body in bodies(ledger, actor=actor, timer_id=timer_id, first=first, last=last):
+        for output in body.outputs:
+            if actor in (None, output.actor) and timer_id in (None, output.timer_id):
+                yield output
 
 
 def find_notices(

@@ -77,6 +77,8 @@ class TimerInfo(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     """The last height at which it can be resumed."""
     tip_held: int = 0
     """What is held from its payer to back the tip of its next run."""
+    payload_is_json: bool = False
+    """Whether it came in a JSON envelope. A CBOR handler then receives the same value as CBOR."""
 
     def __post_init__(self) -> None:
         # An older node sends no status, and its other fields imply one.

@@ -6,12 +6,14 @@ from hashlib import sha256
 import msgspec
 
 from blocktimer.fees.market import Prices
+from blocktimer.ledger.codecs import returned
 from blocktimer.ledger.transactions import Transaction
 from blocktimer.primitives.address import Address, TimerId
 from blocktimer.primitives.codec import encode, u64
 from blocktimer.primitives.events import Event, without_error_text
 from blocktimer.primitives.times import DEFAULT_BLOCK_TIME_MS
 from blocktimer.timers.report import LaneReport
+from blocktimer.vm.protocol import Codec
 
 
 class Notice(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -25,6 +27,25 @@ class Notice(msgspec.Struct, frozen=True, array_like=True, gc=False):
 
     def __str__(self) -> str:
         return self.message
+
+
+class FireOutput(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """What a fire's handler returned, if that was anything. History keeps it, and no hash covers it."""
+
+    height: int
+    timer_id: TimerId
+    actor: Address
+    owner: Address
+    deliver_id: bytes
+    """The same as in the fire's `TimerFired`."""
+    handler: str
+    codec: Codec
+    output: bytes
+
+    @property
+    def value(self) -> object:
+        """The output, decoded as the handler declares."""
+        return returned(self.output, self.codec)
 
 
 class Receipt(msgspec.Struct, frozen=True, kw_only=True):
@@ -74,12 +95,18 @@ class Body(msgspec.Struct, frozen=True, array_like=True):
     begin_events: list[Event]
     end_events: list[Event]
     notices: list[Notice]
+    outputs: list[FireOutput] = []
+    """A block that release 1 stored has none."""
 
     def events(self) -> Iterator[Event]:
         yield from self.begin_events
         for receipt in self.receipts:
             yield from receipt.events
         yield from self.end_events
+
+    def outputs_by_fire(self) -> dict[bytes, FireOutput]:
+        """By `deliver_id`."""
+        return {output.deliver_id: output for output in self.outputs}
 
     def transactions_hash(self) -> bytes:
         return sha256(encode(self.transactions)).digest()

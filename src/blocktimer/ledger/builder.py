@@ -92,8 +92,9 @@ class BlockBuilder:
             "median_tip": lane.median_tip,
         }
         market.save_prices(block.state, market.next_prices(block.prices, block.params, **usage))
+        events = self._take_events()
         body = Body(
-            self.transactions, self.receipts, self._begin_events, self._take_events(), runtime.notices
+            self.transactions, self.receipts, self._begin_events, events, runtime.notices, runtime.outputs
         )
         return body, Summary(block.prices, lane, till.cycles, till.cells)
 

@@ -2,22 +2,24 @@
 
 from blocktimer.fees.block import OpenBlock
 from blocktimer.fees.meter import Meter, OutOfGas
-from blocktimer.ledger import advice, guards
+from blocktimer.ledger import advice, codecs, guards
 from blocktimer.ledger.actors import Actors, read_storage
-from blocktimer.ledger.blocks import Notice
+from blocktimer.ledger.blocks import FireOutput, Notice
 from blocktimer.ledger.host import ActorHost, Execution
 from blocktimer.ledger.identity import Identity
 from blocktimer.ledger.messages import Message
 from blocktimer.primitives.address import CRON_ADDRESS, Address
 from blocktimer.primitives.codec import u64
-from blocktimer.primitives.errors import Incompatible
+from blocktimer.primitives.errors import Failure, Incompatible
 from blocktimer.primitives.execution import Outcome, Trigger
 from blocktimer.primitives.hashing import ZERO_HASH, keccak256
 from blocktimer.rules import refusals
 from blocktimer.timers import watch_hits
 from blocktimer.timers.engine import TimerEngine
 from blocktimer.timers.record import Timer
-from blocktimer.vm.protocol import Context
+from blocktimer.vm.protocol import Codec, Context, codec_of
+
+_BID_HANDLER = "get_gas_bid"
 
 
 class Runtime:
@@ -26,6 +28,7 @@ class Runtime:
         self._instance_id = identity.instance_id()
         self._cron_calls = 0
         self.notices: list[Notice] = []
+        self.outputs: list[FireOutput] = []
         self.phase = timers.open(block, self)
         self.timer_requests = self.phase.requests
 
@@ -36,14 +39,31 @@ class Runtime:
         first_event = len(self.block.events)
         execution = Execution(trigger.deliver_id, None, timer)
         outcome = self.execute(
-            execution, timer.target, timer.handler, payload, timer.owner, meter, trigger=trigger
-        )
+            execution, timer.target, timer.handler, payload, timer.owner, meter,
+            trigger=trigger, is_json=timer.payload_is_json,
+        )  # fmt: skip
         if outcome.failure:
             self.notices += advice.on_failed_fire(self.block, timer, outcome.failure, first_event)
+        elif outcome.output:
+            self.outputs.append(
+                FireOutput(
+                    self.block.height, timer.id, timer.target, timer.owner, trigger.deliver_id, timer.handler,
+                    self._codec(timer.target, timer.handler), outcome.output,
+                )
+            )  # fmt: skip
         return outcome
 
     def quote(self, agent: Address, owner: Address, context: bytes, meter: Meter) -> Outcome:
-        return self.query(agent, "get_gas_bid", context, owner, meter)
+        execution, rules = Execution(ZERO_HASH, read_only=True), self.block.rules
+        outcome = self.execute(execution, agent, _BID_HANDLER, context, owner, meter, is_json=True)
+        if outcome.output and rules.converts_json and self._codec(agent, _BID_HANDLER) == "cbor":
+            return codecs.cbor_as_json(outcome.output, rules.costs, meter)
+        return outcome
+
+    def _codec(self, actor: Address, handler: str) -> Codec:
+        """For an actor that has just run, and so has paid for loading its code."""
+        found = self.actors.find(actor)
+        return codec_of(found[0], handler) if found else "raw"
 
     def query(self, actor: Address, handler: str, payload: bytes, sender: Address, meter: Meter) -> Outcome:
         return self.execute(Execution(ZERO_HASH, read_only=True), actor, handler, payload, sender, meter)
@@ -52,7 +72,7 @@ class Runtime:
         self._cron_calls += 1
         meter.cycles_left -= self.block.rules.costs.cron_call
         execution = Execution(keccak256(b"cron" + u64(self.block.height) + u64(self._cron_calls)))
-        return self.execute(execution, contract, handler, payload, CRON_ADDRESS, meter)
+        return self.execute(execution, contract, handler, payload, CRON_ADDRESS, meter, is_json=True)
 
     def deliver_message(self, message: Message, unique: bytes, meter: Meter) -> Outcome:
         execution = Execution(keccak256(unique))
@@ -72,8 +92,9 @@ class Runtime:
         value: int = 0,
         trigger: Trigger | None = None,
         creating: bool = False,
+        is_json: bool = False,
     ) -> Outcome:
-        """Run one frame. The caller rolls back a failure."""
+        """Run one frame. The caller rolls back a failure. `is_json` is for a payload that the chain made."""
         meter.cycles_left -= self.actors.loading_cycles(actor, self.block.rules.costs)
         if meter.cycles_left < 0:
             return Outcome(failure=meter.failure())
@@ -96,6 +117,10 @@ class Runtime:
         )  # fmt: skip
         if refused := guards.refusal(code, handler, context):
             return Outcome(failure=refused.as_failure())
+        if is_json and block.rules.converts_json and codec_of(code, handler or "") == "cbor":
+            if isinstance(converted := codecs.json_as_cbor(payload, block.rules.costs, meter), Failure):
+                return Outcome(failure=converted)
+            payload = converted
         outcome = executor.invoke(
             code, handler, payload, context, ActorHost(self, execution, context, meter), meter
         )

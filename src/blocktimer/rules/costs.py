@@ -66,7 +66,7 @@ class Costs(Struct, frozen=True, kw_only=True, eq=False):
     payload_per_kib: int
     """For a timer's payload, when it fires, is cancelled or gets another: a node keeps it to undo that."""
     routing: SizeCharge
-    """For the bytes of a timer's payload that has to be read as JSON."""
+    """For the bytes of a timer's payload that has to be read as JSON, and of JSON to or from CBOR."""
     code: SizeCharge
     """In each frame, for the bytes of the actor's source, which a node may have to load."""
     replaced: SizeCharge

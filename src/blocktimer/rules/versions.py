@@ -65,6 +65,8 @@ class Rules(Struct, frozen=True, kw_only=True):
     """Whether a block may hold the twin that anyone can make of a signature."""
     time_may_go_back: bool
     deploys_folders: bool
+    converts_json: bool
+    """Whether a CBOR handler gets a cron message, a JSON envelope or a bid context as CBOR."""
 
     @property
     def version(self) -> int:
@@ -124,6 +126,7 @@ PROTOCOL_1 = Rules(
     accepts_high_s=True,
     time_may_go_back=True,
     deploys_folders=False,
+    converts_json=False,
 )
 
 PROTOCOL_2 = replace(
@@ -139,6 +142,7 @@ PROTOCOL_2 = replace(
     accepts_high_s=False,
     time_may_go_back=False,
     deploys_folders=True,
+    converts_json=True,
 )
 
 VERSIONS = {rules.version: rules for rules in (PROTOCOL_1, PROTOCOL_2)}

@@ -143,6 +143,8 @@ class Timer(msgspec.Struct, array_like=True, gc=False):
     stake: Stake | None = None
     is_swept: bool = False
     """Whether it was scheduled under `sweep_expired`."""
+    payload_is_json: bool = False
+    """Whether it came in a JSON envelope."""
 
     @property
     def is_watch(self) -> bool:

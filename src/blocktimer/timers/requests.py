@@ -17,6 +17,7 @@ from blocktimer.timers import options as checked
 from blocktimer.timers.options import Options
 from blocktimer.timers.policies import Policy
 from blocktimer.timers.record import Timer, WatchKey, find_timer, save_timer
+from blocktimer.timers.routing import came_as_json
 from blocktimer.timers.runner import Runner
 from blocktimer.timers.table import TimerTable, client_nonce_key
 
@@ -75,6 +76,7 @@ class TimerRequests:
         payload, handler, inner_payload = checked.routed_payload(block, raw_payload)
         timer = self._draft(caller, target, "STATE_WATCH" if watched else "HEIGHT", handler, inner_payload)
         timer.client_nonce, timer.watch_keys = nonce, watched
+        timer.payload_is_json = came_as_json(payload, inner_payload)
         self._complete(timer, due_height or 0, payload, options, caller)
 
         timer.serial = block.take_numbers(b"sequence")

@@ -27,6 +27,11 @@ def may_be_json(payload: bytes) -> bool:
     return payload.lstrip().startswith(b"{")
 
 
+def came_as_json(payload: bytes, inner: bytes) -> bool:
+    """Whether `inner`, which `route` gave for this payload, is from a JSON envelope and so is JSON."""
+    return inner is not payload and may_be_json(payload)
+
+
 def envelope(handler: str, payload: bytes = b"") -> bytes:
     """A timer payload that routes `payload` to `handler`."""
     name = handler.encode()

@@ -12,6 +12,7 @@ from blocktimer.timers import announce, calendar, deadlines, lifecycle, overhead
 from blocktimer.timers import options as checked
 from blocktimer.timers.options import Options
 from blocktimer.timers.record import Timer, save_timer
+from blocktimer.timers.routing import came_as_json
 from blocktimer.timers.table import TimerTable
 
 OPTIONS = checked.PRICE_OPTIONS | checked.RUN_OPTIONS | planning.PLAN_OPTIONS | {"payload", "due_height"}
@@ -88,8 +89,10 @@ def _apply_payload(block: OpenBlock, new: Timer, value: object) -> bytes:
     """A timer with a plan names its handler apart, so its payload is not routed."""
     if new.plan:
         payload = byte_string(value, "the payload", most=block.params.max_payload_bytes)
+        new.payload_is_json = False
     else:
-        _, new.handler, payload = checked.routed_payload(block, value)
+        whole, new.handler, payload = checked.routed_payload(block, value)
+        new.payload_is_json = came_as_json(whole, payload)
     new.payload_size = len(payload)
     return payload
 
