@@ -20,13 +20,18 @@ def untipped_cost(block: OpenBlock, timer: Timer) -> int:
     return Rate(prices.lane_basefee, prices.cell_basefee).cost(limit, timer.cells(block.params))
 
 
+def backed_by(spare: int, *, stated_fp: int, limit: int) -> int:
+    """The tip that this much money backs."""
+    affordable_fp = (spare << FIXED_POINT_BITS) // limit
+    # With nothing left over, the next small fee would make the timer unfunded, and burn all of it.
+    return stated_fp if stated_fp <= affordable_fp else affordable_fp // 2
+
+
 def hold(block: OpenBlock, timer: Timer, stated_fp: int) -> None:
     """Back a tip, if that leaves the payer the rest of the run. Otherwise back a part of it."""
     limit = min(timer.gas_limit, block.params.fire_cap)
     spare = max(0, payers.means(block, timer) - untipped_cost(block, timer)) if payers.can_hold(block) else 0
-    affordable_fp = (spare << FIXED_POINT_BITS) // limit
-    # With nothing left over, the next small fee would make the timer unfunded, and burn all of it.
-    backed_fp = stated_fp if stated_fp <= affordable_fp else affordable_fp // 2
+    backed_fp = backed_by(spare, stated_fp=stated_fp, limit=limit)
     amount = limit * backed_fp >> FIXED_POINT_BITS
     if backed_fp:
         timer.version = block.rules.timer_record

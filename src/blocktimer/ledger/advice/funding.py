@@ -108,7 +108,7 @@ def unbacked(block: OpenBlock, timer: Timer) -> Unbacked | None:
     backed_fp = stakes.backed(params, timer, stated_fp)
     if timer.status == "watching":
         means = min((lack.available for lack in lacks(block, need, block.height)), default=need.amount)
-        backed_fp = (max(0, means - untipped) << FIXED_POINT_BITS) // limit
+        backed_fp = stakes.backed_by(max(0, means - untipped), stated_fp=stated_fp, limit=limit)
     return Unbacked(stated_fp, backed_fp, need) if backed_fp < stated_fp else None
 
 
