@@ -17,6 +17,8 @@ ONE_FP = 1 << 96
 EVENTS_OF_PROTOCOL_2 = {
     *("TimerPlanned", "TimerSkipped", "TimerPaused", "TimerResumed", "TimerBooked", "BookingFailed"),
     *("AllowanceGranted", "AllowanceRevoked", "TipHeld", "TimerCharged"),
+    *("JobRequested", "JobAnswered", "JobFailed", "JobTimedOut"),
+    *("TokenCreated", "TokenMint", "TokenBurn", "TokenTransfer", "TokenApproval"),
 }
 
 PUPPET = """

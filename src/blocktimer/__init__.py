@@ -1,6 +1,7 @@
 """A deterministic timer and scheduling engine for chains."""
 
 from blocktimer.cron.schedules import Schedule
+from blocktimer.devchain.answers import NO_ANSWER, JobFailure
 from blocktimer.devchain.chain import Chain
 from blocktimer.devchain.sending import Reverted
 from blocktimer.devchain.snapshots import Snapshot
@@ -8,9 +9,11 @@ from blocktimer.insight.allowances import AllowanceInfo, AllowanceProof
 from blocktimer.insight.explanation import Explanation, Loop, Wait
 from blocktimer.insight.fires import Fire
 from blocktimer.insight.forecast_record import Forecast, Shortfall
+from blocktimer.insight.jobs import Job
 from blocktimer.insight.profile_record import CostProfile, HandlerCost, LineCost
 from blocktimer.insight.quote_record import Quote
 from blocktimer.insight.timers import TimerInfo, TimerProof
+from blocktimer.insight.tokens import TokenInfo
 from blocktimer.ledger.blocks import Block, Notice, Receipt
 from blocktimer.ledger.genesis import Genesis, GenesisActor, GenesisSchedule
 from blocktimer.primitives.address import Address, TimerId
@@ -33,6 +36,7 @@ from blocktimer.timers.routing import envelope
 
 __all__ = [
     "COIN",
+    "NO_ANSWER",
     "Address",
     "AllowanceInfo",
     "AllowanceProof",
@@ -53,6 +57,8 @@ __all__ = [
     "InvalidInput",
     "InvalidProof",
     "InvalidTransaction",
+    "Job",
+    "JobFailure",
     "LineCost",
     "Loop",
     "NotFound",
@@ -70,6 +76,7 @@ __all__ = [
     "TimerId",
     "TimerInfo",
     "TimerProof",
+    "TokenInfo",
     "Wait",
     "envelope",
 ]

@@ -14,7 +14,10 @@ from blocktimer.state import FORMAT_VERSION, keys
 from tests.release.sample import BLOCKS_TO_GO_ON, SAMPLES, event_names, facts
 from tests.support import EVENTS_OF_PROTOCOL_2
 
-KEYS_OF_PROTOCOL_2 = {"CLOCK", "EXPRESS", "BOOKING", "BOOKED_LOAD", "ALLOWANCE", "ALLOWANCE_BY_OWNER"}
+KEYS_OF_PROTOCOL_2 = {
+    *("CLOCK", "EXPRESS", "BOOKING", "BOOKED_LOAD", "ALLOWANCE", "ALLOWANCE_BY_OWNER"),
+    *("JOB", "JOB_BY_ACTOR", "JOB_COUNT", "TOKEN", "TOKEN_BALANCE", "TOKEN_SUPPLY", "TOKEN_ALLOWANCE"),
+}
 
 
 @pytest.fixture(params=range(1, FORMAT_VERSION + 1), ids="format {}".format)

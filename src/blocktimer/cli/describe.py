@@ -97,6 +97,10 @@ def describe(event: Event, label: Label) -> str:
             return f"got a message from {label(event.sender)}, which paid {format_coins(event.fee)}"
         case kinds.MessageFailed():
             return f"FAILED on a message from {label(event.sender)}, which paid {format_coins(event.fee)}"
+        case kinds.JobEvent():
+            return f"job {label(event.job_id)} {_of_job(event, label)}"
+        case kinds.TokenEvent():
+            return _of_token(event, label)
     assert_never(event)
 
 
@@ -165,6 +169,37 @@ def _of_timer(event: kinds.TimerEvent, label: Label) -> str:
     return event.name
 
 
+def _of_job(event: kinds.JobEvent, label: Label) -> str:
+    match event:
+        case kinds.JobRequested():
+            return f"asks a runner for {preview(event.kind.encode())}, until block {event.expires_at:,}"
+        case kinds.JobAnswered():
+            return f"answered by {label(event.runner)}"
+        case kinds.JobFailed():
+            return f"FAILED, as {label(event.runner)} gave up: {preview(event.reason.encode())}"
+        case kinds.JobTimedOut():
+            heard = "FAILED to hear of it" if event.code else "heard of it"
+            return f"TIMED OUT; the actor {heard}, and paid {format_coins(event.fee)}"
+    return event.name
+
+
+def _of_token(event: kinds.TokenEvent, label: Label) -> str:
+    token = f"token {label(event.token_id)}"
+    match event:
+        case kinds.TokenCreated():
+            return f"created {token}, {preview(event.token_name.encode())} ({preview(event.symbol.encode())})"
+        case kinds.TokenMint():
+            return f"minted {event.amount:,} of {token} for {label(event.recipient)}"
+        case kinds.TokenBurn():
+            return f"burned {event.amount:,} of {token}"
+        case kinds.TokenTransfer():
+            whose = "" if event.owner == event.actor else f" from {label(event.owner)}"
+            return f"sent {event.amount:,} of {token}{whose} to {label(event.recipient)}"
+        case kinds.TokenApproval():
+            return f"lets {label(event.spender)} spend {event.amount:,} of {token}"
+    return event.name
+
+
 def _of_plan(plan: kinds.TimerPlanned) -> str:
     parts = [f"is due at {slot_in_words(plan.slot, plan.kind)}"]
     if repeat := repeat_in_words(plan.every, plan.cron, plan.kind):
@@ -181,7 +216,7 @@ def _of_held_tip(held: kinds.TipHeld, label: Label) -> str:
     if not held.backed_fp:
         return f"has no tip, as {payer} cannot back any of its {stated} a cycle"
     backed = _tip_in_words(held.backed_fp)
-    return f"backs only {backed} of its tip of {stated} a cycle with {amount}, all that {payer} can spare"
+    return f"backs only {backed} of its tip of {stated} a cycle with {amount}, half of what {payer} can spare"
 
 
 def _tip_in_words(tip_fp: int) -> str:

@@ -17,7 +17,7 @@ from blocktimer.files.toml import typed_params
 from blocktimer.primitives.address import hex_digits
 from blocktimer.primitives.errors import BlocktimerError, InvalidInput
 from blocktimer.primitives.jsontext import parse_json
-from blocktimer.rules.params import clean_values, with_preset
+from blocktimer.rules.params import ADDRESS_LISTS, clean_values, with_preset
 from blocktimer.vm.executors import check_executor_is_no_parameter
 
 __all__ = [
@@ -77,7 +77,6 @@ _EXTRAS = {
     "node": ("btclib_secp256k1", "fastapi", "httpx", "prometheus_client", "google.protobuf", "uvicorn"),
     "report": ("matplotlib",),
 }
-ADDRESS_LISTS = ("system_deployers", "deployers")
 
 
 class MissingExtra(BlocktimerError):

@@ -5,10 +5,22 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from blocktimer.devchain import drafting
-from blocktimer.devchain.drafting import AddressLike, Payload, WatchKeys, as_bytes
+from blocktimer.devchain.drafting import (
+    AddressLike,
+    JobLike,
+    Payload,
+    TokenLike,
+    WatchKeys,
+    as_bytes,
+    token_amount,
+    token_id,
+)
+from blocktimer.fees.tokens import TokenId
 from blocktimer.ledger import transactions as tx
 from blocktimer.ledger.blocks import Receipt
+from blocktimer.ledger.replies import GAVE_UP
 from blocktimer.primitives.address import Address, TimerId, parse_address, parse_timer_id
+from blocktimer.primitives.checks import name_text
 
 SenderT = TypeVar("SenderT")
 """What may name a sender: an address, and for a client also a key."""
@@ -143,3 +155,78 @@ class Calls(ABC, Generic[SenderT]):
         """`cancel_timer(id)` or `cancel_timer(target, id)`. Returns whether it removed a timer."""
         target, timer_id = (None, first) if second is None else (parse_address(first, "the target"), second)
         return self._send(tx.CancelTimer(parse_timer_id(timer_id), target), sender).output == b"\x01"
+
+    def reply(
+        self, job: JobLike, result: object, *, sender: SenderT | None = None, gas_limit: int | None = None
+    ) -> Receipt:
+        """Resume a job's actor with a plain value. If the actor then fails, the job stays open."""
+        return self._send(drafting.reply(job, result), sender, gas_limit)
+
+    def fail(
+        self,
+        job: JobLike,
+        reason: str = GAVE_UP,
+        *,
+        sender: SenderT | None = None,
+        gas_limit: int | None = None,
+    ) -> Receipt:
+        """Resume a job's actor with a failure. People see the reason in the event."""
+        return self._send(drafting.fail(job, reason), sender, gas_limit)
+
+    def token_create(
+        self,
+        name: str,
+        symbol: str,
+        decimals: int = 0,
+        initial_supply: int = 0,
+        max_supply: int | None = None,
+        *,
+        metadata_uri: str | None = None,
+        sender: SenderT | None = None,
+    ) -> TokenId:
+        """The sender gets the initial supply, and alone can mint more."""
+        action = tx.CreateToken(
+            name_text(name, "a token's name"),
+            name_text(symbol, "its symbol"),
+            token_amount(decimals, "decimals"),
+            token_amount(initial_supply, "initial_supply"),
+            None if max_supply is None else token_amount(max_supply, "max_supply"),
+            None if metadata_uri is None else name_text(metadata_uri, "its metadata_uri"),
+        )
+        return self._send(action, sender).output
+
+    def token_transfer(
+        self, token: TokenLike, to: AddressLike, amount: int, *, sender: SenderT | None = None
+    ) -> Receipt:
+        return self._send(tx.TransferToken(token_id(token), parse_address(to), token_amount(amount)), sender)
+
+    def token_transfer_from(
+        self,
+        token: TokenLike,
+        owner: AddressLike,
+        to: AddressLike,
+        amount: int,
+        *,
+        sender: SenderT | None = None,
+    ) -> Receipt:
+        """Spend what `owner` has approved the sender for."""
+        action = tx.TransferToken(
+            token_id(token), parse_address(to), token_amount(amount), parse_address(owner)
+        )
+        return self._send(action, sender)
+
+    def token_approve(
+        self, token: TokenLike, spender: AddressLike, amount: int, *, sender: SenderT | None = None
+    ) -> Receipt:
+        """It replaces the earlier allowance, so 0 revokes that."""
+        return self._send(
+            tx.ApproveToken(token_id(token), parse_address(spender), token_amount(amount)), sender
+        )
+
+    def token_mint(
+        self, token: TokenLike, to: AddressLike, amount: int, *, sender: SenderT | None = None
+    ) -> Receipt:
+        return self._send(tx.MintToken(token_id(token), parse_address(to), token_amount(amount)), sender)
+
+    def token_burn(self, token: TokenLike, amount: int, *, sender: SenderT | None = None) -> Receipt:
+        return self._send(tx.BurnToken(token_id(token), token_amount(amount)), sender)

@@ -13,6 +13,7 @@ from blocktimer.devchain.accounts import (
     dev_genesis,
     with_block_time,
 )
+from blocktimer.devchain.answers import Answers, Canned
 from blocktimer.devchain.calls import Calls
 from blocktimer.devchain.drafting import AddressLike
 from blocktimer.devchain.governance import Governance
@@ -26,7 +27,7 @@ from blocktimer.ledger.genesis import Genesis
 from blocktimer.ledger.machine import Ledger
 from blocktimer.ledger.signing import installed_verifier
 from blocktimer.primitives.address import FAUCET_ADDRESS, Address, parse_address
-from blocktimer.primitives.checks import whole_number
+from blocktimer.primitives.checks import name_text, whole_number
 from blocktimer.primitives.errors import InvalidInput
 from blocktimer.rules.params import BASE_CYCLES, with_preset
 from blocktimer.state import MemoryStore, State
@@ -120,6 +121,7 @@ class Chain(ChainReader, Calls[AddressLike]):
     def _attach(self, ledger: Ledger) -> None:
         self._ledger = ledger
         self._snapshots = Snapshots(ledger)
+        self._answers = Answers(ledger)
         self.governance = Governance(ledger)
 
     def close(self) -> None:
@@ -162,6 +164,31 @@ class Chain(ChainReader, Calls[AddressLike]):
     def _default_funds(self) -> int:
         return ACTOR_FUNDS
 
+    def answer_jobs(
+        self,
+        answer: object,
+        *,
+        kind: str | None = None,
+        actor: AddressLike | None = None,
+        delay: int = 1,
+        sender: AddressLike | None = None,
+        check: bool = True,
+    ) -> None:
+        """From now on `advance` answers jobs, `delay` blocks after each request. The latest that fits wins.
+
+        `answer` is a result, a `JobFailure` or `NO_ANSWER`; or a function of the job that gives one; or an
+        iterator of those, one for each job. With `check`, an answer that the actor fails on raises.
+        """
+        canned = Canned(
+            answer=answer,
+            kind=None if kind is None else name_text(kind, "a job's kind"),
+            actor=None if actor is None else parse_address(actor, "the actor"),
+            delay=whole_number(delay, "the delay", least=1),
+            sender=None if sender is None else parse_address(sender, "sender"),
+            check=check,
+        )
+        self._answers.canned.append(canned)
+
     def advance(
         self,
         blocks: int | None = None,
@@ -184,7 +211,7 @@ class Chain(ChainReader, Calls[AddressLike]):
         if isinstance(height, date):
             height = spans.height_at(self._ledger, spans.moment_ms(height))
         self._snapshots.update_pin()
-        self._ledger.advance_to(height, on_block)
+        self._answers.advance_to(height, on_block)
 
     def warp(
         self,
@@ -200,6 +227,7 @@ class Chain(ChainReader, Calls[AddressLike]):
 
     def step(self) -> Block | None:
         """Run one block in full, even if it is empty. It gives the same chain as `advance(1)`."""
+        self._answers.send_due()
         if self._ledger.builder is None:
             self._ledger.begin_block()
         return self._ledger.seal()

@@ -11,9 +11,13 @@ import msgspec
 
 from blocktimer.devchain.spans import moment_ms
 from blocktimer.files.actor import is_folder, read_actor
+from blocktimer.insight.jobs import Job
+from blocktimer.insight.tokens import TokenInfo
 from blocktimer.ledger import transactions as tx
-from blocktimer.primitives.address import Address, parse_address, parse_timer_id
-from blocktimer.primitives.checks import name_text
+from blocktimer.ledger.replies import MAX_REASON_BYTES
+from blocktimer.primitives import cbor
+from blocktimer.primitives.address import Address, parse_address, parse_job_id, parse_timer_id, parse_token_id
+from blocktimer.primitives.checks import MAX_AMOUNT, name_text, whole_number
 from blocktimer.primitives.codec import T
 from blocktimer.primitives.errors import InvalidInput
 from blocktimer.primitives.text import normalise
@@ -23,6 +27,8 @@ from blocktimer.timers.options import block_height, stated
 
 AddressLike = bytes | str
 Payload = bytes | str
+JobLike = Job | bytes | str
+TokenLike = TokenInfo | bytes | str
 WatchKeys = Iterable[Payload | tuple[AddressLike, Payload]] | Payload
 Messages = Iterable[tuple[AddressLike, str | bytes | Mapping[str, Any]]]
 
@@ -90,6 +96,26 @@ def set_timer(
 def sponsor(owner: AddressLike, limit: int, per_blocks: int | None, expires_at: int | None) -> tx.Sponsor:
     _check_types({"limit": limit, "per_blocks": per_blocks, "expires_at": expires_at})
     return tx.Sponsor(parse_address(owner, "the owner"), limit, per_blocks, expires_at)
+
+
+def job_id(job: JobLike) -> bytes:
+    return parse_job_id(job.id if isinstance(job, Job) else job)
+
+
+def reply(job: JobLike, result: object) -> tx.ReplyToJob:
+    return tx.ReplyToJob(job_id(job), cbor.encode(result))
+
+
+def fail(job: JobLike, reason: str) -> tx.FailJob:
+    return tx.FailJob(job_id(job), name_text(reason, "the reason", most=MAX_REASON_BYTES))
+
+
+def token_id(token: TokenLike) -> bytes:
+    return parse_token_id(token.id if isinstance(token, TokenInfo) else token)
+
+
+def token_amount(value: int, what: str = "the amount") -> int:
+    return whole_number(value, what, most=MAX_AMOUNT)
 
 
 def update_timer(timer_id: bytes | str, changes: Mapping[str, object]) -> tx.UpdateTimer:

@@ -7,17 +7,31 @@ from pathlib import Path
 from blocktimer.cron import schedules
 from blocktimer.cron.schedules import Schedule
 from blocktimer.devchain.accounts import DEFAULT_SENDER
-from blocktimer.devchain.drafting import AddressLike, Payload, as_bytes
+from blocktimer.devchain.drafting import AddressLike, JobLike, Payload, TokenLike, as_bytes, job_id, token_id
 from blocktimer.devchain.sending import Reverted
 from blocktimer.fees.market import Prices
-from blocktimer.insight import allowances, explain, forecast, profile, quote, review, search, timers
+from blocktimer.fees.tokens import TokenId, holdings
+from blocktimer.insight import (
+    allowances,
+    explain,
+    forecast,
+    jobs,
+    profile,
+    quote,
+    review,
+    search,
+    timers,
+    tokens,
+)
 from blocktimer.insight.ahead import ShouldStop
 from blocktimer.insight.allowances import AllowanceInfo, AllowanceProof
 from blocktimer.insight.explanation import Explanation
 from blocktimer.insight.forecast_record import Forecast
+from blocktimer.insight.jobs import Job
 from blocktimer.insight.profile_record import CostProfile
 from blocktimer.insight.quote_record import Quote
 from blocktimer.insight.timers import TimerInfo, TimerProof
+from blocktimer.insight.tokens import TokenInfo
 from blocktimer.ledger import replay
 from blocktimer.ledger.actors import MAX_KEY_BYTES, read_storage
 from blocktimer.ledger.blocks import Block, Notice, Receipt
@@ -140,6 +154,35 @@ class ChainReader:
     def allowances(self, account: AddressLike | None = None) -> list[AllowanceInfo]:
         """Those that an account has given or been given, or all."""
         return allowances.listed(self._ledger, _maybe_address(account))
+
+    def jobs(self, actor: AddressLike | None = None) -> list[Job]:
+        """The open jobs of one actor or of all, oldest first."""
+        return list(jobs.listed(self._ledger, _maybe_address(actor)))
+
+    def job(self, job: JobLike) -> Job | None:
+        """None once it has ended."""
+        return jobs.find(self._ledger, job_id(job))
+
+    def tokens(self) -> list[TokenInfo]:
+        return list(tokens.listed(self._ledger))
+
+    def token(self, token: TokenLike) -> TokenInfo | None:
+        return tokens.find(self._ledger, token_id(token))
+
+    def token_total_supply(self, token: TokenLike) -> int:
+        """This and the next two raise `NotFound` if there is no such token."""
+        return tokens.require(self._ledger, token_id(token)).total_supply
+
+    def token_balance_of(self, token: TokenLike, owner: AddressLike) -> int:
+        return tokens.balance_of(self._ledger, token_id(token), parse_address(owner, "the owner"))
+
+    def token_allowance(self, token: TokenLike, owner: AddressLike, spender: AddressLike) -> int:
+        parties = parse_address(owner, "the owner"), parse_address(spender, "the spender")
+        return tokens.allowance(self._ledger, token_id(token), *parties)
+
+    def token_balances(self, owner: AddressLike) -> dict[TokenId, int]:
+        """Each token that `owner` has any of."""
+        return dict(holdings(self._ledger.state, parse_address(owner, "the owner")))
 
     def prove(self, timer_id: bytes | str) -> TimerProof:
         return timers.prove_timer(self._ledger, parse_timer_id(timer_id))

@@ -34,6 +34,14 @@ def send(ledger: Ledger, action: Action, sender: bytes | str | None, gas_limit: 
     return receipt
 
 
+def has_room(ledger: Ledger) -> bool:
+    """Whether `send` would put one more transaction into the open block, and not seal that first."""
+    if ledger.builder is None:
+        return True
+    params = ledger.builder.block.params
+    return ledger.builder.has_room(params.tx_cycles, params.tx_cells)
+
+
 def _reverted(receipt: Receipt, params: Params) -> Reverted:
     error = Reverted(receipt)
     if receipt.code == OUT_OF_GAS and receipt.cycles_used >= params.tx_cycles:

@@ -1,17 +1,16 @@
 """Balances, nonces and the money supply. Always: balances + pre-charges held + burned = minted."""
 
-from bisect import bisect_left
 from collections.abc import Iterator
 
+from blocktimer.fees import tokens
 from blocktimer.primitives.address import Address
 from blocktimer.primitives.checks import MAX_AMOUNT
 from blocktimer.primitives.errors import BrokenInvariant, InvalidInput
 from blocktimer.rules import refusals
-from blocktimer.state import Staged, State, keys, prefix_end
+from blocktimer.state import Staged, State, keys
 
 _MINTED = keys.SUPPLY + b"minted"
 _BURNED = keys.SUPPLY + b"burned"
-_ACCOUNTS_END = prefix_end(keys.ACCOUNT)
 _NO_ACCOUNT = bytes(24)  # 16 bytes of balance, then 8 of nonce.
 
 
@@ -74,13 +73,12 @@ class Accounts:
 
 
 def check_supply(staged: Staged) -> None:
-    """A block may move and burn coins, and the faucet may mint them. None may appear or vanish."""
+    """A block may move, burn and mint coins and tokens. None may appear or vanish."""
 
     def growth(key: bytes) -> int:
         new, old = staged.changes.get(key), staged.previous.get(key)
         return int.from_bytes((new or b"")[:16]) - int.from_bytes((old or b"")[:16])
 
-    changed = list(staged.changes)  # In key order.
-    accounts = changed[bisect_left(changed, keys.ACCOUNT) : bisect_left(changed, _ACCOUNTS_END)]
-    if surplus := sum(map(growth, accounts)) + growth(_BURNED) - growth(_MINTED):
+    if surplus := sum(map(growth, staged.changed_under(keys.ACCOUNT))) + growth(_BURNED) - growth(_MINTED):
         raise BrokenInvariant(f"the block leaves balances plus burned {surplus:+,} units from minted")
+    tokens.check_supplies(staged)

@@ -6,9 +6,18 @@ from itertools import islice
 from blocktimer.insight.explain import explain
 from blocktimer.insight.wording import counted, page, section
 from blocktimer.ledger.blocks import Body
+from blocktimer.ledger.jobs import open_jobs
 from blocktimer.ledger.machine import Ledger
-from blocktimer.primitives.address import TimerId
-from blocktimer.primitives.events import Event, MessageFailed, ScheduleExecuted, TimerEvent, TimerFired
+from blocktimer.primitives.address import TimerId, short
+from blocktimer.primitives.events import (
+    Event,
+    JobFailed,
+    JobTimedOut,
+    MessageFailed,
+    ScheduleExecuted,
+    TimerEvent,
+    TimerFired,
+)
 from blocktimer.timers.table import all_timers
 
 RECENT_BLOCKS = 1_000
@@ -23,13 +32,18 @@ def review(ledger: Ledger) -> str:
     events = [event for body in bodies for event in body.events()]
     warnings = [f"block {one.height:,}: {one.message}" for body in bodies for one in body.notices]
     failures = [line for event in events if (line := _failure_outside_timers(event))]
+    waiting = [
+        f"{job.kind} job {short(job.id)} of {short(job.actor)} times out at block {job.expires_at:,}"
+        for job in islice(open_jobs(ledger.state), _MOST_LIVE)
+    ]
     suspects = list(dict.fromkeys(_suspects(ledger, events)))
     others = len(suspects) - MOST_TIMERS
     return page(
         f"Height {ledger.height:,}, policy {ledger.params.policy}"
         + (f"; block {ledger.height + 1:,} is open, and its timers have not run." if ledger.builder else "."),
         *section(f"Warnings ({_share(warnings)})", warnings[-MOST_WARNINGS:]),
-        *section(f"Failed messages and schedules ({_share(failures)})", failures[-MOST_WARNINGS:]),
+        *section(f"Failed messages, jobs and schedules ({_share(failures)})", failures[-MOST_WARNINGS:]),
+        *section(f"Open jobs ({_share(waiting)})", waiting[-MOST_WARNINGS:]),
         *(f"\n{explain(ledger, timer_id)}" for timer_id in suspects[:MOST_TIMERS]),
         *([f"\nAnd {counted(others, 'more timer')}; see chain.explain(timer_id)."] if others > 0 else []),
     )
@@ -57,6 +71,11 @@ def _suspects(ledger: Ledger, events: list[Event]) -> Iterator[TimerId]:
 def _failure_outside_timers(event: Event) -> str:
     if isinstance(event, MessageFailed):
         return f"block {event.height:,}: a message failed: {event.error}"
+    if isinstance(event, JobFailed):
+        return f"block {event.height:,}: a runner gave up on job {short(event.job_id)}: {event.reason}"
+    if isinstance(event, JobTimedOut):
+        unheard = event.error and f", and its actor did not hear of it: {event.error}"
+        return f"block {event.height:,}: job {short(event.job_id)} timed out{unheard}"
     if isinstance(event, ScheduleExecuted) and not event.ok:
         return f"block {event.height:,}: schedule {event.schedule!r} failed: {event.error}"
     return ""

@@ -8,7 +8,7 @@ from blocktimer.ledger.machine import Ledger
 from blocktimer.primitives.address import Address, TimerId
 from blocktimer.primitives.checks import MAX_HEIGHT
 from blocktimer.primitives.errors import InvalidInput
-from blocktimer.primitives.events import EVENT_NAMES, ActorEvent, Event
+from blocktimer.primitives.events import EVENT_NAMES, ActorEvent, Event, counterparties
 
 
 def bodies(
@@ -42,15 +42,15 @@ def find_events(
     last: int = MAX_HEIGHT,
 ) -> Iterator[Event]:
     """Oldest first. `name` is an event's name or topic, or the label of one that an actor emitted."""
-    wanted = [
-        (field, value)
-        for field, value in (("actor", actor), ("owner", owner), ("timer_id", timer_id))
-        if value
-    ]
+    wanted = [(field, value) for field, value in (("owner", owner), ("timer_id", timer_id)) if value]
     found = False
     for body in bodies(ledger, actor=actor or owner, timer_id=timer_id, first=first, last=last):
         for event in body.events():
-            if is_named(event, name) and all(getattr(event, field, None) == value for field, value in wanted):
+            if (
+                is_named(event, name)
+                and all(getattr(event, field, None) == value for field, value in wanted)
+                and (actor in (None, getattr(event, "actor", None)) or actor in counterparties(event))
+            ):
                 found = True
                 yield event
     # A misspelt name would otherwise pass for "it never happened".

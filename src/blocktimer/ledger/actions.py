@@ -4,11 +4,12 @@ from typing import assert_never
 
 from blocktimer.fees import allowances
 from blocktimer.fees.meter import Meter
-from blocktimer.ledger import config, governance, sizing
+from blocktimer.ledger import config, governance, replies, sizing
 from blocktimer.ledger import transactions as tx
 from blocktimer.ledger.compiled import Payment
 from blocktimer.ledger.host import Execution
 from blocktimer.ledger.runtime import Runtime
+from blocktimer.ledger.token_calls import TokenCalls
 from blocktimer.primitives.address import ADDRESS_BYTES, Address, parse_address, short, to_hex
 from blocktimer.primitives.checks import MAX_AMOUNT, byte_string, name_text, whole_number
 from blocktimer.primitives.codec import u64
@@ -20,6 +21,7 @@ from blocktimer.rules.params import needs_upgrade
 from blocktimer.rules.versions import Rules
 from blocktimer.timers.options import payload_cost
 from blocktimer.timers.requests import Caller
+from blocktimer.vm.actor.pvm_host import ADDED_LATER
 from blocktimer.vm.protocol import Code
 
 TimerAction = (
@@ -34,6 +36,7 @@ TimerAction = (
     | tx.Sponsor
     | tx.RevokeSponsor
 )
+TokenAction = tx.CreateToken | tx.TransferToken | tx.ApproveToken | tx.MintToken | tx.BurnToken
 
 
 def perform(runtime: Runtime, transaction: tx.Transaction, tx_hash: bytes, meter: Meter) -> Outcome:
@@ -77,9 +80,30 @@ def perform(runtime: Runtime, transaction: tx.Transaction, tx_hash: bytes, meter
             governance.update_schedule(block, sender, action)
         case tx.RemoveSchedule():
             governance.remove_schedule(block, sender, action.name)
+        case tx.ReplyToJob() | tx.FailJob():
+            return replies.answer(runtime, sender, action, tx_hash, meter)
+        case tx.CreateToken() | tx.TransferToken() | tx.ApproveToken() | tx.MintToken() | tx.BurnToken():
+            return Outcome(_request_token(TokenCalls(block, sender, meter), action))
         case _:
             return Outcome(_request_timer(runtime, sender, action, meter))
     return Outcome()
+
+
+def _request_token(calls: TokenCalls, action: TokenAction) -> bytes | None:
+    match action:
+        case tx.CreateToken(name, symbol, decimals, initial_supply, max_supply, metadata_uri):
+            return calls.token_create(name, symbol, decimals, initial_supply, max_supply, None, metadata_uri)
+        case tx.TransferToken(token_id, to, amount, None):
+            calls.token_transfer(token_id, to, amount)
+        case tx.TransferToken(token_id, to, amount, owner):
+            calls.token_transfer_from(token_id, owner, to, amount)
+        case tx.ApproveToken(token_id, spender, amount):
+            calls.token_approve(token_id, spender, amount)
+        case tx.MintToken(token_id, to, amount):
+            calls.token_mint(token_id, to, amount)
+        case tx.BurnToken(token_id, amount):
+            calls.token_burn(token_id, amount)
+    return None
 
 
 def _request_timer(runtime: Runtime, sender: Address, action: TimerAction, meter: Meter) -> bytes | None:
@@ -173,5 +197,5 @@ def _check_needs_nothing_later(code: Code, filename: str, rules: Rules) -> None:
     """An executor prepares source without knowing the version, and an older one has to go on refusing."""
     if getattr(code, "is_folder", False) and not rules.deploys_folders:
         raise InvalidActor(f"{filename}: {needs_upgrade('an actor of several files')}")
-    if later := rules.lacks & getattr(code, "imported_calls", frozenset()):
+    if later := rules.lacks & ADDED_LATER & getattr(code, "imported_calls", frozenset()):
         raise InvalidActor(f"{filename}: {needs_upgrade(f'importing {min(later)} from pvm_host')}")

@@ -14,12 +14,11 @@ HeightAt = Callable[[int], int | None]
 def next_work(timers: TimerEngine, params: Params, sealed_height: int, height_at: HeightAt) -> int | None:
     """The first block after `sealed_height` in which something happens even without transactions."""
     state = timers.state
-    if messages.any_waiting(state):
-        return sealed_height + 1
     slot_ms = timers.next_slot_ms()
     heights = (
         timers.next_work(sealed_height, params),
         None if slot_ms is None else height_at(slot_ms),
+        messages.first_due_height(state),
         config.next_change_height(state),
         schedules.first_due_height(state, "begin"),
         schedules.first_due_height(state, "end"),

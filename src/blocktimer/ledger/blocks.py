@@ -17,11 +17,12 @@ from blocktimer.vm.protocol import Codec
 
 
 class Notice(msgspec.Struct, frozen=True, array_like=True, gc=False):
-    """A warning about a timer. It is for people, and never hashed."""
+    """A warning. It is for people, and never hashed."""
 
     height: int
     code: str
     timer_id: TimerId
+    """Empty if it is about no timer."""
     actor: Address
     message: str
 

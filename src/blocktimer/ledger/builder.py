@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from functools import partial
 
 from blocktimer.cron.schedules import Stage
 from blocktimer.cron.stage import run_stage
 from blocktimer.fees import market
 from blocktimer.fees.settlement import FIXED_POINT_BITS, Rate
-from blocktimer.ledger import advice, messages
+from blocktimer.ledger import advice, messages, replies
 from blocktimer.ledger.blocks import Body, Receipt, Summary
 from blocktimer.ledger.paying import run_and_charge
 from blocktimer.ledger.runtime import Runtime
@@ -34,20 +35,18 @@ class BlockBuilder:
     def apply(self, transaction: Transaction) -> Receipt:
         """Include a transaction whose form and signature are checked, or raise `InvalidTransaction`."""
         block, sender, tx_hash = self.block, transaction.sender, transaction.hash
-        accounts, till = block.till.accounts, block.till
+        accounts = block.till.accounts
         rate = self._rate(transaction)
         check_against_state(transaction, accounts.nonce(sender), accounts.balance(sender), rate)
-        if (
-            till.cycles + transaction.cycle_limit > block.params.block_cycles
-            or till.cells + max(transaction.cell_limit, transaction.bulk) > block.params.block_cells
-        ):
+        if not self.has_room(transaction.cycle_limit, max(transaction.cell_limit, transaction.bulk)):
             raise BlockFull(
                 f"the transaction's limits do not fit in what is left of block {block.height}; use the next"
             )
         accounts.use_nonce(sender)
+        notices_before = len(self.runtime.notices)
         bill = run_and_charge(self.runtime, transaction, tx_hash, rate)
         failure = bill.outcome.failure
-        notices_before, events = len(self.runtime.notices), self._take_events()
+        events = self._take_events()
         receipt = Receipt(
             tx_hash=tx_hash,
             height=block.height,
@@ -65,6 +64,10 @@ class BlockBuilder:
         self.receipts.append(receipt)
         return receipt
 
+    def has_room(self, cycles: int, cells: int) -> bool:
+        till, params = self.block.till, self.block.params
+        return till.cycles + cycles <= params.block_cycles and till.cells + cells <= params.block_cells
+
     def plan_timers(self) -> list[TimerId]:
         """End the transactions, and fix the block's manifest. No handler of a timer runs yet."""
         if not self.block.timer_phase_begun:
@@ -76,8 +79,7 @@ class BlockBuilder:
         block, runtime, till = self.block, self.runtime, self.block.till
         runtime.phase.deliver()
         self._run_cron("end")
-        if messages.any_waiting(block.state):
-            messages.deliver_waiting(block, runtime.deliver_message)
+        messages.deliver_waiting(block, runtime.deliver_message, partial(replies.time_out, runtime))
         runtime.phase.close()
         till.close(self.fee_recipient)
         lane = runtime.phase.report
@@ -115,4 +117,5 @@ class BlockBuilder:
     def _take_events(self) -> list[Event]:
         events, self.block.events = self.block.events, []
         self.runtime.notices += advice.on_scheduling(self.block, self.runtime.actors, events)
+        self.runtime.notices += advice.on_jobs(self.block, self.runtime.identity, events)
         return events

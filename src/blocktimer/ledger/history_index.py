@@ -10,7 +10,7 @@ from itertools import chain, groupby
 
 from blocktimer.ledger.blocks import Body
 from blocktimer.primitives.codec import Decoder, encode, u64
-from blocktimer.primitives.events import AllowanceEvent, TimerEvent
+from blocktimer.primitives.events import AllowanceEvent, TimerEvent, counterparties
 from blocktimer.state import Store, Table, prefix_end
 
 BY_TIMER, BY_ACTOR = b"T", b"A"
@@ -89,4 +89,6 @@ def _names_in(body: Body) -> list[bytes]:
             actors[event.sponsor] = actors[event.owner] = None
         elif actor := getattr(event, "actor", None):
             actors[actor] = actors[getattr(event, "sender", actor)] = None
+            actors.update(dict.fromkeys(counterparties(event)))
+    actors.update((notice.actor, None) for notice in body.notices)
     return [BY_TIMER + timer_id for timer_id in timers] + [BY_ACTOR + actor for actor in actors]

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from blocktimer.fees import allowances
 from blocktimer.fees.meter import Meter
-from blocktimer.ledger import governance, messages, sizing
+from blocktimer.ledger import advice, governance, jobs, messages, sizing
 from blocktimer.ledger.actors import (
     INLINE_KEY_BYTES,
     MAX_KEY_BYTES,
@@ -15,6 +15,7 @@ from blocktimer.ledger.actors import (
     scan_storage,
     write_storage,
 )
+from blocktimer.ledger.token_calls import TokenCalls
 from blocktimer.primitives.address import RUNNER_ADDRESS, Address, parse_address, parse_timer_id
 from blocktimer.primitives.checks import (
     MAX_AMOUNT,
@@ -34,7 +35,7 @@ from blocktimer.timers import preview, terms, watch_index
 from blocktimer.timers.options import payload_cost
 from blocktimer.timers.record import Timer, find_timer
 from blocktimer.timers.requests import Caller, TimerRequests
-from blocktimer.vm.actor.host import HOST_CALLS, Pairs
+from blocktimer.vm.actor.host import Pairs
 from blocktimer.vm.protocol import Context, Value
 
 if TYPE_CHECKING:
@@ -57,12 +58,13 @@ class Execution(Struct, gc=False):
     """The earlier value of each key written in a watched actor."""
 
 
-class ActorHost:
-    __slots__ = ("_actor", "_block", "_context", "_execution", "_meter", "_runtime")
+class ActorHost(TokenCalls):
+    __slots__ = ("_context", "_execution", "_runtime")
 
     def __init__(self, runtime: "Runtime", execution: Execution, context: Context, meter: Meter) -> None:
         self._runtime, self._execution, self._context, self._meter = runtime, execution, context, meter
-        self._block, self._actor = runtime.block, context.actor
+        # In place of the base's constructor, as this is on the path of every frame.
+        self._block, self._actor, self._read_only = runtime.block, context.actor, execution.read_only
 
     def get_state(self, key: Value) -> bytes | None:
         self._pay("get_state")
@@ -113,6 +115,8 @@ class ActorHost:
             if (room := room - len(key) - len(value)) < 0:
                 raise refusals.scan_too_large(self._block.rules.limits.scan_bytes, fitting=len(entries))
             entries.append([key, value])
+        if not self._read_only and any(len(key) > INLINE_KEY_BYTES for key, _ in entries):
+            advice.on_long_keys(self._block, self._runtime.actors, self._actor, self._runtime.notices)
         return entries
 
     def emit_event(self, name: Value, data: Value) -> int:
@@ -121,16 +125,24 @@ class ActorHost:
             byte_string(data, "event data", most=self._block.rules.limits.event_bytes),
         )
         self._pay("emit_event", cells=len(content))
-        self._block.events.append(ActorEvent(self._block.height, self._actor, label, content))
+        if not self._read_only:
+            self._block.events.append(ActorEvent(self._block.height, self._actor, label, content))
         self._execution.events_emitted += 1
         return self._execution.events_emitted
 
     def send_message(self, target: Value, payload: Value = b"") -> None:
         recipient, content = parse_address(target, "the target"), self._payload(payload)
         if recipient == RUNNER_ADDRESS:
-            raise refusals.no_runners()
+            self.submit_job(content)
+            return
         self._pay("send_message", cells=len(content))
         messages.send(self._block, messages.Message(self._actor, recipient, content))
+
+    def submit_job(self, payload: Value) -> bytes:
+        if "submit_job" in self._block.rules.lacks:
+            raise refusals.no_runners()
+        self._pay("submit_job", cells=len(request := self._payload(payload)))
+        return jobs.submit(self._block, self._actor, self._execution.id, request, self._meter)
 
     def call_actor(self, target: Value, handler: Value, payload: Value, cycles: Value) -> bytes | None:
         callee, name, content = (
@@ -140,8 +152,9 @@ class ActorHost:
         )
         meter, execution = self._meter, self._execution
         self._pay("call_actor", cells=len(content))
-        if execution.depth + 1 >= (deepest := self._block.rules.limits.call_depth):
-            raise refusals.calls_too_deep(deepest)
+        rules = self._block.rules
+        if execution.depth + 1 >= (deepest := rules.limits.call_depth):
+            raise refusals.calls_too_deep(deepest, as_forbidden=rules.has_sdk_codes)
         allowed = meter.cycles_left if cycles is None else whole_number(cycles, "cycles", most=MAX_U64)
         inner = Meter(min(allowed, meter.cycles_left), meter.cells_left)
         # A self-call keeps the outer sender, or a stranger could reach private handlers through it.
@@ -156,6 +169,8 @@ class ActorHost:
         meter.charge(inner.cycles_used + out_of_cycles, inner.cells_used + out_of_cells)
         if outcome.failure:
             self._block.revert(mark)
+            if rules.has_sdk_codes and not self._runtime.is_actor(callee):
+                raise refusals.no_such_actor(callee)
             raise CallFailed(outcome.failure)
         return outcome.output or None
 
@@ -256,15 +271,6 @@ class ActorHost:
 
     def charge_gas(self, cycles: Value) -> None:
         self._pay("charge_gas", whole_number(cycles, "cycles", most=MAX_U64))
-
-    def _pay(self, call: str, cycles: int = 0, cells: int = 0) -> None:
-        """Charge a call's declared price, and these on top."""
-        _, price, writes = HOST_CALLS[call]
-        if writes and self._execution.read_only:
-            raise refusals.read_only()
-        costs = self._block.rules.costs
-        cycles += costs.of(call, getattr(costs, price) if price else 0)
-        self._meter.charge(cycles + costs.of_bytes(cells) if cells else cycles, cells)
 
     def _value(self, value: Value) -> bytes:
         return byte_string(value, "a stored value", most=self._block.rules.limits.value_bytes)

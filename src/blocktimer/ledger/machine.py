@@ -305,7 +305,7 @@ class Ledger:
 
     def advance_to(self, height: int, on_block: Callable[[Block], object] | None = None) -> None:
         """Seal blocks up to `height`, the open one first, and skip those in which nothing happens."""
-        whole_number(height, "the height to advance to", least=self.height, most=LAST_HEIGHT)
+        self.check_can_advance_to(height)
         while self.height < height:
             if self.builder is None:
                 work = self.next_work()
@@ -315,6 +315,9 @@ class Ledger:
                 self._begin(work)
             if (block := self.seal()) and on_block:
                 on_block(block)
+
+    def check_can_advance_to(self, height: int) -> None:
+        whole_number(height, "the height to advance to", least=self.height, most=LAST_HEIGHT)
 
     def rewind(self, height: int) -> None:
         """Go back to the end of a sealed block, dropping the open one."""

@@ -1,4 +1,4 @@
-"""Messages between actors. They wait in one queue, and run oldest first in a later block."""
+"""Messages between actors, and the timeouts of jobs. They wait in one queue, and run oldest first."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,19 +6,21 @@ from functools import partial
 import msgspec
 
 from blocktimer.fees.block import OpenBlock
-from blocktimer.fees.deposits import Deposit, run_on_deposit
+from blocktimer.fees.deposits import Bill, Deposit, run_on_deposit
 from blocktimer.fees.meter import Meter
 from blocktimer.fees.settlement import Rate
 from blocktimer.primitives.address import Address, short
 from blocktimer.primitives.codec import Decoder, encode, u64
-from blocktimer.primitives.errors import InsufficientFunds
+from blocktimer.primitives.errors import Failure, InsufficientFunds
 from blocktimer.primitives.events import MessageDelivered, MessageFailed
 from blocktimer.primitives.execution import Outcome
 from blocktimer.primitives.money import format_coins
 from blocktimer.rules import refusals
 from blocktimer.state import State, keys, prefix_end
+from blocktimer.state.store import leading_number
 
 _QUEUE_END = prefix_end(keys.MESSAGE)
+_TIMEOUT = b""
 
 
 class Message(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -31,51 +33,72 @@ _messages: Decoder[Message] = Decoder(Message)
 
 Deliver = Callable[[Message, bytes, Meter], Outcome]
 """Runs a message's handler. The bytes are unique to the message."""
+TimeOut = Callable[[int], int]
+"""Ends the job with this number, and gives the cycles that count against the budget."""
 
 
 def send(block: OpenBlock, message: Message) -> None:
-    if _count_waiting(block.state, message.sender, 0) >= (most := block.params.max_messages_per_actor):
+    waiting = keys.MESSAGE_COUNT + message.sender
+    if block.state.count(waiting) >= (most := block.params.max_messages_per_actor):
         raise refusals.too_many_messages(message.sender, most)
-    _count_waiting(block.state, message.sender, +1)
-    block.state.set(keys.MESSAGE + u64(block.height) + u64(block.take_numbers(b"message")), encode(message))
+    block.state.add_to_count(waiting, +1)
+    block.state.set(_place(block.height + 1, block.take_numbers(b"message")), encode(message))
 
 
-def any_waiting(state: State) -> bool:
-    return state.first(keys.MESSAGE, _QUEUE_END) is not None
+def add_timeout(block: OpenBlock, due_height: int) -> int:
+    """Returns a number that nothing else in the queue has had."""
+    block.state.set(_place(due_height, number := block.take_numbers(b"message")), _TIMEOUT)
+    return number
 
 
-def deliver_waiting(block: OpenBlock, deliver: Deliver) -> None:
+def remove_timeout(state: State, due_height: int, number: int) -> None:
+    state.delete(_place(due_height, number))
+
+
+def _place(due_height: int, number: int) -> bytes:
+    """A key has the height before, which for a message is the one that it was sent at."""
+    return keys.MESSAGE + u64(due_height - 1) + u64(number)
+
+
+def first_due_height(state: State) -> int | None:
+    before = leading_number(state.first(keys.MESSAGE, _QUEUE_END))
+    return None if before is None else before + 1
+
+
+def deliver_waiting(block: OpenBlock, deliver: Deliver, time_out: TimeOut) -> None:
     budget = block.params.message_cycles_per_block
     for key, record in block.state.scan(keys.MESSAGE, keys.MESSAGE + u64(block.height)):
-        message = _messages.decode(record)
-        block.state.delete(key)
-        _count_waiting(block.state, message.sender, -1)
-        if (budget := budget - _run(block, message, key, deliver)) <= 0:
+        if record == _TIMEOUT:
+            budget -= time_out(int.from_bytes(key[-8:]))
+        else:
+            budget -= _deliver(block, _messages.decode(record), key, deliver)
+        if budget <= 0:
             return
 
 
-def _run(block: OpenBlock, message: Message, key: bytes, deliver: Deliver) -> int:
+def _deliver(block: OpenBlock, message: Message, key: bytes, deliver: Deliver) -> int:
     """Return the cycles that count against the budget."""
-    sender, target = message.sender, message.target
-    rate = Rate(block.prices.cycle_basefee, block.prices.cell_basefee)
-    limits = block.params.fire_cap, block.params.max_cells_per_fire
-    if block.till.accounts.balance(sender) < (needed := rate.cost(*limits)):
-        error = f"{short(sender)} needs {format_coins(needed)} coins on hand for a message to run; fund it"
-        block.events.append(MessageFailed(block.height, target, sender, 0, 0, InsufficientFunds.code, error))
-        return block.rules.costs.unfunded_message
-    bill = run_on_deposit(block, Deposit(sender, needed, rate, *limits), partial(deliver, message, key))
-    facts = block.height, target, sender, bill.cycles, bill.fee
+    block.state.delete(key)
+    block.state.add_to_count(keys.MESSAGE_COUNT + message.sender, -1)
+    bill = run_at_cost_of(block, message.sender, partial(deliver, message, key))
+    facts = block.height, message.target, message.sender, bill.cycles, bill.fee
     failure = bill.outcome.failure
     event = MessageFailed(*facts, failure.code, str(failure)) if failure else MessageDelivered(*facts)
     block.events.insert(bill.first_event, event)
-    return bill.cycles
+    return bill.cycles or block.rules.costs.unfunded_message
 
 
-def _count_waiting(state: State, sender: Address, change: int) -> int:
-    key = keys.MESSAGE_COUNT + sender
-    waiting = int.from_bytes(state.get(key) or b"") + change
-    if waiting:
-        state.set(key, u64(waiting))
-    else:
-        state.delete(key)
-    return waiting
+def needed_on_hand(block: OpenBlock) -> int:
+    """What the run of a message or a timeout holds."""
+    rate = Rate(block.prices.cycle_basefee, block.prices.cell_basefee)
+    return rate.cost(block.params.fire_cap, block.params.max_cells_per_fire)
+
+
+def run_at_cost_of(block: OpenBlock, payer: Address, run: Callable[[Meter], Outcome]) -> Bill:
+    """A bill of no cycles means that the payer was short, and nothing ran."""
+    if block.till.accounts.balance(payer) < (needed := needed_on_hand(block)):
+        problem = f"{short(payer)} needs {format_coins(needed)} coins on hand for the handler to run; fund it"
+        return Bill(Outcome(failure=Failure(InsufficientFunds.code, problem)), 0, 0, 0, 0, len(block.events))
+    rate = Rate(block.prices.cycle_basefee, block.prices.cell_basefee)
+    deposit = Deposit(payer, needed, rate, block.params.fire_cap, block.params.max_cells_per_fire)
+    return run_on_deposit(block, deposit, run)

@@ -7,6 +7,7 @@ from blocktimer.ledger.actors import Actors, read_storage
 from blocktimer.ledger.blocks import FireOutput, Notice
 from blocktimer.ledger.host import ActorHost, Execution
 from blocktimer.ledger.identity import Identity
+from blocktimer.ledger.jobs import JobRecord
 from blocktimer.ledger.messages import Message
 from blocktimer.primitives.address import CRON_ADDRESS, Address
 from blocktimer.primitives.codec import u64
@@ -80,6 +81,12 @@ class Runtime:
             execution, message.target, "handle_message", message.payload, message.sender, meter
         )
 
+    def resume(self, job: JobRecord, message: bytes, unique: bytes, meter: Meter) -> Outcome:
+        """The actor is its own sender, and gets no hold on whoever answered, as a `fee_payer` would be."""
+        return self.execute(
+            Execution(unique), job.actor, job.handler, message, job.actor, meter, ends_job=True
+        )
+
     def execute(
         self,
         execution: Execution,
@@ -93,6 +100,7 @@ class Runtime:
         trigger: Trigger | None = None,
         creating: bool = False,
         is_json: bool = False,
+        ends_job: bool = False,
     ) -> Outcome:
         """Run one frame. The caller rolls back a failure. `is_json` is for a payload that the chain made."""
         meter.cycles_left -= self.actors.loading_cycles(actor, self.block.rules.costs)
@@ -113,7 +121,7 @@ class Runtime:
             )
         context = Context(
             actor, sender, deployer, block.height, block.time_ms, execution.id,
-            self.identity.chain_id, self._instance_id, value, trigger, creating, block.rules,
+            self.identity.chain_id, self._instance_id, value, trigger, creating, block.rules, ends_job,
         )  # fmt: skip
         if refused := guards.refusal(code, handler, context):
             return Outcome(failure=refused.as_failure())

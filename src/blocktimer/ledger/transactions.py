@@ -137,6 +137,51 @@ class RevokeSponsor(_Record, frozen=True):
     owner: Address
 
 
+class ReplyToJob(_Record, frozen=True):
+    job_id: bytes
+    result: bytes
+    """One value in CBOR."""
+
+
+class FailJob(_Record, frozen=True):
+    job_id: bytes
+    reason: str
+
+
+class CreateToken(_Record, frozen=True):
+    name: str
+    symbol: str
+    decimals: int
+    initial_supply: int
+    max_supply: int | None = None
+    metadata_uri: str | None = None
+
+
+class TransferToken(_Record, frozen=True):
+    token_id: bytes
+    to: Address
+    amount: int
+    owner: Address | None = None
+    """Whose tokens, if the sender spends an allowance."""
+
+
+class ApproveToken(_Record, frozen=True):
+    token_id: bytes
+    spender: Address
+    amount: int
+
+
+class MintToken(_Record, frozen=True):
+    token_id: bytes
+    to: Address
+    amount: int
+
+
+class BurnToken(_Record, frozen=True):
+    token_id: bytes
+    amount: int
+
+
 class UpdateTimer(_Record, frozen=True):
     timer_id: TimerId
     changes: TimerChanges
@@ -206,6 +251,13 @@ Action = (
     | ResumeTimer
     | Sponsor
     | RevokeSponsor
+    | ReplyToJob
+    | FailJob
+    | CreateToken
+    | TransferToken
+    | ApproveToken
+    | MintToken
+    | BurnToken
 )
 
 

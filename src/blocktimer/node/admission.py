@@ -6,7 +6,9 @@ from blocktimer.fees.block import OpenBlock
 from blocktimer.fees.settlement import FIXED_POINT_BITS, Rate
 from blocktimer.ledger import transactions as tx
 from blocktimer.ledger.governance import require_governor
+from blocktimer.ledger.identity import Identity
 from blocktimer.ledger.machine import Ledger
+from blocktimer.ledger.replies import require_runner
 from blocktimer.ledger.signing import is_signed_by_sender
 from blocktimer.ledger.validity import check_against_state, check_form, check_low_s
 from blocktimer.primitives.address import Address, short, to_hex
@@ -56,7 +58,7 @@ def check_alone(ledger: Ledger, transaction: tx.Transaction) -> None:
         problem = "is not signed by" if transaction.signature else "has no signature of"
         raise InvalidTransaction(f"the transaction {problem} {short(transaction.sender)}; sign with its key")
     check_low_s(transaction)  # Also under protocol 1, whose blocks may hold a twin.
-    _check_permission(block, transaction.sender, transaction.action)
+    _check_permission(block, ledger.identity, transaction.sender, transaction.action)
 
 
 def check_turn(ledger: Ledger, transaction: tx.Transaction, next_nonce: int) -> None:
@@ -65,12 +67,14 @@ def check_turn(ledger: Ledger, transaction: tx.Transaction, next_nonce: int) -> 
     check_against_state(transaction, next_nonce, ledger.accounts.balance(transaction.sender), rate)
 
 
-def _check_permission(block: OpenBlock, sender: Address, action: tx.Action) -> None:
+def _check_permission(block: OpenBlock, identity: Identity, sender: Address, action: tx.Action) -> None:
     """A block would refuse these too, but would charge for it."""
     params = block.params
     match action:
         case tx.Deploy() if params.deployers is not None and to_hex(sender) not in params.deployers:
             raise Unauthorized(f"{short(sender)} is not in deployers; ask governance to add it")
+        case tx.ReplyToJob() | tx.FailJob():
+            require_runner(identity, params, sender)
         case tx.RemoveSchedule() if to_hex(sender) == params.security_address:
             pass
         case tx.UpdateConfig() | tx.AddSchedule() | tx.UpdateSchedule() | tx.RemoveSchedule():

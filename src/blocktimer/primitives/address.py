@@ -1,4 +1,4 @@
-"""Addresses and timer ids: raw bytes inside the engine, hexadecimal for people."""
+"""Addresses and ids: raw bytes inside the engine, hexadecimal for people."""
 
 import re
 from typing import TypeAlias
@@ -9,7 +9,7 @@ Address: TypeAlias = bytes
 TimerId: TypeAlias = bytes
 
 ADDRESS_BYTES = 20
-TIMER_ID_BYTES = 32
+TIMER_ID_BYTES = _HASH_BYTES = 32
 
 _HEX = re.compile(r"(?:0[xX])?([0-9a-fA-F]*)")
 
@@ -53,6 +53,14 @@ def parse_address(value: object, what: str = "address") -> Address:
 
 def parse_timer_id(value: object) -> TimerId:
     return _parse_fixed(value, TIMER_ID_BYTES, "timer id")
+
+
+def parse_job_id(value: object) -> bytes:
+    return _parse_fixed(value, _HASH_BYTES, "a job's id")
+
+
+def parse_token_id(value: object) -> bytes:
+    return _parse_fixed(value, _HASH_BYTES, "a token's id")
 
 
 def _parse_fixed(value: object, size: int, what: str) -> bytes:

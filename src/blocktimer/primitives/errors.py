@@ -98,6 +98,10 @@ class TimerNotFound(NotFound):
     code = "ERR_TIMER_NOT_FOUND"
 
 
+class JobNotFound(NotFound):
+    code = "ERR_JOB_NOT_FOUND"
+
+
 class Unauthorized(Rejected):
     code = "ERR_UNAUTHORIZED"
     host_code = 5
@@ -119,6 +123,10 @@ class InsufficientFunds(Rejected):
 class QuotaExceeded(Rejected):
     code = "ERR_QUOTA_EXCEEDED"
     host_code = 8
+
+
+class CallsTooDeep(QuotaExceeded):
+    host_code = Unauthorized.host_code
 
 
 class HeightFull(QuotaExceeded):

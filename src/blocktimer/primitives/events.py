@@ -377,6 +377,70 @@ class MessageFailed(BaseEvent, frozen=True):
     error: str = ""
 
 
+class JobEvent(BaseEvent, frozen=True):
+    job_id: bytes
+    actor: Address
+
+
+class JobRequested(JobEvent, frozen=True):
+    kind: str
+    handler: str
+    cid: bytes
+    expires_at: int
+
+
+class JobAnswered(JobEvent, frozen=True):
+    runner: Address
+
+
+class JobFailed(JobEvent, frozen=True):
+    """A runner gave up."""
+
+    runner: Address
+    reason: str
+
+
+class JobTimedOut(JobEvent, frozen=True):
+    cycles_used: int
+    fee: int
+    code: str
+    """Empty if the actor heard of it. Otherwise its handler failed, or it could not pay for that to run."""
+    error: str = ""
+
+
+class TokenEvent(BaseEvent, frozen=True):
+    token_id: bytes
+    actor: Address
+    """The actor or account that made the call."""
+
+
+class TokenCreated(TokenEvent, frozen=True):
+    token_name: str
+    symbol: str
+    decimals: int
+    max_supply: int | None
+
+
+class TokenMint(TokenEvent, frozen=True):
+    recipient: Address
+    amount: int
+
+
+class TokenBurn(TokenEvent, frozen=True):
+    amount: int
+
+
+class TokenTransfer(TokenEvent, frozen=True):
+    owner: Address
+    recipient: Address
+    amount: int
+
+
+class TokenApproval(TokenEvent, frozen=True):
+    spender: Address
+    amount: int
+
+
 Event = (
     TimerScheduled
     | WatchHit
@@ -405,6 +469,15 @@ Event = (
     | AllowanceRevoked
     | TipHeld
     | TimerCharged
+    | JobRequested
+    | JobAnswered
+    | JobFailed
+    | JobTimedOut
+    | TokenCreated
+    | TokenMint
+    | TokenBurn
+    | TokenTransfer
+    | TokenApproval
 )
 
 EVENT_NAMES: tuple[str, ...] = tuple(kind.__name__ for kind in get_args(Event))
@@ -412,6 +485,15 @@ REMOVALS: dict[Removal, str] = {
     kind.removal: kind.__name__ for kind in get_args(Event) if issubclass(kind, TimerEvent) and kind.removal
 }
 """The name of the event for each way to be removed."""
+
+
+def counterparties(event: Event) -> list[Address]:
+    """Who is on the other side of a job or of a token's move. A search by account finds these too."""
+    if not isinstance(event, JobEvent | TokenEvent):
+        return []
+    return [
+        party for name in ("runner", "owner", "recipient", "spender") if (party := getattr(event, name, None))
+    ]
 
 
 def without_error_text(events: list[Event]) -> list[Event]:

@@ -36,6 +36,12 @@ class Costs(Struct, frozen=True, kw_only=True, eq=False):
     transfer: int
     hash: int
     hash_per_word: int
+    job: int
+    """For keeping a job and ending it, beside sending its request. A timeout counts it against its budget."""
+    job_per_byte: int
+    """For reading its request."""
+    token_read: int
+    token_write: int
     by_name: Mapping[str, int]
     """The host calls and transactions that take another time than their kind, and what they cost instead."""
     unfunded_message: int
@@ -101,7 +107,11 @@ SPEC_1 = Costs(
     transfer=100,
     hash=20,
     hash_per_word=6,
-    by_name={},
+    job=1_000,
+    job_per_byte=4,
+    token_read=100,
+    token_write=1_000,
+    by_name={"token_create": 10_000, "token_transfer_from": 1_500, "token_approve": 500, "token_burn": 500},
     unfunded_message=1_000,
     quote=1_000,
     planning=0,
@@ -154,7 +164,14 @@ MEASURED = replace(
     event=250,
     transfer=700,
     hash=150,
+    job=8_000,
+    job_per_byte=30,
+    token_read=300,
+    token_write=3_500,
     by_name={
+        "token_create": 10_000,
+        "token_transfer_from": 5_000,
+        "token_approve": 2_000,
         "scan_state_prefix": 500,
         "charge_gas": 100,
         **dict.fromkeys(("timer", "next_runs", "quote", "allowance", "sponsor", "revoke_sponsor"), 1_000),

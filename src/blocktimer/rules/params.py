@@ -98,6 +98,11 @@ class Params(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     message_cycles_per_block: int = 8_800_000
     max_messages_per_actor: int = 1_024
 
+    runners: tuple[str, ...] = ()
+    """The addresses that may answer jobs. With none, anyone may on a dev chain, and nobody on a live one."""
+    job_timeout_blocks: int = 600
+    max_jobs_per_actor: int = 100
+
     cron_limit: int = 5
     cron_cycles_per_schedule: int = 4_000_000
     cron_order: CronOrder = "name"
@@ -145,6 +150,7 @@ _CHOICES = {
     "preset": tuple(PRESETS),
 }
 _SWITCHES = ("backed_bids", "sweep_expired")
+ADDRESS_LISTS = ("system_deployers", "deployers", "runners")
 _MAX_ADDRESSES = 10_000
 
 # Every other number is a budget or a size, from 1 to 2^63 - 1.
@@ -236,7 +242,7 @@ def _clean(name: str, value: object, known: Collection[str]) -> object:
         return to_hex(parse_address(value, name))
     if name == "sdk_version":
         return name_text(value, name)
-    if name in ("system_deployers", "deployers"):
+    if name in ADDRESS_LISTS:
         if not isinstance(value, list | tuple | set | frozenset) or len(value) > _MAX_ADDRESSES:
             raise InvalidInput(f"{name} must be a list of at most {_MAX_ADDRESSES:,} addresses")
         return tuple(sorted({to_hex(parse_address(item, f"each of {name}")) for item in value}))

@@ -11,6 +11,7 @@ from blocktimer.primitives.errors import (
     NO_SUCH_HANDLER,
     OUT_OF_CELLS,
     OUT_OF_GAS,
+    CallsTooDeep,
     Failure,
     InsufficientFunds,
     InvalidInput,
@@ -83,11 +84,13 @@ def scan_too_large(limit: int, *, fitting: int) -> Rejected:
 
 
 def no_runners() -> Rejected:
-    return Unsupported("off-chain runners are unsupported; send the result to the actor in a transaction")
+    first = "off-chain runners are unsupported; send the result to the actor in a transaction"
+    return Unsupported(needs_upgrade("a runner job")).first_worded(first)
 
 
-def calls_too_deep(limit: int) -> Rejected:
-    return QuotaExceeded(f"calls between actors nest {limit} deep, the limit; use a message or a timer")
+def calls_too_deep(limit: int, *, as_forbidden: bool = False) -> Rejected:
+    kind = CallsTooDeep if as_forbidden else QuotaExceeded
+    return kind(f"calls between actors nest {limit} deep, the limit; use a message or a timer")
 
 
 def too_many_messages(sender: Address, limit: int) -> Rejected:

@@ -42,6 +42,8 @@ class Limits(Struct, frozen=True, kw_only=True):
     scanned_schedules: int
     """Name order picks among this many due cron schedules, the most overdue."""
     pending_changes: int
+    job_bytes: int
+    """Of a job's request."""
     sdk_value_bytes: int
     """The longest value that the SDK's own code may build in one step."""
 
@@ -67,6 +69,10 @@ class Rules(Struct, frozen=True, kw_only=True):
     deploys_folders: bool
     converts_json: bool
     """Whether a CBOR handler gets a cron message, a JSON envelope or a bid context as CBOR."""
+    has_sdk_codes: bool
+    """Whether a call to a missing actor, and one too deep, get the numbers that the SDK looks for."""
+    dropped_by_queries: frozenset[str]
+    """The calls that write, and that do nothing in a query or a bid instead of failing it."""
 
     @property
     def version(self) -> int:
@@ -86,11 +92,16 @@ class Rules(Struct, frozen=True, kw_only=True):
 _PARAMETERS_NEW_IN_2 = """
     guest max_horizon_days booked_cycles_per_block
     preset lane_accounting backed_bids sweep_expired prices fairness_percent target_cycles target_cells
+    runners job_timeout_blocks max_jobs_per_actor
 """
 _NEW_IN_2 = """
     set_timer pause_timer resume_timer timer next_runs quote sponsor revoke_sponsor allowance
     retry_after cell_limit at_ms every every_ms cron times missed grace grace_ms max_failures update_retries
     SetTimer PauseTimer ResumeTimer Sponsor RevokeSponsor
+    submit_job ReplyToJob FailJob
+    token_create token_mint token_burn token_transfer token_transfer_from token_approve
+    token_total_supply token_balance_of token_allowance
+    CreateToken TransferToken ApproveToken MintToken BurnToken
     block_time_ms warp
 """
 
@@ -118,6 +129,7 @@ PROTOCOL_1 = Rules(
         hits_per_turn=64,
         scanned_schedules=16_384,
         pending_changes=256,
+        job_bytes=65_536,
         sdk_value_bytes=2**28,
     ),
     timer_record=1,
@@ -127,6 +139,8 @@ PROTOCOL_1 = Rules(
     time_may_go_back=True,
     deploys_folders=False,
     converts_json=False,
+    has_sdk_codes=False,
+    dropped_by_queries=frozenset(),
 )
 
 PROTOCOL_2 = replace(
@@ -143,6 +157,8 @@ PROTOCOL_2 = replace(
     time_may_go_back=False,
     deploys_folders=True,
     converts_json=True,
+    has_sdk_codes=True,
+    dropped_by_queries=frozenset({"emit_event"}),
 )
 
 VERSIONS = {rules.version: rules for rules in (PROTOCOL_1, PROTOCOL_2)}

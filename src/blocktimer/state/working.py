@@ -1,5 +1,6 @@
 """The state as the open block sees it: what is committed, under the writes that are pending."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from functools import partial
 from hashlib import sha256
@@ -34,6 +35,10 @@ class Staged(Struct, frozen=True):
     nodes: Writes
     pending: Writes
 
+    def changed_under(self, prefix: bytes) -> list[bytes]:
+        changed = list(self.changes)  # In key order.
+        return changed[bisect_left(changed, prefix) : bisect_left(changed, prefix_end(prefix))]
+
 
 class State:
     def __init__(self, store: Store) -> None:
@@ -65,6 +70,14 @@ class State:
 
     def delete(self, key: bytes) -> None:
         self.set(key, None)
+
+    def count(self, key: bytes) -> int:
+        return int.from_bytes(self.get(key) or b"")
+
+    def add_to_count(self, key: bytes, change: int) -> None:
+        """A count of 0 has no key."""
+        total = self.count(key) + change
+        self.set(key, total.to_bytes(8) if total else None)
 
     def scan(self, start: bytes, end: bytes) -> Iterator[Item]:
         """Ascending and live: each step gives what follows the last key at that moment."""

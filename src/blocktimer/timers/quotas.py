@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from blocktimer.primitives.address import Address
-from blocktimer.primitives.codec import u64
 from blocktimer.rules import refusals
 from blocktimer.rules.params import Params
 from blocktimer.state import State, keys
@@ -38,7 +37,7 @@ def check(state: State, params: Params, timer: Timer, live_of_owner: int) -> Non
         raise refusals.no_place("max_timers_per_actor", most, owner=timer.owner, actor=None, prefix=None)
     if timer.owner != timer.target or timer.is_watch:
         for key, parameter, owner, actor, prefix in _shared_quotas(timer):
-            if parameter and int.from_bytes(state.get(key) or b"") >= (most := getattr(params, parameter)):
+            if parameter and state.count(key) >= (most := getattr(params, parameter)):
                 raise refusals.no_place(parameter, most, owner=owner, actor=actor, prefix=prefix)
 
 
@@ -48,10 +47,7 @@ def count(state: State, timer: Timer, change: int, *, is_new: bool = False) -> N
     state.set(keys.TIMER_OWNER + timer.owner, _OWNER.pack(ever_scheduled + is_new, live + change))
     if timer.owner != timer.target or timer.is_watch:
         for quota in _shared_quotas(timer):
-            if held := int.from_bytes(state.get(quota.key) or b"") + change:
-                state.set(quota.key, u64(held))
-            else:
-                state.delete(quota.key)
+            state.add_to_count(quota.key, change)
 
 
 def _shared_quotas(timer: Timer) -> Iterator[_Quota]:

@@ -51,6 +51,8 @@ class Context(Struct, frozen=True, gc=False):
     """True only in the frame that deploys the actor: the one place where its constructor may run."""
     rules: Rules = PROTOCOL_1
     """`rules.text_for_actors(refusal)` is all that the actor may learn of a refusal's message."""
+    ends_job: bool = False
+    """True in the first frame of a job's answer, whose handler the actor named and which may be private."""
 
 
 class Code(Protocol):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from functools import singledispatch
 from typing import Any, NamedTuple
 
-from blocktimer.cli.options import ADDRESS_LISTS, typed_settings
+from blocktimer.cli.options import typed_settings
 from blocktimer.cli.scenario import format as steps
 from blocktimer.cli.scenario.names import Names
 from blocktimer.cli.scenario.payloads import Payload, json_text, payload_bytes
@@ -17,6 +17,7 @@ from blocktimer.primitives.errors import InvalidInput, TimerNotFound
 from blocktimer.primitives.events import TimerScheduled
 from blocktimer.primitives.money import format_coins
 from blocktimer.primitives.times import format_span
+from blocktimer.rules.params import ADDRESS_LISTS
 from blocktimer.timers.routing import envelope
 
 _OPTIONS = {*tx.TimerOptions.__struct_fields__, *tx.TimerPlan.__struct_fields__, "due_height"}

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from blocktimer.fees.block import OpenBlock
 from blocktimer.ledger.actors import Actors
-from blocktimer.ledger.advice import remedies
+from blocktimer.ledger.advice import cowboy, remedies
 from blocktimer.ledger.advice.doubts import Doubts, about_plan, moved_into_past
 from blocktimer.ledger.blocks import Notice
 from blocktimer.primitives.address import TimerId, short
@@ -28,6 +28,8 @@ def on_scheduling(block: OpenBlock, actors: Actors, events: Iterable[Event]) -> 
     for timer_id, requests in requested.items():
         if timer := find_timer(block.state, timer_id):
             found = list(doubts.about(timer))
+            if type(requests[0]) is TimerScheduled:
+                found += cowboy.about_timer(block, actors, timer)
             if timer.plan and any(type(request) is TimerPlanned for request in requests):
                 found += about_plan(block, timer, timer.plan)
             if timer_id in moved and any(map(_is_move, requests)):

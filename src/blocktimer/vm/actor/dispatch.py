@@ -41,6 +41,8 @@ def handlers_if_missing(module: Module, handler: str, context: Any) -> Collectio
     layout = module.layout
     if handler in layout.private and _is_own_planned_run(context):
         return None
+    if context.ends_job and (handler in layout.private or _is_continuation(module, handler)):
+        return None
     names: Collection[str] = layout.handlers
     if layout.style is _SDK_CLASS:
         names = getattr(module.actor_class, "_actor_methods", set()) - {layout.constructor}
@@ -52,6 +54,11 @@ def _is_own_planned_run(context: Any) -> bool:
     return (
         context.trigger is not None and context.trigger.slot is not None and context.sender == context.actor
     )
+
+
+def _is_continuation(module: Module, name: str) -> bool:
+    """The SDK makes this half of a method, so the source does not show it."""
+    return name.endswith("__resume") and hasattr(module.actor_class, name)
 
 
 def _is_generated_function(module: Module, name: str) -> bool:

@@ -19,7 +19,7 @@ class HostCall(NamedTuple):
     price: str | None
     """Its field of the rules' `Costs`. Bytes are paid for on top."""
     writes: bool
-    """Whether it is refused in a query or a bid."""
+    """Whether it is refused in a query or a bid, unless the rules have it dropped there."""
 
 
 HOST_CALLS: dict[str, HostCall] = {}
@@ -122,3 +122,36 @@ class Host(Protocol):
     def revoke_sponsor(self, owner: Value) -> bool: ...
     @_call("timer_request")
     def allowance(self, sponsor: Value, owner: Value) -> Pairs | None: ...
+    @_call("send", writes=True)
+    def submit_job(self, payload: Value) -> bytes:
+        """The same as a message to the runners' address, but it returns the job's id."""
+
+    @_call("token_write", writes=True)
+    def token_create(
+        self,
+        name: Value,
+        symbol: Value,
+        decimals: Value,
+        initial_supply: Value,
+        max_supply: Value = None,
+        transfer_hook: Value = None,
+        metadata_uri: Value = None,
+    ) -> bytes: ...
+    @_call("token_write", writes=True)
+    def token_mint(self, token_id: Value, to: Value, amount: Value) -> None: ...
+    @_call("token_write", writes=True)
+    def token_burn(self, token_id: Value, amount: Value) -> None: ...
+    @_call("token_write", writes=True)
+    def token_transfer(self, token_id: Value, to: Value, amount: Value) -> None: ...
+    @_call("token_write", writes=True)
+    def token_transfer_from(self, token_id: Value, owner: Value, to: Value, amount: Value) -> None: ...
+    @_call("token_write", writes=True)
+    def token_approve(self, token_id: Value, spender: Value, amount: Value) -> None: ...
+    @_call("token_read")
+    def token_total_supply(self, token_id: Value) -> int | None:
+        """This and the next two give None if there is no such token."""
+
+    @_call("token_read")
+    def token_balance_of(self, token_id: Value, owner: Value) -> int | None: ...
+    @_call("token_read")
+    def token_allowance(self, token_id: Value, owner: Value, spender: Value) -> int | None: ...

@@ -12,7 +12,7 @@ from blocktimer.vm.actor.storage import delete_state, get_state, scan_state_pref
 
 _TRIGGER_FIELDS = "kind timer_id deliver_id deliver_seq due_height fire_seq matched_keys matched_keys_cut"
 _TRIGGER_ITEMS, _MATCH_ITEMS = 10, 4
-_UNSUPPORTED = {
+_UNSUPPORTED_AT_FIRST = {
     "tokens": """token_allowance token_approve token_balance_of token_burn token_create token_mint
         token_total_supply token_transfer token_transfer_from""",
     "event subscriptions": """force_unsubscribe_event subscribe_event topup_subscription unsubscribe_event
@@ -22,6 +22,12 @@ _UNSUPPORTED = {
     "forks and upgrades of actors": "fork_actor upgrade_self",
     "signature checks": "verify_signature",
 }
+REFUSED_AT_FIRST = {
+    name: f"{name} is unsupported: this engine has no {feature}; remove the call"
+    for feature, names in _UNSUPPORTED_AT_FIRST.items()
+    for name in names.split()
+}
+"""What protocol 1 says to each. Those that `Host` does not declare are refused under every version."""
 
 
 def context() -> dict[str, Any]:
@@ -81,8 +87,7 @@ def _as_declared(call: str) -> Any:
     return eval(f"lambda {taken}: forward({call!r}, {passed})", globals())
 
 
-def _unsupported(name: str, feature: str) -> Callable[..., NoReturn]:
-    why = f"{name} is unsupported: this engine has no {feature}; remove the call"
+def _unsupported(why: str) -> Callable[..., NoReturn]:
     return lambda *arguments, **options: refuse(why, "ERR_UNSUPPORTED")
 
 
@@ -115,9 +120,13 @@ _WRITTEN_OUT: dict[str, Any] = {
     "trigger": trigger,
 }
 FOR_ACTORS: dict[str, Any] = {
-    **{name: _WRITTEN_OUT.get(name) or _as_declared(name) for name in sorted({*HOST_CALLS, *_WRITTEN_OUT})},
     **{
-        name: _unsupported(name, feature) for feature, names in _UNSUPPORTED.items() for name in names.split()
+        name: _WRITTEN_OUT.get(name) or _as_declared(name)
+        for name in sorted({*HOST_CALLS, *_WRITTEN_OUT} - REFUSED_AT_FIRST.keys())
+    },
+    **{
+        name: _as_declared(name) if name in HOST_CALLS else _unsupported(why)
+        for name, why in REFUSED_AT_FIRST.items()
     },
 }
 ADDED_LATER = frozenset(

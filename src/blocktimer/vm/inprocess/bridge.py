@@ -17,7 +17,7 @@ from blocktimer.primitives.errors import (
 from blocktimer.rules.params import needs_upgrade
 from blocktimer.vm.actor import pvm_host
 from blocktimer.vm.actor.crossing import HostError, host_error
-from blocktimer.vm.actor.host import Value
+from blocktimer.vm.actor.host import HOST_CALLS, Value
 from blocktimer.vm.actor.tools import Tools
 from blocktimer.vm.inprocess import costs
 from blocktimer.vm.inprocess.frame import abort, charge, running
@@ -75,7 +75,24 @@ TOOLS = Tools(
     set_type=Set,
     suggest=suggest,
 )
-_FOR_ACTORS = {name: share(value, name) for name, value in pvm_host.FOR_ACTORS.items()}
+
+
+def _unless_lacking(name: str) -> Callable[..., Any]:
+    """Protocol 1 has this name too, and refuses it before it looks at any argument."""
+    call = share(pvm_host.FOR_ACTORS[name], name)
+
+    def guarded(*arguments: Any, **options: Any) -> Any:
+        if name in running.frame.rules.lacks:
+            refusal = Unsupported(needs_upgrade(f"pvm_host.{name}"))
+            raise _as_host_error(refusal.first_worded(pvm_host.REFUSED_AT_FIRST[name])) from None
+        return call(*arguments, **options)
+
+    guarded.__module__ = pvm_host.__name__
+    return guarded
+
+
+_SUPPORTED_LATER = {name: _unless_lacking(name) for name in pvm_host.REFUSED_AT_FIRST if name in HOST_CALLS}
+_FOR_ACTORS = {name: share(value, name) for name, value in (pvm_host.FOR_ACTORS | _SUPPORTED_LATER).items()}
 
 
 @cache
@@ -98,5 +115,6 @@ ACTOR_VIEW = ReadOnlyModule(
 late_names[id(ACTOR_VIEW)] = lambda: _later_calls(running.frame.rules.lacks if running.frame else frozenset())
 SDK_VIEW = share(ModuleType("pvm_host"))
 vars(SDK_VIEW).update(
-    {name: share(value) for name, value in pvm_host.FOR_THE_SDK.items() if name not in pvm_host.ADDED_LATER}
+    {name: share(value) for name, value in pvm_host.FOR_THE_SDK.items() if name not in pvm_host.ADDED_LATER},
+    **_SUPPORTED_LATER,
 )

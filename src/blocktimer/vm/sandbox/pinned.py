@@ -1,3 +1,3 @@
 """The hash of the guest that this release builds. `make guest` writes this file."""
 
-CURRENT = "f85dabd461bab61c2ff04d590b9d4b1bfb549e8ef7c679daabbe5c632684a260"
+CURRENT = "d39b9b82657089dc7eb0bbf370a750e18e889a6c949b428901e228b45dc15db3"

@@ -64,7 +64,7 @@ _CALLS = {
 _FACTS: dict[str, Any] = {
     **dict.fromkeys(("actor", "sender", "deployer"), _ADDRESS),
     **dict.fromkeys(("tx_hash", "chain_instance_id", "timer_id", "deliver_id"), _WORD),
-    **dict.fromkeys(("creating", "matched_keys_cut"), False),
+    **dict.fromkeys(("creating", "ends_job", "matched_keys_cut"), False),
     **dict.fromkeys(("slot", "previous_slot")),
     "kind": "HEIGHT",
     "matched_keys": (),
