@@ -87,7 +87,7 @@ def test_no_odd_parameter_makes_a_route_fail(node):
         if "get" not in methods or path == "/events/stream":
             continue
         plain = {"address": actor, "id": "00" * 32, "hash": "00" * 32, "height": "9"}
-        plain |= {"sponsor": actor, "owner": actor}
+        plain |= {"sponsor": actor, "owner": actor, "spender": actor}
         for parameter in methods["get"].get("parameters", ()):
             for value in odd:
                 given = {parameter["name"]: value}

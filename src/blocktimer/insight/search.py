@@ -49,7 +49,7 @@ def find_events(
             if (
                 is_named(event, name)
                 and all(getattr(event, field, None) == value for field, value in wanted)
-                and (actor in (None, getattr(event, "actor", None)) or actor in counterparties(event))
+                and involves(event, actor)
             ):
                 found = True
                 yield event
@@ -61,6 +61,10 @@ def find_events(
         and (near := get_close_matches(name, EVENT_NAMES, 1, 0.88))
     ):
         raise InvalidInput(f"no event is named {name!r}; did you mean {near[0]!r}?")
+
+
+def involves(event: Event, account: Address | None) -> bool:
+    return account in (None, getattr(event, "actor", None)) or account in counterparties(event)
 
 
 def is_named(event: Event, name: str | None) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple, Self
 
-from blocktimer.insight.search import is_named
+from blocktimer.insight.search import involves, is_named
 from blocktimer.ledger.blocks import Header, Notice
 from blocktimer.ledger.machine import Ledger
 from blocktimer.node.errors import CursorLost
@@ -47,9 +47,13 @@ class Selection(NamedTuple):
     last: int = MAX_HEIGHT
 
     def holds(self, event: Event | Notice) -> bool:
-        wanted = (("actor", self.actor), ("owner", self.owner), ("timer_id", self.timer_id))
-        return (isinstance(event, Notice) or is_named(event, self.name)) and all(
-            value is None or getattr(event, field, None) == value for field, value in wanted
+        if isinstance(event, Notice):
+            return self.actor in (None, event.actor)
+        wanted = (("owner", self.owner), ("timer_id", self.timer_id))
+        return (
+            is_named(event, self.name)
+            and involves(event, self.actor)
+            and all(value is None or getattr(event, field, None) == value for field, value in wanted)
         )
 
     def heights(self, ledger: Ledger, *, reverse: bool = False) -> Iterator[int]:

@@ -7,8 +7,11 @@ import msgspec
 from blocktimer.fees.market import Prices
 from blocktimer.insight import profile
 from blocktimer.insight.allowances import AllowanceInfo, AllowanceProof
+from blocktimer.insight.jobs import Job
 from blocktimer.insight.timers import TimerInfo, TimerProof
+from blocktimer.insight.tokens import TokenInfo
 from blocktimer.ledger.blocks import Header, Receipt
+from blocktimer.ledger.jobs import read_request
 from blocktimer.ledger.transactions import Transaction
 from blocktimer.primitives.address import Address
 from blocktimer.primitives.codec import T
@@ -92,6 +95,26 @@ class ActorSource(ActorInfo, frozen=True):
 class StorageEntry(_Record, frozen=True):
     key: bytes
     value: bytes
+
+
+class OpenJob(Job, frozen=True, kw_only=True):
+    """Its `args` and `kwargs` are as near as JSON comes, which cannot tell bytes from text."""
+
+    request: bytes
+    """The CBOR that the actor sent."""
+
+    def exact(self) -> Job:
+        fields = {name: getattr(self, name) for name in Job.__struct_fields__}
+        return Job(**fields | msgspec.structs.asdict(read_request(self.request).payload))
+
+
+class Holding(_Record, frozen=True):
+    token: TokenInfo
+    amount: int
+
+
+class TokenAmount(_Record, frozen=True):
+    amount: int
 
 
 class DueHeight(_Record, frozen=True):

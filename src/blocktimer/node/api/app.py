@@ -14,10 +14,12 @@ from blocktimer.node.api import (
     events,
     guests,
     insight,
+    jobs,
     pages,
     schema,
     sending,
     timers,
+    tokens,
 )
 from blocktimer.node.api.common import Services
 from blocktimer.node.api.guard import Guard, answer_error, check_query_names
@@ -47,7 +49,7 @@ def create_app(core: Core, submitter: Submitter, *, more_routes: Iterable[APIRou
         dependencies=[Depends(check_query_names)],
     )
     app.state.services = Services(core, submitter)
-    for routes in (chain, guests, sending, actors, timers, allowances, insight, events, pages):
+    for routes in (chain, guests, sending, actors, timers, allowances, jobs, tokens, insight, events, pages):
         app.include_router(routes.router)
     for router in more_routes:
         app.include_router(router)

@@ -89,7 +89,7 @@ def logs(
 
 @router.get("/warnings", **described(Page[Notice]))
 def warnings(node: Node, actor: str | None = None, limit: Limit = 100, cursor: PageCursor = None) -> Response:
-    """Warnings about timers, oldest first."""
+    """Warnings about timers and jobs, oldest first."""
     selection = Selection(actor=None if actor is None else parse_address(actor, "actor"))
     with node.long_view() as ledger:
         return reply_page(

@@ -3,16 +3,19 @@
 from datetime import datetime
 
 from blocktimer.cron.schedules import Schedule
-from blocktimer.devchain.drafting import AddressLike, Payload, as_bytes
+from blocktimer.devchain.drafting import AddressLike, JobLike, Payload, TokenLike, as_bytes, job_id, token_id
 from blocktimer.devchain.sending import Reverted
 from blocktimer.fees.market import Prices
+from blocktimer.fees.tokens import TokenId
 from blocktimer.insight import profile
 from blocktimer.insight.allowances import AllowanceInfo
 from blocktimer.insight.explanation import Explanation
 from blocktimer.insight.forecast_record import Forecast
+from blocktimer.insight.jobs import Job
 from blocktimer.insight.profile_record import CostProfile
 from blocktimer.insight.quote_record import Quote
 from blocktimer.insight.timers import TimerInfo
+from blocktimer.insight.tokens import TokenInfo
 from blocktimer.ledger.actors import MAX_KEY_BYTES
 from blocktimer.ledger.blocks import Block, Notice, Receipt
 from blocktimer.node import records
@@ -144,6 +147,37 @@ class ClientReader:
         """Those that an account has given or been given, or all."""
         return list(self._node.every(AllowanceInfo, "/allowances", account=account))
 
+    def jobs(self, actor: AddressLike | None = None) -> list[Job]:
+        """The open jobs of one actor or of all, oldest first."""
+        return [job.exact() for job in self._node.every(records.OpenJob, "/jobs", actor=actor)]
+
+    def job(self, job: JobLike) -> Job | None:
+        """None once it has ended."""
+        found = self._maybe(records.OpenJob, f"/job/{to_hex(job_id(job))}")
+        return None if found is None else found.exact()
+
+    def tokens(self) -> list[TokenInfo]:
+        return list(self._node.every(TokenInfo, "/tokens"))
+
+    def token(self, token: TokenLike) -> TokenInfo | None:
+        return self._maybe(TokenInfo, _token_path(token))
+
+    def token_total_supply(self, token: TokenLike) -> int:
+        """This and the next two raise `NotFound` if there is no such token."""
+        return self._node.get(TokenInfo, _token_path(token)).total_supply
+
+    def token_balance_of(self, token: TokenLike, owner: AddressLike) -> int:
+        return self._node.get(records.TokenAmount, f"{_token_path(token)}/balance/{_hex(owner)}").amount
+
+    def token_allowance(self, token: TokenLike, owner: AddressLike, spender: AddressLike) -> int:
+        path = f"{_token_path(token)}/allowance/{_hex(owner)}/{_hex(spender)}"
+        return self._node.get(records.TokenAmount, path).amount
+
+    def token_balances(self, owner: AddressLike) -> dict[TokenId, int]:
+        """Each token that `owner` has any of."""
+        held = self._node.every(records.Holding, f"/account/{_hex(owner)}/tokens")
+        return {one.token.id: one.amount for one in held}
+
     def prove_allowance(
         self, sponsor: AddressLike, owner: AddressLike, *, app_hash: bytes | None = None
     ) -> AnchoredAllowanceProof:
@@ -268,6 +302,10 @@ def succeeded(receipt: Receipt) -> Receipt:
 
 def _hex(address: AddressLike) -> str:
     return to_hex(parse_address(address))
+
+
+def _token_path(token: TokenLike) -> str:
+    return f"/token/{to_hex(token_id(token))}"
 
 
 def _address(sender: AddressLike | Key | None) -> Address | None:

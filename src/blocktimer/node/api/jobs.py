@@ -1,0 +1,51 @@
+"""Routes for the jobs that wait for a runner."""
+
+from typing import Any
+
+import msgspec
+from fastapi import APIRouter, Response
+
+from blocktimer.insight.jobs import describe
+from blocktimer.ledger import jobs
+from blocktimer.node.api.common import Limit, Node, PageCursor, cursor_bytes, reply, reply_page
+from blocktimer.node.api.schema import described
+from blocktimer.node.records import OpenJob, Page
+from blocktimer.primitives.address import parse_address, parse_job_id, short
+from blocktimer.primitives.errors import NotFound
+
+MAX_DECIMAL_BITS = 1_024
+
+router = APIRouter(tags=["jobs"])
+
+
+@router.get("/jobs", **described(Page[OpenJob]))
+def listed(node: Node, actor: str | None = None, limit: Limit = 100, cursor: PageCursor = None) -> Response:
+    """The open jobs of one actor or of all, oldest first."""
+    who = None if actor is None else parse_address(actor, "actor")
+    with node.long_view() as ledger:
+        found = jobs.open_jobs(ledger.state, who, after=cursor_bytes(cursor))
+        return reply_page(node.core, ((record.id, _served(record)) for record in found), limit)
+
+
+@router.get("/job/{id}", **described(OpenJob))
+def job(node: Node, id: str) -> Response:
+    """An open job. `args` and `kwargs` show bytes as hexadecimal, and `request` has them exactly, in CBOR."""
+    wanted = parse_job_id(id)
+    with node.long_view() as ledger:
+        if (record := jobs.find(ledger.state, wanted)) is None:
+            raise NotFound(f"job {short(wanted)} is not open; /jobs lists those that are")
+        return reply(_served(record))
+
+
+def _served(record: jobs.JobRecord) -> OpenJob:
+    fields = msgspec.structs.asdict(describe(record))
+    return OpenJob(**_readable(fields), request=record.request)
+
+
+def _readable(value: Any) -> Any:
+    """JSON libraries refuse an integer of thousands of digits, so one would spoil the page for everyone."""
+    if isinstance(value, dict):
+        return {key: _readable(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_readable(item) for item in value]
+    return hex(value) if isinstance(value, int) and value.bit_length() > MAX_DECIMAL_BITS else value
