@@ -88,7 +88,7 @@ def run(payload):
 
 ORDINARY = """None; True; 0; 1; 3; -1; 1.5; ''; 'a'; 'ab cd'; b''; b'ab'; bytes(20); []; [3, 1, 2]
     ['a', 'b']; (1, 2); {}; {'a': 1}; {1, 2}; 'big'; 'utf-8'; '>I'; 'sha256'; '%s'; '{}'; len; str; bytes
-    int; list; lambda *a: a"""
+    int; list; lambda *a: a; 'hex'; 'NFKC'; 'backslashreplace'"""
 WRONG = r"""10**7; 10**9; 2**31; 10**12; -10**12; 2**63 - 1; 2**63; -2**63; 2**4000; -2**4000; 1e308
     float('inf'); float('nan'); '\ud800'; 'é' * 50_000; '9' * 5_000; b'\xff' * 50_000; '\0'
     bytearray(b'ab'); memoryview(b'ab'); range(10**12); range(10**8); range(-2**70, 2**70)
@@ -101,7 +101,8 @@ WRONG = r"""10**7; 10**9; 2**31; 10**12; -10**12; 2**63 - 1; 2**63; -2**63; 2**4
     _subclass(int, 10**12); _subclass(str, 'a'); _subclass(list, [1]); collections.defaultdict(lambda: 0)
     hashlib.md5(); json; ...; '%999999999999d'; '{:999999999999}'; '999999999999'; '>999999999999s'
     'a{999999999}'; '%.45r'; 'idna'; collections.Counter(a=10**12); collections.deque([_shared()])
-    re.compile('a'); b'\x9b' + b'\x7f' * 8"""
+    re.compile('a'); b'\x9b' + b'\x7f' * 8; 'zlib'; '\u0315\u0300' * 200_000; '\ufdfa' * 50_000
+    b'\\q\\777' * 9"""
 RECEIVERS = """'a\\tb c'; b'a\\tb c'; bytearray(b'ab'); memoryview(bytearray(8)); 5; 1.5; [3, 1]; (3, 1)
     {'a': 1}; {1}; frozenset([1]); range(10**12); slice(1); {'a': 1}.keys(); collections.deque([1])
     collections.Counter('ab'); collections.OrderedDict(a=1); collections.defaultdict(list)
@@ -110,6 +111,9 @@ RECEIVERS = """'a\\tb c'; b'a\\tb c'; bytearray(b'ab'); memoryview(bytearray(8))
     struct.Struct('>I'); pvm_host.mapping('m/'); (n for n in [1]); property(len); _colour()
     _record(_shared()); types.SimpleNamespace(a=1); functools.cache(len); str; bytes; bytearray; int; list
     tuple; dict; object; collections.abc.Sized"""
+LATER_CALLS = """codecs.lookup('utf-16').encode; codecs.lookup('utf-16').decode; codecs.getdecoder('base64')
+    codecs.getdecoder('unicode_escape'); codecs.getencoder('rot13')
+    functools.partial(unicodedata.normalize, 'NFKC'); functools.partial(unicodedata.is_normalized, 'NFC')"""
 KEYWORDS = """key default start repeat maxlen maxsplit indent separators sep base encoding errors
     length n r times initial digest_size offset gas_limit limit signed maxsize fillvalue ndigits source
     width object cls defaults"""
@@ -133,7 +137,7 @@ def items(text):
     return [item.strip() for line in text.splitlines() for item in line.split("; ")]
 
 
-def reachable_calls():
+def reachable_calls(lacked):
     """Read from the executor's own tables, so that a new function is swept too."""
     from blocktimer.vm.actor.pvm_host import FOR_ACTORS
     from blocktimer.vm.inprocess.runtime.builtins import BUILTINS
@@ -142,7 +146,9 @@ def reachable_calls():
     calls = [name for name, value in BUILTINS.items() if name[0] not in "$_" and callable(value)]
     calls += [f"pvm_host.{name}" for name in FOR_ACTORS]
     for name, module in STANDARD_MODULES.items():
-        calls += [f"{name}.{member}" for member in module.__all__ if callable(getattr(module, member))]
+        members = () if name in lacked else module.__all__
+        calls += [f"{name}.{member}" for member in members if callable(getattr(module, member))]
+    calls += () if lacked else items(LATER_CALLS)
     plain = {"pvm_host": sys.modules["blocktimer.vm.actor.pvm_host"]}
     exec(PRELUDE, plain)
     for receiver in items(RECEIVERS):
@@ -164,9 +170,9 @@ def targets(calls):
     ]
 
 
-def actor_source(bodies, values):
+def actor_source(bodies, values, modules):
     """Functions are made when chosen, so that a call does not pay for them all."""
-    lines = [PRELUDE, "def _value(index):"]
+    lines = [PRELUDE, *(f"import {name}" for name in modules), "def _value(index):"]
     lines += [f" if index == {index}: return {value}" for index, value in enumerate(values)]
     lines.append("def _target(index):")
     for index, body in enumerate(bodies):
@@ -216,12 +222,15 @@ def receipt_of(chain, actor, payload, gas_limit):
 
 
 def sweep(options):
-    calls = json.loads(options.calls.read_text()) if options.calls else reachable_calls()
+    later = ("codecs", "unicodedata")
+    lacked, modules = (later, ()) if options.protocol == 1 else ((), later)
+    calls = json.loads(options.calls.read_text()) if options.calls else reachable_calls(lacked)
     bodies = [f"return {key}" for key in items(KEYS)] + targets(calls)
     values = [*items(ORDINARY), *items(WRONG), "_shared_tuple()"]
     chain, group = Chain(protocol_version=options.protocol), 200
     actors = [
-        chain.deploy(actor_source(bodies[at : at + group], values)) for at in range(0, len(bodies), group)
+        chain.deploy(actor_source(bodies[at : at + group], values, modules))
+        for at in range(0, len(bodies), group)
     ]
     chosen = [
         case for case, _ in zip(cases(bodies, values, options.seed), range(options.cases), strict=False)

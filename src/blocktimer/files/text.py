@@ -1,6 +1,7 @@
 """A user's file as text."""
 
 import logging
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from pathlib import Path
 
 from blocktimer.primitives.errors import InvalidInput, suggest
@@ -15,6 +16,8 @@ def read_text(path: Path, *, max_bytes: int, encodings: tuple[str, ...] = ("utf-
     from bs4 import UnicodeDammit  # Slow to import, and many programs read no file.
 
     data = _read_bytes(path, max_bytes)
+    if data in (BOM_UTF16_LE, BOM_UTF16_BE):
+        return ""  # The library sees such a mark only if text follows it.
     # Any bytes fit Latin-1, so the library never goes on to guess. Getting that far is a refusal.
     decoded = UnicodeDammit(data, user_encodings=[*encodings, "latin-1"])
     stated = decoded.detector.sniffed_encoding or "utf-8"

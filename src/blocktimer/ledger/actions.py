@@ -13,7 +13,7 @@ from blocktimer.ledger.token_calls import TokenCalls
 from blocktimer.primitives.address import ADDRESS_BYTES, Address, parse_address, short, to_hex
 from blocktimer.primitives.checks import MAX_AMOUNT, byte_string, name_text, whole_number
 from blocktimer.primitives.codec import u64
-from blocktimer.primitives.errors import InvalidActor, Unauthorized
+from blocktimer.primitives.errors import InvalidActor, Unauthorized, suggest
 from blocktimer.primitives.events import ActorDeployed
 from blocktimer.primitives.execution import Outcome
 from blocktimer.primitives.hashing import keccak256
@@ -21,6 +21,7 @@ from blocktimer.rules.params import needs_upgrade
 from blocktimer.rules.versions import Rules
 from blocktimer.timers.options import payload_cost
 from blocktimer.timers.requests import Caller
+from blocktimer.vm.actor.imports import why_not
 from blocktimer.vm.actor.pvm_host import ADDED_LATER
 from blocktimer.vm.protocol import Code
 
@@ -197,5 +198,8 @@ def _check_needs_nothing_later(code: Code, filename: str, rules: Rules) -> None:
     """An executor prepares source without knowing the version, and an older one has to go on refusing."""
     if getattr(code, "is_folder", False) and not rules.deploys_folders:
         raise InvalidActor(f"{filename}: {needs_upgrade('an actor of several files')}")
+    if (modules := getattr(code, "later_modules", {})) and (lacked := modules.keys() & rules.lacks_modules):
+        line, name = min((modules[name], name) for name in lacked)
+        raise InvalidActor(f"{filename}:{line}: {why_not(name, suggest)}. {needs_upgrade('Importing it')}")
     if later := rules.lacks & ADDED_LATER & getattr(code, "imported_calls", frozenset()):
         raise InvalidActor(f"{filename}: {needs_upgrade(f'importing {min(later)} from pvm_host')}")

@@ -67,6 +67,10 @@ class Rules(Struct, frozen=True, kw_only=True):
     """Whether a block may hold the twin that anyone can make of a signature."""
     time_may_go_back: bool
     deploys_folders: bool
+    lacks_modules: frozenset[str]
+    """Those that an actor can import only under a later version."""
+    runs_generated_init: bool
+    """Whether an `init` that the SDK wrote is a constructor. Otherwise it is a handler like any other."""
     converts_json: bool
     """Whether a CBOR handler gets a cron message, a JSON envelope or a bid context as CBOR."""
     has_sdk_codes: bool
@@ -138,6 +142,8 @@ PROTOCOL_1 = Rules(
     accepts_high_s=True,
     time_may_go_back=True,
     deploys_folders=False,
+    lacks_modules=frozenset({"codecs", "unicodedata"}),
+    runs_generated_init=False,
     converts_json=False,
     has_sdk_codes=False,
     dropped_by_queries=frozenset(),
@@ -156,6 +162,8 @@ PROTOCOL_2 = replace(
     accepts_high_s=False,
     time_may_go_back=False,
     deploys_folders=True,
+    lacks_modules=frozenset(),
+    runs_generated_init=True,
     converts_json=True,
     has_sdk_codes=True,
     dropped_by_queries=frozenset({"emit_event"}),

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from blocktimer.vm.actor.attributes import Attributes
 from blocktimer.vm.actor.bids import BidContext, encode_bid
 from blocktimer.vm.actor.frame import ACTOR_MODULE, Frame
+from blocktimer.vm.actor.generated_init import has_init, left_unsubscribed
 from blocktimer.vm.actor.plain_class import with_storage
 from blocktimer.vm.actor.syntax.layout import Layout, Style
 from blocktimer.vm.actor.values import a_or_an
@@ -24,16 +25,19 @@ class Module(NamedTuple):
     actor_class: Any
     others: tuple[dict[str, Any], ...]
     """The globals of the other modules of its folder that the body imported."""
+    runs_generated_init: bool
 
 
-def loaded(layout: Layout, namespace: dict[str, Any], modules: Iterable[ModuleType]) -> Module:
+def loaded(
+    layout: Layout, namespace: dict[str, Any], modules: Iterable[ModuleType], *, runs_generated_init: bool
+) -> Module:
     actor_class: Any = namespace.get(layout.class_name)
     if layout.class_name and not isinstance(actor_class, type):
         raise TypeError(f"{layout.class_name} is no longer a class once the module has run; keep its name")
     if layout.style is _PLAIN_CLASS:
         actor_class = with_storage(actor_class)
     others = tuple(space for space in map(vars, modules) if space is not namespace)
-    return Module(layout, namespace, actor_class, others)
+    return Module(layout, namespace, actor_class, others, runs_generated_init)
 
 
 def handlers_if_missing(module: Module, handler: str, context: Any) -> Collection[str] | None:
@@ -45,7 +49,8 @@ def handlers_if_missing(module: Module, handler: str, context: Any) -> Collectio
         return None
     names: Collection[str] = layout.handlers
     if layout.style is _SDK_CLASS:
-        names = getattr(module.actor_class, "_actor_methods", set()) - {layout.constructor}
+        constructors = {layout.constructor, "init"} if module.runs_generated_init else {layout.constructor}
+        names = getattr(module.actor_class, "_actor_methods", set()) - constructors
     return None if handler in names or _is_generated_function(module, handler) else names
 
 
@@ -85,6 +90,9 @@ def run_handler(frame: Frame, module: Module, handler: str | None, payload: byte
         if frame.context.creating:
             _initialise(frame.attributes.actor, payload)
     output = None if handler is None else _call(frame, module, handler, payload)
+    if frame.context.creating and module.runs_generated_init:
+        for actor_class in _waiting_for_init(frame, module):
+            actor_class().init(payload)
     if frame.attributes is not None:
         frame.attributes.save()
     if output is None or type(output) is bytes:
@@ -93,6 +101,14 @@ def run_handler(frame: Frame, module: Module, handler: str | None, payload: byte
         return bytes(memoryview(output))
     example = _ENCODINGS.get(type(output), "json.dumps(value).encode()")
     raise TypeError(f"{handler} returned {a_or_an(output)}; return bytes or None, for example {example}")
+
+
+def _waiting_for_init(frame: Frame, module: Module) -> list[Any]:
+    if module.layout.style is not _SDK_CLASS:
+        return left_unsubscribed(frame, (module.globals, *module.others))
+    return (
+        [module.actor_class] if module.layout.constructor != "init" and has_init(module.actor_class) else []
+    )
 
 
 def _call(frame: Frame, module: Module, handler: str, payload: bytes) -> Any:

@@ -8,7 +8,9 @@ SDK = "cowboy_sdk"
 _MODULES = """__future__ abc base64 binascii bisect cbor2 collections collections.abc contextlib copy
     dataclasses enum functools hashlib heapq hmac itertools json math operator re string struct types typing
     pvm_host"""
-MODULES = tuple(_MODULES.split())
+LATER_MODULES = ("codecs", "unicodedata")
+"""Not every protocol version has these, so no refusal suggests them."""
+MODULES = (*_MODULES.split(), *LATER_MODULES)
 NOT_FOR_ACTORS = frozenset({f"{SDK}.testing", f"{SDK}.mock_host"})
 NO_RELATIVE_IMPORTS = (
     "a single file has no relative imports; deploy the folder, with this file as its main.py"
@@ -18,6 +20,7 @@ NOTHING_AWAITS = "nothing would await this function; use def, and a timer to go 
 SDK_ALIASES = {"time": "cowboy_sdk.pvm_time", "random": "cowboy_sdk.pvm_random"}
 TAKEN_NAMES = frozenset({*MODULES, *SDK_ALIASES, SDK, "blocktimer"})
 """No module at the top of an actor's folder may have one of these."""
+_IF_OWN = "(if it is your own, deploy a folder that holds it and main.py)"
 _REMEDIES = {
     **dict.fromkeys(
         ("time", "datetime"), 'use pvm_host.block_height() or pvm_host.context()["timestamp_ms"]'
@@ -28,15 +31,14 @@ _REMEDIES = {
     **dict.fromkeys(("os", "sys", "pathlib", "io"), "there is no process and no file, so use storage"),
     **dict.fromkeys(("asyncio", "threading", "sched"), "use pvm_host.schedule_timer to go on later"),
     "codecs": "use the encode, decode and hex methods",
+    "unicodedata": "use the methods of text",
     **dict.fromkeys(("blocktimer.pvm_host", "blocktimer.vm.pvm_host"), "write `import pvm_host`"),
     "pickle": "use cbor2 or json",
 }
 
 
 def why_not(name: str, suggest: Callable[[str, Iterable[str]], str]) -> str:
-    remedy = _REMEDIES.get(name) or (
-        f"{suggest(name, [*MODULES, DUEBOOK, SDK])} (if it is your own, deploy a folder with it and main.py)"
-    )
+    remedy = _REMEDIES.get(name) or f"{suggest(name, [*_MODULES.split(), DUEBOOK, SDK])} {_IF_OWN}"
     return f"an actor cannot import {name}; {remedy}"
 
 

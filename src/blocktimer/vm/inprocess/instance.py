@@ -77,7 +77,12 @@ class Instance:
         # The body has a depth of its own, so that it runs alike under any caller, or not at all.
         frame.depth_left = costs.MAX_MODULE_DEPTH
         try:
-            self.module = loaded(self.program.layout, self._run_body(), self._modules())
+            self.module = loaded(
+                self.program.layout,
+                self._run_body(),
+                self._modules(),
+                runs_generated_init=frame.rules.runs_generated_init,
+            )
         finally:
             frame.host, frame.context, frame.depth_left = host, context, depth_before
         self.load_cycles, frame.changed_module = cycles_before - frame.meter.cycles_left, False

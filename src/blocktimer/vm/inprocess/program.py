@@ -12,9 +12,10 @@ from typing import Any, NamedTuple
 
 from blocktimer.primitives.errors import Incompatible
 from blocktimer.rules.costs import Costs
+from blocktimer.vm.actor.imports import LATER_MODULES
 from blocktimer.vm.actor.syntax.bundle import Bundle
 from blocktimer.vm.actor.syntax.layout import Layout, find_layout, imports_sdk
-from blocktimer.vm.actor.syntax.linking import Links, parse
+from blocktimer.vm.actor.syntax.linking import Links, Trees, parse
 from blocktimer.vm.actor.syntax.names import walk
 from blocktimer.vm.actor.syntax.source import Source
 from blocktimer.vm.inprocess import sdk
@@ -44,6 +45,8 @@ class Compiled(NamedTuple):
     rebinds_names: bool
     imported_calls: frozenset[str]
     """The names that it imports from `pvm_host`, which not every protocol version has."""
+    later_modules: dict[str, int]
+    """The same for modules, each with the first line that imports it."""
     bytecode: tuple[CodeType, ...]
     """For each of its files."""
 
@@ -63,7 +66,20 @@ def _compile(source: Bundle) -> Compiled:
     rebinds_names = any(isinstance(node, ast.Global | ast.Nonlocal) for node in nodes)
     imports = (node for node in nodes if isinstance(node, ast.ImportFrom) and node.module == "pvm_host")
     imported_calls = frozenset(alias.name for node in imports for alias in node.names)
-    return Compiled(uses_sdk, layout, rebinds_names, imported_calls, compile_together(trees))
+    return Compiled(
+        uses_sdk, layout, rebinds_names, imported_calls, _later_modules(trees), compile_together(trees)
+    )
+
+
+def _later_modules(trees: Trees) -> dict[str, int]:
+    imports: list[tuple[int, str]] = []
+    for file, tree in trees.items():
+        for node in walk(tree):
+            if type(node) is ast.Import:
+                imports += [(file.lines_before + node.lineno, alias.name) for alias in node.names]
+            elif type(node) is ast.ImportFrom and node.module and not node.level:
+                imports.append((file.lines_before + node.lineno, node.module))
+    return {name: line for line, name in sorted(imports, reverse=True) if name in LATER_MODULES}
 
 
 class Program:
@@ -72,7 +88,8 @@ class Program:
     def __init__(self, text: str, filename: str, compiled: Compiled | None = None) -> None:
         self.source = Bundle(text, filename)
         self.compiled = compiled or _compile(self.source)
-        self.uses_sdk, self.layout, rebinds_names, self.imported_calls, self.bytecode = self.compiled
+        self.uses_sdk, self.layout, rebinds_names, *imported, self.bytecode = self.compiled
+        self.imported_calls, self.later_modules = imported
         self.is_folder = self.source.is_folder
         self.constructor = self.layout.constructor
         self.handlers = self.layout.handlers

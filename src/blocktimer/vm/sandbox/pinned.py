@@ -1,3 +1,3 @@
 """The hash of the guest that this release builds. `make guest` writes this file."""
 
-CURRENT = "d39b9b82657089dc7eb0bbf370a750e18e889a6c949b428901e228b45dc15db3"
+CURRENT = "316a0039d91b9159d1034b3843c22e929949bf220ac9d894a5bda2775e3d0334"

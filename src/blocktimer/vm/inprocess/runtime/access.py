@@ -28,6 +28,10 @@ _REMEDIES = {
         "its last digit differs between machines, so use integers, int.bit_length() or a table",
     ),
     "blocktimer.pvm_host": "write `import pvm_host`",
+    **dict.fromkeys(
+        ("codecs.register", "codecs.register_error"), "it would change every actor; call your own function"
+    ),
+    "codecs.open": "there are no files; use storage",
     "json.JSONEncoder": "pass default= to json.dumps",
     "contextlib.contextmanager": "write a class with __enter__ and __exit__",
 }

@@ -19,13 +19,14 @@ import struct
 import sys
 import types
 import typing
+import unicodedata
 from collections.abc import Callable
 from typing import Any
 
 from blocktimer.vm.actor.frame import ACTOR_MODULE
 from blocktimer.vm.inprocess import costs
 from blocktimer.vm.inprocess.frame import charge
-from blocktimer.vm.inprocess.runtime import algorithms, copying, encoding, patterns
+from blocktimer.vm.inprocess.runtime import algorithms, copying, encoding, patterns, unicode
 from blocktimer.vm.inprocess.runtime.access import ReadOnlyModule, shared_module, writable
 from blocktimer.vm.inprocess.runtime.addresses import masked
 from blocktimer.vm.inprocess.runtime.algorithms import pick
@@ -45,6 +46,8 @@ _TYPING = """TYPE_CHECKING Annotated Any Callable ClassVar Collection DefaultDic
     Hashable MutableSet OrderedDict Sized SupportsInt Text runtime_checkable"""
 _CONTAINER_KINDS = """Callable Collection Container Generator Hashable Iterable Iterator Mapping
     MutableMapping MutableSequence MutableSet Sequence Set Sized"""
+_CHARACTER_FACTS = """bidirectional category combining decimal decomposition digit east_asian_width lookup
+    mirrored name numeric"""
 
 
 def _linear(native: Callable[..., Any]) -> Callable[..., Any]:
@@ -143,6 +146,7 @@ _EXPORTS: dict[str, dict[str, Any]] = {
         "CBORDecodeError": ValueError,
         "CBORError": ValueError,
     },
+    "codecs": unicode.CODECS,
     "collections": {**pick(collections, "Counter OrderedDict defaultdict deque"), "namedtuple": _namedtuple},
     "collections.abc": pick(collections.abc, _CONTAINER_KINDS),
     "contextlib": pick(contextlib, "nullcontext suppress"),
@@ -170,6 +174,11 @@ _EXPORTS: dict[str, dict[str, Any]] = {
     "struct": {**_STRUCT, "Struct": _compiled_struct, "error": struct.error},
     "types": pick(types, "SimpleNamespace"),
     "typing": pick(typing, _TYPING),
+    "unicodedata": {
+        **pick(unicodedata, _CHARACTER_FACTS, _linear),
+        **pick(unicodedata, "unidata_version"),
+        **unicode.NORMALIZING,
+    },
 }
 _EXPORTS["collections"]["abc"] = shared_module("collections.abc", _EXPORTS["collections.abc"])
 _EXPORTS["json"]["decoder"] = shared_module("json.decoder", pick(json, "JSONDecodeError"))

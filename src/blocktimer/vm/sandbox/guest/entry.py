@@ -49,7 +49,7 @@ def _load(bytecode: bytes) -> Reply:
     files: Files
     files, modules, (style, *layout) = loads(bytecode)
     ACTOR.lines_before = {code.co_filename: before for code, _, before, _ in files.values()}
-    ACTOR.module = loaded(Layout(Style[style], *layout), *run_main(files, modules))
+    ACTOR.module = loaded(Layout(Style[style], *layout), *run_main(files, modules), runs_generated_init=True)
     return wire.DONE, None
 
 

@@ -14,11 +14,11 @@ from blocktimer.vm.actor.imports import DUEBOOK, MODULES, SDK, SDK_ALIASES
 from blocktimer.vm.sandbox.guest import cbor
 
 _IMPORTED_ON_DEMAND = """_ast_unparse _pylong annotationlib ast copyreg inspect linecache textwrap tokenize
-    traceback unicodedata warnings weakref"""
+    traceback warnings weakref"""
 """What the permitted modules import inside their functions, and the interpreter for very large integers."""
 _CODECS_WITHOUT_ALIAS = """charmap cp720 cp737 cp856 cp875 cp1006 idna iso8859_1 koi8_t koi8_u mac_arabic
     mac_croatian mac_farsi mac_romanian palmos punycode raw_unicode_escape unicode_escape utf_8_sig"""
-_NOT_FOR_TEXT = ("_codec", "mbcs", "rot_13")
+_CODECS_LEFT_OUT = ("bz2_codec", "mbcs", "quopri_codec", "uu_codec", "zlib_codec")
 _CHAIN_FACTS = ("chain_id", "chain_instance_id", "pvm_version")
 
 
@@ -53,7 +53,7 @@ def _import_all() -> None:
     for name in (*MODULES, *_IMPORTED_ON_DEMAND.split(), DUEBOOK, *sys.modules["_host"].sdk_modules):
         import_module(name)
     for name in sorted({*aliases.values(), *_CODECS_WITHOUT_ALIAS.split()}):
-        if not name.endswith(_NOT_FOR_TEXT):
+        if name not in _CODECS_LEFT_OUT:
             import_module(f"encodings.{name}")
 
 
