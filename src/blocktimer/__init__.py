@@ -3,18 +3,20 @@
 from blocktimer.cron.schedules import Schedule
 from blocktimer.devchain.answers import NO_ANSWER, JobFailure
 from blocktimer.devchain.chain import Chain
+from blocktimer.devchain.handles import ActorHandle
 from blocktimer.devchain.sending import Reverted
 from blocktimer.devchain.snapshots import Snapshot
 from blocktimer.insight.allowances import AllowanceInfo, AllowanceProof
 from blocktimer.insight.explanation import Explanation, Loop, Wait
 from blocktimer.insight.fires import Fire
 from blocktimer.insight.forecast_record import Forecast, Shortfall
+from blocktimer.insight.interfaces import Interface
 from blocktimer.insight.jobs import Job
 from blocktimer.insight.profile_record import CostProfile, HandlerCost, LineCost
 from blocktimer.insight.quote_record import Quote
 from blocktimer.insight.timers import TimerInfo, TimerProof
 from blocktimer.insight.tokens import TokenInfo
-from blocktimer.ledger.blocks import Block, Notice, Receipt
+from blocktimer.ledger.blocks import Block, FireOutput, Notice, Receipt
 from blocktimer.ledger.genesis import Genesis, GenesisActor, GenesisSchedule
 from blocktimer.primitives.address import Address, TimerId
 from blocktimer.primitives.errors import (
@@ -37,6 +39,7 @@ from blocktimer.timers.routing import envelope
 __all__ = [
     "COIN",
     "NO_ANSWER",
+    "ActorHandle",
     "Address",
     "AllowanceInfo",
     "AllowanceProof",
@@ -47,12 +50,14 @@ __all__ = [
     "Event",
     "Explanation",
     "Fire",
+    "FireOutput",
     "Forecast",
     "Genesis",
     "GenesisActor",
     "GenesisSchedule",
     "HandlerCost",
     "Incompatible",
+    "Interface",
     "InvalidBlock",
     "InvalidInput",
     "InvalidProof",

@@ -1,6 +1,6 @@
 """Events in words."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import assert_never
 
 from blocktimer.fees.settlement import FIXED_POINT_BITS
@@ -8,6 +8,7 @@ from blocktimer.files.times import FIRST_LIKELY_TIME_MS
 from blocktimer.insight.decoding import preview
 from blocktimer.insight.timers import TimerInfo
 from blocktimer.insight.wording import counted, span
+from blocktimer.ledger.blocks import FireOutput
 from blocktimer.primitives import events as kinds
 from blocktimer.primitives.address import short, to_hex
 from blocktimer.primitives.events import Event
@@ -102,6 +103,12 @@ def describe(event: Event, label: Label) -> str:
         case kinds.TokenEvent():
             return _of_token(event, label)
     assert_never(event)
+
+
+def returned_by(event: Event, outputs: Mapping[bytes, FireOutput]) -> str:
+    """What follows the description of a fire that has an output."""
+    found = outputs.get(event.deliver_id) if isinstance(event, kinds.TimerFired) else None
+    return f" -> {preview(found.output, found.codec)}" if found else ""
 
 
 def news_of(events: Sequence[Event]) -> Iterator[str]:

@@ -7,18 +7,19 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
 
-import cbor2
 import typer
 
 from blocktimer.devchain.chain import Chain
 from blocktimer.files.numbers import parse_coins, parse_whole
 from blocktimer.files.times import When, parse_span, parse_time, parse_when
 from blocktimer.files.toml import typed_params
+from blocktimer.primitives import cbor
 from blocktimer.primitives.address import hex_digits
 from blocktimer.primitives.errors import BlocktimerError, InvalidInput
 from blocktimer.primitives.jsontext import parse_json
 from blocktimer.rules.params import ADDRESS_LISTS, clean_values, with_preset
 from blocktimer.vm.executors import check_executor_is_no_parameter
+from blocktimer.vm.protocol import Codec
 
 __all__ = [
     "PAYLOAD_HELP",
@@ -70,7 +71,10 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON instead of 
 SettingsOption = Annotated[
     list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A chain parameter. Repeat for more.")
 ]
-PAYLOAD_HELP = "Text, 0x and hexadecimal digits, cbor: and JSON, or text: to take the rest as it is."
+PAYLOAD_HELP = (
+    "Text, which for a CBOR handler is JSON; 0x and hexadecimal digits; cbor: and JSON; or text: to take "
+    "the rest as it is."
+)
 
 _EXTRAS = {
     "cowboy": ("cowboy_sdk",),
@@ -96,17 +100,25 @@ def require_extra(name: str) -> None:
             )
 
 
-def parse_payload(text: str | None) -> bytes:
-    """See `PAYLOAD_HELP`."""
+def parse_payload(text: str | None, codec: Codec = "raw") -> bytes:
+    """See `PAYLOAD_HELP`. For a handler that declares CBOR, text with no prefix is a JSON value."""
     text = text or ""
     if text[:2] in ("0x", "0X"):
         return parse_hex(text, "put text: before it")
     if text.startswith("cbor:"):
-        try:
-            return cbor2.dumps(parse_json(text[5:].encode(errors="surrogateescape")), canonical=True)
-        except ValueError as error:
-            raise InvalidInput(f"what follows cbor: in the payload must be JSON: {error}") from None
+        return _as_cbor(text[5:], "what follows cbor: in the payload must be JSON")
+    if codec == "cbor" and text and not text.startswith("text:"):
+        return _as_cbor(
+            text, "the handler takes CBOR, so write the payload as JSON, with text in double quotes"
+        )
     return text.removeprefix("text:").encode(errors="surrogateescape")
+
+
+def _as_cbor(text: str, rule: str) -> bytes:
+    try:
+        return cbor.encode(parse_json(text.encode(errors="surrogateescape")))
+    except ValueError as error:
+        raise InvalidInput(f"{rule}: {error}") from None
 
 
 def parse_hex(text: str, if_text: str) -> bytes:

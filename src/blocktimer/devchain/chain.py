@@ -17,6 +17,7 @@ from blocktimer.devchain.answers import Answers, Canned
 from blocktimer.devchain.calls import Calls
 from blocktimer.devchain.drafting import AddressLike
 from blocktimer.devchain.governance import Governance
+from blocktimer.devchain.handles import HasHandles
 from blocktimer.devchain.reading import ChainReader
 from blocktimer.devchain.sending import send
 from blocktimer.devchain.snapshots import Snapshot, Snapshots
@@ -37,7 +38,7 @@ from blocktimer.vm.executors import as_executor
 OnBlock = Callable[[Block], object]
 
 
-class Chain(ChainReader, Calls[AddressLike]):
+class Chain(ChainReader, HasHandles, Calls[AddressLike]):
     """A whole chain in this process. Transactions run at once, inside the open block `height + 1`."""
 
     def __init__(

@@ -27,14 +27,15 @@ from blocktimer.insight.ahead import ShouldStop
 from blocktimer.insight.allowances import AllowanceInfo, AllowanceProof
 from blocktimer.insight.explanation import Explanation
 from blocktimer.insight.forecast_record import Forecast
+from blocktimer.insight.interfaces import Interface, interface_of
 from blocktimer.insight.jobs import Job
 from blocktimer.insight.profile_record import CostProfile
 from blocktimer.insight.quote_record import Quote
 from blocktimer.insight.timers import TimerInfo, TimerProof
 from blocktimer.insight.tokens import TokenInfo
 from blocktimer.ledger import replay
-from blocktimer.ledger.actors import MAX_KEY_BYTES, read_storage
-from blocktimer.ledger.blocks import Block, Notice, Receipt
+from blocktimer.ledger.actors import INLINE_KEY_BYTES, MAX_KEY_BYTES, read_storage, scan_storage
+from blocktimer.ledger.blocks import Block, FireOutput, Notice, Receipt
 from blocktimer.ledger.folder import export_to
 from blocktimer.ledger.machine import Ledger
 from blocktimer.ledger.replay import Verification
@@ -120,6 +121,15 @@ class ChainReader:
         return read_storage(
             self._ledger.state, parse_address(actor), storage_key(key, "a storage key", most=MAX_KEY_BYTES)
         )
+
+    def storage_items(self, actor: AddressLike, prefix: Payload = b"") -> dict[bytes, bytes]:
+        """The stored bytes by key, for the keys that start with `prefix`."""
+        start = storage_key(prefix, "the prefix", most=INLINE_KEY_BYTES)
+        return dict(scan_storage(self._ledger.state, parse_address(actor), start))
+
+    def interface(self, actor: AddressLike) -> Interface:
+        """An actor's handlers, each with its codec."""
+        return interface_of(self._ledger, parse_address(actor))
 
     def query(
         self, actor: AddressLike, handler: str, payload: Payload = b"", *, sender: AddressLike | None = None
@@ -212,6 +222,24 @@ class ChainReader:
             name,
             actor=_maybe_address(actor),
             owner=_maybe_address(owner),
+            timer_id=None if timer_id is None else parse_timer_id(timer_id),
+            first=whole_number(from_height, "from_height"),
+            last=whole_number(to_height, "to_height"),
+        )
+        return list(found)
+
+    def outputs(
+        self,
+        actor: AddressLike | None = None,
+        *,
+        timer_id: bytes | str | None = None,
+        from_height: int = 0,
+        to_height: int = MAX_HEIGHT,
+    ) -> list[FireOutput]:
+        """What fires returned, oldest first. One that returned nothing is left out."""
+        found = search.find_outputs(
+            self._ledger,
+            actor=_maybe_address(actor),
             timer_id=None if timer_id is None else parse_timer_id(timer_id),
             first=whole_number(from_height, "from_height"),
             last=whole_number(to_height, "to_height"),

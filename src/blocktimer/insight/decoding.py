@@ -8,9 +8,11 @@ from typing import Any, Literal
 
 import msgspec
 
+from blocktimer.ledger.blocks import FireOutput
 from blocktimer.primitives import cbor
 from blocktimer.primitives.address import to_hex
 from blocktimer.primitives.errors import InvalidInput
+from blocktimer.primitives.events import ActorEvent, Event, TimerFired
 from blocktimer.primitives.jsontext import parse_json
 from blocktimer.primitives.plain import to_plain
 from blocktimer.vm.protocol import Codec
@@ -61,10 +63,27 @@ def preview(data: bytes, codec: Codec = "raw") -> str:
     return f"{shown.text}... ({len(data):,} bytes)" if shown.cut else shown.text
 
 
-def with_decoded(record: object, field: str, data: bytes, codec: Codec = "raw") -> dict[str, Any]:
+def with_decoded(
+    record: object, field: str, data: bytes, codec: Codec = "raw", *, most: int | None = FIELD_CHARACTERS
+) -> dict[str, Any]:
     """A record's plain JSON, with `data` as `field`, and beside it `field_decoded` unless it is empty."""
-    beside = {f"{field}_decoded": to_plain(decoded(data, codec))} if data else {}
+    beside = {f"{field}_decoded": to_plain(decoded(data, codec, most=most))} if data else {}
     return {**to_plain(record), field: to_hex(data), **beside}
+
+
+def plain_event(event: Event, outputs: Mapping[bytes, FireOutput]) -> dict[str, Any]:
+    """With an actor's data decoded, and a fire's output, which `outputs` has by its `deliver_id`."""
+    if isinstance(event, ActorEvent):
+        return with_decoded(event, "data", event.data)
+    if isinstance(event, TimerFired) and (found := outputs.get(event.deliver_id)):
+        return with_decoded(event, "output", found.output, found.codec)
+    plain: dict[str, Any] = to_plain(event)
+    return plain
+
+
+def plain_entry(key: bytes, value: bytes, codec: Codec) -> dict[str, Any]:
+    """One key of an actor's storage."""
+    return with_decoded({}, "key", key) | with_decoded({}, "value", value, codec)
 
 
 def _within(form: Any, parts: Iterator[str], most: int | None) -> Decoded:

@@ -16,6 +16,7 @@ from blocktimer.state import Proof, keys, verify_proof
 from blocktimer.timers import preview, terms
 from blocktimer.timers.record import Status, Timer, decode_timer, find_timer, load_payload, timer_key
 from blocktimer.timers.table import all_timers, timers_of
+from blocktimer.vm.protocol import Codec
 
 QUEUES = {"booked": keys.BOOKING, "scheduled": keys.CALENDAR, "timed": keys.CLOCK}
 """The index that holds a timer's next run, by its stored status, in the order in which a block takes them."""
@@ -91,6 +92,10 @@ class TimerInfo(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     def is_scheduled(self) -> bool:
         """Whether it has a fire at `height`, overdue or not."""
         return self.status in ("scheduled", "waiting") and self.height > 0
+
+    def payload_codec(self, declared: Codec) -> Codec:
+        """That of `payload`, given that of its handler."""
+        return "json" if self.payload_is_json else declared
 
     @property
     def repeats(self) -> bool:

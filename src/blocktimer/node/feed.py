@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
+from blocktimer.insight.decoding import plain_event, with_decoded
 from blocktimer.insight.search import involves, is_named
-from blocktimer.ledger.blocks import Header, Notice
+from blocktimer.ledger.blocks import FireOutput, Header, Notice
 from blocktimer.ledger.machine import Ledger
 from blocktimer.node.errors import CursorLost
 from blocktimer.primitives.address import Address, TimerId
@@ -46,9 +47,9 @@ class Selection(NamedTuple):
     first: int = 0
     last: int = MAX_HEIGHT
 
-    def holds(self, event: Event | Notice) -> bool:
-        if isinstance(event, Notice):
-            return self.actor in (None, event.actor)
+    def holds(self, event: Event | Notice | FireOutput) -> bool:
+        if isinstance(event, Notice | FireOutput):
+            return self.actor in (None, event.actor) and self.timer_id in (None, event.timer_id)
         wanted = (("owner", self.owner), ("timer_id", self.timer_id))
         return (
             is_named(event, self.name)
@@ -72,9 +73,9 @@ def walk(
     cursor: Cursor | None,
     *,
     reverse: bool = False,
-    notices: bool = False,
-) -> Iterator[tuple[Cursor, Event | Notice | None]]:
-    """Each event with the cursor past it, and None past each block, so that a fruitless search can pause."""
+    part: Literal["events", "notices", "outputs"] = "events",
+) -> Iterator[tuple[Cursor, object]]:
+    """Each item with the cursor past it, and None past each block, so that a fruitless search can pause."""
     if cursor and reverse:
         selection = selection._replace(last=min(selection.last, cursor.height))
     elif cursor:
@@ -87,12 +88,20 @@ def walk(
         header, body = ledger.history.header(height), ledger.history.body(height)
         if header is None or body is None:
             continue
-        found: Iterable[Event | Notice] = body.notices if notices else body.events()
-        digest, numbered = header.digest, list(enumerate(found))
+        found: Iterable[Event | Notice | FireOutput] = (
+            body.events() if part == "events" else getattr(body, part)
+        )
+        digest, numbered, outputs = header.digest, list(enumerate(found)), body.outputs_by_fire()
         for index, event in numbered[:offset][::-1] if reverse else numbered[offset:]:
             if selection.holds(event):
-                yield Cursor(height, index if reverse else index + 1, digest), event
+                yield Cursor(height, index if reverse else index + 1, digest), _shown(event, outputs)
         yield Cursor(height, 0 if reverse else WHOLE_BLOCK, digest), None
+
+
+def _shown(item: Event | Notice | FireOutput, outputs: Mapping[bytes, FireOutput]) -> object:
+    if isinstance(item, FireOutput):
+        return with_decoded(item, "output", item.output, item.codec)
+    return item if isinstance(item, Notice) else plain_event(item, outputs)
 
 
 def start(ledger: Ledger, from_height: int | None) -> Cursor:

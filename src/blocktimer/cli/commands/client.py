@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from blocktimer.cli import remedies
 from blocktimer.cli.addresses import find_address
+from blocktimer.cli.decoding import interface_if_known
 from blocktimer.cli.describe import news_of
 from blocktimer.cli.options import (
     PAYLOAD_HELP,
@@ -29,6 +30,7 @@ from blocktimer.devchain import drafting
 from blocktimer.devchain.sending import Reverted
 from blocktimer.files.numbers import parse_whole
 from blocktimer.files.times import Span, Time, parse_span
+from blocktimer.insight.decoding import decoded, plain_event, with_decoded
 from blocktimer.ledger import transactions as tx
 from blocktimer.ledger.blocks import Receipt
 from blocktimer.node.hosts import DEFAULT_URL
@@ -36,7 +38,9 @@ from blocktimer.node.keys import DEV_ACCOUNTS, Key
 from blocktimer.primitives.address import Address, parse_address, to_hex
 from blocktimer.primitives.errors import OUT_OF_GAS, InvalidInput
 from blocktimer.primitives.money import format_coins
+from blocktimer.primitives.plain import to_plain
 from blocktimer.primitives.times import format_span, format_time, to_datetime
+from blocktimer.vm.protocol import Codec
 
 if TYPE_CHECKING:
     from blocktimer.node import Client
@@ -87,10 +91,13 @@ def call(
     as_json: JsonOption = False,
 ) -> None:
     """Call an actor's handler in a transaction."""
-    action = tx.Call(
-        parse_address(actor, "the actor"), handler, parse_payload(payload), parse_coins(value, "--value")
+    address, units = parse_address(actor, "the actor"), parse_coins(value, "--value")
+    with connect(node) as client:
+        codec = interface_if_known(client, address).codec(handler)
+    action = tx.Call(address, handler, parse_payload(payload, codec), units)
+    send(
+        action, node, key, as_json, gas_limit, lambda done: decoded(done.output, codec, most=None).text, codec
     )
-    send(action, node, key, as_json, gas_limit, lambda receipt: _readable(receipt.output))
 
 
 def query(
@@ -103,8 +110,12 @@ def query(
 ) -> None:
     """Run an actor's handler read-only and free, and print what it returns."""
     with open_reader(data, node or (None if data else DEFAULT_URL)) as chain, _advising(chain):
-        output = chain.query(actor, handler, parse_payload(payload))
-    show({"output": output} if as_json else _readable(output), as_json)
+        codec = interface_if_known(chain, actor).codec(handler)
+        output = chain.query(actor, handler, parse_payload(payload, codec))
+    if as_json:
+        show(with_decoded({}, "output", output, codec, most=None), as_json)
+    else:
+        say(decoded(output, codec, most=None).text)
 
 
 def transfer(
@@ -184,14 +195,16 @@ def send(
     as_json: bool,
     gas_limit: str | None = None,
     outcome: Callable[[Receipt], str] = lambda _: "",
+    codec: Codec | None = None,
 ) -> None:
+    """`codec` is for an output that a handler gave."""
     with connect(url, key) as client, _advising(client):
         receipt = client.wait(
             client.submit(client.draft(action, gas_limit=whole_or_none(gas_limit, "--gas-limit")))
         )
         if receipt.ok and not as_json and (headline := outcome(receipt)):
             say(headline)
-        _report(receipt, as_json)
+        _report(receipt, as_json, codec)
 
 
 @contextmanager
@@ -205,22 +218,22 @@ def _advising(chain: "Client") -> Iterator[None]:
         raise Reverted(replace(failure.receipt, error=error)) from None
 
 
-def _report(receipt: Receipt, as_json: bool) -> None:
+def _report(receipt: Receipt, as_json: bool, codec: Codec | None = None) -> None:
     lines = [
         f"{'Done' if receipt.ok else 'Failed'} in block {receipt.height:,}: {receipt.cycles_used:,} cycles, "
         f"fee {format_coins(receipt.fee)} coins, transaction {to_hex(receipt.tx_hash)}"
     ]
     lines += news_of(receipt.events)
     lines += [f"Warning: {warning}" for warning in receipt.warnings]
-    show(receipt if as_json else "\n".join(lines), as_json)
+    if as_json:
+        plain = (
+            with_decoded(receipt, "output", receipt.output, codec, most=None) if codec else to_plain(receipt)
+        )
+        show(plain | {"events": [plain_event(event, {}) for event in receipt.events]}, as_json)
+    else:
+        say("\n".join(lines))
     if not receipt.ok:
         raise Reverted(receipt)
-
-
-def _readable(output: bytes) -> str:
-    """Text as it is, and anything else as hexadecimal."""
-    text = output.decode(errors="surrogateescape")
-    return text if text.replace("\n", "").isprintable() else to_hex(output)
 
 
 def account_address(text: str, paid_on: str | None = None) -> Address:

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from blocktimer.cli.addresses import find_address
+from blocktimer.cli.decoding import interface_if_known
 from blocktimer.cli.options import (
     PAYLOAD_HELP,
     DataOption,
@@ -112,12 +113,16 @@ def profile(
     """Show an actor's cycles by handler and line, and suggest a gas_limit."""
     if payload is not None and handler is None:
         raise InvalidInput("--payload is for a handler; name one after the actor, or use --init")
-    call = (handler, parse_payload(payload))
     limits = _numbers(horizon=horizon, max_cycles=max_cycles)
+
+    def profiled(chain: Any, address: bytes) -> object:
+        codec = interface_if_known(chain, address).codec(handler or "")
+        return chain.profile(address, handler, parse_payload(payload, codec), **limits)
+
     if data is None and node is None and (Path(actor).exists() or hex_digits(actor) is None):
         chain = Chain(**parse_settings(settings, preset))
         with busy(_AHEAD):
-            answer = chain.profile(chain.deploy(Path(actor), parse_payload(init)), *call, **limits)
+            answer = profiled(chain, chain.deploy(Path(actor), parse_payload(init)))
     elif init is not None or settings or preset is not None or actor.endswith(".py"):
         raise InvalidInput(
             "a file, --init, --preset and --set are for a new chain; with --data or --node, give only an "
@@ -125,7 +130,7 @@ def profile(
         )
     else:
         with open_reader(data, node) as reader, busy(_AHEAD):
-            answer = reader.profile(find_address(reader, actor, "the actor"), *call, **limits)
+            answer = profiled(reader, find_address(reader, actor, "the actor"))
     show(answer, as_json, wrap=True)
 
 

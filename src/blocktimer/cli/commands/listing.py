@@ -7,25 +7,37 @@ import typer
 
 from blocktimer.cli.addresses import find_timer_id
 from blocktimer.cli.commands.client import find_account
-from blocktimer.cli.describe import describe, next_due, repeat_in_words, slot_in_words, subject
-from blocktimer.cli.options import DataOption, JsonOption, NodeOption, TimerArgument, open_reader
+from blocktimer.cli.decoding import interface_if_known, outputs_by_fire
+from blocktimer.cli.describe import describe, next_due, repeat_in_words, returned_by, slot_in_words, subject
+from blocktimer.cli.options import (
+    DataOption,
+    JsonOption,
+    NodeOption,
+    TimerArgument,
+    open_reader,
+    parse_payload,
+)
 from blocktimer.cli.output import say, show, table, terminal_width, wrapped
 from blocktimer.cron.schedules import Schedule, read_call
 from blocktimer.files.numbers import parse_whole
 from blocktimer.insight.allowances import AllowanceInfo
+from blocktimer.insight.decoding import plain_entry, plain_event, preview, with_decoded
+from blocktimer.insight.interfaces import Interface
 from blocktimer.insight.timers import TimerInfo
 from blocktimer.primitives.address import TIMER_ID_BYTES, hex_digits, short, to_hex
 from blocktimer.primitives.errors import InvalidInput, NotFound
-from blocktimer.primitives.events import Event, TimerEvent
+from blocktimer.primitives.events import Event, TimerEvent, TimerFired
 from blocktimer.primitives.money import format_coins
 from blocktimer.primitives.times import format_span, format_time
+from blocktimer.vm.protocol import Codec
 
 ActorOption = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Only those of this actor.")]
-_PROSE_COLUMNS = ("what", "calls")
+ActorArgument = Annotated[str, typer.Argument(help="An actor's address, or its first digits.")]
+_PROSE_COLUMNS = ("what", "calls", "value")
 
 
 def register(app: typer.Typer) -> None:
-    for command in (status, timers, next_runs, allowances, schedules, events):
+    for command in (status, timers, next_runs, allowances, schedules, events, handlers, storage):
         app.command()(command)
 
 
@@ -49,6 +61,11 @@ def timers(
     """List the live timers, soonest first."""
     with open_reader(data, node) as chain:
         found: list[TimerInfo] = chain.timers(_address(chain, actor, "--actor"))
+        interfaces = {one: interface_if_known(chain, one) for one in {t.actor for t in found if t.payload}}
+
+    def codec(timer: TimerInfo) -> Codec:
+        return timer.payload_codec(interfaces.get(timer.actor, Interface()).codec(timer.handler))
+
     header = ("id", "due", "actor", "handler", "payer", "gas limit", "expires", "waited", "status", "repeats")
     any_held = any(timer.tip_held for timer in found)
     rows = [
@@ -64,10 +81,15 @@ def timers(
             _status(timer),
             _repeats(timer),
             *[format_coins(timer.tip_held)] * any_held,
+            *[preview(timer.payload, codec(timer))] * bool(interfaces),
         )
         for timer in ([] if as_json else found)
     ]
-    _print(found, [*header, *["tip held"] * any_held], rows, "No live timers.", as_json)
+    plain = [
+        with_decoded(timer, "payload", timer.payload, codec(timer)) for timer in (found if as_json else [])
+    ]
+    columns = [*header, *["tip held"] * any_held, *["payload"] * bool(interfaces)]
+    _print(plain, columns, rows, "No live timers.", as_json)
 
 
 def _status(timer: TimerInfo) -> str:
@@ -175,15 +197,50 @@ def events(
             "from_height": first,
             "to_height": last,
         }
-        found: list[Event] = chain.events(name, **{key: v for key, v in filters.items() if v is not None})
+        stated = {key: value for key, value in filters.items() if value is not None}
+        found: list[Event] = chain.events(name, **stated)
+        stated.pop("owner", None)
+        has_fires = any(isinstance(one, TimerFired) for one in found)
+        outputs = outputs_by_fire(chain, **stated) if has_fires else {}
     if digits:
         found = [
             one for one in found if isinstance(one, TimerEvent) and one.timer_id.hex().startswith(digits)
         ]
     rows = [
-        (one.height, one.name, subject(one, short), _with_error(one)) for one in ([] if as_json else found)
+        (one.height, one.name, subject(one, short), _with_error(one) + returned_by(one, outputs))
+        for one in ([] if as_json else found)
     ]
-    _print(found, ("block", "event", "who", "what"), rows, "No events match.", as_json)
+    plain = [plain_event(one, outputs) for one in (found if as_json else [])]
+    _print(plain, ("block", "event", "who", "what"), rows, "No events match.", as_json)
+
+
+def handlers(
+    actor: ActorArgument, data: DataOption = None, node: NodeOption = None, as_json: JsonOption = False
+) -> None:
+    """List an actor's handlers, each with its codec."""
+    with open_reader(data, node) as chain:
+        found: Interface = chain.interface(find_account(chain, actor, "the actor"))
+    _print(found.handlers, ("handler", "codec"), list(found.handlers.items()), "No handlers.", as_json)
+
+
+def storage(
+    actor: ActorArgument,
+    prefix: Annotated[
+        str | None,
+        typer.Argument(metavar="[PREFIX]", help="Of the keys: text, or 0x and digits."),
+    ] = None,
+    data: DataOption = None,
+    node: NodeOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List what an actor has stored."""
+    with open_reader(data, node) as chain:
+        address = find_account(chain, actor, "the actor")
+        found: dict[bytes, bytes] = chain.storage_items(address, parse_payload(prefix))
+        codec = interface_if_known(chain, address).storage
+    plain = [plain_entry(key, value, codec) for key, value in found.items() if as_json]
+    rows = [(preview(key), preview(value, codec)) for key, value in found.items() if not as_json]
+    _print(plain, ("key", "value"), rows, "Nothing is stored there.", as_json)
 
 
 def _address(chain: Any, text: str | None, option: str) -> bytes | None:

@@ -172,5 +172,5 @@ def _launch(fund: str | None, call: str | None, payload: str | None, init_payloa
         fund=None if fund is None else parse_coins(fund, "--fund"),
         init_payload=None if init_payload is None else parse_payload(init_payload),
         handler=call,
-        call_payload=None if payload is None else parse_payload(payload),
+        call_payload=payload,
     )

@@ -18,6 +18,7 @@ from blocktimer.cli.commands.client import (
     send,
     whole_or_none,
 )
+from blocktimer.cli.decoding import interface_if_known
 from blocktimer.cli.options import JsonOption, TimerArgument, parse_coins, parse_height, parse_payload
 from blocktimer.cli.remedies import with_flags
 from blocktimer.cli.terms import timer_options
@@ -128,7 +129,8 @@ def set_timer(
     with connect(node) as client:
         options = _for_the_chain(stated, client, height=height)
         target = find_address(client, actor, "the actor")
-    action = drafting.set_timer(target, handler, options.pop("payload", b""), options)
+        options["payload"] = parse_payload(payload, interface_if_known(client, target).codec(handler))
+    action = drafting.set_timer(target, handler, options.pop("payload"), options)
     with _naming_flags():
         send(
             action, node, key, as_json, None, lambda done: "" if done.events else "That timer is set already"
@@ -163,7 +165,12 @@ def update_timer(
         raise InvalidInput("nothing to change; give an option such as --every, --at or --gas-limit")
     with connect(node) as client:
         changes = _for_the_chain(stated, client, due_height=height)
-        action = drafting.update_timer(find_timer_id(client, timer_id), changes)
+        found = find_timer_id(client, timer_id)
+        # The payload of a timer with no plan is an envelope, which names the handler itself.
+        if payload is not None and (timer := client.timer(found)) and timer.slot is not None:
+            codec = interface_if_known(client, timer.actor).codec(timer.handler)
+            changes["payload"] = parse_payload(payload, codec)
+        action = drafting.update_timer(found, changes)
     with _naming_flags():
         send(action, node, key, as_json)
 

@@ -12,14 +12,16 @@ import msgspec
 from blocktimer.cli import remedies
 from blocktimer.cli.scenario.format import Call, Query, Step, Warp
 from blocktimer.cli.scenario.names import Names
-from blocktimer.cli.scenario.payloads import payload_bytes
+from blocktimer.cli.scenario.payloads import is_same, payload_bytes
 from blocktimer.cli.scenario.plan import Plan
 from blocktimer.cli.scenario.steps import bind
 from blocktimer.devchain.chain import Chain
 from blocktimer.devchain.sending import Reverted
 from blocktimer.insight.decoding import preview
 from blocktimer.ledger.blocks import Block
+from blocktimer.primitives.address import to_hex
 from blocktimer.primitives.errors import InvalidInput, Rejected
+from blocktimer.vm.protocol import Codec
 
 
 class StepResult(msgspec.Struct, frozen=True):
@@ -32,6 +34,7 @@ class StepResult(msgspec.Struct, frozen=True):
     code: str = ""
     """That of a failure which the scenario expects."""
     error: str = ""
+    codec: Codec = "raw"
 
 
 class Audience(Protocol):
@@ -88,7 +91,14 @@ def _perform(step: Step, chain: Chain, names: Names) -> StepResult:
     if step.fails:
         raise InvalidInput(f"{what} should fail, but succeeded; correct it, or remove its fails")
     output = returned if isinstance(returned, bytes) else b""
-    expected = step.returns if isinstance(step, Call | Query) else None
-    if expected is not None and output != (wanted := payload_bytes(expected, names)):
-        raise InvalidInput(f"{what} should return {preview(wanted)!r}, but returned {preview(output)!r}")
-    return StepResult(height, step.sender, text, is_transaction, output)
+    if not isinstance(step, Call | Query):
+        return StepResult(height, step.sender, text, is_transaction, output)
+    codec = chain.interface(names.address(step.actor)).codec(step.handler)
+    if step.returns is not None and not is_same(
+        output, step.returns, wanted := payload_bytes(step.returns, names)
+    ):
+        should, did = preview(wanted, codec), preview(output, codec)
+        if should == did:
+            should, did = to_hex(wanted), to_hex(output)
+        raise InvalidInput(f"{what} should return {should!r}, but returned {did!r}")
+    return StepResult(height, step.sender, text, is_transaction, output, codec=codec)

@@ -4,6 +4,7 @@ import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
 
 from msgspec.structs import asdict
 
@@ -15,6 +16,7 @@ from blocktimer.cli.running.timeline import Timeline
 from blocktimer.cli.scenario.names import Names
 from blocktimer.cli.scenario.plan import Plan
 from blocktimer.devchain.chain import Chain
+from blocktimer.insight.decoding import plain_event, with_decoded
 from blocktimer.insight.timers import TimerInfo
 from blocktimer.ledger.blocks import Block, Notice
 from blocktimer.primitives.events import Event
@@ -46,7 +48,7 @@ class Session:
         self._steps: list[StepResult] = []
         self._warnings: list[Notice] = []
         self._failures: list[Event] = []
-        self._events: list[Event] = []
+        self._events: list[dict[str, Any]] = []
         self._move_bar: Callable[[Block], None] = lambda _: None
         self.interrupted = False
 
@@ -83,7 +85,8 @@ class Session:
         if self._timeline:
             self._timeline.on_block(block)
         elif self._full:
-            self._events.extend(block.body.events())
+            outputs = block.body.outputs_by_fire()
+            self._events += [plain_event(event, outputs) for event in block.body.events()]
         self._move_bar(block)
         if self.interrupted:
             raise _Stopped
@@ -130,7 +133,8 @@ class Session:
             if hint := self._hint(live, start):
                 say("\n" + wrapped(hint, indent=0))
             return
-        lists = {"steps": self._steps, "warnings": self._warnings, "failures": self._failures}
+        steps = [with_decoded(step, "output", step.output, step.codec) for step in self._steps]
+        lists = {"steps": steps, "warnings": self._warnings, "failures": self._failures}
         show(asdict(outcome) | lists | ({"events": self._events} if self._full else {}), as_json=True)
 
     def _hint(self, live: list[TimerInfo], start: int) -> str:

@@ -5,13 +5,13 @@ from collections.abc import Hashable, Sequence
 
 from rich.cells import cell_len, set_cell_size
 
-from blocktimer.cli.describe import describe, subject
+from blocktimer.cli.describe import describe, returned_by, subject
 from blocktimer.cli.output import say, wrapped
 from blocktimer.cli.running.player import StepResult
 from blocktimer.cli.scenario.clock import Clock
 from blocktimer.cli.scenario.names import Names
 from blocktimer.insight.decoding import preview
-from blocktimer.ledger.blocks import Block
+from blocktimer.ledger.blocks import Block, FireOutput
 from blocktimer.primitives import events as kinds
 from blocktimer.primitives.events import Event
 from blocktimer.primitives.text import printable
@@ -33,6 +33,7 @@ class Timeline:
         self._height_width = max(len("block"), len(f"{last_height:,}"))
         self._who_width = max(map(cell_len, ["governance", *names.expected, *names.actors, *names.accounts]))
         self._steps: list[StepResult] = []
+        self._outputs: dict[bytes, FireOutput] = {}
         self._seen: Counter[Hashable] = Counter()
         self._printed = self._left_out = 0
 
@@ -59,6 +60,7 @@ class Timeline:
             if step.included:
                 self._events([e for e in next(receipts).events if not isinstance(e, _SAID_BY_THEIR_STEP)])
         self._steps.clear()
+        self._outputs = block.body.outputs_by_fire()
         self._events(block.body.end_events)
         for notice in block.body.notices:
             who = self._names.label(notice.actor)
@@ -78,7 +80,7 @@ class Timeline:
             self._step(self._steps.pop(0))
 
     def _step(self, step: StepResult) -> None:
-        returned = f" -> {preview(step.output)}" if step.output else ""
+        returned = f" -> {preview(step.output, step.codec)}" if step.output else ""
         failed = ": fails as expected" if step.code else ""
         self._line(step.height, step.sender or "", f"> {step.action}{returned}{failed}")
         if step.code:
@@ -105,7 +107,7 @@ class Timeline:
                     suffix = f"; next at {born[0].due_height:,}"
             elif isinstance(event, kinds.TimerScheduled) and event.timer_id in merged:
                 continue
-            self._event(event, suffix)
+            self._event(event, suffix + returned_by(event, self._outputs))
 
     def _event(self, event: Event, suffix: str) -> None:
         error = getattr(event, "error", "")

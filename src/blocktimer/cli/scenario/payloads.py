@@ -3,14 +3,15 @@
 import json
 import math
 import re
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
-import cbor2
 import msgspec
 
 from blocktimer.cli.options import parse_hex
 from blocktimer.cli.scenario.names import Names
+from blocktimer.primitives import cbor
 from blocktimer.primitives.errors import InvalidInput
 
 _REFERENCE = re.compile(r"\$(\$?)\{([^{}$]*)\}")
@@ -39,7 +40,15 @@ def payload_bytes(payload: Payload, names: Names) -> bytes:
         return parse_hex("".join(_fill(payload.hex, names, prefix="").split()), "give it as text")
     if payload.json is not None:
         return json_text(payload.json, names).encode()
-    return cbor2.dumps(_plain(payload.cbor, names, raw_addresses=True), canonical=True)
+    return cbor.encode(_plain(payload.cbor, names, raw_addresses=True))
+
+
+def is_same(output: bytes, expected: Payload, wanted: bytes) -> bool:
+    """`wanted` is the bytes of `expected`. An actor that uses cbor2 writes its floats shorter than those."""
+    if isinstance(expected, Encoded) and expected.cbor is not None:
+        with suppress(InvalidInput):
+            return cbor.encode(cbor.decode(output, any_keys=True)) == wanted
+    return output == wanted
 
 
 def json_text(value: object, names: Names) -> str:

@@ -3,6 +3,8 @@
 from fastapi import APIRouter, Response
 
 from blocktimer.devchain.accounts import DEFAULT_SENDER
+from blocktimer.insight.decoding import plain_entry, with_decoded
+from blocktimer.insight.interfaces import Interface, declared, interface_of
 from blocktimer.ledger.actors import INLINE_KEY_BYTES, MAX_KEY_BYTES, read_storage, scan_storage
 from blocktimer.ledger.blocks import Receipt
 from blocktimer.ledger.machine import Ledger
@@ -15,6 +17,7 @@ from blocktimer.node.api.common import (
     read_body,
     reply,
     reply_page,
+    reply_plain,
 )
 from blocktimer.node.api.schema import described
 from blocktimer.node.records import ActorInfo, ActorSource, Page, Query, StorageEntry
@@ -46,9 +49,9 @@ async def read(node: Node, body: RawBody) -> Response:
         outcome = ledger.query(parse_address(query.actor, "actor"), handler, query.payload, sender)
         code, error = (outcome.failure.code, str(outcome.failure)) if outcome.failure else ("", "")
         output = outcome.output or b""
-        return reply(
-            Receipt(tx_hash=ZERO_HASH, height=ledger.height + 1, output=output, code=code, error=error)
-        )
+        receipt = Receipt(tx_hash=ZERO_HASH, height=ledger.height + 1, output=output, code=code, error=error)
+        codec = declared(ledger, query.actor, handler) if output else "raw"
+        return reply_plain(with_decoded(receipt, "output", output, codec))
 
     return await node.in_turn(answer)
 
@@ -63,6 +66,13 @@ def actor(node: Node, address: str) -> Response:
         return reply(ActorSource(who, ledger.actors.filename(who), ledger.accounts.balance(who), source))
 
 
+@router.get("/actor/{address}/interface", **described(Interface))
+async def interface(node: Node, address: str) -> Response:
+    """An actor's handlers, each with its codec, and the codec of its storage."""
+    who = parse_address(address)
+    return await node.in_turn(lambda ledger: reply(interface_of(ledger, who)))
+
+
 @router.get("/actors/{address}/storage", **described(Page[StorageEntry]))
 def storage(
     node: Node,
@@ -75,16 +85,17 @@ def storage(
     """An actor's storage: the one `key`, or the keys that start with `prefix`. Both are hexadecimal."""
     who = parse_address(address)
     with node.long_view() as ledger:
+        codec = declared(ledger, who)
         if key is not None:
             wanted = byte_string(parse_hex(key, "key"), "key", most=MAX_KEY_BYTES)
             value = read_storage(ledger.state, who, wanted)
-            return reply(Page([] if value is None else [StorageEntry(wanted, value)], None))
+            return reply(Page([] if value is None else [plain_entry(wanted, value, codec)], None))
         start = byte_string(parse_hex(prefix, "prefix"), "prefix", most=INLINE_KEY_BYTES)
         # A cursor has one byte ahead of its key, as the key may be empty.
         after = cursor_bytes(cursor, most=1 + MAX_KEY_BYTES)[1:] if cursor else None
         found = scan_storage(ledger.state, who, start, after)
         return reply_page(
-            node.core, ((b"\0" + name, StorageEntry(name, value)) for name, value in found), limit
+            node.core, ((b"\0" + name, plain_entry(name, value, codec)) for name, value in found), limit
         )
 
 

@@ -119,7 +119,8 @@ def cursor_bytes(cursor: str | None, *, most: int = 32) -> bytes:
 
 
 def compact(record: object) -> str:
-    return _to_text(to_plain(record))
+    """A dict is taken to be plain already."""
+    return _to_text(record if type(record) is dict else to_plain(record))
 
 
 def reply(record: object, status: int = 200) -> Response:

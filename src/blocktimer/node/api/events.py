@@ -9,7 +9,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.types import Receive, Scope, Send
 
 from blocktimer.insight.search import find_events
-from blocktimer.ledger.blocks import Notice
+from blocktimer.ledger.blocks import FireOutput, Notice
 from blocktimer.ledger.machine import Ledger
 from blocktimer.node import feed
 from blocktimer.node.api.common import (
@@ -93,8 +93,33 @@ def warnings(node: Node, actor: str | None = None, limit: Limit = 100, cursor: P
     selection = Selection(actor=None if actor is None else parse_address(actor, "actor"))
     with node.long_view() as ledger:
         return reply_page(
-            node.core, feed.walk(ledger, selection, _checked(ledger, cursor), notices=True), limit
+            node.core, feed.walk(ledger, selection, _checked(ledger, cursor), part="notices"), limit
         )
+
+
+@router.get("/outputs", **described(Page[FireOutput]))
+def outputs(
+    node: Node,
+    actor: str | None = None,
+    timer_id: str | None = None,
+    from_height: HeightQuery = 0,
+    to_height: HeightQuery = MAX_HEIGHT,
+    order: Order = "oldest",
+    limit: Limit = 100,
+    cursor: PageCursor = None,
+) -> Response:
+    """What fires returned, oldest or newest first."""
+    selection = Selection(
+        actor=None if actor is None else parse_address(actor, "actor"),
+        timer_id=None if timer_id is None else parse_timer_id(timer_id),
+        first=from_height,
+        last=to_height,
+    )
+    with node.long_view() as ledger:
+        steps = feed.walk(
+            ledger, selection, _checked(ledger, cursor), reverse=order == "newest", part="outputs"
+        )
+        return reply_page(node.core, steps, limit)
 
 
 def _checked(ledger: Ledger, text: str | None) -> Cursor | None:

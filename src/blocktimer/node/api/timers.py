@@ -1,10 +1,15 @@
 """Routes for timers, their calendar and their proofs, and for cron's schedules."""
 
+from typing import Any
+
 from fastapi import APIRouter, Response
 
 from blocktimer.cron import schedules as cron
 from blocktimer.cron.schedules import MAX_NAME_BYTES, Schedule
+from blocktimer.insight.decoding import with_decoded
+from blocktimer.insight.interfaces import declared
 from blocktimer.insight.timers import TimerInfo, describe, next_runs, prove_timer
+from blocktimer.ledger.machine import Ledger
 from blocktimer.node import upcoming
 from blocktimer.node.api.common import (
     HeightQuery,
@@ -15,13 +20,14 @@ from blocktimer.node.api.common import (
     cursor_bytes,
     reply,
     reply_page,
+    reply_plain,
 )
 from blocktimer.node.api.schema import described
 from blocktimer.node.records import AnchoredProof, DueHeight, NextRuns, Page
 from blocktimer.primitives.address import Address, parse_address, parse_timer_id, short
 from blocktimer.primitives.checks import MAX_HEIGHT, name_text
 from blocktimer.primitives.errors import TimerNotFound
-from blocktimer.timers.record import find_timer
+from blocktimer.timers.record import Timer, find_timer
 
 router = APIRouter(tags=["timers"])
 
@@ -42,7 +48,13 @@ def _listed(node: Services, actor: Address | None, limit: int, cursor: str | Non
     passed = cursor_bytes(cursor, most=upcoming.PLACE_BYTES)
     with node.long_view() as ledger:
         steps = upcoming.timers_after(ledger, passed, actor)
-        return reply_page(node.core, ((place, one and describe(ledger, one)) for place, one in steps), limit)
+        return reply_page(node.core, ((place, one and _shown(ledger, one)) for place, one in steps), limit)
+
+
+def _shown(ledger: Ledger, timer: Timer) -> dict[str, Any]:
+    info = describe(ledger, timer)
+    codec = declared(ledger, info.actor, info.handler) if info.payload else "raw"
+    return with_decoded(info, "payload", info.payload, info.payload_codec(codec))
 
 
 @router.get("/timer/{id}", **described(TimerInfo))
@@ -52,7 +64,7 @@ def timer(node: Node, id: str) -> Response:
     with node.view() as ledger:
         if (found := find_timer(ledger.state, timer_id)) is None:
             raise TimerNotFound(f"timer {short(timer_id)} is not live; ask for its explanation")
-        return reply(describe(ledger, found))
+        return reply_plain(_shown(ledger, found))
 
 
 @router.get("/timer/{id}/next-runs", **described(NextRuns))

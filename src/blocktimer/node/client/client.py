@@ -9,6 +9,7 @@ from blocktimer.devchain.accounts import ACCOUNT_BALANCE, ACTOR_FUNDS
 from blocktimer.devchain.calls import Calls
 from blocktimer.devchain.drafting import AddressLike
 from blocktimer.devchain.governance import GovernanceCalls
+from blocktimer.devchain.handles import HasHandles
 from blocktimer.ledger import transactions as tx
 from blocktimer.ledger.blocks import Receipt
 from blocktimer.node.client.reading import ClientReader, succeeded
@@ -33,7 +34,7 @@ class _SignedGovernance(GovernanceCalls[Key | AddressLike]):
         return self._sender.send(action, sender)
 
 
-class Client(ClientReader, Calls[Key | AddressLike]):
+class Client(ClientReader, HasHandles, Calls[Key | AddressLike]):
     """A node, with the methods of `Chain`. A call that sends a transaction returns once it is in a block."""
 
     def __init__(

@@ -11,13 +11,14 @@ from blocktimer.insight import profile
 from blocktimer.insight.allowances import AllowanceInfo
 from blocktimer.insight.explanation import Explanation
 from blocktimer.insight.forecast_record import Forecast
+from blocktimer.insight.interfaces import Interface
 from blocktimer.insight.jobs import Job
 from blocktimer.insight.profile_record import CostProfile
 from blocktimer.insight.quote_record import Quote
 from blocktimer.insight.timers import TimerInfo
 from blocktimer.insight.tokens import TokenInfo
-from blocktimer.ledger.actors import MAX_KEY_BYTES
-from blocktimer.ledger.blocks import Block, Notice, Receipt
+from blocktimer.ledger.actors import INLINE_KEY_BYTES, MAX_KEY_BYTES
+from blocktimer.ledger.blocks import Block, FireOutput, Notice, Receipt
 from blocktimer.node import records
 from blocktimer.node.client.stream import EventStream
 from blocktimer.node.client.transport import Transport
@@ -114,6 +115,16 @@ class ClientReader:
         wanted = storage_key(key, "a storage key", most=MAX_KEY_BYTES)
         entries = self._node.every(records.StorageEntry, f"/actors/{_hex(actor)}/storage", key=wanted)
         return next((entry.value for entry in entries), None)
+
+    def storage_items(self, actor: AddressLike, prefix: Payload = b"") -> dict[bytes, bytes]:
+        """The stored bytes by key, for the keys that start with `prefix`."""
+        start = storage_key(prefix, "the prefix", most=INLINE_KEY_BYTES)
+        entries = self._node.every(records.StorageEntry, f"/actors/{_hex(actor)}/storage", prefix=start)
+        return {entry.key: entry.value for entry in entries}
+
+    def interface(self, actor: AddressLike) -> Interface:
+        """An actor's handlers, each with its codec."""
+        return self._node.get(Interface, f"/actor/{_hex(actor)}/interface")
 
     def query(
         self,
@@ -235,6 +246,18 @@ class ClientReader:
         query: dict[str, object] = {"name": name, "actor": actor, "owner": owner, "timer_id": timer_id}
         query["from_height"] = from_height
         return EventStream(self._node, query, cursor=cursor, to_height=to_height, retry_seconds=retry_seconds)
+
+    def outputs(
+        self,
+        actor: AddressLike | None = None,
+        *,
+        timer_id: bytes | str | None = None,
+        from_height: int = 0,
+        to_height: int | None = None,
+    ) -> list[FireOutput]:
+        """What fires returned, oldest first. One that returned nothing is left out."""
+        query = {"actor": actor, "timer_id": timer_id, "from_height": from_height, "to_height": to_height}
+        return list(self._node.every(FireOutput, "/outputs", **query))
 
     def warnings(self, actor: AddressLike | None = None) -> list[Notice]:
         return list(self._node.every(Notice, "/warnings", actor=actor))
