@@ -3,6 +3,7 @@
 import { h } from "../dom.js";
 import { minus } from "../exact.js";
 import { counted, date, inCoins, moment, whole } from "../format.js";
+import { shown } from "./bytes.js";
 import { addressLink, timerLink } from "./links.js";
 import { statusBadge } from "./outcomes.js";
 import { clipped, empty, muted } from "./pieces.js";
@@ -37,6 +38,9 @@ export function timersTable(timers, chain) {
     ["Repeats", (timer) => repeatOf(timer) ?? muted(timer.kind === "STATE_WATCH" ? "on each change" : "no")],
     ["Actor", ({ actor }) => addressLink(actor)],
     ["Handler", ({ handler }) => clipped(handler)],
+    ...(timers.some(({ payload_decoded }) => payload_decoded)
+      ? [["Payload", ({ payload_decoded }) => shown(payload_decoded, { brief: true })]]
+      : []),
     ["Payer", ({ actor, fee_payer }) => (fee_payer === actor ? muted("the actor") : addressLink(fee_payer))],
     ["Gas limit", ({ gas_limit }) => whole(gas_limit), "number"],
     ...(timers.some(({ tip_held }) => tip_held)

@@ -4,6 +4,7 @@ import { h } from "../dom.js";
 import { minus } from "../exact.js";
 import { coins, counted, inCoins, moment, whole } from "../format.js";
 import { REMOVALS } from "../removals.js";
+import { shown } from "./bytes.js";
 import { addressLink, timerLink } from "./links.js";
 import { badge, clipped, muted } from "./pieces.js";
 import { table } from "./table.js";
@@ -44,6 +45,7 @@ const COLUMNS = {
   late: ["Lateness", lateness, "number"],
   cycles: ["Cycles", (fire) => [whole(fire.cycles_used), muted(` of ${whole(fire.gas_limit)}`)], "number"],
   fee: ["Fee, coins", ({ fee }) => inCoins(fee), "number"],
+  output: ["Output", ({ output_decoded }) => shown(output_decoded, { brief: true })],
   ending: ["Outcome", (event) => statusBadge(endingOf(event))],
   cause: ["Cause", (event) => CAUSES[endingOf(event)]?.(event)],
 };
@@ -57,7 +59,8 @@ export function endingOf(event) {
 }
 
 export function firesTable(fires, { without } = {}) {
-  const names = ["block", "timer", "outcome", "actor", "handler", "late", "cycles", "fee"];
+  const output = fires.some(({ output_decoded }) => output_decoded) ? ["output"] : [];
+  const names = ["block", "timer", "outcome", "actor", "handler", ...output, "late", "cycles", "fee"];
   return tableOf(
     names.filter((name) => !without?.includes(name)),
     fires,

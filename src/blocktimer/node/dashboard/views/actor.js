@@ -1,9 +1,10 @@
-// One actor or account: its balance, runway, timers, allowances and latest fires.
+// One actor or account: its balance, runway, timers, allowances, latest fires and events, and storage.
 
 import { Refusal } from "../api.js";
 import { directory } from "../directory.js";
 import { h, patch } from "../dom.js";
 import { coins, inCoins, short, whole } from "../format.js";
+import { emittedTable, storageTable } from "../parts/bytes.js";
 import { allowancesTable, timersTable } from "../parts/lists.js";
 import { endingOf, endingsTable, firesTable } from "../parts/outcomes.js";
 import { card, empty, heading, muted, slot, tiles } from "../parts/pieces.js";
@@ -15,6 +16,7 @@ import { Runway } from "./runway.js";
 const TIMER_ROWS = 15;
 const EVENTS_READ = 100;
 const EVENT_ROWS = 10;
+const STORAGE_ROWS = 25;
 
 export function actor(route) {
   const address = asAddress(route.subject);
@@ -41,6 +43,8 @@ export function actor(route) {
     // An allowance's events have its sponsor as their actor, so half of them lie under the other role.
     const others = (await latest(deployed ? "owner" : "actor")).filter(({ sponsor }) => sponsor);
     const fires = events.filter(({ name }) => name === "TimerFired").slice(0, EVENT_ROWS);
+    const emitted = events.filter(({ name }) => name === "ActorEvent").slice(0, EVENT_ROWS);
+    const stored = deployed && (await api.list(`actors/${address}/storage`, { limit: STORAGE_ROWS }));
     const endings = events.filter(endingOf).slice(0, EVENT_ROWS);
     const news = [...events.filter(isNews), ...others]
       .sort((one, other) => Number(other.height) - Number(one.height))
@@ -67,6 +71,9 @@ export function actor(route) {
       news.length > 0 && card("Recent changes", newsTable(news)),
       endings.length > 0 && card("Ended without a fire", endingsTable(endings)),
       fires.length > 0 && card("Recent fires", firesTable(fires, { without: deployed && ["actor"] })),
+      emitted.length > 0 && card("Emitted", emittedTable(emitted)),
+      stored?.items.length > 0 &&
+        card("Storage", storageTable(stored.items), stored.next && muted(`The first ${STORAGE_ROWS} keys`)),
     );
     runway.follow(api, chain, timers.items.length > 0 || Boolean(route.query.cursor));
   }

@@ -4,6 +4,7 @@ import { Refusal } from "../api.js";
 import { directory } from "../directory.js";
 import { h, patch } from "../dom.js";
 import { coins, counted, moment, short, whole } from "../format.js";
+import { shown } from "../parts/bytes.js";
 import { addressLink, timerLink } from "../parts/links.js";
 import { firesTable, statusBadge } from "../parts/outcomes.js";
 import { bullets, card, facts, heading, maybe, slot } from "../parts/pieces.js";
@@ -24,26 +25,28 @@ export function timer({ subject }) {
     // A prefix could come to name a second timer.
     id = story.timer_id;
     await directory.learn(api, [story.actor]);
-    patch(body, sections(story, story.ended_at === null && (await planOf(api, id))));
+    patch(body, sections(story, story.ended_at === null && (await liveCards(api, id))));
   }
 
   return { title: `Timer ${short(id ?? "")}`, nodes: [body], refresh };
 }
 
-/** The card for a live timer that has a plan or is paused. */
-async function planOf(api, id) {
+/** The cards for a live timer: its plan, if it has one or is paused, and its payload. */
+async function liveCards(api, id) {
   try {
     const live = await api.get(`timer/${id}`);
-    if (live.slot === null && live.status !== "paused") return null;
+    const payload = live.payload_decoded && card("Payload", h("p", {}, shown(live.payload_decoded)));
+    if (live.slot === null && live.status !== "paused") return payload;
     const { slots } = await api.get(`timer/${id}/next-runs`, { count: NEXT_RUNS });
-    return card("Plan", planFacts(live, slots));
+    return [card("Plan", planFacts(live, slots)), payload];
   } catch (error) {
     if (error instanceof Refusal) return null; // It has ended since it was explained.
     throw error;
   }
 }
 
-function sections(story, plan) {
+function sections(story, live) {
+  const output = story.fires.at(-1)?.output_decoded;
   const list = (title, lines) =>
     lines.length > 0 && card(title, bullets(lines.slice(-LATEST)), cut(lines.length));
   const title = [story.kind === "STATE_WATCH" ? "Watch " : "Timer ", statusBadge(story.status)];
@@ -56,7 +59,8 @@ function sections(story, plan) {
     heading(title, h("code", {}, story.timer_id)),
     h("p", { class: "card verdict" }, story.summary),
     list("What to change", story.advice),
-    plan,
+    live,
+    output && card("Latest output", h("p", {}, shown(output))),
     story.error && card("Error", h("pre", {}, story.error)),
     story.waits.length > 0 &&
       card("Why it waited", waitsTable(story.waits.slice(-LATEST)), cut(story.waits.length)),
@@ -73,8 +77,8 @@ function sections(story, plan) {
   ];
 }
 
-function cut(count, shown = LATEST) {
-  return count > shown && h("span", { class: "muted" }, `The latest ${whole(shown)} of ${whole(count)}`);
+function cut(count, listed = LATEST) {
+  return count > listed && h("span", { class: "muted" }, `The latest ${whole(listed)} of ${whole(count)}`);
 }
 
 function terms(story) {
