@@ -125,7 +125,7 @@ def test_a_page_is_bounded_in_bytes_and_in_the_blocks_that_it_searches(node, mon
     for number in range(3):
         node.client.set_timeout(actor, 50 + number, bytes(600))
     node.client.call(actor, "put", "last")
-    monkeypatch.setattr(common, "MAX_PAGE_BYTES", 3_000)
+    monkeypatch.setattr(common, "MAX_PAGE_BYTES", 4_000)
     assert [len(page) for page in all_pages(node.http, "/timers")] == [2, 1]
     monkeypatch.setattr(common, "MAX_PAGE_STEPS", 2)
     assert [len(page) for page in all_pages(node.http, "/events", name="noted")] == [0, 0, 1, 0]

@@ -12,7 +12,8 @@ export function shown(decoded, { brief = false } = {}) {
   if (!decoded) return null;
   const text = decoded.text + (decoded.cut ? "…" : "");
   if (brief) return h("code", {}, clipped(text));
-  return [h("code", { class: "bytes" }, h("bdi", {}, text)), decoded.form in FORMS && muted(" ", FORMS[decoded.form])];
+  const form = FORMS[decoded.form];
+  return [h("code", { class: "bytes" }, h("bdi", {}, text)), form && muted(" ", form)];
 }
 
 export function storageTable(entries) {
