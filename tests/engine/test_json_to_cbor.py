@@ -8,7 +8,7 @@ from blocktimer import Chain, envelope
 from blocktimer.fees.meter import Meter
 from blocktimer.ledger.codecs import json_as_cbor
 from blocktimer.primitives import cbor
-from blocktimer.rules.costs import SPEC_2
+from blocktimer.rules.costs import MEASURED, SPEC_2
 
 SHOP = """
 import json
@@ -93,12 +93,14 @@ def test_protocol_1_converts_nothing():
         assert "CodecError" in chain.events(name)[0].error
 
 
-def test_a_large_payload_pays_before_it_is_converted():
+@pytest.mark.parametrize(
+    ("costs", "price"), [(SPEC_2, 4 * (15_000 - 4_096)), (MEASURED, 10 * 15_000 + 25 * 5_000)]
+)
+def test_a_large_payload_pays_before_it_is_converted(costs, price):
     payload = json.dumps([0] * 5_000).encode()
-    price = SPEC_2.routing(len(payload))
-    assert json_as_cbor(payload, SPEC_2, meter := Meter(price, 0)) == cbor.encode([0] * 5_000)
-    assert meter.cycles_used == price > 0
-    assert json_as_cbor(payload, SPEC_2, Meter(price - 1, 0)).code == "ERR_OUT_OF_GAS"
+    assert json_as_cbor(payload, costs, meter := Meter(price, 0)) == cbor.encode([0] * 5_000)
+    assert meter.cycles_used == price
+    assert json_as_cbor(payload, costs, Meter(price - 1, 0)).code == "ERR_OUT_OF_GAS"
 
 
 def test_json_that_cbor_cannot_carry_is_a_failure():

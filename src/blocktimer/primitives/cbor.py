@@ -14,6 +14,7 @@ from blocktimer.primitives.libraries import require_pinned
 MAX_NESTING = 64
 _LARGE_INTEGER_TAGS = (2, 3)
 _SET_TAG = 258
+_LISTS = (list, tuple, set, frozenset)
 _SCALARS = (type(None), bool, int, float, str, bytes, bytearray)
 
 
@@ -72,9 +73,12 @@ def _check_stored(value: object) -> None:
     for item in pending:
         if isinstance(item, _SCALARS):
             continue
-        if not isinstance(item, Mapping | list | tuple | set | frozenset):
+        if isinstance(item, _LISTS):
+            pending += item
+        elif isinstance(item, (dict, Mapping)):  # The first is many times quicker to ask about.
+            pending += (*item, *item.values())
+        else:
             raise InvalidInput("not CBOR of plain values")
-        pending += (*item, *item.values()) if isinstance(item, Mapping) else item
 
 
 def _write_float(encoder: cbor2.CBOREncoder, number: float) -> None:

@@ -66,7 +66,7 @@ class Costs(Struct, frozen=True, kw_only=True, eq=False):
     refusal: int
     """In process, for each one that an actor meets, and for an unknown handler. A guest has its own price."""
     stored_item: int
-    """For each item of a container that an actor in process turns into CBOR, or back."""
+    """For each item of a container that an actor in process turns into CBOR or back, or the chain does."""
     bytes_per_kib: int
     """For the bytes that a block has to keep: a transaction's bulk, and the cells that an actor uses."""
     payload_per_kib: int
