@@ -293,6 +293,12 @@ def test_a_module_gives_out_only_its_own_globals(deploy, statement, words):
         deploy(folder(f"{HANDLER}{statement}", a="__all__ = ['__dict__']"))
 
 
+@pytest.mark.parametrize("executor", ["inprocess"])
+def test_wrapping_a_module_does_not_copy_its_builtins_out(deploy):
+    with pytest.raises(AssertionError, match="a module cannot be wrapped"):
+        deploy(folder(f"{HANDLER}import a, functools\nfunctools.wraps(a)(go)", a=""))
+
+
 @pytest.mark.parametrize("use", ["import a\n{}a.make(10**12)", "from a import *\n{}make(10**12)"])
 @pytest.mark.parametrize("executor", ["inprocess"])
 def test_a_native_type_from_another_module_is_metered(deploy, use):

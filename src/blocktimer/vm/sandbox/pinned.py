@@ -1,3 +1,3 @@
 """The hash of the guest that this release builds. `make guest` writes this file."""
 
-CURRENT = "316a0039d91b9159d1034b3843c22e929949bf220ac9d894a5bda2775e3d0334"
+CURRENT = "ec1162260fd0bc5ad60ab6f5bf1ba8174aa1548f5f97df7cdda249d75ff2a43e"

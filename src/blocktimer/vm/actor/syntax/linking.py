@@ -37,6 +37,8 @@ class Links:
         self.imported: Scope = {}
         """The globals of `main.py` that come from its other modules."""
         self._scopes: dict[str, Scope] = {"": {}}
+        self._stars: dict[tuple[int, str], Scope] = {}
+        """By the importing scope and the module, so that repeating a `*` is little work."""
         if bundle.is_folder:
             self._link_folder()
         else:
@@ -88,15 +90,17 @@ class Links:
                 origin = absolute_name(node.module or "", node.level, package)
                 if origin == "" or origin in self._modules:
                     for alias in node.names:
-                        scope.update(self._taken(origin, alias))
+                        scope.update(self._taken(origin, alias, scope))
 
-    def _taken(self, origin: str, alias: ast.alias) -> Scope:
+    def _taken(self, origin: str, alias: ast.alias, importer: Scope) -> Scope:
         found = self._scope(origin)
-        if alias.name == "*":
+        if alias.name != "*":
+            return {alias.asname or alias.name: self._member(origin, alias.name)}
+        if (key := (id(importer), origin)) not in self._stars:
             listed = listed_names(found.get("__all__"))
             public = [name for name in found if not name.startswith("_")] if listed is None else listed
-            return {name: self._member(origin, name) for name in public}
-        return {alias.asname or alias.name: self._member(origin, alias.name)}
+            self._stars[key] = {name: self._member(origin, name) for name in public}
+        return self._stars[key]
 
     def _member(self, origin: str, name: str) -> Any:
         scope = self._scopes[origin]

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
+from blocktimer.vm.actor.own_modules import OwnModule
 from blocktimer.vm.inprocess import costs
 from blocktimer.vm.inprocess.frame import charge
 from blocktimer.vm.inprocess.runtime.access import get_attribute, writable
@@ -82,6 +83,13 @@ def _lru_cache(maxsize: Any = 128, typed: Any = False) -> Any:
     return lambda function: functools.lru_cache(maxsize, typed)(metered(function))
 
 
+def _no_module(wrapped: Any) -> Any:
+    """Wrapping copies a `__dict__`, and that of an actor's own module leads to the meter."""
+    if issubclass(type(wrapped), OwnModule):
+        raise TypeError("a module cannot be wrapped; wrap one of its functions")
+    return wrapped
+
+
 FUNCTOOLS = {
     **pick(functools, "cached_property cmp_to_key"),
     "cache": _lru_cache(None),
@@ -91,7 +99,7 @@ FUNCTOOLS = {
     ),
     "reduce": lambda function, items, *initial: functools.reduce(metered(function), Counted(items), *initial),
     "total_ordering": lambda cls: functools.total_ordering(writable(cls)),
-    "wraps": lambda wrapped: lambda wrapper: functools.update_wrapper(writable(wrapper), wrapped),
+    "wraps": lambda wrapped: lambda wrapper: functools.update_wrapper(writable(wrapper), _no_module(wrapped)),
 }
 
 
