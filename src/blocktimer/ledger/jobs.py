@@ -100,7 +100,7 @@ def submit(block: OpenBlock, actor: Address, execution_id: bytes, data: bytes, m
     )
     state.set(keys.JOB + number, encode(job))
     state.set(keys.JOB_BY_ACTOR + actor + number, b"")
-    state.add_to_count(keys.JOB_COUNT + actor, +1)
+    _add_to_counts(state, actor, +1)
     block.events.append(JobRequested(block.height, job_id, actor, job.kind, job.handler, job.cid, expires_at))
     return job_id
 
@@ -114,8 +114,17 @@ def _timeout_blocks(block: OpenBlock, request: Request) -> int:
 def close(state: State, job: JobRecord) -> None:
     state.delete(keys.JOB + u64(job.number))
     state.delete(keys.JOB_BY_ACTOR + job.actor + u64(job.number))
-    state.add_to_count(keys.JOB_COUNT + job.actor, -1)
+    _add_to_counts(state, job.actor, -1)
     messages.remove_timeout(state, job.expires_at, job.number)
+
+
+def _add_to_counts(state: State, actor: Address, change: int) -> None:
+    state.add_to_count(keys.JOB_COUNT + actor, change)
+    state.add_to_count(keys.JOB_COUNT, change)
+
+
+def count_open(state: State) -> int:
+    return state.count(keys.JOB_COUNT)
 
 
 def find(state: State, job_id: JobId) -> JobRecord | None:

@@ -9,6 +9,7 @@ from typing import get_args
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 
 from blocktimer.cron.schedules import all_schedules
+from blocktimer.ledger import jobs
 from blocktimer.ledger.blocks import Block
 from blocktimer.ledger.machine import Ledger
 from blocktimer.primitives import events
@@ -22,6 +23,7 @@ OTHER_SCHEDULES = ""  # No schedule can have this name.
 
 _SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10)
 _BLOCKS = (0, 1, 2, 4, 8, 16, 32, 64, 128, 256, 1_024)
+_JOB_OUTCOMES = {"JobAnswered": "answered", "JobFailed": "failed", "JobTimedOut": "timed_out"}
 
 
 class Metrics:
@@ -39,6 +41,7 @@ class Metrics:
         self._deposits = self._gauge("booking_deposits", "Units held for booked runs, and to back tips")
         self._basefee = self._gauge("basefee", "The next block's basefees, in units", "meter")
         self._schedules = self._gauge("cron_schedule_count", "Active schedules")
+        self._open_jobs = self._gauge("jobs_open", "Jobs that wait for a runner")
         self.pending_transactions = self._gauge("mempool_transactions", "Transactions that wait for a block")
         self.pending_bytes = self._gauge("mempool_bytes", "Size of the transactions that wait")
         self._fire_cycles = self._counter("fire_cycles", "Cycles that fires have used, booked or not")
@@ -49,6 +52,7 @@ class Metrics:
         self._transactions = self._counter("transactions", "Transactions in blocks", "outcome")
         self._fires = self._counter("timer_fires", "Fires", "outcome")
         self._removals = self._counter("timer_removals", "Timers and fires removed without a run", "reason")
+        self._ended_jobs = self._counter("jobs_ended", "Jobs that have ended", "outcome")
         self._runs = self._counter("cron_schedule_executions_count", "Schedule runs", "schedule", "success")
         self._lateness = self._histogram("timer_lateness_blocks", "Blocks from due to fired", _BLOCKS)
         self._block_time = self._histogram("block_seconds", "Time to run and commit a block", _SECONDS)
@@ -58,6 +62,8 @@ class Metrics:
         for outcome in ("ok", "failed"):
             self._fires.labels(outcome)
             self._transactions.labels(outcome)
+        for outcome in _JOB_OUTCOMES.values():
+            self._ended_jobs.labels(outcome)
         for reason in events.REMOVALS:
             self._removals.labels(reason)
         for name in events.EVENT_NAMES:
@@ -101,6 +107,8 @@ class Metrics:
                 self._removals.labels(event.removal).inc()
         for name, count in names.items():
             self._events.labels(name).inc(count)
+            if name in _JOB_OUTCOMES:
+                self._ended_jobs.labels(_JOB_OUTCOMES[name]).inc(count)
         if events.ScheduleExecuted.__name__ in names:
             self._cron_time.observe(cron_seconds)
 
@@ -113,6 +121,7 @@ class Metrics:
         self._booked.set(summary.lane.booked_cycles if summary else 0)
         self._deposits.set(ledger.accounts.balance(DEPOSITS_ADDRESS))
         self._backlog.set(calendar.backlog(ledger.state))
+        self._open_jobs.set(jobs.count_open(ledger.state))
         self._lane_used.set(summary.lane.cycles_used if summary else 0)
         self._lane_size.set(ledger.params.lane_cycles)
         self._schedules.set(sum(1 for _ in all_schedules(ledger.state)))
