@@ -9,7 +9,7 @@ import httpx
 import pytest
 from msgspec.structs import replace
 
-from blocktimer import Chain
+from blocktimer import Chain, Reverted
 from blocktimer.abci.manifest import manifest_transaction
 from blocktimer.abci.queries import verify_query
 from blocktimer.abci.testnet import Testnet
@@ -23,6 +23,7 @@ from blocktimer.primitives.errors import InvalidProof, InvalidTransaction, Unaut
 from blocktimer.vm import PythonExecutor
 from tests.abci.networks import assert_agreement, client_of, consensus_block, time_ms
 from tests.abci.support import COUNTER, GENESIS, TICKS, counting
+from tests.node.test_jobs import ASKER, ask
 
 pytestmark = pytest.mark.xdist_group("network")
 
@@ -200,6 +201,35 @@ def test_cometbft_indexes_a_timers_fire(network, client):
     network.wait_for_height(fire.height + 2)
     found = network.nodes[1].rpc.call("block_search", query=f"TimerFired.timer_id='{to_hex(fire.timer_id)}'")
     assert [int(one["block"]["header"]["height"]) for one in found["blocks"]] == [fire.height]
+
+
+def test_a_job_takes_one_answer_from_a_runner_and_cometbft_indexes_jobs_and_tokens(network, client):
+    runner, witness = network.keys["account0"].address, network.nodes[1]
+    client.governance.update_config(runners=[to_hex(runner)], job_timeout_blocks=FAR_OFF)
+    actor = client.deploy(ASKER)
+    job_id, lapsing = ask(client, actor, b"\xff"), ask(client, actor, timeout_blocks=1)
+    assert client.job(job_id).args == [b"\xff"]
+    strangers = client.draft(tx.FailJob(job_id, "no"), sender=network.keys["account1"])
+    with pytest.raises(Unauthorized):
+        client.submit(strangers)
+    with pytest.raises(InvalidTransaction, match="not in runners"):
+        network.nodes[0].rpc.broadcast(tx.encode_transaction(strangers))
+    answered = client.reply(job_id, {"price": 2**70})
+    with pytest.raises(Reverted, match="only one answer"):
+        client.reply(job_id, 1)
+    paid = client.token_transfer(token := client.token_create("Gold", "Au", 18, 10**30), actor, 2**90 + 1)
+
+    assert_agreement(network, network.nodes[:4], answered.height, paid.height)
+    for query, receipt in (
+        (f"JobAnswered.job_id='{to_hex(job_id)}' AND JobAnswered.runner='{to_hex(runner)}'", answered),
+        (f"TokenTransfer.token_id='{to_hex(token)}' AND TokenTransfer.recipient='{to_hex(actor)}'", paid),
+    ):
+        (found,) = witness.rpc.call("tx_search", query=query)["txs"]
+        assert int(found["height"]) == receipt.height
+    (event,) = found["tx_result"]["events"]
+    assert {one["key"]: one["value"] for one in event["attributes"]}["amount"] == str(2**90 + 1)
+    timeouts = witness.rpc.call("block_search", query=f"JobTimedOut.job_id='{to_hex(lapsing)}'")
+    assert len(timeouts["blocks"]) == 1
 
 
 def test_a_payload_of_one_mebibyte_reaches_every_node(network, client):

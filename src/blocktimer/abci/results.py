@@ -14,7 +14,8 @@ from blocktimer.primitives.text import printable
 REFUSED, REVERTED = 1, 2
 """CometBFT's codes are numbers. The `ERR_` code goes in the codespace."""
 
-_INDEXED = frozenset({"timer_id", "actor", "owner", "sponsor", "schedule"})
+_PARTIES = ("actor", "owner", "sponsor", "runner", "recipient", "spender")
+_INDEXED = frozenset({"timer_id", "job_id", "token_id", "schedule", *_PARTIES})
 _MAX_LOG_CHARACTERS = 2_000
 
 
@@ -36,7 +37,7 @@ def transaction_result(result: Result) -> dict[str, Any]:
 
 
 def block_events(block: Block | None) -> list[dict[str, Any]]:
-    """Those of timers, cron and messages, which belong to no transaction."""
+    """Those of timers, cron, messages and timeouts, which belong to no transaction."""
     return _events([*block.body.begin_events, *block.body.end_events]) if block else []
 
 
