@@ -1,19 +1,26 @@
 """Jobs and tokens through the API and the client."""
 
+import re
+from contextlib import closing
+
 import pytest
 
-from blocktimer import Chain, NotFound
+from blocktimer import Chain, NotFound, Reverted
+from blocktimer.devchain import drafting
+from blocktimer.ledger import transactions as tx
+from blocktimer.node import Client
 from blocktimer.node.api import common
 from blocktimer.primitives import cbor
 from blocktimer.primitives.address import to_hex
-from tests.node.support import all_pages, run_node
+from blocktimer.primitives.errors import Unauthorized
+from tests.node.support import MEMBER, all_pages, run_node
 
 ASKER = """
 def ask(request):
     return pvm_host.submit_job(request)
 
 def _heard(message):
-    pass
+    pvm_host.set_state(b"heard", message)
 """
 MOST = 2**128 - 1
 
@@ -107,3 +114,79 @@ def test_a_search_and_a_stream_by_account_find_the_other_party(client):
         found = client.events(actor=account)
         assert [event.name for event in found] == names
         assert list(client.stream(actor=account, from_height=0, to_height=client.height)) == found
+
+
+def test_incoming_jobs_are_the_open_ones_and_then_the_new_ones_also_after_a_revert(client):
+    actor, other = client.deploy(ASKER), client.deploy(ASKER + "# Another.")
+    first, taken = ask(client, actor), ask(client, actor)
+    mark = client.snapshot()
+    undone = ask(client, actor)
+    with closing(client.incoming_jobs(actor)) as incoming:
+        assert next(incoming).id == first
+        client.reply(taken, 1)
+        assert next(incoming).id == undone
+        client.revert(mark)
+        assert ask(client, actor) == undone
+        assert next(incoming).id == undone
+        ask(client, other)
+        client.fail(ask(client, actor))
+        last = ask(client, actor)
+        assert next(incoming).id == last
+
+
+def test_a_clients_cell_limit_bounds_what_an_answer_pays_for(node):
+    job = ask(node.client, node.client.deploy(ASKER))
+    with Client(node.url, cell_limit=1_000) as thrifty:
+        with pytest.raises(Reverted, match="cell") as refusal:
+            thrifty.reply(job, "x" * 900)
+        assert refusal.value.receipt.cells_used <= 1_000
+        assert thrifty.reply(job, "x").ok
+
+
+def test_each_new_transaction_can_be_estimated_and_awaited_and_reads_back(node):
+    client, http, actor = node.client, node.http, node.client.deploy(ASKER)
+    token = client.token_create("T", "T", 0, 2**90)
+    for action, names in (
+        (drafting.reply(ask(client, actor), {"n": 2**70}), ["JobAnswered"]),
+        (drafting.fail(ask(client, actor), "é"), ["JobFailed"]),
+        (tx.CreateToken("Gold", "Au", 18, 10**30, 10**30), ["TokenCreated", "TokenMint"]),
+        (tx.TransferToken(token, actor, 2**80 + 1), ["TokenTransfer"]),
+        (tx.ApproveToken(token, actor, MOST), ["TokenApproval"]),
+        (tx.MintToken(token, actor, 1), ["TokenMint"]),
+        (tx.BurnToken(token, 1), ["TokenBurn"]),
+    ):
+        body = {"transaction": tx.encode_transaction(signed := client.draft(action)).hex()}
+        estimate, receipt = (http.post(path, json=body).json() for path in ("/estimate_gas", "/submit_wait"))
+        assert estimate == receipt
+        assert [event["name"] for event in receipt["events"]] == names
+        assert client.block(receipt["height"]).body.transactions == [signed]
+
+
+def test_a_live_chain_without_runners_warns_and_takes_no_answer(live):
+    with Client(live.url, MEMBER) as client:
+        job = ask(client, actor := client.deploy(ASKER))
+        warning = client.warnings(actor)[0]
+        assert (warning.code, warning.timer_id) == ("no_runners", b"")
+        with pytest.raises(Unauthorized, match="ask governance to add it"):
+            client.reply(job, 1)
+
+
+def test_metrics_count_jobs_and_the_open_ones_outlast_a_restart_and_follow_a_revert(tmp_path):
+    def scraped(node):
+        lines = node.http.get("/metrics").text.splitlines()
+        found = (re.fullmatch(r'blocktimer_jobs_(?:ended_total.*")?(\w+)(?:"})? (\d+)\.0', x) for x in lines)
+        return {match[1]: int(match[2]) for match in found if match}
+
+    with run_node(tmp_path / "data") as node:
+        client, actor = node.client, node.client.deploy(ASKER)
+        jobs = [ask(client, actor) for _ in range(7)]
+        ask(client, actor, timeout_blocks=1)
+        client.reply(jobs[0], 1)
+        client.fail(jobs[1])
+        client.fail(jobs[2])
+        assert scraped(node) == {"open": 4, "answered": 1, "failed": 2, "timed_out": 1}
+    with run_node(tmp_path / "data") as node:
+        mark = node.client.snapshot()
+        ask(node.client, actor)
+        node.client.revert(mark)
+        assert scraped(node) == {"open": 4, "answered": 0, "failed": 0, "timed_out": 0}

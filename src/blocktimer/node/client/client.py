@@ -38,13 +38,22 @@ class Client(ClientReader, HasHandles, Calls[Key | AddressLike]):
     """A node, with the methods of `Chain`. A call that sends a transaction returns once it is in a block."""
 
     def __init__(
-        self, url: str = DEFAULT_URL, key: Key | bytes | str | Path | None = None, *, timeout: float = 60
+        self,
+        url: str = DEFAULT_URL,
+        key: Key | bytes | str | Path | None = None,
+        *,
+        timeout: float = 60,
+        cell_limit: int | None = None,
     ) -> None:
-        """`key` is a `Key`, its 32 bytes, its file or a dev account's name. With none, dev0 signs."""
+        """`key` is a `Key`, its 32 bytes, its file or a dev account's name. With none, dev0 signs.
+
+        `cell_limit` bounds the cells that each transaction pays for. The default is the chain's `tx_cells`.
+        """
         if isinstance(key, str | Path):
             key = Key.named(key) if isinstance(key, str) else Key.load(key)
         self._node = Transport(url, timeout)
-        self._sender = Sender(self._node, key if key is None or isinstance(key, Key) else Key(key), timeout)
+        signer = key if key is None or isinstance(key, Key) else Key(key)
+        self._sender = Sender(self._node, signer, timeout, cell_limit)
         self.governance = _SignedGovernance(self._sender)
 
     def close(self) -> None:

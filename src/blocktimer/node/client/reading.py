@@ -1,5 +1,6 @@
 """The half of `Client` that changes nothing. Its methods are those of `Chain`, and read the sealed block."""
 
+from collections.abc import Iterator
 from datetime import datetime
 
 from blocktimer.cron.schedules import Schedule
@@ -28,7 +29,7 @@ from blocktimer.primitives.address import Address, hex_digits, parse_address, pa
 from blocktimer.primitives.checks import storage_key, whole_number
 from blocktimer.primitives.codec import T
 from blocktimer.primitives.errors import InvalidInput, InvalidProof, NotFound, Unsupported
-from blocktimer.primitives.events import Event
+from blocktimer.primitives.events import Event, JobRequested
 from blocktimer.primitives.plain import to_plain
 from blocktimer.primitives.times import to_datetime
 from blocktimer.rules.params import Params, parse_guest
@@ -166,6 +167,21 @@ class ClientReader:
         """None once it has ended."""
         found = self._maybe(records.OpenJob, f"/job/{to_hex(job_id(job))}")
         return None if found is None else found.exact()
+
+    def incoming_jobs(self, actor: AddressLike | None = None) -> Iterator[Job]:
+        """The open jobs and then each new one, for ever. Each comes once, if it is still open by then.
+
+        It raises when the node goes away, as an answer may be lost with it. Call it again to start over.
+        """
+        # The stream comes first, so that no job falls between it and the list.
+        with self.stream("JobRequested", actor, retry_seconds=0) as requests:
+            listed = dict.fromkeys(job.id for job in self._node.every(records.OpenJob, "/jobs", actor=actor))
+            yield from filter(None, map(self.job, listed))
+            for event in requests:
+                if isinstance(event, records.Rewound):
+                    listed.clear()  # A dev chain that went back gives the same ids again.
+                elif isinstance(event, JobRequested) and event.job_id not in listed:
+                    yield from filter(None, [self.job(event.job_id)])
 
     def tokens(self) -> list[TokenInfo]:
         return list(self._node.every(TokenInfo, "/tokens"))

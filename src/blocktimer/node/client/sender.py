@@ -19,8 +19,8 @@ _LONGEST_POLL_SECONDS = 20
 
 
 class Sender:
-    def __init__(self, node: Transport, key: Key | None, timeout: float) -> None:
-        self._node, self._key, self._timeout = node, key, timeout
+    def __init__(self, node: Transport, key: Key | None, timeout: float, cell_limit: int | None) -> None:
+        self._node, self._key, self._timeout, self._cell_limit = node, key, timeout, cell_limit
         self.keys: dict[Address, Key] = {key.address: key} if key else {}
         self._nonce_lock = threading.Lock()
 
@@ -46,7 +46,7 @@ class Sender:
             sender=key.address,
             nonce=nonce,
             cycle_limit=info.params.tx_cycles if gas_limit is None else gas_limit,
-            cell_limit=info.params.tx_cells,
+            cell_limit=info.params.tx_cells if self._cell_limit is None else self._cell_limit,
             action=action,
             tip_per_cycle=tip_per_cycle,
         )
