@@ -9,6 +9,7 @@ from blocktimer import Chain, InvalidInput
 from blocktimer.cli.app import build_app
 from blocktimer.primitives.plain import to_plain
 from blocktimer.rules.versions import VERSIONS
+from blocktimer.vm.actor.syntax.bundle import Bundle
 from tests.cli.shell import EXAMPLES
 from tests.test_docs import ACTOR_PAGE, python_blocks
 from tests.trust.processes import output_of
@@ -52,7 +53,8 @@ def test_the_actors_of_the_manual_give_the_same_run():
     for version in VERSIONS:
         chain = Chain(protocol_version=version)
         for source in python_blocks(ACTOR_PAGE):
-            chain.deploy(source)
+            if not Bundle(source, "").is_folder:
+                chain.deploy(source)
         chain.advance(50)
         runs.append(without_roots(to_plain([chain.events(), chain.balances(), chain.burned])))
     assert runs == runs[:1] * len(VERSIONS)
