@@ -5,6 +5,7 @@ import io
 import os
 import pkgutil
 import sys
+from bdb import BdbQuit
 from typing import Annotated, Any, NoReturn
 
 import typer
@@ -119,7 +120,7 @@ def main() -> None:
             sys.stdout.flush()
     except BlocktimerError as error:
         _fail(str(error))
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, BdbQuit):
         sys.exit(INTERRUPTED)
     except OSError as error:
         # Python flushes once more on its way out, and would complain again.

@@ -32,7 +32,7 @@ from blocktimer.primitives.checks import name_text, whole_number
 from blocktimer.primitives.errors import InvalidInput
 from blocktimer.rules.params import BASE_CYCLES, with_preset
 from blocktimer.state import MemoryStore, State
-from blocktimer.vm import Executor
+from blocktimer.vm import Executor, PythonExecutor
 from blocktimer.vm.executors import as_executor
 
 OnBlock = Callable[[Block], object]
@@ -121,6 +121,7 @@ class Chain(ChainReader, HasHandles, Calls[AddressLike]):
 
     def _attach(self, ledger: Ledger) -> None:
         self._ledger = ledger
+        ledger.showings.are_on = ledger.identity.dev and isinstance(ledger.actors.executor, PythonExecutor)
         self._snapshots = Snapshots(ledger)
         self._answers = Answers(ledger)
         self.governance = Governance(ledger)

@@ -24,6 +24,7 @@ from blocktimer.primitives.text import normalise
 from blocktimer.primitives.times import to_span_ms
 from blocktimer.timers import updates
 from blocktimer.timers.options import block_height, stated
+from blocktimer.vm.inprocess.debugging.homes import note_home
 
 AddressLike = bytes | str
 Payload = bytes | str
@@ -58,6 +59,7 @@ def deploy(source: str | Path, payload: Payload, value: int) -> tx.Deploy:
     if not isinstance(source, str | Path):
         raise InvalidInput(f"an actor's source must be text or a Path, not {type(source).__name__}")
     text, name = read_actor(Path(source))
+    note_home(text, name, Path(source))
     return tx.Deploy(text, as_bytes(payload), value, name)
 
 

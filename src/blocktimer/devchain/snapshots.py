@@ -57,7 +57,8 @@ class Snapshots:
             )
         ledger.rewind(mark.height)
         ledger.archive.set_warp(mark._warp_ms)
-        if mark._open_transactions:
-            ledger.begin_block()
-        for transaction in mark._open_transactions:
-            ledger.apply(transaction)
+        with ledger.showings.off():
+            if mark._open_transactions:
+                ledger.begin_block()
+            for transaction in mark._open_transactions:
+                ledger.apply(transaction)

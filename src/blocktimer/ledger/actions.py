@@ -201,5 +201,7 @@ def _check_needs_nothing_later(code: Code, filename: str, rules: Rules) -> None:
     if (modules := getattr(code, "later_modules", {})) and (lacked := modules.keys() & rules.lacks_modules):
         line, name = min((modules[name], name) for name in lacked)
         raise InvalidActor(f"{filename}:{line}: {why_not(name, suggest)}. {needs_upgrade('Importing it')}")
+    if (line := getattr(code, "breakpoint_line", None)) and not rules.has_breakpoint:
+        raise InvalidActor(f"{filename}:{line}: {needs_upgrade('breakpoint()')}")
     if later := rules.lacks & ADDED_LATER & getattr(code, "imported_calls", frozenset()):
         raise InvalidActor(f"{filename}: {needs_upgrade(f'importing {min(later)} from pvm_host')}")

@@ -17,6 +17,7 @@ from blocktimer.ledger.history import Head, History
 from blocktimer.ledger.identity import check_can_run, load_identity
 from blocktimer.ledger.kept_guests import KeptGuests
 from blocktimer.ledger.runtime import Runtime
+from blocktimer.ledger.showings import Showings
 from blocktimer.ledger.steps import Step, require
 from blocktimer.ledger.transactions import Transaction, Verifier, decode_transaction, encode_transaction
 from blocktimer.primitives.address import Address, TimerId
@@ -71,6 +72,7 @@ class Ledger:
         self.actors = Actors(state, executor, self.params.guest)
         self.guests = guests or KeptGuests.beside(state.store)
         self.timers = TimerEngine(state)
+        self.showings = Showings()
         self.around_cron: Observer = nullcontext
         """Wraps each cron stage, so that a node can time what has no clock of its own."""
         self.amend_rules: Callable[[Rules], Rules] = lambda rules: rules
@@ -205,7 +207,9 @@ class Ledger:
             block_time_ms=self.identity.block_time_ms,
         )
         block.rules = self.amend_rules(block.rules)
-        return Runtime(block, self.identity, self.actors, self.timers)
+        runtime = Runtime(block, self.identity, self.actors, self.timers)
+        runtime.showings = self.showings
+        return runtime
 
     def _default_time(self, height: int, params: Params) -> int:
         """The block of an upgrade already keeps the new rule."""
@@ -230,11 +234,12 @@ class Ledger:
 
     def reopen_block(self, builder: BlockBuilder) -> None:
         self.discard()
-        fresh = self.begin_block(
-            builder.block.height, time_ms=builder.block.time_ms, fee_recipient=builder.fee_recipient
-        )
-        for transaction in builder.transactions:
-            fresh.apply(transaction)
+        with self.showings.off():
+            fresh = self.begin_block(
+                builder.block.height, time_ms=builder.block.time_ms, fee_recipient=builder.fee_recipient
+            )
+            for transaction in builder.transactions:
+                fresh.apply(transaction)
 
     def plan_timers(self) -> list[TimerId]:
         """The open block's manifest. After this it takes no more transactions."""

@@ -9,6 +9,7 @@ from blocktimer.ledger.host import ActorHost, Execution
 from blocktimer.ledger.identity import Identity
 from blocktimer.ledger.jobs import JobRecord
 from blocktimer.ledger.messages import Message
+from blocktimer.ledger.showings import Showings
 from blocktimer.primitives.address import CRON_ADDRESS, Address
 from blocktimer.primitives.codec import u64
 from blocktimer.primitives.errors import Failure, Incompatible
@@ -28,6 +29,7 @@ class Runtime:
         self.block, self.identity, self.actors = block, identity, actors
         self._instance_id = identity.instance_id()
         self._cron_calls = 0
+        self.showings: Showings | None = None
         self.notices: list[Notice] = []
         self.outputs: list[FireOutput] = []
         self.phase = timers.open(block, self)
@@ -129,9 +131,12 @@ class Runtime:
             if isinstance(converted := codecs.json_as_cbor(payload, block.rules.costs, meter), Failure):
                 return Outcome(failure=converted)
             payload = converted
-        outcome = executor.invoke(
-            code, handler, payload, context, ActorHost(self, execution, context, meter), meter
-        )
+        if self.showings is not None and self.showings.are_on:
+            outcome = self.showings.invoke(self, execution, code, handler, payload, context, meter)
+        else:
+            outcome = executor.invoke(
+                code, handler, payload, context, ActorHost(self, execution, context, meter), meter
+            )
         if outcome.failure:
             return outcome
         if outcome.output:

@@ -63,6 +63,8 @@ class Rules(Struct, frozen=True, kw_only=True):
     """How much of a refusal. A code comes with the words that a failed callee itself raised."""
     guards_every_executor: bool
     """Whether the chain protects the entry points of an executor that does not ask it to."""
+    has_breakpoint: bool
+    """Whether an actor may name it."""
     accepts_high_s: bool
     """Whether a block may hold the twin that anyone can make of a signature."""
     time_may_go_back: bool
@@ -139,6 +141,7 @@ PROTOCOL_1 = Rules(
     timer_record=1,
     actors_read="messages",
     guards_every_executor=False,
+    has_breakpoint=False,
     accepts_high_s=True,
     time_may_go_back=True,
     deploys_folders=False,
@@ -159,6 +162,7 @@ PROTOCOL_2 = replace(
     timer_record=2,
     actors_read="codes",
     guards_every_executor=True,
+    has_breakpoint=True,
     accepts_high_s=False,
     time_may_go_back=False,
     deploys_folders=True,

@@ -1,7 +1,8 @@
 """Commands that act on a running node."""
 
+import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -111,7 +112,8 @@ def query(
     """Run an actor's handler read-only and free, and print what it returns."""
     with open_reader(data, node or (None if data else DEFAULT_URL)) as chain, _advising(chain):
         codec = interface_if_known(chain, actor).codec(handler)
-        output = chain.query(actor, handler, parse_payload(payload, codec))
+        with redirect_stdout(sys.stderr):  # What the actor prints is no part of its answer.
+            output = chain.query(actor, handler, parse_payload(payload, codec))
     if as_json:
         show(with_decoded({}, "output", output, codec, most=None), as_json)
     else:

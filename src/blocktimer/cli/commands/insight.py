@@ -121,6 +121,7 @@ def profile(
 
     if data is None and node is None and (Path(actor).exists() or hex_digits(actor) is None):
         chain = Chain(**parse_settings(settings, preset))
+        chain._ledger.showings.are_on = False
         with busy(_AHEAD):
             answer = profiled(chain, chain.deploy(Path(actor), parse_payload(init)))
     elif init is not None or settings or preset is not None or actor.endswith(".py"):

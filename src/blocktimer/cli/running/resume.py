@@ -32,6 +32,7 @@ def recover_names(plan: Plan, chain: Chain, data: Path) -> Names:
     names = plan.names.copy()
     ledger.guests.restore_all()  # The twin has no folder, and finds them in the cache.
     twin = Chain(genesis=with_guest(genesis, began.guest), executor=ledger.actors.executor, keep_blocks=1)
+    twin._ledger.showings.are_on = False
     _check_same_time(plan, chain, data)
     _check_same_start(plan, twin, chain, data)
 

@@ -1,9 +1,10 @@
 """One run from start to end: the rehearsal that protects a data folder, the real thing, and Ctrl-C."""
 
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, redirect_stdout, suppress
 from typing import Any
 
 from msgspec.structs import asdict
@@ -13,6 +14,7 @@ from blocktimer.cli.output import height_bar, say, show, wrapped
 from blocktimer.cli.running.player import BlocksOnly, StepResult, last_step_height, play
 from blocktimer.cli.running.summary import Holder, Outcome, Summary
 from blocktimer.cli.running.timeline import Timeline
+from blocktimer.cli.scenario.format import Deploy
 from blocktimer.cli.scenario.names import Names
 from blocktimer.cli.scenario.plan import Plan
 from blocktimer.devchain.chain import Chain
@@ -31,6 +33,7 @@ class _Stopped(Exception):
 def rehearse(plan: Plan, twin: Chain, names: Names, until: int) -> None:
     """Try this run's steps on a throwaway chain, so that one which fails has changed nothing."""
     last = max(twin.height, last_step_height(plan, until=until))
+    twin._ledger.showings.are_on = False
     # A fork that stays open keeps a copy of all that its parent overwrites.
     with twin, height_bar(twin.height, last, "Trying the steps") as on_block:
         play(plan, twin, names.copy(), last, BlocksOnly(on_block))
@@ -57,7 +60,12 @@ class Session:
         if start == 0 and (genesis := chain.block(0)):
             self.on_block(genesis)
         try:
-            with height_bar(start, self._until, "Running") as self._move_bar, self._stop_between_blocks():
+            with (
+                # What an actor prints must stay out of the JSON.
+                redirect_stdout(sys.stderr) if self._timeline is None else nullcontext(),
+                height_bar(start, start if self._may_stop() else self._until, "Running") as self._move_bar,
+                self._stop_between_blocks(),
+            ):
                 play(self._plan, chain, self._names, self._until, self)
         except BaseException:
             # Closing a chain seals its open block, and this one may hold only some of its steps.
@@ -67,6 +75,12 @@ class Session:
             if self._timeline:
                 self._timeline.close()
         self._report(start, start_ms)
+
+    def _may_stop(self) -> bool:
+        """A progress bar would draw over a debugger's prompt."""
+        return any(
+            isinstance(step, Deploy) and "breakpoint(" in step.source for _, step, _ in self._plan.steps
+        )
 
     def on_step(self, result: StepResult) -> None:
         self._steps.append(result)

@@ -12,10 +12,17 @@ _LABELS = ("<actor ", "<fsm_")
 _RAISE = opmap["RAISE_VARARGS"]
 _ADD_NO_WORDS = (BaseException, AttributeError, ImportError, KeyError, NameError)
 
+TRACED = object()
+"""The last constant of an actor's code that has its file's path, for a debugger, in place of the label."""
+
+
+def is_traced(code: CodeType) -> bool:
+    return TRACED in code.co_consts[-1:]
+
 
 def is_actor_code(code: CodeType) -> bool:
     """The methods that a dataclass generates have an actor's globals, but not the label of its source."""
-    return code.co_filename.startswith(_LABELS)
+    return code.co_filename.startswith(_LABELS) or is_traced(code)
 
 
 def is_actor_function(value: object) -> bool:

@@ -6,6 +6,7 @@ from traceback import walk_tb
 from types import FrameType
 from typing import NamedTuple
 
+from blocktimer.vm.actor.continuations import as_written
 from blocktimer.vm.actor.own_words import words_in
 from blocktimer.vm.actor.syntax.bundle import Bundle
 from blocktimer.vm.actor.values import is_from_sdk, native_attribute
@@ -54,10 +55,9 @@ def places_of(error: BaseException, lines_before: Mapping[str, int]) -> list[Pla
 
 def places_in(frames: Iterable[tuple[FrameType, int]], lines_before: Mapping[str, int]) -> list[Place]:
     """Those in the files with these labels, outermost first."""
+    written = ((*as_written(frame, line), frame.f_code.co_name) for frame, line in frames if line)
     own = [
-        (before + line, frame.f_code.co_name)
-        for frame, line in frames
-        if line and (before := lines_before.get(frame.f_code.co_filename)) is not None
+        (lines_before[label] + line, function) for label, line, function in written if label in lines_before
     ]
     places = [(line, function, len(list(repeats)) - 1) for (line, function), repeats in groupby(own)]
     if len(places) > MAX_ENTRIES:

@@ -18,7 +18,7 @@ _MISSING_BUILTINS = {
     **dict.fromkeys(("open", "input"), "there are no files and no terminal; use storage and the payload"),
     **dict.fromkeys(("eval", "exec", "compile", "__import__"), "its code could not be metered; write it out"),
     **dict.fromkeys(("globals", "locals", "dir", "__file__"), "it shows the interpreter; name what you need"),
-    **dict.fromkeys(("exit", "quit", "breakpoint", "help"), "there is no process; return or raise"),
+    **dict.fromkeys(("exit", "quit", "help"), "there is no process; return or raise"),
     "complex": "complex arithmetic differs between machines; use two numbers",
 }
 _SUSPECT_NAMES = frozenset({*_MISSING_BUILTINS, "__del__", "__builtins__", "__build_class__"})
@@ -40,6 +40,12 @@ def check(tree: ast.Module, source: Source, bundle: Bundle, *, uses_sdk: bool) -
             problems.append((getattr(node, "lineno", 1), problem))
     if problems:
         raise source.refuse(*min(problems))
+
+
+def first_breakpoint(tree: ast.Module) -> int | None:
+    """The line where a file names the builtin."""
+    lines = [node.lineno for node in walk(tree) if type(node) is ast.Name and node.id == "breakpoint"]
+    return min(lines) if lines and "breakpoint" not in Bindings(tree) else None
 
 
 def _problem(node: ast.AST, bindings: Bindings, uses_sdk: bool) -> str | None:

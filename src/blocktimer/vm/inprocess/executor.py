@@ -1,5 +1,6 @@
 """The Python executor: it guards against mistakes, and is not a sandbox for hostile code."""
 
+from collections.abc import Callable
 from functools import lru_cache
 
 from blocktimer.fees.meter import Meter, OutOfGas
@@ -16,6 +17,7 @@ from blocktimer.vm.inprocess.frame import MeteredFrame, running
 from blocktimer.vm.inprocess.instance import Instance
 from blocktimer.vm.inprocess.profile import Profile, Recorder
 from blocktimer.vm.inprocess.program import Program
+from blocktimer.vm.inprocess.runtime.builtins import IDLE_BREAKPOINT
 from blocktimer.vm.protocol import Context, Host
 from blocktimer.vm.recursion import reserve_stack
 
@@ -25,6 +27,7 @@ _prepare = lru_cache(maxsize=128)(Program)
 
 class PythonExecutor:
     fingerprint = costs.FINGERPRINT
+    _new_frame: Callable[..., MeteredFrame] = MeteredFrame
 
     def __init__(self, *, profile: Profile | None = None) -> None:
         require_pinned("cbor2")
@@ -60,7 +63,7 @@ class PythonExecutor:
     ) -> Outcome:
         if (caller := running.frame) is None:
             reserve_stack()
-        frame = MeteredFrame(
+        frame = self._new_frame(
             context, host, TOOLS, limits, costs.MAX_FUNCTION_DEPTH if caller is None else caller.depth_left
         )
         recorder = None if self.profile is None else Recorder(limits)
@@ -89,7 +92,7 @@ def _run(
     meter = frame.meter
     idle = program.idle[copy, frame.rules.version, frame.rules.costs]
     try:
-        instance = idle.pop() if recorder is None else Instance(program, copy)
+        instance = idle.pop() if recorder is None and frame.onlooker is None else Instance(program, copy)
     except IndexError:
         instance = Instance(program, copy)
     instance.builtins["$frame"], instance.builtins["$meter"] = frame, meter
@@ -133,7 +136,11 @@ def _load(frame: MeteredFrame, instance: Instance, recorder: Recorder | None) ->
     if program.uses_sdk:
         for file in program.source.files:
             sdk.register_source(file)
-    if recorder is None:
+    if frame.rules.has_breakpoint:
+        instance.builtins["breakpoint"] = IDLE_BREAKPOINT
+    if frame.onlooker is not None:
+        frame.onlooker.load(frame, instance)
+    elif recorder is None:
         instance.load(frame, program.bytecode, for_reuse=program.may_be_reused)
     else:
         instance.builtins["$recorder"] = recorder

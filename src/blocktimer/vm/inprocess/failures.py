@@ -15,7 +15,7 @@ _MESSAGE_CYCLES = 100_000
 def describe(error: BaseException, frame: MeteredFrame, source: Bundle) -> Failure:
     """Raises the error again if it is the machine's and not the actor's."""
     causes = list(wrapped_by_sdk(error))
-    fault = frame.fault or next(filter(_is_fault, causes), None)
+    fault = frame.fault or next(filter(is_fault, causes), None)
     if fault is not None and not isinstance(fault, RecursionError):
         raise fault
     traceback = format_traceback(places_of(error, source.lines_before), source)
@@ -35,7 +35,7 @@ def describe(error: BaseException, frame: MeteredFrame, source: Bundle) -> Failu
     )
 
 
-def _is_fault(error: BaseException) -> bool:
+def is_fault(error: BaseException) -> bool:
     if issubclass(kind := type(error), MACHINE_FAULTS):
         return True
     is_ordinary = kind is BaseException or issubclass(kind, Exception | BaseExceptionGroup | OutOfGas)
@@ -50,7 +50,7 @@ def _text(error: BaseException, frame: MeteredFrame) -> str | None:
     try:
         return printable(render(str, error))
     except BaseException as problem:
-        if _is_fault(problem) and not isinstance(problem, RecursionError):
+        if is_fault(problem) and not isinstance(problem, RecursionError):
             raise
         return None
     finally:

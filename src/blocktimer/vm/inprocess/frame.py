@@ -14,14 +14,34 @@ MACHINE_FAULTS = (MemoryError, RecursionError, KeyboardInterrupt, SystemExit, Br
 """What depends on the machine and not on the chain. No actor may see one."""
 
 
+class Onlooker(Protocol):
+    """Whoever a frame is shown to. See `debugging`."""
+
+    def load(self, frame: "MeteredFrame", instance: Any) -> None:
+        """Run the body of a new `Instance`."""
+
+    def print(self, values: tuple[Any, ...], options: dict[str, Any]) -> None: ...
+
+
 class MeteredFrame(frame.Frame):
-    __slots__ = ("changed_module", "depth_left", "fault", "hashes", "held", "meter", "rules", "unpaid")
+    __slots__ = (
+        "changed_module",
+        "depth_left",
+        "fault",
+        "hashes",
+        "held",
+        "meter",
+        "onlooker",
+        "rules",
+        "unpaid",
+    )
 
     def __init__(self, context: Context, host: Host, tools: Tools, meter: Meter, depth_left: int) -> None:
         self.context, self.host, self.tools, self.attributes = context, host, tools, None
         self.rules: Rules = context.rules
         self.meter = meter
         self.depth_left = depth_left
+        self.onlooker: Onlooker | None = None
         self.fault: BaseException | None = None
         self.hashes: Any = None
         self.held: Any = None

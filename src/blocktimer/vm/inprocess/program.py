@@ -19,7 +19,7 @@ from blocktimer.vm.actor.syntax.linking import Links, Trees, parse
 from blocktimer.vm.actor.syntax.names import walk
 from blocktimer.vm.actor.syntax.source import Source
 from blocktimer.vm.inprocess import sdk
-from blocktimer.vm.inprocess.checks import check
+from blocktimer.vm.inprocess.checks import check, first_breakpoint
 from blocktimer.vm.inprocess.compiler.bytecode import compile_metered, compile_together
 from blocktimer.vm.protocol import MAX_SOURCE_BYTES
 
@@ -47,6 +47,10 @@ class Compiled(NamedTuple):
     """The names that it imports from `pvm_host`, which not every protocol version has."""
     later_modules: dict[str, int]
     """The same for modules, each with the first line that imports it."""
+    may_speak: bool
+    """Whether it names `print` or `breakpoint`."""
+    breakpoint_line: int | None
+    """The first in its first file. A version that has no `breakpoint` has no folders either."""
     bytecode: tuple[CodeType, ...]
     """For each of its files."""
 
@@ -66,9 +70,9 @@ def _compile(source: Bundle) -> Compiled:
     rebinds_names = any(isinstance(node, ast.Global | ast.Nonlocal) for node in nodes)
     imports = (node for node in nodes if isinstance(node, ast.ImportFrom) and node.module == "pvm_host")
     imported_calls = frozenset(alias.name for node in imports for alias in node.names)
-    return Compiled(
-        uses_sdk, layout, rebinds_names, imported_calls, _later_modules(trees), compile_together(trees)
-    )
+    may_speak = any(type(node) is ast.Name and node.id in ("print", "breakpoint") for node in nodes)
+    named = (imported_calls, _later_modules(trees), may_speak, first_breakpoint(links.main))
+    return Compiled(uses_sdk, layout, rebinds_names, *named, compile_together(trees))
 
 
 def _later_modules(trees: Trees) -> dict[str, int]:
@@ -88,8 +92,8 @@ class Program:
     def __init__(self, text: str, filename: str, compiled: Compiled | None = None) -> None:
         self.source = Bundle(text, filename)
         self.compiled = compiled or _compile(self.source)
-        self.uses_sdk, self.layout, rebinds_names, *imported, self.bytecode = self.compiled
-        self.imported_calls, self.later_modules = imported
+        self.uses_sdk, self.layout, rebinds_names, self.imported_calls = self.compiled[:4]
+        self.later_modules, self.may_speak, self.breakpoint_line, self.bytecode = self.compiled[4:]
         self.is_folder = self.source.is_folder
         self.constructor = self.layout.constructor
         self.handlers = self.layout.handlers

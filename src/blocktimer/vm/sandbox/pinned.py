@@ -1,3 +1,3 @@
 """The hash of the guest that this release builds. `make guest` writes this file."""
 
-CURRENT = "ec1162260fd0bc5ad60ab6f5bf1ba8174aa1548f5f97df7cdda249d75ff2a43e"
+CURRENT = "d94a44ac9ac135c7ffdb9247fcd2f798e4dcdee015cd37dccde14cf8bd18b86f"

@@ -20,12 +20,17 @@ def compile_metered(tree: ast.Module, source: Source, *, profiled: bool = False)
 
 
 def compile_together(trees: Trees, *, profiled: bool = False) -> tuple[CodeType, ...]:
+    rewrite(trees, profiled=profiled)
+    return tuple(_compile(tree, file) for file, tree in trees.items())
+
+
+def rewrite(trees: Trees, *, profiled: bool = False, traced: bool = False) -> None:
     """What one file binds decides which guards the others need, so they share a rewriter."""
     hashes = mark_hashes(whole := as_one(trees))
     postponed = {
         file: annotations.set_aside(tree) for file, tree in trees.items() if annotations.are_postponed(tree)
     }
-    rewriter = Rewriter(whole, profiled=profiled)
+    rewriter = Rewriter(whole, profiled=profiled, traced=traced)
     for file, tree in trees.items():
         rewriter.lines_before = file.lines_before
         rewriter.visit(tree)
@@ -35,7 +40,6 @@ def compile_together(trees: Trees, *, profiled: bool = False) -> tuple[CodeType,
             setattr(node, field, annotation)
         if file not in postponed:
             annotations.make_eager(tree)
-    return tuple(_compile(tree, file) for file, tree in trees.items())
 
 
 def _compile(tree: ast.Module, source: Source) -> CodeType:

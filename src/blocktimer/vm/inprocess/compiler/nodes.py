@@ -1,12 +1,13 @@
 """Pieces of syntax that the rewriter inserts. Their names start with `$`, which no source can spell."""
 
 import ast
-from typing import Any
+from typing import Any, TypeVar
 
 from blocktimer.vm.actor.syntax.names import children
 from blocktimer.vm.inprocess import costs
 
 LOAD = ast.Load()
+NodeT = TypeVar("NodeT", bound=ast.AST)
 
 
 def name(identifier: str) -> ast.Name:
@@ -61,6 +62,16 @@ def literal(node: ast.expr) -> Any:
 def is_small_literal(node: ast.expr) -> bool:
     value = literal(node)
     return type(value) is int and value.bit_length() <= costs.SMALL_INT_BITS
+
+
+def unseen(node: NodeT) -> NodeT:
+    """Mark a statement that only the meter needs, so that a debugger does not stop for it."""
+    vars(node)["is_unseen"] = True
+    return node
+
+
+def is_unseen(node: ast.AST) -> bool:
+    return "is_unseen" in vars(node)
 
 
 def locate(node: ast.AST, origin: ast.AST) -> None:

@@ -16,7 +16,7 @@ from blocktimer.vm.inprocess.compiler.annotations import is_preamble
 from blocktimer.vm.inprocess.compiler.arithmetic import GUARDED_OPERATORS
 from blocktimer.vm.inprocess.compiler.expressions import ExpressionRewriter
 from blocktimer.vm.inprocess.compiler.hashes import shows_its_result
-from blocktimer.vm.inprocess.compiler.nodes import adjust, assign, guard, is_negative, name
+from blocktimer.vm.inprocess.compiler.nodes import adjust, assign, guard, is_negative, name, unseen
 from blocktimer.vm.inprocess.compiler.prices import price
 from blocktimer.vm.inprocess.interrupting import pause_point
 
@@ -29,9 +29,9 @@ _STRAIGHT = (ast.Assign, ast.AugAssign, ast.Expr)
 
 
 class Rewriter(ExpressionRewriter):
-    def __init__(self, tree: ast.Module, *, profiled: bool) -> None:
+    def __init__(self, tree: ast.Module, *, profiled: bool, traced: bool) -> None:
         super().__init__(tree)
-        self._profiled = profiled
+        self._profiled, self._traced = profiled, traced
         self.lines_before = 0
         """Those of the file that is being rewritten, as a profile numbers the lines of the whole actor."""
 
@@ -55,6 +55,8 @@ class Rewriter(ExpressionRewriter):
                 parts = result if isinstance(result, list) else [result]
                 mark = self._mark(ast.Constant(self.lines_before + statement.lineno))
                 rewritten += _located([*mark, *parts], statement)
+                if self._traced and isinstance(statement, (*_STRAIGHT, ast.AnnAssign)):
+                    rewritten.append(_last_branch())
         return rewritten
 
     def _charge(self, bill: list[tuple[int, int]], checked: bool) -> list[ast.stmt]:
@@ -65,7 +67,7 @@ class Rewriter(ExpressionRewriter):
         else:
             pay = adjust("meter", "cycles_left", ast.Sub(), sum(cycles for _, cycles in bill))
         check = ast.If(is_negative("meter", "cycles_left"), [ast.Raise(name("$OutOfGas"))], [])
-        return [pay, check] if checked else [pay]
+        return [unseen(pay), unseen(check)] if checked else [unseen(pay)]
 
     def _mark(self, line: ast.expr) -> list[ast.stmt]:
         return [ast.Expr(ast.Call(nodes.field("recorder", "move_to"), [line], []))] if self._profiled else []
@@ -85,9 +87,9 @@ class Rewriter(ExpressionRewriter):
         with self.inlining(True):
             body = self._block(body, checked=True)
         if counted:
-            body = _one_level_deeper(body)
+            body = [*_depth_check(), *body] if self._traced else _one_level_deeper(body)
         elif is_recursive_generator:
-            body.insert(0, ast.Expr(guard("check_stack")))
+            body.insert(0, unseen(ast.Expr(guard("check_stack"))))
         if self._profiled and not yields(body):
             remember = assign("$caller", nodes.field("recorder", "line"))
             body = [remember, ast.Try(body, [], [], self._mark(name("$caller")))]
@@ -152,13 +154,15 @@ class Rewriter(ExpressionRewriter):
         if node.handlers:
             node.body = _watch_for_faults(node.body, node)
             if pauses:
-                node.handlers.insert(0, ast.ExceptHandler(name("$GeneratorExit"), None, [ast.Raise()]))
+                node.handlers.insert(
+                    0, unseen(ast.ExceptHandler(name("$GeneratorExit"), None, [ast.Raise()]))
+                )
                 nodes.locate(node.handlers[0], node)
         if not node.finalbody:
             return node
         cleanup, node.finalbody = self._block(node.finalbody, checked=True), []
         if pauses:
-            cleanup.insert(0, ast.Expr(guard("skip_if_abandoned")))
+            cleanup.insert(0, unseen(ast.Expr(guard("skip_if_abandoned"))))
         return ast.Try([node] if node.handlers else node.body, [_fault_handler()], [], cleanup)
 
     visit_TryStar = visit_Try
@@ -243,12 +247,27 @@ def _one_level_deeper(body: list[ast.stmt]) -> list[ast.stmt]:
     ]
 
 
+def _last_branch() -> ast.stmt:
+    """Guards add branches, and on Python 3.14 coverage.py takes a line to end with its last one."""
+    never = ast.Compare(name("$meter"), [ast.Is()], [ast.Constant(None)])
+    return unseen(ast.If(never, [ast.Raise(name("$OutOfGas"))], []))
+
+
+def _depth_check() -> list[ast.stmt]:
+    """A `finally` would blur the line on which a function ends, so a showing counts depth on the stack."""
+    too_deep = ast.Compare(name("$depth"), [ast.Lt()], [ast.Constant(0)])
+    return [
+        unseen(assign("$depth", nodes.field("frame", "depth_left"))),
+        unseen(ast.If(too_deep, [ast.Expr(guard("too_many_calls"))], [])),
+    ]
+
+
 def _fault_handler() -> ast.ExceptHandler:
-    return ast.ExceptHandler(guard("vet"), None, [ast.Expr(guard("abort"))])
+    return unseen(ast.ExceptHandler(guard("vet"), None, [ast.Expr(guard("abort"))]))
 
 
 def _watch_for_faults(body: list[ast.stmt], origin: ast.stmt) -> list[ast.stmt]:
-    return _located([ast.Try(body, [_fault_handler()], [], [])], origin)
+    return _located([unseen(ast.Try(body, [_fault_handler()], [], []))], origin)
 
 
 def _located(statements: Sequence[ast.stmt], origin: ast.stmt) -> list[ast.stmt]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from blocktimer.fees.meter import OutOfGas
 from blocktimer.vm.inprocess import costs, raising
-from blocktimer.vm.inprocess.frame import abort, charge
+from blocktimer.vm.inprocess.frame import abort, charge, running
 from blocktimer.vm.inprocess.runtime import access, control, generics, hashing
 from blocktimer.vm.inprocess.runtime.addresses import vet
 from blocktimer.vm.inprocess.runtime.callbacks import all_inspected, callback, inspected, starred
@@ -85,7 +85,17 @@ def _round(number: Any, ndigits: Any = None) -> Any:
 
 
 def _print(*values: Any, **options: Any) -> None:
-    """An actor has no terminal, and a node must not fill its log with an actor's debugging."""
+    """In a run that counts it does nothing, and does not even make the text."""
+    if running.frame is not None and running.frame.onlooker is not None:
+        running.frame.onlooker.print(values, options)
+
+
+def _breakpoint(*arguments: Any, **options: Any) -> None:
+    """Only a showing stops, and it has one of its own."""
+
+
+IDLE_BREAKPOINT = access.share(_breakpoint, "breakpoint")
+"""Not among the `BUILTINS`, as protocol 1 has no such name."""
 
 
 _FUNCTIONS: dict[str, Any] = {

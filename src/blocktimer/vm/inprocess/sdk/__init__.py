@@ -6,10 +6,10 @@ The SDK is never imported. Each thread that runs it borrows a private copy, comp
 from functools import cache
 from importlib import metadata
 
-from blocktimer.vm.inprocess.sdk.frames import Lease, SdkFrame, register_source
+from blocktimer.vm.inprocess.sdk.frames import Lease, SdkFrame, register_source, steps_set_aside
 from blocktimer.vm.inprocess.sdk.loader import SdkCopy
 
-__all__ = ["Lease", "SdkCopy", "SdkFrame", "register_source", "version"]
+__all__ = ["Lease", "SdkCopy", "SdkFrame", "register_source", "steps_set_aside", "version"]
 
 
 @cache

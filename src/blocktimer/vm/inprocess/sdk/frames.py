@@ -2,6 +2,8 @@
 
 import linecache
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from blocktimer.vm.actor.syntax.source import Source
 from blocktimer.vm.inprocess.frame import MeteredFrame
@@ -68,6 +70,21 @@ class SdkFrame(Lease):
             guard.disregard(self._frame.meter.cycles_used)
             self.copy.memory.reset(contents)
         Lease.__exit__(self)
+
+
+@contextmanager
+def steps_set_aside() -> Iterator[None]:
+    """What runs meanwhile pays cycles for its steps, and leaves the frame's own as they are."""
+    if (copy := _borrowed.copy) is None:
+        yield
+        return
+    guard = copy.guard
+    frame, steps, earning = guard.frame, guard.balance(), guard.is_earning
+    guard.start(frame, 0, earning=False)
+    try:
+        yield
+    finally:
+        guard.start(frame, steps, earning=earning)
 
 
 def register_source(source: Source) -> None:

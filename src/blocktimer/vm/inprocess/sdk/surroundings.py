@@ -9,10 +9,13 @@ import urllib.parse
 from types import CodeType, ModuleType, SimpleNamespace
 from typing import Any, NoReturn
 
+from blocktimer.vm.actor.continuations import describe_half, keep_half
 from blocktimer.vm.actor.crossing import refuse
+from blocktimer.vm.actor.own_words import is_actor_code, is_traced
 from blocktimer.vm.actor.syntax.source import Source
 from blocktimer.vm.inprocess.bridge import SDK_VIEW
 from blocktimer.vm.inprocess.compiler.bytecode import compile_metered
+from blocktimer.vm.inprocess.compiler.traced import compile_traced_half
 from blocktimer.vm.inprocess.frame import running
 from blocktimer.vm.inprocess.runtime.builtins import BUILTINS
 from blocktimer.vm.inprocess.sdk.extent import TooDeep, encoded_parts
@@ -66,13 +69,19 @@ def _compile_continuation(text: str, filename: str, mode: str) -> CodeType:
     """The SDK compiles continuations again from their text, which would shed their metering."""
     # It also adds their second halves to the actor's globals.
     running.frame.changed_module = True
+    half = describe_half(text, compiler := sys._getframe(1))
+    if half and is_traced(written := half.written):
+        return compile_traced_half(text, written.co_filename, written.co_firstlineno, (*half.lines.items(),))
     source = Source(text, filename)
-    return compile_metered(source.parse(), source)
+    code = compile_metered(source.parse(), source)
+    if half:
+        keep_half(half, code, compiler)
+    return code
 
 
 def _actors_source(function: Any) -> str:
     code = getattr(inspect.unwrap(function), "__code__", None)
-    if type(code) is not CodeType or not code.co_filename.startswith("<actor "):
+    if type(code) is not CodeType or not is_actor_code(code):
         raise OSError("could not get source code")
     return inspect.getsource(code)
 

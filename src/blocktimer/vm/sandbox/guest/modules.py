@@ -12,6 +12,7 @@ from blocktimer.vm.actor import pvm_host
 from blocktimer.vm.actor.crossing import refuse
 from blocktimer.vm.actor.imports import DUEBOOK, MODULES, SDK, SDK_ALIASES
 from blocktimer.vm.sandbox.guest import cbor
+from blocktimer.vm.sandbox.guest.halves import compile_half
 
 _IMPORTED_ON_DEMAND = """_ast_unparse _pylong annotationlib ast copyreg inspect linecache textwrap tokenize
     traceback warnings weakref"""
@@ -38,6 +39,10 @@ def _exporting(name: str, members: Mapping[str, Any]) -> ModuleType:
 
 def _no_network(url: str, timeout: int) -> NoReturn:
     refuse("an actor cannot reach the network; pass the answer in a payload", "ERR_UNSUPPORTED")
+
+
+def _breakpoint(*arguments: Any, **options: Any) -> None:
+    """There is no terminal to stop in."""
 
 
 def _import_all() -> None:
@@ -81,9 +86,15 @@ def _import(
 
 _import_all()
 _give_chain_facts(sys.modules[f"{SDK}.pvm_sys"])
+vars(sys.modules[f"{SDK}._compiler"])["compile"] = compile_half
 ALIASES = {
     "pvm_host": _exporting("pvm_host", pvm_host.FOR_ACTORS),
     **{name: sys.modules[meant] for name, meant in SDK_ALIASES.items()},
 }
 vars(ALIASES["pvm_host"])["__all__"] = sorted(pvm_host.FOR_ACTORS.keys() - pvm_host.ADDED_LATER)
-BUILTINS = {**vars(builtins), "pvm_host": ALIASES["pvm_host"], "__import__": _import}
+BUILTINS = {
+    **vars(builtins),
+    "pvm_host": ALIASES["pvm_host"],
+    "__import__": _import,
+    "breakpoint": _breakpoint,
+}

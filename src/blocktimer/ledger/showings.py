@@ -1,0 +1,96 @@
+"""Running a handler once more, for whoever develops it: to print, to stop in a debugger and to be measured.
+
+Such a showing comes first and is undone, as a failed frame is. So it changes no result, whatever it does.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import astuple
+
+from blocktimer.fees.meter import Meter
+from blocktimer.ledger.host import ActorHost, Execution
+from blocktimer.primitives.execution import Outcome
+from blocktimer.vm import Context, Executor, PythonExecutor
+from blocktimer.vm.inprocess.debugging.homes import Homes
+from blocktimer.vm.inprocess.debugging.showing import Showing, needs_showing
+
+if TYPE_CHECKING:
+    from blocktimer.ledger.runtime import Runtime
+
+
+class Showings:
+    """Those of one ledger. They are off, unless a dev chain in this process switches them on."""
+
+    def __init__(self) -> None:
+        self.are_on = False
+        self._homes = Homes()
+        self._executor: Executor[Any] | None = None
+        """That of the run that is under way."""
+        self._callee_needs_one = False
+
+    @contextmanager
+    def off(self) -> Iterator[None]:
+        """For running again what has been shown."""
+        before, self.are_on = self.are_on, False
+        try:
+            yield
+        finally:
+            self.are_on = before
+
+    def invoke(
+        self,
+        runtime: "Runtime",
+        execution: Execution,
+        code: Any,
+        handler: str | None,
+        payload: bytes,
+        context: Context,
+        meter: Meter,
+    ) -> Outcome:
+        """A showing starts at the outermost frame, so that a debugger finds the callers too."""
+        host, needs_one = (
+            ActorHost(runtime, execution, context, meter),
+            needs_showing(code, context, self._homes),
+        )
+        if self._executor is not None:
+            self._callee_needs_one |= needs_one
+            return self._executor.invoke(code, handler, payload, context, host, meter)
+        frame = (code, handler, payload, context, host, meter)
+        undo, executor = _checkpoint(runtime, execution, meter), runtime.actors.executor
+        if not needs_one:
+            outcome = self._run(executor, frame)
+            if not self._callee_needs_one:
+                return outcome
+            undo()
+            executor = PythonExecutor()  # The chain's own may keep a profile, which has this run already.
+        with Showing(self._homes) as showing:
+            self._run(showing, frame)
+        undo()
+        return self._run(executor, frame)
+
+    def _run(self, executor: Executor[Any], frame: tuple[Any, ...]) -> Outcome:
+        self._executor, self._callee_needs_one = executor, False
+        try:
+            return executor.invoke(*frame)
+        finally:
+            self._executor = None
+
+
+def _checkpoint(runtime: "Runtime", execution: Execution, meter: Meter) -> Callable[[], None]:
+    block = runtime.block
+    mark, notices, moved = block.mark(), len(runtime.notices), tuple(block.moved_into_past)
+    fields, watched_writes = astuple(execution), execution.watched_writes.copy()
+    left = meter.cycles_left, meter.cells_left
+
+    def undo() -> None:
+        block.revert(mark)
+        del runtime.notices[notices:]
+        block.moved_into_past = set(moved)
+        for name, value in zip(execution.__struct_fields__, fields, strict=True):
+            setattr(execution, name, value)
+        execution.watched_writes = watched_writes.copy()
+        (meter.cycles_left, meter.cells_left), meter.cycles_when_cells_ran_out = left, None
+
+    return undo
