@@ -19,6 +19,7 @@ EVENTS_OF_PROTOCOL_2 = {
     *("AllowanceGranted", "AllowanceRevoked", "TipHeld", "TimerCharged"),
     *("JobRequested", "JobAnswered", "JobFailed", "JobTimedOut"),
     *("TokenCreated", "TokenMint", "TokenBurn", "TokenTransfer", "TokenApproval"),
+    *("ConfigCancelled", "ValidatorChanged"),
 }
 
 PUPPET = """

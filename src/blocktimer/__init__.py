@@ -12,12 +12,14 @@ from blocktimer.insight.fires import Fire
 from blocktimer.insight.forecast_record import Forecast, Shortfall
 from blocktimer.insight.interfaces import Interface
 from blocktimer.insight.jobs import Job
+from blocktimer.insight.pending import PendingChange
 from blocktimer.insight.profile_record import CostProfile, HandlerCost, LineCost
 from blocktimer.insight.quote_record import Quote
 from blocktimer.insight.timers import TimerInfo, TimerProof
 from blocktimer.insight.tokens import TokenInfo
 from blocktimer.ledger.blocks import Block, FireOutput, Notice, Receipt
 from blocktimer.ledger.genesis import Genesis, GenesisActor, GenesisSchedule
+from blocktimer.ledger.validators import Validator
 from blocktimer.primitives.address import Address, TimerId
 from blocktimer.primitives.errors import (
     BlocktimerError,
@@ -70,6 +72,7 @@ __all__ = [
     "Notice",
     "OutOfOrder",
     "Params",
+    "PendingChange",
     "Quote",
     "Receipt",
     "Rejected",
@@ -82,6 +85,7 @@ __all__ = [
     "TimerInfo",
     "TimerProof",
     "TokenInfo",
+    "Validator",
     "Wait",
     "envelope",
 ]

@@ -75,15 +75,16 @@ def timeout(nonce, due_height, name=b"fires"):
 
 
 class Replica:
-    def __init__(self, path, snapshot_interval=0):
+    def __init__(self, path, snapshot_interval=0, *, skip_upgrades=(), **options):
         self.path, self._interval = path, snapshot_interval
+        self.skip_upgrades, self._options = skip_upgrades, options
         self.open()
 
     def open(self):
-        self.core, self.folder = Core(), ReplicaFolder(self.path)
+        self.core, self.folder = Core(), ReplicaFolder(self.path, skip_upgrades=self.skip_upgrades)
         self.snapshots = Snapshots(self.folder.snapshots, self._interval)
         try:
-            self.application = Application(self.core, self.folder, self.snapshots)
+            self.application = Application(self.core, self.folder, self.snapshots, **self._options)
         except BaseException:
             self.folder.close()
             raise
@@ -111,15 +112,18 @@ class Replica:
 
     def init(self, genesis=GENESIS, max_bytes=BLOCK_BYTES, **fields):
         fields = {"app_state_bytes": genesis.to_json(), "initial_height": 1, **fields}
-        return self.ask("init_chain", consensus_params={"block": {"max_bytes": max_bytes}}, **fields).app_hash
+        params = {"block": {"max_bytes": max_bytes}, "validator": {"pub_key_types": ["ed25519"]}}
+        return self.ask("init_chain", **{"consensus_params": params, **fields}).app_hash
 
     def next_block(self, txs, **fields):
         height = self.ledger.height + 1
         time = {"seconds": 1_800_000_000 + height, "nanos": 7_999_999}
         return {"height": height, "time": time, "proposer_address": VALIDATOR, "txs": txs, **fields}
 
-    def prepare(self, txs=(), max_tx_bytes=BLOCK_BYTES):
-        return list(self.ask("prepare_proposal", max_tx_bytes=max_tx_bytes, **self.next_block(txs)).txs)
+    def prepare(self, txs=(), max_tx_bytes=BLOCK_BYTES, **fields):
+        return list(
+            self.ask("prepare_proposal", max_tx_bytes=max_tx_bytes, **self.next_block(txs, **fields)).txs
+        )
 
     def accepts(self, txs, **fields):
         return Status(self.ask("process_proposal", **self.next_block(txs, **fields)).status) is Status.ACCEPT
@@ -127,12 +131,16 @@ class Replica:
     def finalize(self, txs, **fields):
         return self.ask("finalize_block", **self.next_block(txs, **fields))
 
-    def run(self, *txs):
+    def run(self, *txs, **fields):
         """One whole block, as its proposer sees it."""
-        proposed = self.prepare(txs)
-        assert self.accepts(proposed)
-        assert proposed[:-1] == list(txs)
-        finalized = self.finalize(proposed)
+        proposed = self.prepare(txs, **fields)
+        assert self.accepts(proposed, **fields)
+        assert proposed[-1 - len(txs) : -1] == list(txs)
+        return self.follow(proposed, **fields)
+
+    def follow(self, decided, **fields):
+        """A block that the others have decided."""
+        finalized = self.finalize(decided, **fields)
         self.ask("commit")
         self.snapshots.wait()
         return finalized

@@ -36,6 +36,11 @@ def test_real_validators_upgrade_at_a_height_and_one_rolls_back_across_it(cometb
             network.wait_for_height(upgrade + 5)
             assert client.storage(actor, b"%d" % (upgrade - 1)).startswith(b"height 1 is not after block")
             assert client.storage(actor, b"%d" % upgrade) == b"ERR_INVALID_PARAM"
+            # The chain has learnt its validators' keys from CometBFT, and so can change them.
+            first, *others = network.nodes[0].rpc.validators()
+            changed = client.governance.set_validator(first[0], 2).height
+            network.wait_for_height(changed + 2)
+            assert network.nodes[0].rpc.validators() == [*others, (first[0], 2)]
 
         network.stop(node := network.nodes[3])
         with Chain.open(node.home.data / "chain") as chain:

@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable
 from importlib.metadata import version
+from pathlib import Path
 
 from blocktimer.abci import results
 from blocktimer.abci.folder import ReplicaFolder
@@ -14,9 +15,9 @@ from blocktimer.abci.queries import answer_query
 from blocktimer.abci.restore import Joiner
 from blocktimer.abci.schema import Answer, Message, Status
 from blocktimer.abci.snapshots import FORMAT, Snapshots
-from blocktimer.abci.start import check_consensus_settings, check_same_genesis, parse_app_state
+from blocktimer.abci.start import Start, has_begun
+from blocktimer.abci.voting import Voter
 from blocktimer.ledger.blocks import Block
-from blocktimer.ledger.genesis import write_genesis
 from blocktimer.ledger.machine import Ledger
 from blocktimer.node.core import Core
 from blocktimer.node.errors import Busy, Unavailable
@@ -31,7 +32,16 @@ _log = logging.getLogger(__name__)
 class Application:
     """The app hash is the last header's digest, which covers the state, the receipts and the manifest."""
 
-    def __init__(self, core: Core, folder: ReplicaFolder, snapshots: Snapshots) -> None:
+    def __init__(
+        self,
+        core: Core,
+        folder: ReplicaFolder,
+        snapshots: Snapshots,
+        *,
+        voter: Voter | None = None,
+        export: Path | None = None,
+    ) -> None:
+        self._voter, self._export = voter or Voter(), export
         self.core, self.waiting = core, Waiting(core)
         self._folder, self._snapshots, self._joiner = folder, snapshots, Joiner(folder, self._adopt_draft)
         self._proposals: Proposals | None = None
@@ -58,18 +68,17 @@ class Application:
 
     def info(self, request: Message) -> Answer:
         answer: Answer = {"data": "blocktimer", "version": version("blocktimer")}
-        if (ledger := self.core.ledger) and ledger.height:
+        if (ledger := self.core.ledger) and has_begun(ledger):
             answer |= {"last_block_height": ledger.height, "last_block_app_hash": ledger.head.header.digest}
         return answer
 
     def init_chain(self, request: Message) -> Answer:
         """CometBFT repeats this at every start until a block is committed."""
-        check_consensus_settings(request)
-        genesis, folder = parse_app_state(request.app_state_bytes), self._folder
+        start = Start.of(request)
         if self.core.ledger:
-            check_same_genesis(self.core.ledger, genesis, folder.path)
+            start.check_made(self.core.ledger, self._folder.path)
         else:
-            folder.draft_chain(lambda state: write_genesis(state, genesis))
+            self._folder.draft_chain(lambda state: start.write(state, self._export))
             self._adopt_draft()
         return {"app_hash": self.core.require_ledger().head.header.digest}
 
@@ -108,9 +117,9 @@ class Application:
     def finalize_block(self, request: Message) -> Answer:
         outcomes, block, seconds = self._for_next_block().finalize(Proposal.of(request))
         self._finalized = block, seconds
-        manifest_result: Answer = {}
         return {
-            "tx_results": [*map(results.transaction_result, outcomes), manifest_result],
+            "tx_results": [*map(results.transaction_result, [*outcomes, None])],
+            "validator_updates": results.validator_updates(block),
             "events": results.block_events(block),
             "app_hash": (block or self.core.require_ledger().head).header.digest,
         }
@@ -159,7 +168,7 @@ class Application:
     def _use(self, ledger: Ledger | None) -> None:
         replaced, self._finalized = self.core.ledger, None
         self.core.attach(ledger)
-        self._proposals = Proposals(ledger, self.waiting.mark_unrunnable) if ledger else None
+        self._proposals = Proposals(ledger, self.waiting.mark_unrunnable, self._voter) if ledger else None
         if replaced:
             replaced.close()
         if ledger:

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from blocktimer.ledger.folder import create_folder, open_ledger
@@ -10,15 +10,14 @@ from blocktimer.ledger.identity import PYTHON_VERSION
 from blocktimer.ledger.machine import Ledger
 from blocktimer.ledger.signing import is_signed_by_sender
 from blocktimer.primitives.errors import Incompatible, StorageError
-from blocktimer.rules.params import Params
 from blocktimer.state import State, folder
 
 _MARKER = "REPLICA"
 
 
 class ReplicaFolder:
-    def __init__(self, path: Path, keep_blocks: int | None = None) -> None:
-        self.path, self._keep_blocks = path, keep_blocks
+    def __init__(self, path: Path, keep_blocks: int | None = None, skip_upgrades: Iterable[int] = ()) -> None:
+        self.path, self._keep_blocks, self._skip_upgrades = path, keep_blocks, frozenset(skip_upgrades)
         self.chain, self.snapshots, self.scratch = path / "chain", path / "snapshots", path / "scratch"
         try:
             folder.require_folder(path, create=True)
@@ -43,7 +42,7 @@ class ReplicaFolder:
             return None
         ledger = open_ledger(self.chain, verifier=is_signed_by_sender, keep_blocks=self._keep_blocks)
         try:
-            check_can_replicate(ledger)
+            self._check(ledger)
             ledger.make_ready()
         except BaseException:
             ledger.close()
@@ -55,9 +54,13 @@ class ReplicaFolder:
 
         def fill_and_check(state: State) -> None:
             fill(state)
-            check_can_replicate(Ledger(state))
+            self._check(Ledger(state))
 
         create_folder(self.scratch / "draft", fill_and_check)
+
+    def _check(self, ledger: Ledger) -> None:
+        ledger.skipped_upgrades = self._skip_upgrades
+        check_can_replicate(ledger)
 
     def adopt_draft(self) -> None:
         if self.chain.exists():
@@ -93,13 +96,4 @@ def check_can_replicate(ledger: Ledger) -> None:
             'to its genesis, or use "executor": "sandbox"'
         )
     # The next block's, so that a node which stopped for an upgrade can start with the new version.
-    check_sdk(ledger, ledger.next_block().params)
-
-
-def check_sdk(ledger: Ledger, params: Params) -> None:
-    """Even if no actor uses it yet: a node without it would refuse a deployment that others accept."""
-    if params.guest is None and (installed := ledger.actors.executor.sdk_version) != params.sdk_version:
-        raise Incompatible(
-            f"the chain runs cowboy-actor-sdk {params.sdk_version}, and this machine has "
-            f"{installed or 'none'}; run `pip install cowboy-actor-sdk=={params.sdk_version}`"
-        )
+    ledger.check_sdk(ledger.next_block())

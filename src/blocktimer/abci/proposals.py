@@ -7,12 +7,15 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from blocktimer.abci.folder import check_sdk
 from blocktimer.abci.framing import ProtocolError
 from blocktimer.abci.manifest import MAX_MANIFEST_BYTES, check_placement, manifest_transaction
+from blocktimer.abci.preamble import Preamble, read_preamble
 from blocktimer.abci.schema import Message
+from blocktimer.abci.voting import Voter
+from blocktimer.ledger import validators
 from blocktimer.ledger.blocks import Block, Receipt
 from blocktimer.ledger.machine import Ledger
+from blocktimer.ledger.rulings import Rulings
 from blocktimer.ledger.transactions import Transaction, decode_transaction
 from blocktimer.primitives.address import Address
 from blocktimer.primitives.errors import (
@@ -34,27 +37,41 @@ class Proposal(NamedTuple):
     time_ms: int
     proposer: bytes
     txs: tuple[bytes, ...]
+    offenders: tuple[bytes, ...] = ()
+    next_validators_hash: bytes = b""
 
     @classmethod
     def of(cls, request: Message) -> "Proposal":
         time_ms = request.time.seconds * 1_000 + request.time.nanos // 1_000_000
-        return cls(request.height, time_ms, request.proposer_address, tuple(request.txs))
+        offenders = tuple(one.validator.address for one in request.misbehavior)
+        return cls(
+            request.height,
+            time_ms,
+            request.proposer_address,
+            tuple(request.txs),
+            offenders,
+            request.next_validators_hash,
+        )
 
 
-Result = Receipt | InvalidTransaction
+Result = Receipt | InvalidTransaction | None
+"""None for a reserved transaction."""
 
 
 class Proposals:
-    def __init__(self, ledger: Ledger, on_unrunnable: Callable[[Transaction], object]) -> None:
-        self._ledger, self._on_unrunnable = ledger, on_unrunnable
-        self._fee_addresses = dict(ledger.identity.validators)
+    def __init__(self, ledger: Ledger, on_unrunnable: Callable[[Transaction], object], voter: Voter) -> None:
+        self._ledger, self._on_unrunnable, self._voter = ledger, on_unrunnable, voter
         self._accepted: tuple[Proposal, list[Result], float] | None = None
         """Its block is still open, and is nearly always the one that is decided."""
 
     def prepare(self, offered: Proposal, max_bytes: int) -> list[bytes]:
         """The offered transactions that fit and are valid, then the manifest."""
-        self._begin(offered)
-        room, chosen = max_bytes - MAX_MANIFEST_BYTES - _FRAMING_BYTES, []
+        self._discard(offered)
+        self._begin(offered, preamble := self._voter.propose(self._ledger, offered.next_validators_hash))
+        chosen = preamble.transactions()
+        room = (
+            max_bytes - MAX_MANIFEST_BYTES - _FRAMING_BYTES - sum(len(raw) + _FRAMING_BYTES for raw in chosen)
+        )
         for raw, transaction in _in_nonce_order(offered.txs):
             if (size := len(raw) + _FRAMING_BYTES) <= room:
                 with suppress(InvalidTransaction):
@@ -69,9 +86,16 @@ class Proposals:
         """Raise `InvalidBlock` unless an honest proposer could have made this. No timer's handler runs."""
         started = time.perf_counter()
         check_placement(proposal.height, proposal.txs)
-        self._begin(proposal)
+        self._discard(proposal)
+        self._voter.check(
+            self._ledger,
+            preamble := read_preamble(proposal.height, proposal.txs),
+            proposal.next_validators_hash,
+        )
+        self._begin(proposal, preamble)
+        results: list[Result] = [None for _ in preamble.transactions()]
         try:
-            results: list[Result] = [self._try(decode_transaction(raw)) for raw in proposal.txs[:-1]]
+            results += [self._try(decode_transaction(raw)) for raw in proposal.txs[len(results) : -1]]
         except InvalidTransaction as error:
             raise InvalidBlock(f"block {proposal.height} holds an invalid transaction: {error}") from None
         self._check_manifest(proposal)
@@ -87,10 +111,11 @@ class Proposals:
         return results, self._ledger.end_block(), time.perf_counter() - started
 
     def _run_decided(self, decided: Proposal) -> list[Result]:
-        self._begin(decided)
+        self._discard(decided)
+        self._begin(decided, preamble := read_preamble(decided.height, decided.txs))
         check_placement(decided.height, decided.txs)
-        results: list[Result] = []
-        for raw in decided.txs[:-1]:
+        results: list[Result] = [None for _ in preamble.transactions()]
+        for raw in decided.txs[len(results) : -1]:
             try:
                 results.append(self._ledger.apply(decode_transaction(raw)))
             except InvalidTransaction as refusal:
@@ -98,7 +123,7 @@ class Proposals:
         self._check_manifest(decided)
         return results
 
-    def _begin(self, proposal: Proposal) -> None:
+    def _discard(self, proposal: Proposal) -> None:
         ledger, self._accepted = self._ledger, None
         if proposal.height != ledger.height + 1:
             raise ProtocolError(
@@ -106,14 +131,17 @@ class Proposals:
                 "give each CometBFT process an application of its own"
             )
         ledger.discard()
-        time_ms = proposal.time_ms
-        if not ledger.next_block().rules.time_may_go_back:
+
+    def _begin(self, proposal: Proposal, preamble: Preamble) -> None:
+        ledger, time_ms = self._ledger, proposal.time_ms
+        rulings = Rulings(preamble.skips_upgrade, preamble.adopted, proposal.offenders)
+        if not ledger.next_block(rulings).rules.time_may_go_back:
             # CometBFT's clock only goes forward, but may start before the time in our genesis.
             time_ms = max(time_ms, ledger.head.earliest_time_ms)
-        builder = ledger.begin_block(
-            time_ms=time_ms, fee_recipient=self._fee_addresses.get(proposal.proposer)
+        fee_address = validators.fee_address_of(ledger.state, ledger.identity, proposal.proposer)
+        ledger.check_sdk(
+            ledger.begin_block(time_ms=time_ms, fee_recipient=fee_address, rulings=rulings).block
         )
-        check_sdk(ledger, builder.block.params)
 
     def _try(self, transaction: Transaction) -> Receipt:
         """Before the vote, a transaction that trips the engine can still be kept out of the chain."""

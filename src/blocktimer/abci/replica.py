@@ -1,6 +1,6 @@
 """One node of a network: the application on its socket, and the HTTP API beside it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from blocktimer.abci.mempool import Waiting
 from blocktimer.abci.rpc import CometRpc
 from blocktimer.abci.server import AbciServer
 from blocktimer.abci.snapshots import KEEP_SNAPSHOTS, SNAPSHOT_INTERVAL, Snapshots
+from blocktimer.abci.voting import Voter
 from blocktimer.ledger.transactions import Transaction, encode_transaction
 from blocktimer.node.admission import admit
 from blocktimer.node.api.app import create_app
@@ -50,6 +51,8 @@ def run_replica(
     snapshot_interval: int = SNAPSHOT_INTERVAL,
     keep_snapshots: int = KEEP_SNAPSHOTS,
     keep_blocks: int | None = None,
+    skip_upgrades: Iterable[int] = (),
+    export: Path | None = None,
     on_ready: Callable[[str, int], object] = lambda api_url, abci_port: None,
 ) -> None:
     """Run until SIGTERM, SIGINT or a fault."""
@@ -58,9 +61,13 @@ def run_replica(
         rpc = stack.enter_context(closing(CometRpc(rpc_url)))
         listener = stack.enter_context(listen(*api_address))
         server = stack.enter_context(closing(AbciServer(*abci_address)))
-        folder = stack.enter_context(closing(ReplicaFolder(data, keep_blocks)))
+        folder = stack.enter_context(closing(ReplicaFolder(data, keep_blocks, skip_upgrades)))
         snapshots = Snapshots(folder.snapshots, snapshot_interval, keep_snapshots)
-        application = stack.enter_context(closing(Application(core, folder, snapshots)))
+        # A proposal waits for this one, so it may not take long.
+        voter = Voter(stack.enter_context(closing(CometRpc(rpc_url, timeout=0.5))).validators)
+        application = stack.enter_context(
+            closing(Application(core, folder, snapshots, voter=voter, export=export))
+        )
         stack.enter_context(GuestPreparer(core).running())
         server.start(application.answer, lambda fault: core.fail(explain(fault)))
         stack.callback(server.stop)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from blocktimer.abci.proposals import Result
+from blocktimer.ledger import validators
 from blocktimer.ledger.blocks import Block, Receipt
 from blocktimer.primitives.errors import BlocktimerError
 from blocktimer.primitives.events import Event
@@ -24,6 +25,8 @@ def refusal(error: BlocktimerError) -> dict[str, Any]:
 
 
 def transaction_result(result: Result) -> dict[str, Any]:
+    if result is None:
+        return {}
     if not isinstance(result, Receipt):
         return refusal(result)
     return {
@@ -39,6 +42,11 @@ def transaction_result(result: Result) -> dict[str, Any]:
 def block_events(block: Block | None) -> list[dict[str, Any]]:
     """Those of timers, cron, messages and timeouts, which belong to no transaction."""
     return _events([*block.body.begin_events, *block.body.end_events]) if block else []
+
+
+def validator_updates(block: Block | None) -> list[dict[str, Any]]:
+    seats = validators.updates_in(block.body.events() if block else ())
+    return [{"pub_key": {"ed25519": pub_key}, "power": power} for pub_key, power in seats]
 
 
 def _events(events: Iterable[Event]) -> list[dict[str, Any]]:

@@ -5,8 +5,11 @@ from typing import Any
 
 import httpx
 
+from blocktimer.ledger.validators import MAX_VALIDATORS
 from blocktimer.node.errors import Busy, Unavailable
 from blocktimer.primitives.errors import InvalidInput, InvalidTransaction
+
+_PER_PAGE = 100
 
 
 class CometRpc:
@@ -54,6 +57,18 @@ class CometRpc:
 
     def height(self) -> int:
         return int(self.call("status")["sync_info"]["latest_block_height"])
+
+    def validators(self) -> list[tuple[bytes, int]]:
+        """The public keys and powers of the latest set."""
+        seats: list[tuple[bytes, int]] = []
+        for page in range(1, MAX_VALIDATORS // _PER_PAGE + 1):
+            listed = self.call("validators", page=str(page), per_page=str(_PER_PAGE))
+            seats += [
+                (b64decode(one["pub_key"]["value"]), int(one["voting_power"])) for one in listed["validators"]
+            ]
+            if len(seats) >= int(listed["total"]):
+                break
+        return seats
 
     def app_hash_after(self, height: int) -> bytes:
         """What the validators signed of block `height`'s outcome, which is in the next header."""

@@ -16,8 +16,10 @@ Fields: TypeAlias = dict[str, tuple[int, str]]
 
 _BLOCK: Fields = {
     "txs": (1, "[bytes]"),
+    "misbehavior": (3, "[Misbehavior]"),
     "height": (5, "int64"),
     "time": (6, "Timestamp"),
+    "next_validators_hash": (7, "bytes"),
     "proposer_address": (8, "bytes"),
 }
 _VERDICT: Fields = {"code": (1, "uint32"), "log": (3, "string")}
@@ -25,7 +27,12 @@ _VERDICT: Fields = {"code": (1, "uint32"), "log": (3, "string")}
 _PARTS: dict[str, Fields] = {
     "Timestamp": {"seconds": (1, "int64"), "nanos": (2, "int32")},
     "BlockParams": {"max_bytes": (1, "int64")},
-    "ConsensusParams": {"block": (1, "BlockParams")},
+    "PublicKey": {"ed25519": (1, "bytes")},
+    "ValidatorUpdate": {"pub_key": (1, "PublicKey"), "power": (2, "int64")},
+    "Validator": {"address": (1, "bytes")},
+    "Misbehavior": {"validator": (2, "Validator")},
+    "ValidatorParams": {"pub_key_types": (1, "[string]")},
+    "ConsensusParams": {"block": (1, "BlockParams"), "validator": (3, "ValidatorParams")},
     "Attribute": {"key": (1, "string"), "value": (2, "string"), "index": (3, "bool")},
     "Event": {"type": (1, "string"), "attributes": (2, "[Attribute]")},
     "TxResult": {
@@ -66,6 +73,7 @@ _CALLS: dict[str, tuple[int, Fields, Fields]] = {
         5,
         {
             "consensus_params": (3, "ConsensusParams"),
+            "validators": (4, "[ValidatorUpdate]"),
             "app_state_bytes": (5, "bytes"),
             "initial_height": (6, "int64"),
         },
@@ -99,7 +107,7 @@ _CALLS: dict[str, tuple[int, Fields, Fields]] = {
     ),
     "prepare_proposal": (
         16,
-        {**_BLOCK, "max_tx_bytes": (1, "int64"), "txs": (2, "[bytes]")},
+        {**_BLOCK, "max_tx_bytes": (1, "int64"), "txs": (2, "[bytes]"), "misbehavior": (4, "[Misbehavior]")},
         {"txs": (1, "[bytes]")},
     ),
     "process_proposal": (17, _BLOCK, {"status": (1, "int32")}),
@@ -108,7 +116,12 @@ _CALLS: dict[str, tuple[int, Fields, Fields]] = {
     "finalize_block": (
         20,
         _BLOCK,
-        {"events": (1, "[Event]"), "tx_results": (2, "[TxResult]"), "app_hash": (5, "bytes")},
+        {
+            "events": (1, "[Event]"),
+            "tx_results": (2, "[TxResult]"),
+            "validator_updates": (3, "[ValidatorUpdate]"),
+            "app_hash": (5, "bytes"),
+        },
     ),
 }
 # A query's path is text upstream. Anyone can send one that is not UTF-8, so it is read as bytes above.

@@ -1,12 +1,19 @@
 """What the application needs of CometBFT's genesis.json."""
 
 from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from blocktimer.abci.schema import Message
+from blocktimer.ledger import history, restart
 from blocktimer.ledger.folder import open_ledger
-from blocktimer.ledger.genesis import Genesis, parse_genesis
+from blocktimer.ledger.genesis import Genesis, GenesisValidator, parse_genesis, starting_rules, write_genesis
 from blocktimer.ledger.machine import Ledger
+from blocktimer.ledger.validators import Validator, address_of
+from blocktimer.primitives.address import parse_address, to_hex
 from blocktimer.primitives.errors import InvalidInput, StorageError
+from blocktimer.state import State, Table
 from blocktimer.vm.executors import check_executor_is_no_parameter, executor_named
 from blocktimer.vm.protocol import Sandboxed
 
@@ -16,10 +23,91 @@ MIN_BLOCK_BYTES = 4 * 1024 * 1024
 _UNLIMITED = -1
 
 
-def check_consensus_settings(request: Message) -> None:
-    if request.initial_height > 1:
+class Start(NamedTuple):
+    genesis: Genesis
+    validators: list[Validator]
+
+    @classmethod
+    def of(cls, request: Message) -> "Start":
+        genesis = parse_app_state(request.app_state_bytes)
+        _check_consensus_settings(request, genesis)
+        # Protocol 1 never read them, so its networks may have any.
+        is_kept = genesis.export or starting_rules(genesis).keeps_validators
+        return cls(genesis, _validators_of(request, genesis) if is_kept else [])
+
+    def write(self, state: State, export: Path | None) -> None:
+        if self.genesis.export is None:
+            write_genesis(state, self._with_validators())
+        elif export is None:
+            raise InvalidInput(
+                f"this network starts from an export of height {self.genesis.export.height:,}; give its file "
+                "with --export, or join by state sync"
+            )
+        else:
+            restart.restart(state, self.genesis, export, self.validators)
+
+    def check_made(self, ledger: Ledger, path: Path) -> None:
+        if self.genesis.export:
+            is_same = _restart_of(ledger) == restart.fingerprint(self.genesis, self.validators)
+        else:
+            is_same = ledger.head.header == open_ledger(None, genesis=self._with_validators()).head.header
+        if has_begun(ledger) or not is_same:
+            raise StorageError(f"{path} was made from another genesis than CometBFT's; use a new data folder")
+
+    def _with_validators(self) -> Genesis:
+        stated = [
+            GenesisValidator(
+                pub_key=one.pub_key.hex(),
+                power=one.power,
+                fee_address=to_hex(one.fee_address) if one.fee_address else None,
+            )
+            for one in self.validators
+        ]
+        return replace(self.genesis, validators={}, validator_set=stated) if stated else self.genesis
+
+
+def has_begun(ledger: Ledger) -> bool:
+    """Whether CometBFT has given it a block or a snapshot. Until then, it has to be sent the genesis."""
+    return ledger.height > (0 if _restart_of(ledger) is None else ledger.head.origin)
+
+
+def _restart_of(ledger: Ledger) -> bytes | None:
+    return ledger.state.store.get(Table.HISTORY, history.RESTART)
+
+
+def _validators_of(request: Message, genesis: Genesis) -> list[Validator]:
+    """CometBFT's genesis has the keys and powers, and ours the fee addresses."""
+    if not request.validators:
+        return []
+    allowed = request.consensus_params.validator.pub_key_types
+    if "ed25519" not in allowed or not all(one.pub_key.ed25519 for one in request.validators):
         raise InvalidInput(
-            'a chain starts at block 1; set "initial_height" to "1" in CometBFT\'s genesis.json'
+            "validators' keys are Ed25519, as `cometbft init` makes them; list only those in CometBFT's "
+            'genesis.json, with "ed25519" among its pub_key_types'
+        )
+    if genesis.validator_set:
+        raise InvalidInput(
+            'a network takes its validators from CometBFT\'s genesis.json; leave "validator_set" out'
+        )
+    fees = {
+        parse_address(key, "a validator"): parse_address(fee, "a fee address")
+        for key, fee in genesis.validators.items()
+    }
+    seats = [(one.pub_key.ed25519, one.power) for one in request.validators]
+    found = [Validator(pub_key, power, fees.pop(address_of(pub_key), None)) for pub_key, power in seats]
+    if fees:
+        raise InvalidInput(
+            f'"app_state" gives a fee address to {min(fees).hex().upper()}, which is not among the '
+            "validators of CometBFT's genesis.json; correct it, or leave it out"
+        )
+    return found
+
+
+def _check_consensus_settings(request: Message, genesis: Genesis) -> None:
+    if max(1, request.initial_height) != (first := genesis.export.height + 1 if genesis.export else 1):
+        raise InvalidInput(
+            f'this chain starts at block {first}; set "initial_height" to "{first}" '
+            "in CometBFT's genesis.json"
         )
     if _UNLIMITED != (max_bytes := request.consensus_params.block.max_bytes) < MIN_BLOCK_BYTES:
         raise InvalidInput(
@@ -41,9 +129,3 @@ def parse_app_state(app_state: bytes) -> Genesis:
             "of its genesis"
         )
     return genesis
-
-
-def check_same_genesis(ledger: Ledger, genesis: Genesis, path: Path) -> None:
-    expected = open_ledger(None, genesis=genesis).head
-    if (ledger.height, ledger.head.header) != (0, expected.header):
-        raise StorageError(f"{path} was made from another genesis than CometBFT's; use a new data folder")

@@ -61,7 +61,7 @@ def next_due(timer: TimerInfo) -> str:
 
 def subject(event: Event, label: Label) -> str:
     """Whom an event is about."""
-    if isinstance(event, kinds.ConfigUpdated):
+    if isinstance(event, kinds.ConfigUpdated | kinds.ConfigCancelled | kinds.ValidatorChanged):
         return "governance"
     if isinstance(event, kinds.ScheduleChanged | kinds.ScheduleExecuted):
         return "cron"
@@ -73,11 +73,12 @@ def describe(event: Event, label: Label) -> str:
         case kinds.TimerEvent():
             return f"timer {label(event.timer_id)} {_of_timer(event, label)}"
         case kinds.ConfigUpdated():
-            changes = ", ".join(
-                f"{name} = {str(value).lower() if isinstance(value, bool) else value}"
-                for name, value in event.changes.items()
-            )
-            return f"{changes} from block {event.effective_height:,}"
+            return f"{_changes(event)} from block {event.effective_height:,}"
+        case kinds.ConfigCancelled():
+            how = "skipped by the validators" if event.by is None else f"called off by {label(event.by)}"
+            return f"{_changes(event)} for block {event.effective_height:,} was {how}"
+        case kinds.ValidatorChanged():
+            return f"validator {event.address.hex().upper()} {_of_validator(event)}"
         case kinds.ScheduleChanged():
             return f"schedule {event.schedule} {event.change}"
         case kinds.ScheduleExecuted():
@@ -174,6 +175,19 @@ def _of_timer(event: kinds.TimerEvent, label: Label) -> str:
         case kinds.BidAgentFailed():
             return f"got no bid, as agent {label(event.agent)} FAILED"
     return event.name
+
+
+def _changes(event: kinds.ConfigUpdated | kinds.ConfigCancelled) -> str:
+    return ", ".join(
+        f"{name} = {str(value).lower() if isinstance(value, bool) else value}"
+        for name, value in event.changes.items()
+    )
+
+
+def _of_validator(event: kinds.ValidatorChanged) -> str:
+    if event.power:
+        return f"has power {event.power:,}"
+    return "lost its power, on evidence against it" if event.cause == "evidence" else "was removed"
 
 
 def _of_job(event: kinds.JobEvent, label: Label) -> str:

@@ -62,6 +62,10 @@ ForOption = Annotated[
 UntilOption = Annotated[
     str | None, typer.Option("--until", metavar="DATE", help="Go on until then, as in 2027-01-01T09:00Z.")
 ]
+SkipUpgradeOption = Annotated[
+    list[int] | None,
+    typer.Option(min=1, metavar="HEIGHT", help="Go on without the versions that governance named for it."),
+]
 BeatOption = Annotated[
     str | None,
     typer.Option("--block-time-ms", metavar="MS|SPAN", help="Between a new chain's blocks; 1s."),

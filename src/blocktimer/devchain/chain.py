@@ -234,6 +234,10 @@ class Chain(ChainReader, HasHandles, Calls[AddressLike]):
             self._ledger.begin_block()
         return self._ledger.seal()
 
+    def skip_upgrade(self, height: int) -> None:
+        """Go on without the versions that governance has named for this height. The block records that."""
+        self._ledger.skipped_upgrades |= {whole_number(height, "the height", least=self.height + 1)}
+
     def snapshot(self) -> Snapshot:
         """A mark, open block included, that `revert` can return to any number of times."""
         return self._snapshots.take()

@@ -11,6 +11,7 @@ import msgspec
 
 from blocktimer.devchain.spans import moment_ms
 from blocktimer.files.actor import is_folder, read_actor
+from blocktimer.files.pub_keys import parse_pub_key
 from blocktimer.insight.jobs import Job
 from blocktimer.insight.tokens import TokenInfo
 from blocktimer.ledger import transactions as tx
@@ -120,6 +121,12 @@ def token_amount(value: int, what: str = "the amount") -> int:
     return whole_number(value, what, most=MAX_AMOUNT)
 
 
+def set_validator(pub_key: object, power: int, fee_address: AddressLike | None) -> tx.SetValidator:
+    _check_types({"power": power})
+    fees = None if fee_address is None else parse_address(fee_address, "the fee address")
+    return tx.SetValidator(parse_pub_key(pub_key), power, fees)
+
+
 def update_timer(timer_id: bytes | str, changes: Mapping[str, object]) -> tx.UpdateTimer:
     plan = _take_plan(fields := _fields(changes, updates.OPTIONS))
     return tx.UpdateTimer(
@@ -177,7 +184,7 @@ def _check_types(fields: Mapping[str, object]) -> None:
     """A wrong type would otherwise be reported as a transaction that cannot be decoded."""
     for name, value in sorted(fields.items()):
         wanted, words = _TYPES.get(name, (int, "a whole number"))
-        if type(value) is not wanted and (value is not None or name == "limit"):
+        if type(value) is not wanted and (value is not None or name in ("limit", "power")):
             raise InvalidInput(f"{name} must be {words}, not {value!r:.40}")
 
 

@@ -8,11 +8,13 @@ from blocktimer.devchain.accounts import GOVERNOR
 from blocktimer.devchain.calls import SenderT
 from blocktimer.devchain.drafting import AddressLike, Messages
 from blocktimer.devchain.sending import send
+from blocktimer.insight.pending import PendingChange
 from blocktimer.ledger import transactions as tx
 from blocktimer.ledger.blocks import Receipt
 from blocktimer.ledger.config import changes_to_json
 from blocktimer.ledger.machine import Ledger
 from blocktimer.primitives.address import parse_timer_id, to_hex
+from blocktimer.primitives.checks import whole_number
 
 
 class GovernanceCalls(ABC, Generic[SenderT]):
@@ -26,6 +28,22 @@ class GovernanceCalls(ABC, Generic[SenderT]):
     ) -> Receipt:
         """Change parameters from the block after the open one, or from `at_height`."""
         return self._send(tx.UpdateConfig(changes_to_json(changes), at_height), sender)
+
+    def cancel_change(self, change: PendingChange | int, *, sender: SenderT | None = None) -> Receipt:
+        """Call off one of `pending_changes()`."""
+        number = change.id if isinstance(change, PendingChange) else whole_number(change, "a change's id")
+        return self._send(tx.CancelChange(number), sender)
+
+    def set_validator(
+        self,
+        pub_key: bytes | str | dict[str, str],
+        power: int,
+        fee_address: AddressLike | None = None,
+        *,
+        sender: SenderT | None = None,
+    ) -> Receipt:
+        """Add a validator, change it, or with power 0 remove it. The new set signs from two blocks later."""
+        return self._send(drafting.set_validator(pub_key, power, fee_address), sender)
 
     def cancel_timer(self, timer_id: bytes | str, *, sender: SenderT | None = None) -> bool:
         """Cancel anyone's timer. False if it had already ended."""

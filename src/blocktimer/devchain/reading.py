@@ -16,6 +16,7 @@ from blocktimer.insight import (
     explain,
     forecast,
     jobs,
+    pending,
     profile,
     quote,
     review,
@@ -29,6 +30,7 @@ from blocktimer.insight.explanation import Explanation
 from blocktimer.insight.forecast_record import Forecast
 from blocktimer.insight.interfaces import Interface, interface_of
 from blocktimer.insight.jobs import Job
+from blocktimer.insight.pending import PendingChange
 from blocktimer.insight.profile_record import CostProfile
 from blocktimer.insight.quote_record import Quote
 from blocktimer.insight.timers import TimerInfo, TimerProof
@@ -39,6 +41,7 @@ from blocktimer.ledger.blocks import Block, FireOutput, Notice, Receipt
 from blocktimer.ledger.folder import export_to
 from blocktimer.ledger.machine import Ledger
 from blocktimer.ledger.replay import Verification
+from blocktimer.ledger.validators import Validator, all_validators
 from blocktimer.primitives.address import Address, parse_address, parse_timer_id
 from blocktimer.primitives.checks import MAX_HEIGHT, name_text, storage_key, whole_number
 from blocktimer.primitives.events import Event
@@ -199,6 +202,14 @@ class ChainReader:
 
     def prove_allowance(self, sponsor: AddressLike, owner: AddressLike) -> AllowanceProof:
         return allowances.prove(self._ledger, parse_address(sponsor, "the sponsor"), parse_address(owner))
+
+    def pending_changes(self) -> list[PendingChange]:
+        """Governance's changes that wait for their height, soonest first."""
+        return pending.listed(self._ledger)
+
+    def validators(self) -> list[Validator]:
+        """The set with every change so far, by address. Only a network's chain has one."""
+        return list(all_validators(self._ledger.state))
 
     def schedules(self) -> list[Schedule]:
         return list(schedules.all_schedules(self._ledger.state))

@@ -4,7 +4,7 @@ from typing import assert_never
 
 from blocktimer.fees import allowances
 from blocktimer.fees.meter import Meter
-from blocktimer.ledger import config, governance, replies, sizing
+from blocktimer.ledger import config, governance, replies, sizing, validators
 from blocktimer.ledger import transactions as tx
 from blocktimer.ledger.compiled import Payment
 from blocktimer.ledger.host import Execution
@@ -71,6 +71,13 @@ def perform(runtime: Runtime, transaction: tx.Transaction, tx_hash: bytes, meter
             governance.require_governor(block, sender)
             meter.charge(sizing.of_governing(block, action))
             config.queue_change(block, action.changes_json, action.at_height)
+        case tx.CancelChange():
+            governance.require_governor(block, sender)
+            meter.charge(sizing.of_governing(block, action))
+            config.cancel_change(block, sender, action.change_id)
+        case tx.SetValidator():
+            governance.require_governor(block, sender)
+            validators.change(block, action, meter)
         case tx.AddSchedule():
             meter.charge(sizing.of_governing(block, action), sum(len(msg.encode()) for _, msg in action.msgs))
             governance.add_schedule(block, sender, action)

@@ -11,6 +11,7 @@ from blocktimer.fees.settlement import FIXED_POINT_BITS, Rate
 from blocktimer.ledger import advice, messages, replies
 from blocktimer.ledger.blocks import Body, Receipt, Summary
 from blocktimer.ledger.paying import run_and_charge
+from blocktimer.ledger.rulings import Rulings, apply_to_validators
 from blocktimer.ledger.runtime import Runtime
 from blocktimer.ledger.transactions import Mint, Transaction
 from blocktimer.ledger.validity import BlockFull, check_against_state
@@ -21,14 +22,17 @@ Observer = Callable[[], AbstractContextManager[object]]
 
 
 class BlockBuilder:
-    def __init__(self, runtime: Runtime, fee_recipient: Address, around_cron: Observer) -> None:
-        self._around_cron = around_cron
+    def __init__(
+        self, runtime: Runtime, fee_recipient: Address, around_cron: Observer, rulings: Rulings
+    ) -> None:
+        self._around_cron, self.rulings = around_cron, rulings
         self.runtime, self.block, self.fee_recipient = runtime, runtime.block, fee_recipient
         self.transactions: list[Transaction] = []
         self.receipts: list[Receipt] = []
         self._begin_events: list[Event] = []
 
     def begin(self) -> None:
+        apply_to_validators(self.block, self.runtime.identity, self.rulings)
         self._run_cron("begin")
         self._begin_events = self._take_events()
 
@@ -46,7 +50,8 @@ class BlockBuilder:
         notices_before = len(self.runtime.notices)
         bill = run_and_charge(self.runtime, transaction, tx_hash, rate)
         failure = bill.outcome.failure
-        events = self._take_events()
+        if events := self._take_events():
+            self.runtime.notices += advice.on_governing(block, self.runtime.actors.executor, sender, events)
         receipt = Receipt(
             tx_hash=tx_hash,
             height=block.height,

@@ -13,7 +13,7 @@ from blocktimer.fees.accounts import Accounts, check_supply
 from blocktimer.fees.block import OpenBlock
 from blocktimer.fees.meter import Meter
 from blocktimer.fees.settlement import Till
-from blocktimer.ledger import advice, config, history
+from blocktimer.ledger import advice, config, history, validators
 from blocktimer.ledger.actions import create_actor
 from blocktimer.ledger.actors import Actors
 from blocktimer.ledger.blocks import Block, Body, Header, Summary, manifest_hash
@@ -23,6 +23,7 @@ from blocktimer.ledger.identity import Identity, check_can_run, save_identity
 from blocktimer.ledger.kept_guests import KeptGuests
 from blocktimer.ledger.runtime import Runtime
 from blocktimer.ledger.transactions import Deploy
+from blocktimer.ledger.validators import Validator
 from blocktimer.primitives.address import ZERO_ADDRESS, hex_digits, parse_address, system_address, to_hex
 from blocktimer.primitives.checks import MAX_AMOUNT, whole_number
 from blocktimer.primitives.codec import encode
@@ -42,7 +43,13 @@ from blocktimer.vm.protocol import Executor, Sandboxed
 
 DEFAULT_GENESIS_TIME_MS = 1_767_225_600_000  # 2026-01-01T00:00:00Z
 DEFAULT_FEE_RECIPIENT = system_address(0xFE)
-_LATER_FIELDS = {"executor": None, "block_time_ms": DEFAULT_BLOCK_TIME_MS, "preset": DEFAULT_PRESET}
+_LATER_FIELDS: dict[str, object] = {
+    "executor": None,
+    "block_time_ms": DEFAULT_BLOCK_TIME_MS,
+    "preset": DEFAULT_PRESET,
+    "validator_set": [],
+    "export": None,
+}
 """Release 1 refuses a field that it does not know, so these are written only if they differ from this."""
 
 
@@ -69,6 +76,22 @@ class GenesisSchedule(_Part, frozen=True, kw_only=True):
     stage: Stage = "end"
 
 
+class GenesisValidator(_Part, frozen=True, kw_only=True):
+    pub_key: str
+    """Hexadecimal."""
+    power: int
+    fee_address: str | None = None
+
+
+class GenesisExport(_Part, frozen=True, kw_only=True):
+    """The export that a network starts from. Its file comes apart from the genesis, as it may be large."""
+
+    height: int
+    digest: str
+    skip_upgrade: bool = False
+    """Whether the versions that wait for the next block are dropped."""
+
+
 class Genesis(_Part, frozen=True, kw_only=True):
     """As JSON, this is the genesis file. Addresses are hexadecimal, and balances are in units."""
 
@@ -90,6 +113,9 @@ class Genesis(_Part, frozen=True, kw_only=True):
     """How far apart a dev chain's blocks are, and how far apart any other chain expects them to be."""
     preset: str | None = None
     """Fills in the parameters that `params` does not state. None means "spec"."""
+    validator_set: list[GenesisValidator] = []
+    """A network's node fills this in from CometBFT's genesis, in place of `validators`."""
+    export: GenesisExport | None = None
 
     def to_json(self) -> bytes:
         fields = to_plain(with_params(self, {}))
@@ -162,6 +188,8 @@ def write_genesis(
 ) -> None:
     """Commit block 0 to an empty state. A genesis that is refused writes nothing."""
     genesis = parse_genesis(genesis.to_json())  # What a replay will read is what runs.
+    if genesis.export:
+        raise InvalidInput("this genesis starts a network from an export; run it with `blocktimer abci`")
     genesis = _pinned(genesis, executor := _executor(genesis, executor))
     guests = guests or KeptGuests.beside(state.store)
     if guest := starting_params(genesis).guest:
@@ -210,6 +238,9 @@ def _run(state: State, genesis: Genesis, executor: Executor[Any]) -> tuple[OpenB
     check_can_run(identity, params, executor)
     save_identity(state, identity)
     config.save_params(state, params)
+    if genesis.validator_set and not rules_for(params).keeps_validators:
+        raise InvalidInput(needs_upgrade("validator_set"))
+    validators.replace_all(state, map(_validator, genesis.validator_set))
     market.save_prices(state, market.starting_prices(params, 1))
     accounts, actors = Accounts(state), Actors(state, executor, params.guest)
     for address, balance in [
@@ -243,12 +274,22 @@ def _params(genesis: Genesis) -> Params:
     params = starting_params(genesis)
     if params.deployers is None and params.guest is None and not genesis.dev:
         # Without a sandbox, a chain that others can reach starts closed to strangers.
-        return params.changed({"deployers": [*genesis.accounts, *params.system_deployers]})
+        follows = "deployers_follow_governors" in rules_for(params).parameters
+        deployers = [*genesis.accounts, *params.system_deployers]
+        follows = genesis.params.get("deployers_follow_governors", follows)
+        return params.changed({"deployers": deployers, "deployers_follow_governors": follows})
     return params
 
 
+def _validator(stated: GenesisValidator) -> Validator:
+    if (digits := hex_digits(stated.pub_key)) is None or len(digits) % 2:
+        raise InvalidInput("a pub_key of validator_set must be pairs of hexadecimal digits")
+    fee_address = None if stated.fee_address is None else parse_address(stated.fee_address, "a fee address")
+    return Validator(bytes.fromhex(digits), stated.power, fee_address)
+
+
 def _identity(genesis: Genesis, executor: Executor[Any]) -> Identity:
-    validators = (
+    fee_addresses = (
         (parse_address(key, "a validator"), parse_address(fee, "a fee address"))
         for key, fee in genesis.validators.items()
     )
@@ -260,7 +301,7 @@ def _identity(genesis: Genesis, executor: Executor[Any]) -> Identity:
         dev=genesis.dev,
         executor=executor.fingerprint,
         fee_recipient=parse_address(genesis.fee_recipient, "fee_recipient"),
-        validators=tuple(sorted(validators)),
+        validators=tuple(sorted(fee_addresses)),
         python_version=genesis.python_version,
         block_time_ms=whole_number(genesis.block_time_ms, "block_time_ms", least=1, most=DAY_MS),
     )

@@ -17,6 +17,8 @@ HEAD = b"!head"
 GENESIS = b"!genesis"
 # What an imported chain began with, kept so that it can be replayed.
 BASE_HEAD, BASE_STATE = b"!base", b"G"
+RESTART = b"!restart"
+"""What made a network out of an export, to tell it from another."""
 FILENAME = b"N"
 COMPILED = b"K"
 UNDO = b"U"

@@ -28,7 +28,7 @@ class Identity(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     fee_recipient: Address
     """Gets the tips of a block that names nobody else."""
     validators: tuple[tuple[bytes, Address], ...] = ()
-    """Each validator's consensus address, with its fee address."""
+    """Each validator's consensus address, with its fee address, until the state holds the set."""
     python_version: str | None = None
     block_time_ms: int = DEFAULT_BLOCK_TIME_MS
 

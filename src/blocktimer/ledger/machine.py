@@ -8,7 +8,7 @@ from blocktimer.fees.accounts import Accounts
 from blocktimer.fees.block import OpenBlock
 from blocktimer.fees.meter import Meter
 from blocktimer.fees.settlement import Till
-from blocktimer.ledger import agenda, config, validity
+from blocktimer.ledger import agenda, config, upgrades, validity
 from blocktimer.ledger.actors import Actors
 from blocktimer.ledger.archive import Archive
 from blocktimer.ledger.blocks import Block, Header, Receipt, manifest_hash
@@ -16,6 +16,7 @@ from blocktimer.ledger.builder import BlockBuilder, Observer
 from blocktimer.ledger.history import Head, History
 from blocktimer.ledger.identity import check_can_run, load_identity
 from blocktimer.ledger.kept_guests import KeptGuests
+from blocktimer.ledger.rulings import Rulings
 from blocktimer.ledger.runtime import Runtime
 from blocktimer.ledger.showings import Showings
 from blocktimer.ledger.steps import Step, require
@@ -77,6 +78,8 @@ class Ledger:
         """Wraps each cron stage, so that a node can time what has no clock of its own."""
         self.amend_rules: Callable[[Rules], Rules] = lambda rules: rules
         """For replaying a block as an earlier release ran it."""
+        self.skipped_upgrades: frozenset[int] = frozenset()
+        """The heights whose upgrades are skipped, unless a block is begun with its own rulings."""
         self.builder: BlockBuilder | None = None
         """The open block."""
         self._step = Step.BETWEEN_BLOCKS
@@ -121,7 +124,12 @@ class Ledger:
         self.archive.set_warp(self.head.warp_ms + span_ms)
 
     def begin_block(
-        self, height: int | None = None, *, time_ms: int | None = None, fee_recipient: Address | None = None
+        self,
+        height: int | None = None,
+        *,
+        time_ms: int | None = None,
+        fee_recipient: Address | None = None,
+        rulings: Rulings | None = None,
     ) -> BlockBuilder:
         """Open the next block, or a later one if `next_work` shows that those between are empty."""
         require("begin_block", self._step)
@@ -130,19 +138,24 @@ class Ledger:
             work = self.next_work() if time_ms is None else self.certain_work()
             if work is not None and work < height:
                 raise InvalidBlock(f"block {work} has work to do, and cannot be skipped")
-        return self._begin(height, time_ms, fee_recipient)
+        return self._begin(height, time_ms, fee_recipient, rulings)
 
     def _begin(
-        self, height: int, time_ms: int | None = None, fee_recipient: Address | None = None
+        self,
+        height: int,
+        time_ms: int | None = None,
+        fee_recipient: Address | None = None,
+        rulings: Rulings | None = None,
     ) -> BlockBuilder:
         whole_number(height, "a block's height", least=self.height + 1, most=LAST_HEIGHT)
         self._require_writable()
+        rulings = rulings or self.own_rulings(height)
         try:
-            runtime = self._runtime(height, time_ms)
+            runtime = self._runtime(height, time_ms, rulings)
             self._check_time(runtime)
-            self.use_guest(runtime.block.params.guest)
+            self._enter_guest(runtime.block, self.use_guest)
             self.builder = BlockBuilder(
-                runtime, fee_recipient or self.identity.fee_recipient, self.around_cron
+                runtime, fee_recipient or self.identity.fee_recipient, self.around_cron, rulings
             )
             self.builder.begin()
             self._step = Step.TRANSACTIONS
@@ -150,6 +163,21 @@ class Ledger:
             self.discard()
             raise
         return self.builder
+
+    def own_rulings(self, height: int) -> Rulings:
+        """With no block open: what this node would decide for the next one by itself."""
+        return Rulings(height in self.skipped_upgrades and config.is_upgrade_due(self.state, height))
+
+    def check_sdk(self, block: OpenBlock) -> None:
+        """For a node that should stop before a block of another SDK, even if no actor would use that yet."""
+        is_upgrade = block.params.sdk_version != self.params.sdk_version
+        with upgrades.naming_the_way_back(block.height, is_upgrade=is_upgrade):
+            upgrades.check_sdk(block.params, self.actors.executor)
+
+    def _enter_guest(self, block: OpenBlock, enter: Callable[[str], None]) -> None:
+        if guest := block.params.guest:
+            with upgrades.naming_the_way_back(block.height, is_upgrade=guest != self.params.guest):
+                enter(guest)
 
     def _require_writable(self) -> None:
         if self.state.store.readonly:
@@ -179,7 +207,7 @@ class Ledger:
     def make_ready(self) -> None:
         """With no block open: load the next block's guest and prepare all code, so that no block waits."""
         if self.params.guest is not None:
-            self.start_guest(self.next_block().params.guest)
+            self._enter_guest(self.next_block(), self.start_guest)
         self.actors.compile_missing()
 
     def _check_time(self, runtime: Runtime) -> None:
@@ -193,10 +221,12 @@ class Ledger:
                 f"before it; give {earliest:,} or later{other_remedy}"
             )
 
-    def _runtime(self, height: int, time_ms: int | None) -> Runtime:
+    def _runtime(self, height: int, time_ms: int | None, rulings: Rulings) -> Runtime:
+        skipped = config.drop_upgrade(self.state, height) if rulings.skips_upgrade else []
         params, prices = config.enter_block(self.timers, self.params, height)
         if params is not self.params:
-            check_can_run(self.identity, params, self.actors.executor)
+            with upgrades.naming_the_way_back(height, is_upgrade=True):
+                check_can_run(self.identity, params, self.actors.executor)
         block = OpenBlock(
             state=self.state,
             height=height,
@@ -205,6 +235,7 @@ class Ledger:
             till=Till(self.accounts),
             time_ms=self._default_time(height, params) if time_ms is None else time_ms,
             block_time_ms=self.identity.block_time_ms,
+            events=skipped,
         )
         block.rules = self.amend_rules(block.rules)
         runtime = Runtime(block, self.identity, self.actors, self.timers)
@@ -236,7 +267,10 @@ class Ledger:
         self.discard()
         with self.showings.off():
             fresh = self.begin_block(
-                builder.block.height, time_ms=builder.block.time_ms, fee_recipient=builder.fee_recipient
+                builder.block.height,
+                time_ms=builder.block.time_ms,
+                fee_recipient=builder.fee_recipient,
+                rulings=builder.rulings,
             )
             for transaction in builder.transactions:
                 fresh.apply(transaction)
@@ -338,14 +372,14 @@ class Ledger:
         self.use_guest(params.guest)
         return runtime.query(actor, handler, payload, sender, Meter(params.tx_cycles, params.tx_cells))
 
-    def next_block(self) -> OpenBlock:
+    def next_block(self, rulings: Rulings | None = None) -> OpenBlock:
         """The height, parameters and prices that a transaction sent now would meet. Only for reading."""
-        return self.builder.block if self.builder else self._between_blocks().block
+        return self.builder.block if self.builder else self._between_blocks(rulings).block
 
-    def _between_blocks(self) -> Runtime:
+    def _between_blocks(self, rulings: Rulings | None = None) -> Runtime:
         mark = self.state.mark()
         try:
-            return self._runtime(self.height + 1, self.time_ms)
+            return self._runtime(self.height + 1, self.time_ms, rulings or self.own_rulings(self.height + 1))
         finally:
             self.state.revert(mark)
 
@@ -370,6 +404,7 @@ class Ledger:
             keep_blocks=keep_blocks,
             guests=self.guests,
         )
+        fork.skipped_upgrades = self.skipped_upgrades
         if executor is None:
             fork.actors.compiled.loaded = self.actors.compiled.loaded
         if self.builder and not sealed_only:

@@ -10,6 +10,7 @@ from blocktimer.ledger.blocks import Block, Header, manifest_hash
 from blocktimer.ledger.export import base_of, load_entries, start_at
 from blocktimer.ledger.genesis import stored_genesis, write_genesis
 from blocktimer.ledger.machine import Ledger
+from blocktimer.ledger.rulings import read_back
 from blocktimer.primitives.errors import DamagedRecord, InvalidBlock, InvalidTransaction
 from blocktimer.rules.versions import as_release_1_ran
 from blocktimer.state import MemoryStore, State, check_trie, recompute_root
@@ -67,7 +68,7 @@ def replay_block(ledger: Ledger, block: Block) -> None:
     try:
         _run_again(ledger, block)
     except InvalidBlock as difference:
-        if as_release_1_ran(rules := ledger.next_block().rules) is rules:
+        if as_release_1_ran(rules := ledger.next_block(read_back(block.body.begin_events)).rules) is rules:
             raise
         amend_rules, ledger.amend_rules = ledger.amend_rules, as_release_1_ran
         try:
@@ -80,7 +81,12 @@ def replay_block(ledger: Ledger, block: Block) -> None:
 
 def _run_again(ledger: Ledger, block: Block) -> None:
     header = block.header
-    ledger.begin_block(header.height, time_ms=header.time_ms, fee_recipient=header.fee_recipient)
+    ledger.begin_block(
+        header.height,
+        time_ms=header.time_ms,
+        fee_recipient=header.fee_recipient,
+        rulings=read_back(block.body.begin_events),
+    )
     try:
         for transaction in block.body.transactions:
             ledger.apply(transaction)

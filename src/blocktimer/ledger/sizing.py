@@ -48,10 +48,12 @@ def _named(block: OpenBlock, timer_id: object) -> Timer | None:
         return None
 
 
-def of_governing(block: OpenBlock, action: tx.UpdateConfig | tx.AddSchedule | tx.UpdateSchedule) -> int:
+def of_governing(
+    block: OpenBlock, action: tx.UpdateConfig | tx.CancelChange | tx.AddSchedule | tx.UpdateSchedule
+) -> int:
     if not (price := block.rules.costs.governed_item):
         return 0
-    if isinstance(action, tx.UpdateConfig):
+    if isinstance(action, tx.UpdateConfig | tx.CancelChange):
         return price * sum(1 for _ in config.pending_changes(block.state))
     if action.msgs is not None:
         return price * len(action.msgs)

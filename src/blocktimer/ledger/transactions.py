@@ -207,6 +207,18 @@ class UpdateConfig(_Record, frozen=True):
     """None means the next block."""
 
 
+class CancelChange(_Record, frozen=True):
+    change_id: int
+
+
+class SetValidator(_Record, frozen=True):
+    pub_key: bytes
+    power: int
+    """0 removes it."""
+    fee_address: Address | None = None
+    """None keeps the one that it has."""
+
+
 class AddSchedule(_Record, frozen=True):
     name: str
     period: int
@@ -258,6 +270,8 @@ Action = (
     | ApproveToken
     | MintToken
     | BurnToken
+    | CancelChange
+    | SetValidator
 )
 
 

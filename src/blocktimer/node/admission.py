@@ -77,7 +77,14 @@ def _check_permission(block: OpenBlock, identity: Identity, sender: Address, act
             require_runner(identity, params, sender)
         case tx.RemoveSchedule() if to_hex(sender) == params.security_address:
             pass
-        case tx.UpdateConfig() | tx.AddSchedule() | tx.UpdateSchedule() | tx.RemoveSchedule():
+        case (
+            tx.UpdateConfig()
+            | tx.CancelChange()
+            | tx.SetValidator()
+            | tx.AddSchedule()
+            | tx.UpdateSchedule()
+            | tx.RemoveSchedule()
+        ):
             require_governor(block, sender)
         case tx.CancelTimer(by_governance=True) | tx.ExtendTimer(by_governance=True):
             require_governor(block, sender)

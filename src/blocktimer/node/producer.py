@@ -70,7 +70,10 @@ class Producer:
     def make_block(self) -> None:
         with self.driving() as ledger:
             started = perf_counter()
-            ledger.begin_block(time_ms=_block_time_ms(ledger))
+            block = ledger.begin_block(time_ms=_block_time_ms(ledger)).block
+            if block.params.sdk_version != ledger.params.sdk_version and ledger.actors.executor.sdk_version:
+                # Past this block it could no longer be skipped, and the next SDK actor would stop the node.
+                ledger.check_sdk(block)
             refused: set[Address] = set()
             for transaction in self._mempool.in_order():
                 if transaction.sender in refused:

@@ -1,7 +1,7 @@
 """A node that makes its own blocks."""
 
 import socket
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -49,6 +49,7 @@ def open_node(
     block_seconds: float | None = None,
     keep_blocks: int | None = None,
     bounds: Bounds | None = None,
+    skip_upgrades: Iterable[int] = (),
 ) -> Iterator[SingleNode]:
     """A node that makes blocks and is ready for `serve`. With no genesis, a new chain is a dev chain."""
     if genesis and params:
@@ -72,6 +73,7 @@ def open_node(
     ):
         check_same_params(ledger, params or {}, data or "")
         check_same_executor(ledger, start.executor, data or "")
+        ledger.skipped_upgrades = frozenset(skip_upgrades)
         ledger.make_ready()
         core = Core(ledger)
         mempool = Mempool(core, bounds)

@@ -12,6 +12,7 @@ Ending = Literal["fired", "failed", Removal]
 ENDINGS: tuple[Ending, ...] = get_args(Ending)
 ChargeCause = Literal["forfeit", "skip", "hits"]
 """A held tip was burned; a repeat's run was too late to start; keys of a watch changed."""
+ValidatorCause = Literal["governance", "evidence", "adopted"]
 
 
 class BaseEvent(msgspec.Struct, frozen=True, array_like=True, tag=True, gc=False):
@@ -331,6 +332,27 @@ class ConfigUpdated(BaseEvent, frozen=True):
         return msgspec.json.decode(self.changes_json, type=dict[str, Any])
 
 
+class ConfigCancelled(BaseEvent, frozen=True):
+    effective_height: int
+    changes_json: str
+    by: Address | None
+    """The governor. None if the validators skipped it, as an upgrade that they could not run."""
+
+    @property
+    def changes(self) -> dict[str, Any]:
+        return msgspec.json.decode(self.changes_json, type=dict[str, Any])
+
+
+class ValidatorChanged(BaseEvent, frozen=True):
+    address: bytes
+    pub_key: bytes
+    power: int
+    """0 if it was removed."""
+    previous_power: int
+    fee_address: Address | None
+    cause: ValidatorCause
+
+
 class ScheduleChanged(BaseEvent, frozen=True):
     schedule: str
     change: str
@@ -478,6 +500,8 @@ Event = (
     | TokenBurn
     | TokenTransfer
     | TokenApproval
+    | ConfigCancelled
+    | ValidatorChanged
 )
 
 EVENT_NAMES: tuple[str, ...] = tuple(kind.__name__ for kind in get_args(Event))

@@ -177,7 +177,9 @@ MEASURED = replace(
         **dict.fromkeys(("timer", "next_runs", "quote", "allowance", "sponsor", "revoke_sponsor"), 1_000),
         **dict.fromkeys(("Sponsor", "RevokeSponsor"), 1_000),
         **dict.fromkeys(("SetTimeout", "SetStateWatch", "SetTimer", "UpdateTimer"), 7_000),
-        **dict.fromkeys(("UpdateConfig", "AddSchedule", "UpdateSchedule"), 3_000),
+        **dict.fromkeys(
+            ("UpdateConfig", "CancelChange", "SetValidator", "AddSchedule", "UpdateSchedule"), 3_000
+        ),
     },
     quote=3_000,
     planning=600,

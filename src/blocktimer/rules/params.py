@@ -112,6 +112,8 @@ class Params(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     """The addresses that govern."""
     deployers: tuple[str, ...] | None = None
     """The addresses that may deploy actors. None lets anyone."""
+    deployers_follow_governors: bool = False
+    """Whether those who stop governing leave `deployers`, and those who begin join it."""
     protocol_version: int = 1
     sdk_version: str = "0.1.6"
     guest: str | None = None
@@ -129,11 +131,20 @@ class Params(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
         cleaned = clean_changes(changes)
         params = msgspec.structs.replace(self, **cleaned)
         _check_relations(params, cleaned)
+        if "deployers" in cleaned and "deployers_follow_governors" not in cleaned:
+            return msgspec.structs.replace(params, deployers_follow_governors=False)
+        if params.deployers_follow_governors and params.deployers is not None:
+            leaving = () if "deployers" in cleaned else self.system_deployers
+            deployers = {*params.deployers}.difference(leaving).union(params.system_deployers)
+            return msgspec.structs.replace(params, deployers=tuple(sorted(deployers)))
         return params
 
 
 PARAMETERS = frozenset({*Params.__struct_fields__, "preset"})
 """What may be set. A preset stands for its parameters, and is not kept."""
+
+UPGRADES = ("protocol_version", "sdk_version", "guest")
+"""The parameters that name what a node has to have. No other parameter's validity depends on them."""
 
 DEFAULT_PRESET = "spec"
 PRESETS: Mapping[str, Mapping[str, object]] = {
@@ -149,7 +160,7 @@ _CHOICES = {
     "prices": get_args(PriceList),
     "preset": tuple(PRESETS),
 }
-_SWITCHES = ("backed_bids", "sweep_expired")
+_SWITCHES = ("backed_bids", "sweep_expired", "deployers_follow_governors")
 ADDRESS_LISTS = ("system_deployers", "deployers", "runners")
 _MAX_ADDRESSES = 10_000
 

@@ -68,6 +68,8 @@ class Rules(Struct, frozen=True, kw_only=True):
     accepts_high_s: bool
     """Whether a block may hold the twin that anyone can make of a signature."""
     time_may_go_back: bool
+    keeps_validators: bool
+    """Whether the state holds the validator set, so that it can change."""
     deploys_folders: bool
     lacks_modules: frozenset[str]
     """Those that an actor can import only under a later version."""
@@ -98,7 +100,7 @@ class Rules(Struct, frozen=True, kw_only=True):
 _PARAMETERS_NEW_IN_2 = """
     guest max_horizon_days booked_cycles_per_block
     preset lane_accounting backed_bids sweep_expired prices fairness_percent target_cycles target_cells
-    runners job_timeout_blocks max_jobs_per_actor
+    runners job_timeout_blocks max_jobs_per_actor deployers_follow_governors
 """
 _NEW_IN_2 = """
     set_timer pause_timer resume_timer timer next_runs quote sponsor revoke_sponsor allowance
@@ -108,6 +110,7 @@ _NEW_IN_2 = """
     token_create token_mint token_burn token_transfer token_transfer_from token_approve
     token_total_supply token_balance_of token_allowance
     CreateToken TransferToken ApproveToken MintToken BurnToken
+    CancelChange SetValidator
     block_time_ms warp
 """
 
@@ -144,6 +147,7 @@ PROTOCOL_1 = Rules(
     has_breakpoint=False,
     accepts_high_s=True,
     time_may_go_back=True,
+    keeps_validators=False,
     deploys_folders=False,
     lacks_modules=frozenset({"codecs", "unicodedata"}),
     runs_generated_init=False,
@@ -165,6 +169,7 @@ PROTOCOL_2 = replace(
     has_breakpoint=True,
     accepts_high_s=False,
     time_may_go_back=False,
+    keeps_validators=True,
     deploys_folders=True,
     lacks_modules=frozenset(),
     runs_generated_init=True,

@@ -11,7 +11,14 @@ from urllib.parse import urlsplit
 import typer
 
 from blocktimer.cli.commands.node import parse_block_time, with_beat
-from blocktimer.cli.options import BeatOption, PresetOption, SettingsOption, parse_settings, require_extra
+from blocktimer.cli.options import (
+    BeatOption,
+    PresetOption,
+    SettingsOption,
+    SkipUpgradeOption,
+    parse_settings,
+    require_extra,
+)
 from blocktimer.cli.output import say, table
 from blocktimer.files.genesis import read_genesis
 from blocktimer.ledger.genesis import Genesis, with_params
@@ -55,6 +62,11 @@ def run_abci(
     keep_blocks: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Forget the history of older blocks.")
     ] = None,
+    skip_upgrade: SkipUpgradeOption = None,
+    export: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The export that the genesis starts from, if it names one."),
+    ] = None,
 ) -> None:
     """Run the chain as CometBFT's application, with the API and dashboard beside it."""
     require_extra("node")
@@ -75,6 +87,8 @@ def run_abci(
         snapshot_interval=snapshot_interval,
         keep_snapshots=keep_snapshots,
         keep_blocks=keep_blocks,
+        skip_upgrades=skip_upgrade or (),
+        export=export,
         on_ready=announce,
     )
 

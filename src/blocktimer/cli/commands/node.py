@@ -15,6 +15,7 @@ from blocktimer.cli.options import (
     JsonOption,
     PresetOption,
     SettingsOption,
+    SkipUpgradeOption,
     parse_settings,
     require_extra,
 )
@@ -67,6 +68,7 @@ def node(
     settings: SettingsOption = None,
     executor: ExecutorOption = None,
     preset: PresetOption = None,
+    skip_upgrade: SkipUpgradeOption = None,
 ) -> None:
     """Run a node: the HTTP API, the dashboard and metrics. Without --data, the chain lives in memory."""
     require_extra("node")
@@ -90,6 +92,7 @@ def node(
         port=port,
         block_seconds=None if block_time is None else parse_block_time(block_time),
         keep_blocks=keep_blocks,
+        skip_upgrades=skip_upgrade or (),
     ) as opened:
 
         def announce(url: str) -> None:
