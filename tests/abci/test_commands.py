@@ -84,6 +84,7 @@ def test_a_testnet_stops_whole_and_goes_on_from_its_folder(cometbft, tmp_path, m
         assert re.search(
             rf"0x{Key.load(key_file).address.hex()} +{re.escape(str(key_file))} +governs", banner
         )
+        assert re.search(r"account1\.key +answers jobs", banner)
         with Client(f"http://127.0.0.1:{first + 1}", key_file, timeout=PATIENCE_SECONDS) as client:
             actor = client.deploy(ROOT / "examples" / "heartbeat.py", fund=10**12)
             timer_id, stopped_at = client.set_timeout(actor, 10**6), client.height

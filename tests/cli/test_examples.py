@@ -41,7 +41,7 @@ def test_every_example_is_named_in_the_docs():
     assert [path.name for path in EXAMPLES.glob("*.*") if path.name not in docs] == []
 
 
-FOLLOW_FROM_CYCLES = {"cycles_used", "fee", "tip", "available", "deliver_id"}
+FOLLOW_FROM_CYCLES = {"cycles_used", "fee", "tip", "available", "deliver_id", "job_id", "cid"}
 
 
 def outcome(chain):

@@ -14,7 +14,9 @@ from tests.cli.shell import EXAMPLES
 from tests.test_docs import ACTOR_PAGE, python_blocks
 from tests.trust.processes import output_of
 
-NEED_PROTOCOL_2 = [EXAMPLES / f"{name}.toml" for name in ("auction", "buyer", "cliff", "membership")]
+NEED_PROTOCOL_2 = [
+    EXAMPLES / f"{name}.toml" for name in ("auction", "buyer", "cliff", "membership", "poller")
+]
 FOR_BOTH = sorted({*EXAMPLES.glob("*.toml"), EXAMPLES / "heartbeat.py"} - {*NEED_PROTOCOL_2})
 
 

@@ -1,9 +1,19 @@
 """Output shows an address or an id by its first digits, so the commands that read a chain take those back."""
 
+from collections.abc import Callable
 from typing import Any
 
 from blocktimer.cli.scenario.names import read_address
-from blocktimer.primitives.address import ADDRESS_BYTES, TIMER_ID_BYTES, Address, TimerId, hex_digits, to_hex
+from blocktimer.insight.tokens import TokenInfo
+from blocktimer.primitives.address import (
+    ADDRESS_BYTES,
+    TIMER_ID_BYTES,
+    TOKEN_ID_BYTES,
+    Address,
+    TimerId,
+    hex_digits,
+    to_hex,
+)
 from blocktimer.primitives.errors import InvalidInput
 
 _SHOWN = 5
@@ -29,15 +39,43 @@ def find_address(chain: Any, text: str, what: str) -> Address:
 
 def find_timer_id(chain: Any, text: str) -> TimerId:
     """Any whole id, or the first digits of one live timer's."""
+    return _find_id(text, chain.timers, "timer", "live")
+
+
+def find_job_id(chain: Any, text: str) -> bytes:
+    """Any whole id, or the first digits of one open job's."""
+    return _find_id(text, chain.jobs, "job", "open")
+
+
+def find_token(chain: Any, text: str) -> TokenInfo:
+    """By its id, the id's first digits, or its symbol. What starts with 0x is never taken for a symbol, as
+    anyone could then pose as another's token."""
+    digits, is_id = hex_digits(text) or "", text.strip()[:2].lower() == "0x"
+    tokens = [chain.token(digits)] if len(digits) == 2 * TOKEN_ID_BYTES else chain.tokens()
+    found: list[TokenInfo] = [
+        token
+        for token in filter(None, tokens)
+        if (digits and token.id.hex().startswith(digits)) or (not is_id and token.symbol == text)
+    ]
+    if len(found) > 1:
+        raise InvalidInput(f"{text!r} fits the tokens {_listed([one.id for one in found])}; give an id")
+    if not found:
+        raise InvalidInput(f"no token has the id or the symbol {text[:80]!r}; `tokens` lists them")
+    return found[0]
+
+
+def _find_id(text: str, records: Callable[[], list[Any]], noun: str, state: str) -> bytes:
     if not (digits := hex_digits(text)) or len(digits) > 2 * TIMER_ID_BYTES:
-        raise InvalidInput(f"give a timer's id or its first hexadecimal digits, not {text[:80]!r}")
+        raise InvalidInput(f"give a {noun}'s id or its first hexadecimal digits, not {text[:80]!r}")
     if len(digits) == 2 * TIMER_ID_BYTES:
         return bytes.fromhex(digits)
-    found: list[TimerId] = [timer.id for timer in chain.timers() if timer.id.hex().startswith(digits)]
+    found: list[bytes] = [one.id for one in records() if one.id.hex().startswith(digits)]
     if len(found) > 1:
         raise InvalidInput(f"0x{digits} starts the ids of {_listed(found)}; give more digits")
     if not found:
-        raise InvalidInput(f"no live timer's id starts with 0x{digits}; `timers` lists those that are live")
+        raise InvalidInput(
+            f"no {state} {noun}'s id starts with 0x{digits}; `{noun}s` lists those that are {state}"
+        )
     return found[0]
 
 

@@ -20,7 +20,18 @@ from blocktimer.primitives.text import printable
 _PANELS = {
     "Run": ("run", "simulate"),
     "Ask": ("explain", "forecast", "quote", "profile"),
-    "List": ("status", "timers", "next-runs", "allowances", "schedules", "events", "handlers", "storage"),
+    "List": (
+        "status",
+        "timers",
+        "next-runs",
+        "allowances",
+        "schedules",
+        "events",
+        "handlers",
+        "storage",
+        "jobs",
+        "tokens",
+    ),
     "Keep a data folder": ("verify", "export", "import", "rollback", "guest"),
     "Run a node": ("node", "testnet", "abci"),
 }

@@ -163,7 +163,7 @@ def parse_settings(settings: Iterable[str] | None, preset: str | None = None) ->
         if name in values:
             raise InvalidInput(f"{name[:80]} is set twice; keep one")
         if value.lower() in ("none", "null"):
-            values[name] = None
+            values[name] = [] if name == "runners" else None
         else:
             values[name] = value.replace(",", " ").split() if name in ADDRESS_LISTS else value
     return typed_settings(with_preset(values, preset))

@@ -1,10 +1,12 @@
 """Canned answers to jobs. They are sent as ordinary transactions while the chain advances, so it replays."""
 
 from collections.abc import Callable, Iterator
+from copy import deepcopy
 from dataclasses import dataclass
 from enum import Enum
 
 from blocktimer.devchain import drafting
+from blocktimer.devchain.accounts import DEFAULT_SENDER
 from blocktimer.devchain.sending import Reverted, has_room, send
 from blocktimer.insight.jobs import Job, describe
 from blocktimer.ledger import jobs
@@ -13,7 +15,7 @@ from blocktimer.ledger.blocks import Block
 from blocktimer.ledger.jobs import JobId, JobRecord
 from blocktimer.ledger.machine import Ledger
 from blocktimer.ledger.replies import GAVE_UP
-from blocktimer.primitives.address import Address, short
+from blocktimer.primitives.address import Address, short, to_hex
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,12 @@ class Answers:
         self._asked: dict[JobId, int] = {}
         """The open jobs that have had their turn, and in which block."""
 
+    def go_on_from(self, other: "Answers") -> None:
+        """Copy those of a chain that has had the same jobs. Their ids may differ, but not their order."""
+        self.canned = deepcopy(other.canned)
+        pairs = zip(jobs.open_jobs(self._ledger.state), jobs.open_jobs(other._ledger.state), strict=False)
+        self._asked = {job.id: other._asked[twin.id] for job, twin in pairs if twin.id in other._asked}
+
     def advance_to(self, height: int, on_block: Callable[[Block], object] | None) -> None:
         ledger = self._ledger
         ledger.check_can_advance_to(height)
@@ -93,8 +101,12 @@ class Answers:
         self._asked[job.id] = self._ledger.height + 1
         try:
             if action:
-                send(self._ledger, action, canned.sender)
+                send(self._ledger, action, canned.sender or self._runner())
         except Reverted as error:
             error.add_note(f"It was the canned answer to job {short(job.id)}, which stays open.")
             if canned.check:
                 raise
+
+    def _runner(self) -> Address | str:
+        runners = self._ledger.next_block().params.runners
+        return DEFAULT_SENDER if not runners or to_hex(DEFAULT_SENDER) in runners else runners[0]

@@ -20,7 +20,6 @@ from blocktimer.ledger import transactions as tx
 from blocktimer.ledger.blocks import Receipt
 from blocktimer.ledger.replies import GAVE_UP
 from blocktimer.primitives.address import Address, TimerId, parse_address, parse_timer_id
-from blocktimer.primitives.checks import name_text
 
 SenderT = TypeVar("SenderT")
 """What may name a sender: an address, and for a client also a key."""
@@ -185,14 +184,7 @@ class Calls(ABC, Generic[SenderT]):
         sender: SenderT | None = None,
     ) -> TokenId:
         """The sender gets the initial supply, and alone can mint more."""
-        action = tx.CreateToken(
-            name_text(name, "a token's name"),
-            name_text(symbol, "its symbol"),
-            token_amount(decimals, "decimals"),
-            token_amount(initial_supply, "initial_supply"),
-            None if max_supply is None else token_amount(max_supply, "max_supply"),
-            None if metadata_uri is None else name_text(metadata_uri, "its metadata_uri"),
-        )
+        action = drafting.create_token(name, symbol, decimals, initial_supply, max_supply, metadata_uri)
         return self._send(action, sender).output
 
     def token_transfer(

@@ -113,6 +113,19 @@ def fail(job: JobLike, reason: str) -> tx.FailJob:
     return tx.FailJob(job_id(job), name_text(reason, "the reason", most=MAX_REASON_BYTES))
 
 
+def create_token(
+    name: str, symbol: str, decimals: int, initial_supply: int, max_supply: int | None, uri: str | None
+) -> tx.CreateToken:
+    return tx.CreateToken(
+        name_text(name, "a token's name"),
+        name_text(symbol, "its symbol"),
+        token_amount(decimals, "decimals"),
+        token_amount(initial_supply, "initial_supply"),
+        None if max_supply is None else token_amount(max_supply, "max_supply"),
+        None if uri is None else name_text(uri, "its metadata_uri"),
+    )
+
+
 def token_id(token: TokenLike) -> bytes:
     return parse_token_id(token.id if isinstance(token, TokenInfo) else token)
 

@@ -86,6 +86,15 @@ def plain_entry(key: bytes, value: bytes, codec: Codec) -> dict[str, Any]:
     return with_decoded({}, "key", key) | with_decoded({}, "value", value, codec)
 
 
+def with_long_numbers_in_hex(value: Any) -> Any:
+    """JSON libraries refuse an integer of thousands of digits, so one would spoil a list for everyone."""
+    if isinstance(value, dict):
+        return {key: with_long_numbers_in_hex(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [with_long_numbers_in_hex(item) for item in value]
+    return hex(value) if isinstance(value, int) and value.bit_length() > _MAX_DECIMAL_BITS else value
+
+
 def _within(form: Any, parts: Iterator[str], most: int | None) -> Decoded:
     taken, length = [], 0
     for part in parts:

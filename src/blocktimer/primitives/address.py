@@ -9,7 +9,7 @@ Address: TypeAlias = bytes
 TimerId: TypeAlias = bytes
 
 ADDRESS_BYTES = 20
-TIMER_ID_BYTES = _HASH_BYTES = 32
+TIMER_ID_BYTES = TOKEN_ID_BYTES = _HASH_BYTES = 32
 
 _HEX = re.compile(r"(?:0[xX])?([0-9a-fA-F]*)")
 
@@ -60,7 +60,7 @@ def parse_job_id(value: object) -> bytes:
 
 
 def parse_token_id(value: object) -> bytes:
-    return _parse_fixed(value, _HASH_BYTES, "a token's id")
+    return _parse_fixed(value, TOKEN_ID_BYTES, "a token's id")
 
 
 def _parse_fixed(value: object, size: int, what: str) -> bytes:

@@ -33,7 +33,10 @@ from blocktimer.vm.sandbox import guests
 
 DEFAULT_VALIDATORS, MAX_VALIDATORS = 4, 32
 ACCOUNTS = ("account0", "account1", "account2", "account3")
-"""The first one governs. Their keys are random, as the nodes are not in dev mode and answer any web page."""
+"""The first one governs, and the second answers jobs.
+
+Their keys are random, as the nodes are not in dev mode and answer any web page.
+"""
 
 _MARKER, _DRAFT = "testnet.json", "testnet.draft"
 
@@ -155,12 +158,15 @@ def _create(path: Path, marker: _Marker, stated: Genesis, program: Path) -> None
         node.make_keys(program)
     validators, now_ms = [node.validator() for node in homes], time.time_ns() // 1_000_000
     accounts = [_new_key(path, name) for name in ACCOUNTS]
+    roles = {"system_deployers": accounts[:1]}
+    if "runners" in starting_rules(stated).parameters:
+        roles["runners"] = accounts[1:2]
     genesis = replace(
         stated,
         genesis_time_ms=now_ms
         if stated.genesis_time_ms == DEFAULT_GENESIS_TIME_MS
         else stated.genesis_time_ms,
-        params={"system_deployers": accounts[:1], **stated.params},
+        params={**roles, **stated.params},
         accounts={**stated.accounts, **dict.fromkeys(accounts, ACCOUNT_BALANCE)},
         validators={one["address"]: _new_key(path, f"{one['name']}-fees") for one in validators},
     )

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from blocktimer.cli import remedies
 from blocktimer.cli.addresses import find_address
 from blocktimer.cli.decoding import interface_if_known
-from blocktimer.cli.describe import news_of
+from blocktimer.cli.describe.events import news_of
 from blocktimer.cli.options import (
     PAYLOAD_HELP,
     DataOption,
@@ -244,16 +244,25 @@ def account_address(text: str, paid_on: str | None = None) -> Address:
     require_extra("node")
     if paid_on:
         with connect(paid_on) as client:
-            if not client.info().dev:
-                raise InvalidInput(
-                    f"anyone has the key of {text}, and this is not a dev chain; give an address"
-                )
+            _require_dev_chain(client, text)
     return Key.dev(text).address
 
 
 def find_account(chain: Any, text: str, what: str) -> Address:
     """A dev account, an address, or the first digits of an actor's."""
     return account_address(text) if text in DEV_ACCOUNTS else find_address(chain, text, what)
+
+
+def find_recipient(client: "Client", text: str, what: str) -> Address:
+    """The same, for one that is given something. A dev account will do only on a dev chain."""
+    if text in DEV_ACCOUNTS:
+        _require_dev_chain(client, text)
+    return find_account(client, text, what)
+
+
+def _require_dev_chain(client: "Client", name: str) -> None:
+    if not client.info().dev:
+        raise InvalidInput(f"anyone has the key of {name}, and this is not a dev chain; give an address")
 
 
 def whole_or_none(text: str | None, what: str) -> int | None:

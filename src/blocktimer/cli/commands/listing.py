@@ -8,7 +8,9 @@ import typer
 from blocktimer.cli.addresses import find_timer_id
 from blocktimer.cli.commands.client import find_account
 from blocktimer.cli.decoding import interface_if_known, outputs_by_fire
-from blocktimer.cli.describe import describe, next_due, repeat_in_words, returned_by, slot_in_words, subject
+from blocktimer.cli.describe.events import describe, returned_by, subject
+from blocktimer.cli.describe.timers import next_due, repeat_in_words, slot_in_words
+from blocktimer.cli.describe.tokens import Tokens, tokens_in
 from blocktimer.cli.options import (
     DataOption,
     JsonOption,
@@ -33,7 +35,7 @@ from blocktimer.vm.protocol import Codec
 
 ActorOption = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Only those of this actor.")]
 ActorArgument = Annotated[str, typer.Argument(help="An actor's address, or its first digits.")]
-_PROSE_COLUMNS = ("what", "calls", "value")
+_PROSE_COLUMNS = ("what", "calls", "value", "arguments")
 
 
 def register(app: typer.Typer) -> None:
@@ -89,7 +91,7 @@ def timers(
         with_decoded(timer, "payload", timer.payload, codec(timer)) for timer in (found if as_json else [])
     ]
     columns = [*header, *["tip held"] * any_held, *["payload"] * bool(interfaces)]
-    _print(plain, columns, rows, "No live timers.", as_json)
+    show_list(plain, columns, rows, "No live timers.", as_json)
 
 
 def _status(timer: TimerInfo) -> str:
@@ -145,7 +147,9 @@ def allowances(
         )
         for one in found
     ]
-    _print(found, ("sponsor", "owner", "limit", "left", "renews", "expires"), rows, "No allowances.", as_json)
+    show_list(
+        found, ("sponsor", "owner", "limit", "left", "renews", "expires"), rows, "No allowances.", as_json
+    )
 
 
 def schedules(data: DataOption = None, node: NodeOption = None, as_json: JsonOption = False) -> None:
@@ -162,7 +166,7 @@ def schedules(data: DataOption = None, node: NodeOption = None, as_json: JsonOpt
         )
         for schedule in found
     ]
-    _print(found, ("name", "period", "stage", "next", "calls"), rows, "No schedules.", as_json)
+    show_list(found, ("name", "period", "stage", "next", "calls"), rows, "No schedules.", as_json)
 
 
 def events(
@@ -202,16 +206,17 @@ def events(
         stated.pop("owner", None)
         has_fires = any(isinstance(one, TimerFired) for one in found)
         outputs = outputs_by_fire(chain, **stated) if has_fires else {}
+        tokens = {} if as_json else tokens_in(found, chain)
     if digits:
         found = [
             one for one in found if isinstance(one, TimerEvent) and one.timer_id.hex().startswith(digits)
         ]
     rows = [
-        (one.height, one.name, subject(one, short), _with_error(one) + returned_by(one, outputs))
+        (one.height, one.name, subject(one, short), _with_error(one, tokens) + returned_by(one, outputs))
         for one in ([] if as_json else found)
     ]
     plain = [plain_event(one, outputs) for one in (found if as_json else [])]
-    _print(plain, ("block", "event", "who", "what"), rows, "No events match.", as_json)
+    show_list(plain, ("block", "event", "who", "what"), rows, "No events match.", as_json)
 
 
 def handlers(
@@ -220,7 +225,7 @@ def handlers(
     """List an actor's handlers, each with its codec."""
     with open_reader(data, node) as chain:
         found: Interface = chain.interface(find_account(chain, actor, "the actor"))
-    _print(found.handlers, ("handler", "codec"), list(found.handlers.items()), "No handlers.", as_json)
+    show_list(found.handlers, ("handler", "codec"), list(found.handlers.items()), "No handlers.", as_json)
 
 
 def storage(
@@ -240,19 +245,19 @@ def storage(
         codec = interface_if_known(chain, address).storage
     plain = [plain_entry(key, value, codec) for key, value in found.items() if as_json]
     rows = [(preview(key), preview(value, codec)) for key, value in found.items() if not as_json]
-    _print(plain, ("key", "value"), rows, "Nothing is stored there.", as_json)
+    show_list(plain, ("key", "value"), rows, "Nothing is stored there.", as_json)
 
 
 def _address(chain: Any, text: str | None, option: str) -> bytes | None:
     return None if text is None else find_account(chain, text, option)
 
 
-def _with_error(event: Event) -> str:
+def _with_error(event: Event, tokens: Tokens) -> str:
     cause = getattr(event, "error", "").partition("\n")[0]
-    return describe(event, short) + (f": {cause}" if cause else "")
+    return describe(event, short, tokens) + (f": {cause}" if cause else "")
 
 
-def _print(
+def show_list(
     records: object, header: Sequence[str], rows: Sequence[Sequence[object]], if_none: str, as_json: bool
 ) -> None:
     if as_json:

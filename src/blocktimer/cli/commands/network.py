@@ -156,8 +156,9 @@ def _announce(network: "Testnet") -> None:
     nodes = [(node.home.path.name, node.api_url, node.rpc.url) for node in network.nodes]
     with Client(network.nodes[0].api_url) as client:
         params = client.params
+    roles = {"governs": params.system_deployers, "answers jobs": params.runners}
     keys = [
-        (name, address, network.key_file(name), "governs" if address in params.system_deployers else "")
+        (name, address, network.key_file(name), ", ".join(role for role in roles if address in roles[role]))
         for name, address in ((name, to_hex(key.address)) for name, key in network.keys.items())
     ]
     say(table(("node", "API and dashboard", "CometBFT RPC"), nodes) + "\n")

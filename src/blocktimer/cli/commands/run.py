@@ -126,7 +126,8 @@ def run(
             chain = stack.enter_context(Chain.open(data, genesis=plan.genesis, keep_blocks=kept))
         else:
             names = recover_names(plan, stored, data) if is_scenario else names
-            rehearse(plan, stored.fork(), names, until)
+            (twin := stored.fork())._answers.go_on_from(stored._answers)
+            rehearse(plan, twin, names, until)
             chain = stored
         is_dated = plan.speaks_of_time or timing != Timing() or isinstance(length, Time | Span)
         session = Session(plan, chain, names, until, as_json=as_json, full=full, is_dated=is_dated)

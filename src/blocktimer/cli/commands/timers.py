@@ -15,6 +15,7 @@ from blocktimer.cli.commands.client import (
     account_address,
     connect,
     find_account,
+    find_recipient,
     send,
     whole_or_none,
 )
@@ -29,7 +30,6 @@ from blocktimer.files.times import parse_moment, parse_when
 from blocktimer.ledger import transactions as tx
 from blocktimer.ledger.blocks import Receipt
 from blocktimer.node.hosts import DEFAULT_URL
-from blocktimer.node.keys import DEV_ACCOUNTS
 from blocktimer.primitives.address import TimerId
 from blocktimer.primitives.errors import InvalidInput
 from blocktimer.primitives.money import format_coins
@@ -255,11 +255,7 @@ def sponsor(
 ) -> None:
     """Let an account's or an actor's timers name you as their payer."""
     with connect(node) as client:
-        address = (
-            account_address(owner, node)
-            if owner in DEV_ACCOUNTS
-            else find_address(client, owner, "the owner")
-        )
+        address = find_recipient(client, owner, "the owner")
         last = None if expires_at is None else parse_height(expires_at, client, "--expires-at")
     terms = (parse_coins(coins), whole_or_none(per_blocks, "--per-blocks"), last)
     allowed = f"Allowed {format_coins(terms[0])} coins" + (

@@ -10,18 +10,21 @@ from typing import Protocol
 import msgspec
 
 from blocktimer.cli import remedies
-from blocktimer.cli.scenario.format import Call, Query, Step, Warp
+from blocktimer.cli.scenario.format import AnswerJobs, Call, Query, Step, TokenBalanceOf, Warp
 from blocktimer.cli.scenario.names import Names
 from blocktimer.cli.scenario.payloads import is_same, payload_bytes
-from blocktimer.cli.scenario.plan import Plan
+from blocktimer.cli.scenario.plan import Plan, Planned
 from blocktimer.cli.scenario.steps import bind
+from blocktimer.cli.scenario.tokens import learn_tokens
 from blocktimer.devchain.chain import Chain
 from blocktimer.devchain.sending import Reverted
 from blocktimer.insight.decoding import preview
 from blocktimer.ledger.blocks import Block
 from blocktimer.primitives.address import to_hex
-from blocktimer.primitives.errors import InvalidInput, Rejected
+from blocktimer.primitives.errors import InvalidInput, InvalidTransaction, Rejected
 from blocktimer.vm.protocol import Codec
+
+_NO_TRANSACTIONS = (Query, TokenBalanceOf, Warp, AnswerJobs)
 
 
 class StepResult(msgspec.Struct, frozen=True):
@@ -29,7 +32,7 @@ class StepResult(msgspec.Struct, frozen=True):
     sender: str | None
     action: str
     included: bool
-    """Whether it is a transaction of the block: a query, a warp and a refused transaction are not."""
+    """Whether it is a transaction of the block: a read, a warp or a refused transaction is not."""
     output: bytes = b""
     code: str = ""
     """That of a failure which the scenario expects."""
@@ -57,11 +60,23 @@ def last_step_height(plan: Plan, *, until: int) -> int:
     return max((planned.height for planned in plan.steps if planned.height <= until), default=0)
 
 
+def answering_steps(plan: Plan, *, until: int) -> list[Planned]:
+    return [one for one in plan.steps if isinstance(one.step, AnswerJobs) and one.height <= until]
+
+
 def play(plan: Plan, chain: Chain, names: Names, until: int, audience: Audience) -> None:
     """Go from the chain's height to `until`, and add to `names` what the steps create."""
+
+    def advance_to(height: int) -> None:
+        try:
+            chain.advance_to(height, on_block=audience.on_block)
+        except InvalidTransaction as error:
+            refused = f"a canned answer in block {chain.height + 1:,} was refused"
+            raise InvalidInput(f"{plan.path}: {refused}: {names.put_into(str(error))}") from None
+
     pending = [planned for planned in plan.steps if chain.height < planned.height <= until]
     for height, group in groupby(pending, key=lambda planned: planned.height):
-        chain.advance_to(height - 1, on_block=audience.on_block)
+        advance_to(height - 1)
         if plan.speaks_of_time:
             # A warp is stored ahead of its block, so a run that stopped between the two has left one.
             chain._ledger.archive.set_warp(0)
@@ -71,14 +86,15 @@ def play(plan: Plan, chain: Chain, names: Names, until: int, audience: Audience)
                 if chain.height == height:
                     raise InvalidInput(f"block {height:,} is full before this step; move it to a later one")
             audience.on_step(result)
-        chain.advance(1, on_block=audience.on_block)
-    chain.advance_to(until, on_block=audience.on_block)
+        advance_to(height)
+    advance_to(until)
 
 
 def _perform(step: Step, chain: Chain, names: Names) -> StepResult:
+    learn_tokens(chain, names)
     text, run = bind(step, names)
     height = chain.height + 1
-    what, is_transaction = f"{text} in block {height:,}", not isinstance(step, Query | Warp)
+    what, is_transaction = f"{text} in block {height:,}", not isinstance(step, _NO_TRANSACTIONS)
     try:
         returned = run(chain, names.maybe_address(step.sender))
     except (Reverted, Rejected) as error:

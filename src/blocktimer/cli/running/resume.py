@@ -5,10 +5,11 @@ from pathlib import Path
 from msgspec.structs import asdict, replace
 
 from blocktimer.cli.output import height_bar
-from blocktimer.cli.running.player import BlocksOnly, last_step_height, play
+from blocktimer.cli.running.player import BlocksOnly, answering_steps, last_step_height, play
 from blocktimer.cli.scenario.format import Deploy, UpdateConfig
 from blocktimer.cli.scenario.names import Names
 from blocktimer.cli.scenario.plan import Plan, Timing
+from blocktimer.cli.scenario.tokens import learn_tokens
 from blocktimer.devchain.chain import Chain
 from blocktimer.files.toml import where
 from blocktimer.ledger import transactions as tx
@@ -23,7 +24,10 @@ _START_AFRESH = "undo the change, or use a new folder"
 
 
 def recover_names(plan: Plan, chain: Chain, data: Path) -> Names:
-    """Replay in memory the steps that are done, and refuse if they are not the ones in the stored blocks."""
+    """Replay in memory the steps that are done, and refuse if they are not the ones in the stored blocks.
+
+    `chain` gets the canned answers as they stand, which only a replay of all its blocks can tell.
+    """
     # A plan that names no version, executor or guest fits whichever the chain began with.
     began, ledger = _first_params(chain), chain._ledger
     genesis = replace(
@@ -41,7 +45,8 @@ def recover_names(plan: Plan, chain: Chain, data: Path) -> Names:
         if block.body.transactions and block.height > chain._ledger.head.history_from:
             _check_same_steps(plan, block, chain.block(block.height), data)
 
-    last = last_step_height(plan, until=chain.height)
+    is_answering = answering_steps(plan, until=chain.height)
+    last = chain.height if is_answering else last_step_height(plan, until=chain.height)
     with height_bar(0, last, "Checking the steps done") as move_bar:
         play(plan, twin, names, last, BlocksOnly(compare))
     for name, address in names.actors.items():
@@ -49,7 +54,23 @@ def recover_names(plan: Plan, chain: Chain, data: Path) -> Names:
             raise InvalidInput(
                 f"{data} does not hold actor {name} with the source that it has now; {_START_AFRESH}"
             )
+    learn_tokens(chain, names)
+    if is_answering:
+        if _open_jobs(chain) != _open_jobs(twin):
+            raise _other_answers(plan, chain.height, data)
+        chain._answers.go_on_from(twin._answers)
     return names
+
+
+def _open_jobs(chain: Chain) -> list[tuple[Address, int]]:
+    return [(job.actor, job.requested_at) for job in chain.jobs()]
+
+
+def _other_answers(plan: Plan, height: int, data: Path) -> InvalidInput:
+    return InvalidInput(
+        f"{plan.path}: by block {height:,}, the jobs in {data} have had other answers than these; "
+        "give new ones in an answer_jobs step after its last block, or use a new folder"
+    )
 
 
 def _first_params(chain: Chain) -> Params:
@@ -112,7 +133,9 @@ def _check_same_steps(plan: Plan, block: Block, stored: Block | None, data: Path
                 step for _, step, _ in plan.steps if isinstance(step, Deploy) and step.source == action.source
             ]
             raise InvalidInput(f"{data} holds another source for actor {deploys[0].name}; {_START_AFRESH}")
-    location = next(location for height, _, location in plan.steps if height == block.height)
+    location = next((location for height, _, location in plan.steps if height == block.height), None)
+    if location is None:
+        raise _other_answers(plan, block.height, data)
     raise InvalidInput(
         f"{where(plan.path, location)}: {data} has already sealed block {block.height:,} with other steps; "
         "put new steps after its last block, or use a new folder"
@@ -120,8 +143,12 @@ def _check_same_steps(plan: Plan, block: Block, stored: Block | None, data: Path
 
 
 def _intents(block: Block) -> list[tuple[Address, tx.Action]]:
-    """Who did what. A renamed file is the same actor."""
-    return [
-        (one.sender, replace(one.action, filename="") if isinstance(one.action, tx.Deploy) else one.action)
-        for one in block.body.transactions
-    ]
+    """Who did what."""
+    return [(one.sender, _intent(one.action)) for one in block.body.transactions]
+
+
+def _intent(action: tx.Action) -> tx.Action:
+    """A renamed file is the same actor, though its jobs then have other ids."""
+    if isinstance(action, tx.ReplyToJob | tx.FailJob):
+        return replace(action, job_id=b"")
+    return replace(action, filename="") if isinstance(action, tx.Deploy) else action

@@ -4,13 +4,20 @@ from collections import Counter
 
 import msgspec
 
+from blocktimer.cli.describe import Label
+from blocktimer.cli.describe.jobs import arguments_of
+from blocktimer.cli.describe.tokens import amount_in_words
 from blocktimer.cli.output import table
+from blocktimer.insight.jobs import Job
+from blocktimer.insight.tokens import TokenInfo
 from blocktimer.primitives import events as kinds
 from blocktimer.primitives.events import ENDINGS, Event
 from blocktimer.primitives.money import format_coins
 from blocktimer.primitives.times import format_time
 
 _ENDINGS_IN_WORDS = {"unfunded": "ran out of funds", "dead_lettered": "dead-lettered"}
+_JOB_ENDINGS = {"JobAnswered": "answered", "JobFailed": "failed", "JobTimedOut": "timed_out"}
+_LISTED_JOBS = 5
 _CHARGES_IN_WORDS = {"forfeit": "in forfeited tips", "skip": "for late runs", "hits": "for watch hits"}
 
 
@@ -46,6 +53,13 @@ class Summary(msgspec.Struct):
     """What timers paid outside a run, by cause."""
     tips_held: int = 0
     """For the live timers. It is not spent."""
+    jobs: int = 0
+    ended_jobs: dict[str, int] = msgspec.field(
+        default_factory=lambda: dict.fromkeys(_JOB_ENDINGS.values(), 0)
+    )
+    open_jobs: int = 0
+    failed_answers: int = 0
+    """Canned answers that failed as transactions, and so left their jobs open."""
 
     def count(self, event: Event) -> None:
         if isinstance(event, kinds.TimerEvent) and event.ending:
@@ -73,6 +87,10 @@ class Summary(msgspec.Struct):
                 self.pauses[event.cause] += 1
             case kinds.TimerResumed():
                 self.resumes += 1
+            case kinds.JobRequested():
+                self.jobs += 1
+            case kinds.JobEvent():
+                self.ended_jobs[_JOB_ENDINGS[event.name]] += 1
             case kinds.ScheduleExecuted():
                 self.cron_runs += 1
                 self.failed_cron_runs += not event.ok
@@ -101,6 +119,12 @@ class Summary(msgspec.Struct):
             rows.append(("cron runs", _with_parts(self.cron_runs, (self.failed_cron_runs, "failed"))))
         if self.messages:
             rows.append(("messages", _with_parts(self.messages, (self.failed_messages, "failed"))))
+        if self.jobs or self.open_jobs or any(self.ended_jobs.values()):
+            ended = _by_kind({ending.replace("_", " "): number for ending, number in self.ended_jobs.items()})
+            rows.append(("jobs", f"{self.jobs:,} requested, {self.open_jobs:,} still open"))
+            rows.append(("ended jobs", ended))
+        if self.failed_answers:
+            rows.append(("answers", f"{self.failed_answers:,} failed, and did not end a job"))
         if self.warnings:
             rows.append(("warnings", _by_kind(self.warnings)))
         return rows
@@ -139,16 +163,17 @@ class Outcome(msgspec.Struct, frozen=True, kw_only=True):
     interrupted: bool
     actors: dict[str, Holder]
     accounts: dict[str, Holder]
+    token_balances: dict[str, dict[bytes, int]]
+    tokens: dict[bytes, TokenInfo]
+    """Those that have a balance here."""
     summary: Summary
 
-    def text(self, *, with_time: bool) -> str:
+    def text(self, label: Label, open_jobs: list[Job], *, with_time: bool) -> str:
         holders = (*self.actors.items(), *self.accounts.items())
         rows = [
             *self.summary.rows(),
-            *[
-                ("" if index else "balances", f"{name} has {format_coins(holder.balance)} coins")
-                for index, (name, holder) in enumerate(holders)
-            ],
+            *_headed("open jobs", _open_jobs(open_jobs, label)),
+            *_headed("balances", [self._holdings(name, holder, label) for name, holder in holders]),
             ("state root", f"0x{self.state_root.hex()}"),
         ]
         if with_time:
@@ -157,6 +182,24 @@ class Outcome(msgspec.Struct, frozen=True, kw_only=True):
         if self.height == self.start_height:
             return table(("blocks", f"none run; the chain is at {self.height:,}"), rows)
         return table(("blocks", f"{self.start_height + 1:,} to {self.height:,}, policy {self.policy}"), rows)
+
+    def _holdings(self, name: str, holder: Holder, label: Label) -> str:
+        held = self.token_balances[name].items()
+        tokens = [amount_in_words(units, token, label, self.tokens[token]) for token, units in held]
+        return ", ".join([f"{name} has {format_coins(holder.balance)} coins", *tokens])
+
+
+def _open_jobs(jobs: list[Job], label: Label) -> list[str]:
+    lines = [
+        f"{label(job.id)} of {label(job.actor)}, until block {job.expires_at:,}: "
+        f"{job.kind} {arguments_of(job)}"
+        for job in jobs[:_LISTED_JOBS]
+    ]
+    return lines + [f"and {len(jobs) - len(lines):,} more"] * (len(jobs) > len(lines))
+
+
+def _headed(heading: str, lines: list[str]) -> list[tuple[str, str]]:
+    return [("" if index else heading, line) for index, line in enumerate(lines)]
 
 
 def _by_kind(counts: dict[str, int]) -> str:

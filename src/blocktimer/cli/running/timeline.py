@@ -1,16 +1,21 @@
 """A run as lines, printed while it goes. Lines of one kind soon stop, so that rare ones stand out."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 
 from rich.cells import cell_len, set_cell_size
 
-from blocktimer.cli.describe import describe, returned_by, subject
+from blocktimer.cli.describe.events import describe, returned_by, subject
+from blocktimer.cli.describe.jobs import arguments_of
+from blocktimer.cli.describe.tokens import tokens_in
 from blocktimer.cli.output import say, wrapped
+from blocktimer.cli.running.answers import AnswerFailed
 from blocktimer.cli.running.player import StepResult
 from blocktimer.cli.scenario.clock import Clock
 from blocktimer.cli.scenario.names import Names
+from blocktimer.devchain.chain import Chain
 from blocktimer.insight.decoding import preview
+from blocktimer.ledger import transactions as tx
 from blocktimer.ledger.blocks import Block, FireOutput
 from blocktimer.primitives import events as kinds
 from blocktimer.primitives.events import Event
@@ -26,8 +31,8 @@ _SAID_BY_THEIR_STEP = (kinds.ScheduleChanged,)
 
 
 class Timeline:
-    def __init__(self, names: Names, clock: Clock, last_height: int, *, full: bool) -> None:
-        self._names, self._clock, self._full = names, clock, full
+    def __init__(self, chain: Chain, names: Names, clock: Clock, last_height: int, *, full: bool) -> None:
+        self._chain, self._names, self._clock, self._full = chain, names, clock, full
         self._time_width = 0
         self._needs_heading = True
         self._height_width = max(len("block"), len(f"{last_height:,}"))
@@ -49,17 +54,22 @@ class Timeline:
     def on_step(self, result: StepResult) -> None:
         self._steps.append(result)
 
-    def on_block(self, block: Block) -> None:
+    def on_block(self, block: Block, failed_answers: Mapping[bytes, AnswerFailed]) -> None:
         self._flush_steps(before=block.height)
         if not self.shows_times and any(getattr(one, "kind", "") == "CLOCK" for one in block.body.events()):
             self.show_times()
         self._events(block.body.begin_events)
-        receipts = iter(block.body.receipts)
+        sent = zip(block.body.transactions, block.body.receipts, strict=True)
         for step in self._steps:
             self._step(step)
             if step.included:
-                self._events([e for e in next(receipts).events if not isinstance(e, _SAID_BY_THEIR_STEP)])
+                self._events([e for e in next(sent)[1].events if not isinstance(e, _SAID_BY_THEIR_STEP)])
         self._steps.clear()
+        for answer, receipt in sent:  # Canned answers follow the steps.
+            if failed := failed_answers.get(receipt.tx_hash):
+                self._failed_answer(failed)
+            else:
+                self._events(receipt.events, answer.action)
         self._outputs = block.body.outputs_by_fire()
         self._events(block.body.end_events)
         for notice in block.body.notices:
@@ -86,7 +96,7 @@ class Timeline:
         if step.code:
             self._line(None, "", "  " + self._names.put_into(step.error.partition("\n")[0]))
 
-    def _events(self, events: Sequence[Event]) -> None:
+    def _events(self, events: Sequence[Event], cause: tx.Action | None = None) -> None:
         # A loop's fire and the one timer that it re-arms make one line.
         children: dict[bytes | None, list[kinds.TimerScheduled]] = {}
         planned = {event.timer_id for event in events if isinstance(event, kinds.TimerPlanned)}
@@ -107,6 +117,10 @@ class Timeline:
                     suffix = f"; next at {born[0].due_height:,}"
             elif isinstance(event, kinds.TimerScheduled) and event.timer_id in merged:
                 continue
+            elif isinstance(event, kinds.JobAnswered) and isinstance(cause, tx.ReplyToJob):
+                suffix = f" with {preview(cause.result, 'cbor')}"
+            elif isinstance(event, kinds.JobRequested) and (job := self._chain.job(event.job_id)):
+                suffix = f" {arguments_of(job)}".rstrip()
             self._event(event, suffix + returned_by(event, self._outputs))
 
     def _event(self, event: Event, suffix: str) -> None:
@@ -120,10 +134,24 @@ class Timeline:
             kind += (*(getattr(event, key, "") for key in ("handler", "label", "schedule")), _place(error))
         who = subject(event, self._names.label)
         if self._admits(kind, LINES_OF_A_KIND, event.height, who):
-            self._line(event.height, who, describe(event, self._names.label) + suffix)
-            details = error.split("\n") if error else []
-            for detail in details if self._full or self._seen[kind] == 1 else details[:1]:
-                self._line(None, "", f"  {detail}")
+            self._line(
+                event.height,
+                who,
+                describe(event, self._names.label, tokens_in([event], self._chain)) + suffix,
+            )
+            self._error(error, kind)
+
+    def _failed_answer(self, failed: AnswerFailed) -> None:
+        label, kind = self._names.label, (failed.name, failed.actor, failed.code)
+        if self._admits(kind, LINES_OF_A_KIND, failed.height, who := label(failed.actor)):
+            text = f"job {label(failed.job_id)} stays open, as the answer of {label(failed.runner)} FAILED"
+            self._line(failed.height, who, text)
+            self._error(failed.error, kind)
+
+    def _error(self, error: str, kind: Hashable) -> None:
+        details = error.split("\n") if error else []
+        for detail in details if self._full or self._seen[kind] == 1 else details[:1]:
+            self._line(None, "", f"  {detail}")
 
     def _admits(self, kind: Hashable, limit: int, height: int, who: str) -> bool:
         self._seen[kind] += 1

@@ -1,6 +1,6 @@
 """What a scenario file may say. Keys and kinds of step are named after the methods of `Chain`."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 from msgspec import Struct
 
@@ -10,6 +10,9 @@ from blocktimer.devchain.accounts import ACTOR_FUNDS
 from blocktimer.files.times import Span, Time, When
 from blocktimer.files.toml import Coins
 from blocktimer.primitives.execution import Missed
+
+Tokens: TypeAlias = Any
+"""A number of whole tokens, kept as it was written until the token's decimals are known."""
 
 
 class _Table(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -25,6 +28,8 @@ class Actor(_Table, frozen=True, kw_only=True):
     gas_limit: int | None = None
     address: str | None = None
     """With one, genesis places the actor there."""
+    tokens: dict[str, str] = {}
+    """A name for each token that it will make, and that token's symbol."""
 
 
 class Step(_Table, frozen=True, kw_only=True, tag_field="do"):
@@ -205,6 +210,62 @@ class RemoveSchedule(Step, frozen=True, kw_only=True, tag="remove_schedule"):
     schedule: str
 
 
+class Answer(_Table, frozen=True, kw_only=True):
+    """Exactly one of the first three is given."""
+
+    result: Any = None
+    fail: str | None = None
+    silent: bool = False
+    times: int = 1
+
+
+class AnswerJobs(Step, frozen=True, kw_only=True, tag="answer_jobs"):
+    answers: list[Answer]
+    repeat: bool = False
+    """After the last answer, start over. Without it, the last one serves from then on."""
+    actor: str | None = None
+    kind: str | None = None
+    delay: When = When(1)
+
+
+class TokenCreate(Step, frozen=True, kw_only=True, tag="token_create"):
+    name: str
+    symbol: str
+    decimals: int = 0
+    initial_supply: Tokens = 0
+    max_supply: Tokens = None
+    metadata_uri: str | None = None
+
+
+class TokenAmount(Step, frozen=True, kw_only=True):
+    token: str
+    amount: Tokens
+
+
+class TokenTransfer(TokenAmount, frozen=True, kw_only=True, tag="token_transfer"):
+    to: str
+    owner: str | None = None
+    """Whose approval the sender spends."""
+
+
+class TokenApprove(TokenAmount, frozen=True, kw_only=True, tag="token_approve"):
+    spender: str
+
+
+class TokenMint(TokenAmount, frozen=True, kw_only=True, tag="token_mint"):
+    to: str
+
+
+class TokenBurn(TokenAmount, frozen=True, kw_only=True, tag="token_burn"):
+    pass
+
+
+class TokenBalanceOf(Step, frozen=True, kw_only=True, tag="token_balance_of"):
+    token: str
+    owner: str
+    returns: Tokens = None
+
+
 class Scenario(_Table, frozen=True, kw_only=True):
     blocks: int | None = None
     until: When | None = None
@@ -235,4 +296,11 @@ class Scenario(_Table, frozen=True, kw_only=True):
         | AddSchedule
         | UpdateSchedule
         | RemoveSchedule
+        | AnswerJobs
+        | TokenCreate
+        | TokenTransfer
+        | TokenApprove
+        | TokenMint
+        | TokenBurn
+        | TokenBalanceOf
     ] = []

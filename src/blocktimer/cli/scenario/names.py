@@ -1,13 +1,15 @@
-"""The names that a scenario gives to accounts, actors and timers."""
+"""The names that a scenario gives to accounts, actors, timers and tokens."""
 
 import re
 from collections.abc import Container
 
 from blocktimer.devchain.accounts import DEFAULT_SENDER, GOVERNOR
+from blocktimer.fees.tokens import TokenId
 from blocktimer.primitives.address import (
     ADDRESS_BYTES,
     CRON_ADDRESS,
     TIMER_ID_BYTES,
+    TOKEN_ID_BYTES,
     Address,
     TimerId,
     hex_digits,
@@ -18,6 +20,7 @@ from blocktimer.primitives.errors import InvalidInput, suggest
 
 _NAME = re.compile(r"[^${}]{1,64}")
 _SHORT = re.compile(r"\b0x[0-9a-f]+\b")
+_NAME_A_TOKEN = 'add a token_create step, or tokens.NAME = "SYMBOL" to the actor that makes it'
 BUILT_IN = {"default": DEFAULT_SENDER, "governor": GOVERNOR, "cron": CRON_ADDRESS}
 
 
@@ -50,6 +53,9 @@ class Names:
         self.timers: dict[str, TimerId] = {}
         self.expected: set[str] = set()
         """The actors that the scenario deploys at some point."""
+        self.tokens: dict[str, TokenId] = {}
+        self.expected_tokens: dict[str, tuple[str, str]] = {}
+        """Those that actors make at some point: the actor's name, and the symbol."""
 
     def address(self, text: str) -> Address:
         for known in (self.actors, self.accounts, BUILT_IN):
@@ -73,9 +79,26 @@ class Names:
         hint = suggest(text, {*self.timers, *self.actors})
         raise InvalidInput(f"no earlier step names a timer or an actor {text[:80]!r}; {hint}")
 
+    def token(self, text: str) -> TokenId:
+        if text in self.tokens:
+            return self.tokens[text]
+        if text in self.expected_tokens:
+            actor, symbol = self.expected_tokens[text]
+            raise InvalidInput(
+                f"{actor} has by now made no token with the symbol {symbol!r:.80}, or several; "
+                f"correct its tokens.{text}, or use the token later"
+            )
+        if len(digits := hex_digits(text) or "") == 2 * TOKEN_ID_BYTES:
+            return bytes.fromhex(digits)
+        hint = suggest(text, known) if (known := {*self.tokens, *self.expected_tokens}) else _NAME_A_TOKEN
+        raise InvalidInput(f"no earlier step or actor names a token {text[:80]!r}; {hint}")
+
+    def address_or_token(self, text: str) -> bytes:
+        return self.token(text) if text in self.tokens or text in self.expected_tokens else self.address(text)
+
     def label(self, raw: bytes) -> str:
-        """The name of an address or a timer, or else its first digits."""
-        for known in (self.actors, self.accounts, self.timers, BUILT_IN):
+        """The name of an address, a timer or a token, or else its first digits."""
+        for known in (self.actors, self.accounts, self.timers, self.tokens, BUILT_IN):
             for name, value in known.items():
                 if value == raw:
                     return name
@@ -83,7 +106,8 @@ class Names:
 
     def put_into(self, message: str) -> str:
         """A message of the engine's, with names in place of first digits."""
-        names = {short(raw): name for name, raw in (self.timers | self.accounts | self.actors).items()}
+        known = self.timers | self.tokens | self.accounts | self.actors
+        names = {short(raw): name for name, raw in known.items()}
         return _SHORT.sub(lambda match: names.get(match[0], match[0]), message)
 
     def copy(self) -> "Names":

@@ -1,4 +1,4 @@
-"""Payloads as text, hexadecimal, JSON or CBOR, in which ${name} stands for an address."""
+"""Payloads as text, hexadecimal, JSON or CBOR, in which ${name} stands for an address or a token."""
 
 import json
 import math
@@ -51,13 +51,17 @@ def is_same(output: bytes, expected: Payload, wanted: bytes) -> bool:
     return output == wanted
 
 
+def cbor_value(value: object, names: Names) -> object:
+    return _plain(value, names, raw_addresses=True)
+
+
 def json_text(value: object, names: Names) -> str:
     return json.dumps(_plain(value, names, raw_addresses=False), separators=(",", ":"), ensure_ascii=False)
 
 
 def _fill(text: str, names: Names, prefix: str = "0x") -> str:
     def replacement(match: re.Match[str]) -> str:
-        return match[0][1:] if match[1] else prefix + names.address(match[2]).hex()
+        return match[0][1:] if match[1] else prefix + names.address_or_token(match[2]).hex()
 
     return _REFERENCE.sub(replacement, text)
 
@@ -67,7 +71,9 @@ def _plain(value: object, names: Names, *, raw_addresses: bool) -> object:
         case str():
             whole = _REFERENCE.fullmatch(value)
             return (
-                names.address(whole[2]) if raw_addresses and whole and not whole[1] else _fill(value, names)
+                names.address_or_token(whole[2])
+                if raw_addresses and whole and not whole[1]
+                else _fill(value, names)
             )
         case list():
             return [_plain(item, names, raw_addresses=raw_addresses) for item in value]

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import astuple, replace
 
+from blocktimer.cli.scenario import answers, tokens  # noqa: F401  (Each adds its steps to `bind`.)
 from blocktimer.cli.scenario import format as steps
 from blocktimer.cli.scenario.clock import Clock
 from blocktimer.cli.scenario.names import BUILT_IN, Names, check_name, read_address
@@ -20,7 +21,7 @@ from blocktimer.files.times import Span, Time, When
 from blocktimer.files.toml import Location, read_toml, top_level_keys, where
 from blocktimer.ledger.genesis import Genesis, GenesisActor
 from blocktimer.ledger.machine import LAST_HEIGHT
-from blocktimer.primitives.address import ADDRESS_BYTES, TIMER_ID_BYTES, to_hex
+from blocktimer.primitives.address import ADDRESS_BYTES, TIMER_ID_BYTES, TOKEN_ID_BYTES, to_hex
 from blocktimer.primitives.checks import whole_number
 from blocktimer.primitives.errors import BlocktimerError, InvalidInput
 from blocktimer.primitives.times import DAY_MS, format_time
@@ -162,6 +163,11 @@ def _read_cast(plan: Plan, scenario: steps.Scenario, executor: Executor[Any]) ->
             names.expected.add(name)
             if actor.address is not None:
                 names.actors[name] = read_address(actor.address, "address")
+    for name, actor in scenario.actors.items():
+        for token, symbol in actor.tokens.items():
+            with plan.blame("actors", name, "tokens", token):
+                _check_token_name(token, names)
+            names.expected_tokens[token] = name, symbol
     placed = []
     for name, actor in scenario.actors.items():
         with plan.blame("actors", name, "source"):
@@ -205,6 +211,7 @@ def _placement(name: str, actor: steps.Actor, source: str, filename: str, names:
 def _check_steps(plan: Plan) -> None:
     """Bind every step, with blanks for the addresses and ids that only a run can give."""
     names = plan.names.copy()
+    names.tokens = dict.fromkeys(names.expected_tokens, bytes(TOKEN_ID_BYTES))
     for _, step, location in plan.steps:
         with plan.blame(*location):
             names.maybe_address(step.sender)
@@ -216,3 +223,11 @@ def _check_steps(plan: Plan) -> None:
             elif isinstance(step, steps.Call | steps.NewTimer | steps.SetTimer) and step.name is not None:
                 check_name(step.name, names.timers, names.expected)
                 names.timers[step.name] = bytes(TIMER_ID_BYTES)
+            elif isinstance(step, steps.TokenCreate):
+                _check_token_name(step.name, names)
+                names.tokens[step.name] = bytes(TOKEN_ID_BYTES)
+
+
+def _check_token_name(name: str, names: Names) -> None:
+    """A payload takes it where it takes an address."""
+    check_name(name, BUILT_IN, names.accounts, names.expected, names.tokens, names.expected_tokens)

@@ -1,10 +1,9 @@
 """Routes for the jobs that wait for a runner."""
 
-from typing import Any
-
 import msgspec
 from fastapi import APIRouter, Response
 
+from blocktimer.insight.decoding import with_long_numbers_in_hex
 from blocktimer.insight.jobs import describe
 from blocktimer.ledger import jobs
 from blocktimer.node.api.common import Limit, Node, PageCursor, cursor_bytes, reply, reply_page
@@ -12,8 +11,6 @@ from blocktimer.node.api.schema import described
 from blocktimer.node.records import OpenJob, Page
 from blocktimer.primitives.address import parse_address, parse_job_id, short
 from blocktimer.primitives.errors import NotFound
-
-MAX_DECIMAL_BITS = 1_024
 
 router = APIRouter(tags=["jobs"])
 
@@ -39,13 +36,4 @@ def job(node: Node, id: str) -> Response:
 
 def _served(record: jobs.JobRecord) -> OpenJob:
     fields = msgspec.structs.asdict(describe(record))
-    return OpenJob(**_readable(fields), request=record.request)
-
-
-def _readable(value: Any) -> Any:
-    """JSON libraries refuse an integer of thousands of digits, so one would spoil the page for everyone."""
-    if isinstance(value, dict):
-        return {key: _readable(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_readable(item) for item in value]
-    return hex(value) if isinstance(value, int) and value.bit_length() > MAX_DECIMAL_BITS else value
+    return OpenJob(**with_long_numbers_in_hex(fields), request=record.request)

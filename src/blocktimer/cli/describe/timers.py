@@ -1,33 +1,17 @@
-"""Events in words."""
+"""Timers and their events in words."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import assert_never
-
+from blocktimer.cli.describe import Label
 from blocktimer.fees.settlement import FIXED_POINT_BITS
 from blocktimer.files.times import FIRST_LIKELY_TIME_MS
 from blocktimer.insight.decoding import preview
 from blocktimer.insight.timers import TimerInfo
 from blocktimer.insight.wording import counted, span
-from blocktimer.ledger.blocks import FireOutput
 from blocktimer.primitives import events as kinds
-from blocktimer.primitives.address import short, to_hex
 from blocktimer.primitives.events import Event
 from blocktimer.primitives.execution import TimerKind
 from blocktimer.primitives.money import format_coins
 from blocktimer.primitives.times import format_time
 
-Label = Callable[[bytes], str]
-"""Gives an address or a timer id its name, or its first digits."""
-
-_NEWS = (
-    kinds.TimerPlanned,
-    kinds.TimerBooked,
-    kinds.BookingFailed,
-    kinds.TimerPaused,
-    kinds.TimerResumed,
-    kinds.TipHeld,
-    kinds.TimerCharged,
-)
 _PAUSES = {
     "owner": "by its owner",
     "search": "as its gas limit does not cover the search for its next slot",
@@ -59,71 +43,7 @@ def next_due(timer: TimerInfo) -> str:
     return slot_in_words(timer.slot if timer.kind == "CLOCK" and timer.slot else timer.height, timer.kind)
 
 
-def subject(event: Event, label: Label) -> str:
-    """Whom an event is about."""
-    if isinstance(event, kinds.ConfigUpdated | kinds.ConfigCancelled | kinds.ValidatorChanged):
-        return "governance"
-    if isinstance(event, kinds.ScheduleChanged | kinds.ScheduleExecuted):
-        return "cron"
-    return label(event.actor)
-
-
-def describe(event: Event, label: Label) -> str:
-    match event:
-        case kinds.TimerEvent():
-            return f"timer {label(event.timer_id)} {_of_timer(event, label)}"
-        case kinds.ConfigUpdated():
-            return f"{_changes(event)} from block {event.effective_height:,}"
-        case kinds.ConfigCancelled():
-            how = "skipped by the validators" if event.by is None else f"called off by {label(event.by)}"
-            return f"{_changes(event)} for block {event.effective_height:,} was {how}"
-        case kinds.ValidatorChanged():
-            return f"validator {event.address.hex().upper()} {_of_validator(event)}"
-        case kinds.ScheduleChanged():
-            return f"schedule {event.schedule} {event.change}"
-        case kinds.ScheduleExecuted():
-            return (
-                f"schedule {event.schedule} {'ran' if event.ok else 'FAILED'}, {event.cycles_used:,} cycles"
-            )
-        case kinds.AllowanceGranted():
-            period = f" for each {event.per_blocks:,} blocks" if event.per_blocks else ""
-            end = f", until block {event.expires_at:,}" if event.expires_at else ""
-            return f"sponsors {label(event.owner)} with {format_coins(event.limit)} coins{period}{end}"
-        case kinds.AllowanceRevoked():
-            return f"no longer sponsors {label(event.owner)}"
-        case kinds.ActorDeployed():
-            return f"deployed at {to_hex(event.actor)}"
-        case kinds.ActorEvent():
-            return f"emitted {event.label} {preview(event.data)}".rstrip()
-        case kinds.MessageDelivered():
-            return f"got a message from {label(event.sender)}, which paid {format_coins(event.fee)}"
-        case kinds.MessageFailed():
-            return f"FAILED on a message from {label(event.sender)}, which paid {format_coins(event.fee)}"
-        case kinds.JobEvent():
-            return f"job {label(event.job_id)} {_of_job(event, label)}"
-        case kinds.TokenEvent():
-            return _of_token(event, label)
-    assert_never(event)
-
-
-def returned_by(event: Event, outputs: Mapping[bytes, FireOutput]) -> str:
-    """What follows the description of a fire that has an output."""
-    found = outputs.get(event.deliver_id) if isinstance(event, kinds.TimerFired) else None
-    return f" -> {preview(found.output, found.codec)}" if found else ""
-
-
-def news_of(events: Sequence[Event]) -> Iterator[str]:
-    """What a transaction's sender is told of its timers, with their whole ids."""
-    planned = {event.timer_id for event in events if isinstance(event, kinds.TimerPlanned)}
-    for event in events:
-        if isinstance(event, kinds.TimerScheduled) and event.timer_id not in planned:
-            when = f"due at {event.due_height:,}" if event.due_height else "watching"
-            yield f"Timer {to_hex(event.timer_id)} {when}"
-        elif isinstance(event, _NEWS):
-            yield f"Timer {to_hex(event.timer_id)} {_of_timer(event, short).removeprefix('is ')}"
-
-
-def _of_timer(event: kinds.TimerEvent, label: Label) -> str:
+def of_timer(event: kinds.TimerEvent, label: Label) -> str:
     match event:
         case kinds.TimerScheduled(kind="CLOCK"):
             return f"goes by the clock, for {event.handler}"
@@ -174,50 +94,6 @@ def _of_timer(event: kinds.TimerEvent, label: Label) -> str:
             return f"dead-lettered after {after}{'' if event.final else ', and goes on'}"
         case kinds.BidAgentFailed():
             return f"got no bid, as agent {label(event.agent)} FAILED"
-    return event.name
-
-
-def _changes(event: kinds.ConfigUpdated | kinds.ConfigCancelled) -> str:
-    return ", ".join(
-        f"{name} = {str(value).lower() if isinstance(value, bool) else value}"
-        for name, value in event.changes.items()
-    )
-
-
-def _of_validator(event: kinds.ValidatorChanged) -> str:
-    if event.power:
-        return f"has power {event.power:,}"
-    return "lost its power, on evidence against it" if event.cause == "evidence" else "was removed"
-
-
-def _of_job(event: kinds.JobEvent, label: Label) -> str:
-    match event:
-        case kinds.JobRequested():
-            return f"asks a runner for {preview(event.kind.encode())}, until block {event.expires_at:,}"
-        case kinds.JobAnswered():
-            return f"answered by {label(event.runner)}"
-        case kinds.JobFailed():
-            return f"FAILED, as {label(event.runner)} gave up: {preview(event.reason.encode())}"
-        case kinds.JobTimedOut():
-            heard = "FAILED to hear of it" if event.code else "heard of it"
-            return f"TIMED OUT; the actor {heard}, and paid {format_coins(event.fee)}"
-    return event.name
-
-
-def _of_token(event: kinds.TokenEvent, label: Label) -> str:
-    token = f"token {label(event.token_id)}"
-    match event:
-        case kinds.TokenCreated():
-            return f"created {token}, {preview(event.token_name.encode())} ({preview(event.symbol.encode())})"
-        case kinds.TokenMint():
-            return f"minted {event.amount:,} of {token} for {label(event.recipient)}"
-        case kinds.TokenBurn():
-            return f"burned {event.amount:,} of {token}"
-        case kinds.TokenTransfer():
-            whose = "" if event.owner == event.actor else f" from {label(event.owner)}"
-            return f"sent {event.amount:,} of {token}{whose} to {label(event.recipient)}"
-        case kinds.TokenApproval():
-            return f"lets {label(event.spender)} spend {event.amount:,} of {token}"
     return event.name
 
 
