@@ -3,14 +3,17 @@ import errno
 import pytest
 from msgspec.structs import replace
 
+from blocktimer import Chain
 from blocktimer.abci.folder import ReplicaFolder
 from blocktimer.abci.framing import ProtocolError
 from blocktimer.abci.replica import explain
 from blocktimer.abci.start import MIN_BLOCK_BYTES
 from blocktimer.ledger import transactions as tx
+from blocktimer.node.single import open_node
 from blocktimer.primitives.errors import BrokenInvariant, Incompatible, InvalidInput, StorageError
 from blocktimer.vm.inprocess import sdk
 from tests.abci.support import GENESIS, payment, signed, timeout
+from tests.node.test_commands import run
 
 
 def known_to(replica):
@@ -127,3 +130,16 @@ def test_a_folder_in_use_or_with_other_files_is_refused_untouched(replica, tmp_p
 )
 def test_a_stop_names_its_cause(fault, words):
     assert words in str(explain(fault))
+
+
+def test_commands_find_the_chain_in_a_replicas_folder_and_make_no_blocks_in_it(replica, tmp_path):
+    replica.run(timeout(0, due_height=9))
+    replica.run()
+    replica.close()
+    assert "count" in run("timers", "--data", replica.path)
+    assert "Verified heights 0 to 2" in run("verify", "--data", replica.path)
+    assert "height 2" in run("export", tmp_path / "chain.jsonl", "--data", replica.path)
+    assert "height 1" in run("rollback", 1, "--data", replica.path)
+    for write in (Chain.open, lambda path: open_node(path).__enter__()):
+        with pytest.raises(StorageError, match="run it with `blocktimer abci`"):
+            write(replica.path)

@@ -5,25 +5,29 @@ import shutil
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from blocktimer.ledger.folder import create_folder, open_ledger
+from blocktimer.ledger.folder import (
+    REPLICA_CHAIN,
+    REPLICA_MARKER,
+    create_folder,
+    is_replica_folder,
+    open_ledger,
+)
 from blocktimer.ledger.identity import PYTHON_VERSION
 from blocktimer.ledger.machine import Ledger
 from blocktimer.ledger.signing import is_signed_by_sender
 from blocktimer.primitives.errors import Incompatible, StorageError
 from blocktimer.state import State, folder
 
-_MARKER = "REPLICA"
-
 
 class ReplicaFolder:
     def __init__(self, path: Path, keep_blocks: int | None = None, skip_upgrades: Iterable[int] = ()) -> None:
         self.path, self._keep_blocks, self._skip_upgrades = path, keep_blocks, frozenset(skip_upgrades)
-        self.chain, self.snapshots, self.scratch = path / "chain", path / "snapshots", path / "scratch"
+        self.chain, self.snapshots, self.scratch = path / REPLICA_CHAIN, path / "snapshots", path / "scratch"
         try:
             folder.require_folder(path, create=True)
             self._check_is_ours()
             self._lock = folder.lock_for_writing(path)
-            (path / _MARKER).touch()
+            (path / REPLICA_MARKER).touch()
             self.snapshots.mkdir(exist_ok=True)
             self.clear_scratch()
         except OSError as error:
@@ -75,10 +79,6 @@ class ReplicaFolder:
 
     def close(self) -> None:
         os.close(self._lock)
-
-
-def is_replica_folder(path: Path) -> bool:
-    return (path / _MARKER).exists()
 
 
 def foreign_entry(path: Path) -> str | None:

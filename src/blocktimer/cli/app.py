@@ -26,6 +26,8 @@ _PANELS = {
         "next-runs",
         "allowances",
         "schedules",
+        "validators",
+        "changes",
         "events",
         "handlers",
         "storage",

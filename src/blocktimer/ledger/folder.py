@@ -19,6 +19,8 @@ from blocktimer.state import EMPTY_ROOT, LmdbStore, MemoryStore, State
 from blocktimer.vm.executors import as_executor, check_executor_is_no_parameter, executor_named
 from blocktimer.vm.protocol import Executor
 
+REPLICA_MARKER, REPLICA_CHAIN = "REPLICA", "chain"
+
 
 def open_ledger(
     path: Path | None,
@@ -35,6 +37,13 @@ def open_ledger(
     """
     executor, genesis = as_executor(executor), genesis and with_version(genesis)
     check_executor_is_no_parameter(genesis.params if genesis else ())
+    if path is not None and is_replica_folder(path):
+        if not readonly:
+            raise StorageError(
+                f"{path} belongs to a node of a network, and only its validators make blocks; run it with "
+                "`blocktimer abci`, or open it read-only"
+            )
+        path = chain_in(path)
     if path is not None and genesis is not None and not path.exists():
         # So that a bad genesis leaves no folder behind.
         write_genesis(State(MemoryStore()), genesis, executor)
@@ -48,6 +57,15 @@ def open_ledger(
     except BaseException:
         state.close()
         raise
+
+
+def is_replica_folder(path: Path) -> bool:
+    return os.path.lexists(path / REPLICA_MARKER)
+
+
+def chain_in(path: Path) -> Path:
+    """The data folder of `blocktimer abci` holds its chain one level down."""
+    return path / REPLICA_CHAIN if is_replica_folder(path) else path
 
 
 def is_blank(state: State) -> bool:

@@ -51,9 +51,10 @@ def find(state: State, address: bytes) -> Validator | None:
     return None if record is None else _validators.decode(record)
 
 
-def all_validators(state: State) -> Iterator[Validator]:
+def all_validators(state: State, *, after: bytes = b"") -> Iterator[Validator]:
     """By address."""
-    return (_validators.decode(record) for _, record in state.scan_prefix(keys.VALIDATOR))
+    found = state.scan(keys.VALIDATOR + after + b"\0", prefix_end(keys.VALIDATOR))
+    return (_validators.decode(record) for _, record in found)
 
 
 def is_known(state: State) -> bool:

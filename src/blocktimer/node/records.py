@@ -1,5 +1,6 @@
 """What the API takes and gives, beyond the engine's own records. The server and the client share these."""
 
+from base64 import b64encode
 from typing import Generic
 
 import msgspec
@@ -13,6 +14,7 @@ from blocktimer.insight.tokens import TokenInfo
 from blocktimer.ledger.blocks import Header, Receipt
 from blocktimer.ledger.jobs import read_request
 from blocktimer.ledger.transactions import Transaction
+from blocktimer.ledger.validators import Validator
 from blocktimer.primitives.address import Address
 from blocktimer.primitives.codec import T
 from blocktimer.primitives.errors import InvalidProof
@@ -248,3 +250,16 @@ class Rewound(_Record, frozen=True):
     """In a stream: a dev chain went back, so forget the events above `height`."""
 
     height: int
+
+
+class ListedValidator(msgspec.Struct, frozen=True):
+    """The key is in base64 and the address in capitals, to be compared with what CometBFT prints."""
+
+    pub_key: str
+    address: str
+    power: int
+    fee_address: Address | None
+
+    @classmethod
+    def of(cls, one: Validator) -> "ListedValidator":
+        return cls(b64encode(one.pub_key).decode(), one.address.hex().upper(), one.power, one.fee_address)

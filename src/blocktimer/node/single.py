@@ -10,7 +10,13 @@ from fastapi import FastAPI
 from msgspec.structs import replace
 
 from blocktimer.ledger import history
-from blocktimer.ledger.folder import check_same_executor, check_same_params, is_blank, open_ledger
+from blocktimer.ledger.folder import (
+    check_same_executor,
+    check_same_params,
+    is_blank,
+    is_replica_folder,
+    open_ledger,
+)
 from blocktimer.ledger.genesis import Genesis, parse_genesis, starting_params, with_guest, with_version
 from blocktimer.ledger.identity import Identity, load_identity
 from blocktimer.ledger.signing import is_signed_by_sender
@@ -100,7 +106,7 @@ def running(node: SingleNode) -> AbstractContextManager[str]:
 
 def _holds_dev_chain(data: Path, start: Genesis, stated: Genesis | None) -> bool:
     """Whether the folder's chain, or else the new one, is for dev. A stated genesis must be the folder's."""
-    if not (data.is_dir() and holds_store(data)):
+    if is_replica_folder(data) or not (data.is_dir() and holds_store(data)):
         return start.dev
     with closing(State(LmdbStore(data, create=False))) as state:
         if is_blank(state):

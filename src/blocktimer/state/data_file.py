@@ -35,7 +35,8 @@ def create_data_file(path: Path) -> None:
     extend_data_file(path, FIRST_MAP_BYTES)
 
 
-def open_data_file(path: Path, *, readonly: bool) -> lmdb.Environment:
+def open_data_file(path: Path, *, readonly: bool, signs: bool = True) -> lmdb.Environment:
+    """A reader that does not sign the table of readers is not kept safe from a writer."""
     # A map size of 0 adopts the recorded one. Reading ahead only hurts lookups of random keys.
     environment = lmdb.open(
         str(path),
@@ -43,6 +44,7 @@ def open_data_file(path: Path, *, readonly: bool) -> lmdb.Environment:
         max_dbs=len(Table),
         max_readers=MAX_READERS,
         readonly=readonly,
+        lock=signs,
         create=False,
         readahead=False,
     )
@@ -52,6 +54,12 @@ def open_data_file(path: Path, *, readonly: bool) -> lmdb.Environment:
         raise damaged(path, f"its data file {DATA_FILE} is truncated to {found:,} of {expected:,} bytes")
     environment.reader_check()  # A process that was killed has not given up its place among the readers.
     return environment
+
+
+def last_commit(path: Path) -> int:
+    """Safe beside a writer, as it reads only the file's head."""
+    with lmdb.open(str(path), map_size=0, readonly=True, lock=False, create=False) as environment:
+        return environment.info()["last_txnid"]
 
 
 def begin_snapshot(environment: lmdb.Environment) -> "lmdb.Transaction[bytes]":

@@ -63,8 +63,8 @@ def lock_for_writing(path: Path) -> int:
         os.close(descriptor)
         if isinstance(error, BlockingIOError):
             raise StorageError(
-                f"the data folder {path} is in use: another process has it open for writing; "
-                "stop that process, or use another folder"
+                f"the data folder {path} is in use: another process has it open for writing, "
+                "or another user for reading; stop that process, or use another folder"
             ) from None
         raise
     return descriptor

@@ -10,7 +10,7 @@ from weakref import finalize
 import lmdb
 
 from blocktimer.primitives.errors import StorageError
-from blocktimer.state import data_file, folder
+from blocktimer.state import data_file, folder, outsider
 from blocktimer.state.forking import ForkableStore
 from blocktimer.state.read_cache import ReadCache
 from blocktimer.state.store import Batch, Item, Reader, Table, items_with_value, keys_without_value
@@ -57,7 +57,11 @@ class LmdbStore(ForkableStore):
             if not create:
                 raise StorageError(f"the folder {path} holds no chain; check the path, or create one there")
             folder.create_store(path, data_file.create_data_file)
-        self._environment = resources.enter_context(data_file.open_data_file(path, readonly=self.readonly))
+        signs = not (self.readonly and outsider.is_outsider(path))
+        source = path if signs else outsider.still_folder(path, descriptor, resources)
+        self._environment = resources.enter_context(
+            data_file.open_data_file(source, readonly=self.readonly, signs=signs)
+        )
         # A reader's table handles belong to its one snapshot; a writer's outlive every transaction.
         snapshot = data_file.begin_snapshot(self._environment) if self.readonly else None
         self._tables = [self._environment.open_db(n, snapshot, create=False) for n in data_file.TABLE_NAMES]

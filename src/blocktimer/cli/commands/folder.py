@@ -9,6 +9,7 @@ from blocktimer.cli.options import JsonOption
 from blocktimer.cli.output import height_bar, say, show
 from blocktimer.devchain.chain import Chain
 from blocktimer.files.numbers import parse_whole
+from blocktimer.ledger.folder import chain_in
 from blocktimer.primitives.address import to_hex
 from blocktimer.primitives.errors import InvalidInput
 
@@ -38,7 +39,7 @@ def export(
     with Chain.open(data, readonly=True) as chain:
         if file.is_dir():
             raise InvalidInput(f"{file} is a folder; name a file, such as {file / 'chain.jsonl'}")
-        if file.resolve().parent == data.resolve():
+        if file.resolve().parent in (data.resolve(), chain_in(data).resolve()):
             raise InvalidInput(
                 f"{file} is inside the data folder, whose files it could replace; put it outside"
             )
@@ -64,7 +65,7 @@ def rollback(
     """Undo the last blocks."""
     count = parse_whole(blocks, "the number of blocks")
     Chain.open(data, readonly=True).close()  # Opening it to write would make a chain where there is none.
-    with Chain.open(data) as chain:
+    with Chain.open(chain_in(data)) as chain:
         before = chain.height
         chain.rollback(count)
         _report(chain, f"Rolled {data} back from height {before:,}", as_json)

@@ -26,7 +26,16 @@ Stage = typer.Option(help="begin or end: before the block's transactions, or aft
 
 def register(app: typer.Typer) -> None:
     gov = typer.Typer(no_args_is_help=True, help="Govern a node's chain, with a key in system_deployers.")
-    for action in (update_config, cancel_timer, extend_timer, add_schedule, update_schedule, remove_schedule):
+    for action in (
+        update_config,
+        cancel_change,
+        set_validator,
+        cancel_timer,
+        extend_timer,
+        add_schedule,
+        update_schedule,
+        remove_schedule,
+    ):
         gov.command()(action)
     app.add_typer(gov, name="gov")
 
@@ -53,6 +62,31 @@ def update_config(
         )
     action = tx.UpdateConfig(changes_to_json(settings), whole_or_none(at_height, "--at-height"))
     send(action, node, key, as_json)
+
+
+def cancel_change(
+    change_id: Annotated[str, typer.Argument(metavar="ID", help="As `blocktimer changes` lists it.")],
+    key: KeyOption = None,
+    node: Url = DEFAULT_URL,
+    as_json: JsonOption = False,
+) -> None:
+    """Call off a change that waits for its height."""
+    send(tx.CancelChange(parse_whole(change_id, "the id")), node, key, as_json)
+
+
+def set_validator(
+    pub_key: Annotated[str, typer.Argument(help="What `cometbft show-validator` prints, or its value.")],
+    power: Annotated[str, typer.Argument(help="Its new voting power. 0 removes it.")],
+    fee_address: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Who gets its tips. By default, that stays as it is."),
+    ] = None,
+    key: KeyOption = None,
+    node: Url = DEFAULT_URL,
+    as_json: JsonOption = False,
+) -> None:
+    """Add, change or remove a validator. The new set signs from two blocks later."""
+    send(drafting.set_validator(pub_key, parse_whole(power, "the power"), fee_address), node, key, as_json)
 
 
 def cancel_timer(

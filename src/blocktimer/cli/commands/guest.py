@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
-from blocktimer.abci.folder import is_replica_folder
 from blocktimer.cli.commands.client import Url
 from blocktimer.cli.options import JsonOption, require_extra
 from blocktimer.cli.output import say, show
+from blocktimer.ledger.folder import chain_in, is_replica_folder
 from blocktimer.ledger.kept_guests import KeptGuests, read_guest
 from blocktimer.node.hosts import DEFAULT_URL
 from blocktimer.primitives.errors import InvalidInput
@@ -78,8 +78,8 @@ def _find_chain(named: list[Path] | None) -> Path | None:
         if (data / VERSION_FILE).is_file():
             return data
         if is_replica_folder(data):
-            # It keeps its chain one level down, and has none until it has its genesis's guest.
-            return data / "chain" if (data / "chain" / VERSION_FILE).is_file() else None
+            # It has no chain until it has its genesis's guest.
+            return chain_in(data) if (chain_in(data) / VERSION_FILE).is_file() else None
         inside = _data_folder_inside(data)
     except OSError as error:
         raise refused_by_system(data, error.errno) from None

@@ -8,7 +8,7 @@ import typer
 from blocktimer.cli.addresses import find_timer_id
 from blocktimer.cli.commands.client import find_account
 from blocktimer.cli.decoding import interface_if_known, outputs_by_fire
-from blocktimer.cli.describe.events import describe, returned_by, subject
+from blocktimer.cli.describe.events import describe, returned_by, settings_in_words, subject
 from blocktimer.cli.describe.timers import next_due, repeat_in_words, slot_in_words
 from blocktimer.cli.describe.tokens import Tokens, tokens_in
 from blocktimer.cli.options import (
@@ -25,7 +25,9 @@ from blocktimer.files.numbers import parse_whole
 from blocktimer.insight.allowances import AllowanceInfo
 from blocktimer.insight.decoding import plain_entry, plain_event, preview, with_decoded
 from blocktimer.insight.interfaces import Interface
+from blocktimer.insight.pending import PendingChange
 from blocktimer.insight.timers import TimerInfo
+from blocktimer.node.records import ListedValidator
 from blocktimer.primitives.address import TIMER_ID_BYTES, hex_digits, short, to_hex
 from blocktimer.primitives.errors import InvalidInput, NotFound
 from blocktimer.primitives.events import Event, TimerEvent, TimerFired
@@ -39,7 +41,18 @@ _PROSE_COLUMNS = ("what", "calls", "value", "arguments")
 
 
 def register(app: typer.Typer) -> None:
-    for command in (status, timers, next_runs, allowances, schedules, events, handlers, storage):
+    for command in (
+        status,
+        timers,
+        next_runs,
+        allowances,
+        schedules,
+        validators,
+        changes,
+        events,
+        handlers,
+        storage,
+    ):
         app.command()(command)
 
 
@@ -55,6 +68,41 @@ def status(data: DataOption = None, node: NodeOption = None, as_json: JsonOption
         ("state root", to_hex(facts["state_root"])),
     ]
     show(facts if as_json else table(("height", f"{facts['height']:,}"), rows), as_json)
+
+
+def validators(data: DataOption = None, node: NodeOption = None, as_json: JsonOption = False) -> None:
+    """List a network's validators."""
+    with open_reader(data, node) as chain:
+        found = [ListedValidator.of(one) for one in chain.validators()]
+    rows = [
+        (one.address, one.pub_key, one.power, to_hex(one.fee_address) if one.fee_address else "")
+        for one in found
+    ]
+    if_none = "This chain holds no validators: it is not replicated, or is still at protocol 1."
+    show(
+        found
+        if as_json
+        else table(("address", "public key", "power", "tips go to"), rows)
+        if rows
+        else if_none,
+        as_json,
+    )
+
+
+def changes(data: DataOption = None, node: NodeOption = None, as_json: JsonOption = False) -> None:
+    """List the changes of parameters that wait for their height."""
+    with open_reader(data, node) as chain:
+        found: list[PendingChange] = chain.pending_changes()
+    who = "this machine" if node is None else "the node"
+    rows = [
+        (
+            one.id,
+            one.height,
+            "; ".join([settings_in_words(one.changes), *(f"{who} LACKS {what}" for what in one.missing)]),
+        )
+        for one in found
+    ]
+    show_list(found, ("id", "at block", "what"), rows, "No change is waiting.", as_json)
 
 
 def timers(

@@ -39,10 +39,10 @@ def describe(event: Event, label: Label, tokens: Tokens) -> str:
         case kinds.TimerEvent():
             return f"timer {label(event.timer_id)} {of_timer(event, label)}"
         case kinds.ConfigUpdated():
-            return f"{_changes(event)} from block {event.effective_height:,}"
+            return f"{settings_in_words(event.changes)} from block {event.effective_height:,}"
         case kinds.ConfigCancelled():
             how = "skipped by the validators" if event.by is None else f"called off by {label(event.by)}"
-            return f"{_changes(event)} for block {event.effective_height:,} was {how}"
+            return f"{settings_in_words(event.changes)} for block {event.effective_height:,} was {how}"
         case kinds.ValidatorChanged():
             return f"validator {event.address.hex().upper()} {_of_validator(event)}"
         case kinds.ScheduleChanged():
@@ -79,7 +79,7 @@ def returned_by(event: Event, outputs: Mapping[bytes, FireOutput]) -> str:
 
 
 def news_of(events: Sequence[Event]) -> Iterator[str]:
-    """What a transaction's sender is told of its timers, jobs and new tokens, with their whole ids."""
+    """What a transaction's sender is told of what it did, with whole ids."""
     planned = {event.timer_id for event in events if isinstance(event, kinds.TimerPlanned)}
     for event in events:
         if isinstance(event, kinds.TimerScheduled) and event.timer_id not in planned:
@@ -89,14 +89,18 @@ def news_of(events: Sequence[Event]) -> Iterator[str]:
             yield f"Timer {to_hex(event.timer_id)} {of_timer(event, short).removeprefix('is ')}"
         elif isinstance(event, kinds.JobRequested):
             yield f"Job {to_hex(event.job_id)} {of_job(event, short)}"
+        elif isinstance(event, kinds.ValidatorChanged):
+            yield f"Validator {event.address.hex().upper()} {_of_validator(event)}"
+        elif isinstance(event, kinds.ConfigCancelled):
+            yield f"{settings_in_words(event.changes)} for block {event.effective_height:,} is called off"
         elif isinstance(event, kinds.TokenCreated):
             yield f"Token {to_hex(event.token_id)}, {preview(event.symbol.encode())}"
 
 
-def _changes(event: kinds.ConfigUpdated | kinds.ConfigCancelled) -> str:
+def settings_in_words(changes: Mapping[str, object]) -> str:
     return ", ".join(
         f"{name} = {str(value).lower() if isinstance(value, bool) else value}"
-        for name, value in event.changes.items()
+        for name, value in changes.items()
     )
 
 

@@ -12,6 +12,7 @@ from blocktimer.node.api import (
     allowances,
     chain,
     events,
+    governance,
     guests,
     insight,
     jobs,
@@ -49,7 +50,20 @@ def create_app(core: Core, submitter: Submitter, *, more_routes: Iterable[APIRou
         dependencies=[Depends(check_query_names)],
     )
     app.state.services = Services(core, submitter)
-    for routes in (chain, guests, sending, actors, timers, allowances, jobs, tokens, insight, events, pages):
+    for routes in (
+        chain,
+        governance,
+        guests,
+        sending,
+        actors,
+        timers,
+        allowances,
+        jobs,
+        tokens,
+        insight,
+        events,
+        pages,
+    ):
         app.include_router(routes.router)
     for router in more_routes:
         app.include_router(router)

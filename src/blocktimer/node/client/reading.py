@@ -8,18 +8,21 @@ from blocktimer.devchain.drafting import AddressLike, JobLike, Payload, TokenLik
 from blocktimer.devchain.sending import Reverted
 from blocktimer.fees.market import Prices
 from blocktimer.fees.tokens import TokenId
+from blocktimer.files.pub_keys import parse_pub_key
 from blocktimer.insight import profile
 from blocktimer.insight.allowances import AllowanceInfo
 from blocktimer.insight.explanation import Explanation
 from blocktimer.insight.forecast_record import Forecast
 from blocktimer.insight.interfaces import Interface
 from blocktimer.insight.jobs import Job
+from blocktimer.insight.pending import PendingChange
 from blocktimer.insight.profile_record import CostProfile
 from blocktimer.insight.quote_record import Quote
 from blocktimer.insight.timers import TimerInfo
 from blocktimer.insight.tokens import TokenInfo
 from blocktimer.ledger.actors import INLINE_KEY_BYTES, MAX_KEY_BYTES
 from blocktimer.ledger.blocks import Block, FireOutput, Notice, Receipt
+from blocktimer.ledger.validators import Validator
 from blocktimer.node import records
 from blocktimer.node.client.stream import EventStream
 from blocktimer.node.client.transport import Transport
@@ -226,6 +229,13 @@ class ClientReader:
     def verify_timer(self, timer_id: bytes | str, *, app_hash: bytes) -> bool:
         """Whether the timer was pending at an app hash that you trust. A lie raises `InvalidProof`."""
         return self.prove(timer_id, app_hash=app_hash).verify_app_hash(app_hash)
+
+    def pending_changes(self) -> list[PendingChange]:
+        return list(self._node.every(PendingChange, "/pending-changes"))
+
+    def validators(self) -> list[Validator]:
+        listed = self._node.every(records.ListedValidator, "/validators")
+        return [Validator(parse_pub_key(one.pub_key), one.power, one.fee_address) for one in listed]
 
     def schedules(self) -> list[Schedule]:
         return list(self._node.every(Schedule, "/schedules"))

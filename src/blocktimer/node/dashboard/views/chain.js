@@ -2,13 +2,15 @@
 
 import { h, patch } from "../dom.js";
 import { coins, date, duration, whole } from "../format.js";
+import { validatorSet, waitingChanges } from "../parts/governance.js";
 import { addressLink } from "../parts/links.js";
-import { card, facts, heading, muted } from "../parts/pieces.js";
+import { card, facts, heading, muted, slot } from "../parts/pieces.js";
 
 export function chain() {
-  const body = h("div", { class: "columns" });
+  const [governance, body] = [slot(), h("div", { class: "columns" })];
 
-  function refresh(_, info) {
+  async function refresh(api, info) {
+    patch(governance, await waitingChanges(api, info), await validatorSet(api));
     const parameters = Object.entries(info.params).map(([name, value]) => [name, parameter(value)]);
     const head = h("div", { class: "stack" }, card("Head", headFacts(info)), card("Money", moneyFacts(info)));
     patch(body, head, card("Parameters of the next block", facts(Object.fromEntries(parameters))));
@@ -16,7 +18,7 @@ export function chain() {
 
   return {
     title: "Chain",
-    nodes: [heading("Chain", h("a", { href: "docs" }, "The API's routes →")), body],
+    nodes: [heading("Chain", h("a", { href: "docs" }, "The API's routes →")), governance, body],
     refresh,
   };
 }

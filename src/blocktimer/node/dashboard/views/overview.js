@@ -5,6 +5,7 @@ import { h, patch } from "../dom.js";
 import { minus, plus } from "../exact.js";
 import { counted, percent, whole } from "../format.js";
 import { History } from "../history.js";
+import { waitingChanges } from "../parts/governance.js";
 import { adviseDeploy } from "../parts/lists.js";
 import { firesTable } from "../parts/outcomes.js";
 import { card, choices, empty, heading, slot, tiles } from "../parts/pieces.js";
@@ -32,11 +33,12 @@ export function overview({ query }) {
     );
     const isQuiet = !recent.items.length && !coming.items.length;
     const isNew = isQuiet && !(await api.list("actors", { limit: 1 })).items.length;
+    const waiting = await waitingChanges(api, chain);
 
     const rows = history.rows(chain);
     showCalendar(plots.calendar, coming.items, chain, span);
     showHistory(plots, rows, chain, span);
-    patch(welcome, isNew && card("Start here", adviseDeploy("This chain has no actors yet.")));
+    patch(welcome, isNew && card("Start here", adviseDeploy("This chain has no actors yet.")), waiting);
     patch(figures, figuresOf(chain, rows, coming.items, span));
     patch(fires, recent.items.length ? firesTable(recent.items) : empty("No timer has fired lately."));
   }
