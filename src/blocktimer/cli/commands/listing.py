@@ -79,14 +79,7 @@ def validators(data: DataOption = None, node: NodeOption = None, as_json: JsonOp
         for one in found
     ]
     if_none = "This chain holds no validators: it is not replicated, or is still at protocol 1."
-    show(
-        found
-        if as_json
-        else table(("address", "public key", "power", "tips go to"), rows)
-        if rows
-        else if_none,
-        as_json,
-    )
+    show_list(found, ("address", "public key", "power", "tips go to"), rows, if_none, as_json)
 
 
 def changes(data: DataOption = None, node: NodeOption = None, as_json: JsonOption = False) -> None:
