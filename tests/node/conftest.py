@@ -1,5 +1,6 @@
 import pytest
 
+from tests.node.signing import run_consensus
 from tests.node.support import LIVE_GENESIS, run_node
 
 
@@ -26,4 +27,10 @@ def client(node):
 def live():
     """A node that is not for development."""
     with run_node(genesis=LIVE_GENESIS, block_seconds=0.01) as running:
+        yield running
+
+
+@pytest.fixture
+def consensus():
+    with run_consensus() as running:
         yield running

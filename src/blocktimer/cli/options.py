@@ -82,7 +82,15 @@ PAYLOAD_HELP = (
 
 _EXTRAS = {
     "cowboy": ("cowboy_sdk",),
-    "node": ("btclib_secp256k1", "fastapi", "httpx", "prometheus_client", "google.protobuf", "uvicorn"),
+    "node": (
+        "btclib_secp256k1",
+        "fastapi",
+        "httpx",
+        "prometheus_client",
+        "google.protobuf",
+        "Crypto",
+        "uvicorn",
+    ),
     "report": ("matplotlib",),
 }
 

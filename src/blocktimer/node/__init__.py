@@ -13,10 +13,12 @@ from blocktimer.node.errors import (
     Unavailable,
 )
 from blocktimer.node.keys import Key
-from blocktimer.node.records import AnchoredAllowanceProof, AnchoredProof, Rewound
+from blocktimer.node.records import AnchoredAllowanceProof, AnchoredProof, Proven, Rewound
 
 if TYPE_CHECKING:
     from blocktimer.node.client.client import Client
+    from blocktimer.node.light.client import LightClient, SignedAppHash
+    from blocktimer.node.light.trusted import TrustedState
 
 __all__ = [
     "AnchoredAllowanceProof",
@@ -25,17 +27,27 @@ __all__ = [
     "Client",
     "CursorLost",
     "Key",
+    "LightClient",
     "NoRoute",
     "NodeUnreachable",
+    "Proven",
     "Rewound",
+    "SignedAppHash",
     "StillPending",
     "TooLarge",
+    "TrustedState",
     "Unavailable",
 ]
+_HOMES = {
+    "Client": "client.client",
+    "LightClient": "light.client",
+    "SignedAppHash": "light.client",
+    "TrustedState": "light.trusted",
+}
 
 
 def __getattr__(name: str) -> Any:
     # On first use, so that the commands can be listed without the extra that brings httpx.
-    if name == "Client":
-        return import_module("blocktimer.node.client.client").Client
+    if name in _HOMES:
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -187,6 +187,19 @@ class AnchoredAllowanceProof(AllowanceProof, frozen=True):
         return self.verify(_root_under(app_hash, self.header))
 
 
+class Proven(_Record, Generic[T], frozen=True):
+    """What a chain held at the end of one block, by a proof under a signed header. True if it held one."""
+
+    value: T | None
+    height: int
+    time_ms: int
+    """The time of the next block, which may have changed it."""
+    app_hash: bytes
+
+    def __bool__(self) -> bool:
+        return self.value is not None
+
+
 def _root_under(app_hash: bytes, header: Header) -> bytes:
     if header.digest != app_hash:
         raise InvalidProof("the proof's header does not give this app hash; is it from another block?")

@@ -2,7 +2,7 @@
 
 from datetime import date, datetime
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from blocktimer.devchain import spans
 from blocktimer.devchain.accounts import ACCOUNT_BALANCE, ACTOR_FUNDS
@@ -12,7 +12,8 @@ from blocktimer.devchain.governance import GovernanceCalls
 from blocktimer.devchain.handles import HasHandles
 from blocktimer.ledger import transactions as tx
 from blocktimer.ledger.blocks import Receipt
-from blocktimer.node.client.reading import ClientReader, succeeded
+from blocktimer.node.client.proving import ClientProver
+from blocktimer.node.client.reading import succeeded
 from blocktimer.node.client.sender import Sender, SenderLike
 from blocktimer.node.client.transport import Transport
 from blocktimer.node.errors import NoRoute
@@ -22,6 +23,9 @@ from blocktimer.node.records import Grant, Height, Mark, Mining, Moment, Span
 from blocktimer.primitives.address import Address, parse_address
 from blocktimer.primitives.codec import T
 from blocktimer.primitives.errors import Unsupported
+
+if TYPE_CHECKING:
+    from blocktimer.node.light.client import LightClient
 
 
 class _SignedGovernance(GovernanceCalls[Key | AddressLike]):
@@ -34,7 +38,7 @@ class _SignedGovernance(GovernanceCalls[Key | AddressLike]):
         return self._sender.send(action, sender)
 
 
-class Client(ClientReader, HasHandles, Calls[Key | AddressLike]):
+class Client(ClientProver, HasHandles, Calls[Key | AddressLike]):
     """A node, with the methods of `Chain`. A call that sends a transaction returns once it is in a block."""
 
     def __init__(
@@ -44,14 +48,16 @@ class Client(ClientReader, HasHandles, Calls[Key | AddressLike]):
         *,
         timeout: float = 60,
         cell_limit: int | None = None,
+        light: "LightClient | None" = None,
     ) -> None:
         """`key` is a `Key`, its 32 bytes, its file or a dev account's name. With none, dev0 signs.
 
         `cell_limit` bounds the cells that each transaction pays for. The default is the chain's `tx_cells`.
+        With `light`, proofs are checked against the headers that a network's validators signed.
         """
         if isinstance(key, str | Path):
             key = Key.named(key) if isinstance(key, str) else Key.load(key)
-        self._node = Transport(url, timeout)
+        self._node, self._light, self._timeout = Transport(url, timeout), light, timeout
         signer = key if key is None or isinstance(key, Key) else Key(key)
         self._sender = Sender(self._node, signer, timeout, cell_limit)
         self.governance = _SignedGovernance(self._sender)

@@ -27,11 +27,11 @@ from blocktimer.node import records
 from blocktimer.node.client.stream import EventStream
 from blocktimer.node.client.transport import Transport
 from blocktimer.node.keys import Key
-from blocktimer.node.records import AnchoredAllowanceProof, AnchoredProof, ChainInfo
+from blocktimer.node.records import ChainInfo
 from blocktimer.primitives.address import Address, hex_digits, parse_address, parse_timer_id, to_hex
 from blocktimer.primitives.checks import storage_key, whole_number
 from blocktimer.primitives.codec import T
-from blocktimer.primitives.errors import InvalidInput, InvalidProof, NotFound, Unsupported
+from blocktimer.primitives.errors import InvalidInput, NotFound, Unsupported
 from blocktimer.primitives.events import Event, JobRequested
 from blocktimer.primitives.plain import to_plain
 from blocktimer.primitives.times import to_datetime
@@ -207,28 +207,6 @@ class ClientReader:
         """Each token that `owner` has any of."""
         held = self._node.every(records.Holding, f"/account/{_hex(owner)}/tokens")
         return {one.token.id: one.amount for one in held}
-
-    def prove_allowance(
-        self, sponsor: AddressLike, owner: AddressLike, *, app_hash: bytes | None = None
-    ) -> AnchoredAllowanceProof:
-        """A proof at the node's last block, or at a recent `app_hash`. It is not yet checked."""
-        path = f"/allowance/{_hex(sponsor)}/{_hex(owner)}/proof"
-        proof = self._node.get(AnchoredAllowanceProof, path, app_hash=app_hash)
-        if (proof.sponsor, proof.owner) != (parse_address(sponsor), parse_address(owner)):
-            raise InvalidProof("the node's proof is about another allowance")
-        return proof
-
-    def prove(self, timer_id: bytes | str, *, app_hash: bytes | None = None) -> AnchoredProof:
-        """A proof at the node's last block, or at a recent `app_hash`. It is not yet checked."""
-        wanted = parse_timer_id(timer_id)
-        proof = self._node.get(AnchoredProof, f"/timer/{to_hex(wanted)}/proof", app_hash=app_hash)
-        if proof.timer_id != wanted:
-            raise InvalidProof("the node's proof is about another timer")
-        return proof
-
-    def verify_timer(self, timer_id: bytes | str, *, app_hash: bytes) -> bool:
-        """Whether the timer was pending at an app hash that you trust. A lie raises `InvalidProof`."""
-        return self.prove(timer_id, app_hash=app_hash).verify_app_hash(app_hash)
 
     def pending_changes(self) -> list[PendingChange]:
         return list(self._node.every(PendingChange, "/pending-changes"))

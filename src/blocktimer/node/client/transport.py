@@ -30,18 +30,8 @@ _ERRORS: dict[str, type[BlocktimerError]] = {
 
 class Transport:
     def __init__(self, url: str, timeout: float) -> None:
-        base = _parse_url(url)
-        self.url = str(base.copy_with(userinfo=b"")).rstrip("/")
-        self._http = httpx.Client(
-            base_url=base,
-            timeout=httpx.Timeout(timeout, connect=CONNECT_SECONDS),
-            # A proxy from the environment cannot reach this machine's loopback.
-            trust_env=not is_loopback(base.host),
-            # Loading the certificates takes longer than most commands, and plain HTTP needs none.
-            verify=True if base.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
-            # Under the server's own five seconds, so that no request is sent on a connection as it closes.
-            limits=httpx.Limits(keepalive_expiry=2),
-        )
+        base = parse_url(url, f"a node's URL looks like {DEFAULT_URL}")
+        self.url, self._http = without_password(base), http_client(base, timeout)
 
     def close(self) -> None:
         self._http.close()
@@ -114,7 +104,24 @@ def as_error(problem: Problem) -> BlocktimerError:
     return error
 
 
-def _parse_url(text: str) -> httpx.URL:
+def http_client(base: httpx.URL, timeout: float) -> httpx.Client:
+    return httpx.Client(
+        base_url=base,
+        timeout=httpx.Timeout(timeout, connect=CONNECT_SECONDS),
+        # A proxy from the environment cannot reach this machine's loopback.
+        trust_env=not is_loopback(base.host),
+        # Loading the certificates takes longer than most commands, and plain HTTP needs none.
+        verify=True if base.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
+        # Under the server's own five seconds, so that no request is sent on a connection as it closes.
+        limits=httpx.Limits(keepalive_expiry=2),
+    )
+
+
+def without_password(url: httpx.URL) -> str:
+    return str(url.copy_with(userinfo=b"")).rstrip("/")
+
+
+def parse_url(text: str, rule: str) -> httpx.URL:
     text = text.strip()
     try:
         url = httpx.URL(text if "://" in text else f"http://{text}")
@@ -122,5 +129,5 @@ def _parse_url(text: str) -> httpx.URL:
     except (httpx.InvalidURL, UnicodeError):
         valid = False
     if not valid:
-        raise InvalidInput(f"a node's URL looks like {DEFAULT_URL}, not {text.rpartition('@')[2][:80]!r}")
+        raise InvalidInput(f"{rule}, not {text.rpartition('@')[2][:80]!r}")
     return url
