@@ -12,14 +12,13 @@ from blocktimer.primitives.address import to_hex
 from blocktimer.primitives.errors import InvalidInput, InvalidProof
 from tests.cli.conftest import blocktimer, command_tree  # noqa: F401
 from tests.node.signing import SECOND, block_id
-from tests.node.support import NOTES
+from tests.node.support import NOTES, run_node
 
 SPONSOR, OWNER = Key.dev().address, Key.dev("dev1").address
 
 
-@pytest.fixture
-def sign(client, consensus):
-    """Makes the header after the node's last block the newest."""
+def signer(client, consensus):
+    """A function that makes the header after the node's last block the newest."""
     hashes = {0: client.info().app_hash}
     consensus.app_hash = lambda height: hashes[max(known for known in hashes if known <= height)]
 
@@ -28,6 +27,11 @@ def sign(client, consensus):
         hashes[info.height], consensus.height = info.app_hash, info.height + 1
 
     return sign
+
+
+@pytest.fixture
+def sign(client, consensus):
+    return signer(client, consensus)
 
 
 @pytest.fixture
@@ -60,20 +64,22 @@ def test_a_node_that_has_gone_on_proves_the_signed_block(client, consensus, chec
     assert (bool(proven), proven.height, client.height) == (True, 2, 3)
 
 
-def test_a_newer_header_is_taken_if_the_node_cannot_go_back_far_enough(
-    client, consensus, checking, sign, timer_id
-):
-    client.advance(1_010)
-    sign()
-
+def test_a_newer_header_is_taken_if_the_node_cannot_go_back_far_enough(consensus):
     def cancel_once(*_):
         consensus.alter = lambda *_: None
-        client.cancel_timer(timer_id)
+        pruned.client.cancel_timer(timer_id)
         sign()
 
-    consensus.alter = cancel_once
-    proven = checking.proven_timer(timer_id)
-    assert (proven.value, proven.height) == (None, 1_013)
+    with run_node(keep_blocks=5) as pruned:
+        sign = signer(pruned.client, consensus)
+        timer_id = pruned.client.set_timeout(pruned.client.deploy(NOTES), 5_000)
+        sign()
+        pruned.client.advance(10)
+        sign()
+        with Client(pruned.url, light=consensus.light(1)) as checking:
+            consensus.alter = cancel_once
+            proven = checking.proven_timer(timer_id)
+    assert (proven.value, proven.height) == (None, 13)
 
 
 def test_an_old_proof_does_not_pass_under_a_new_header(client, checking, sign, timer_id):

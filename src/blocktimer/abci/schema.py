@@ -3,16 +3,13 @@
 from enum import IntEnum
 from typing import Any, TypeAlias
 
-from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+from blocktimer.node.light.protobuf import Fields, message_classes
 
 Message: TypeAlias = Any
 """The classes are built at import, so that no generated code ties us to one protobuf release."""
 
 Answer: TypeAlias = dict[str, Any]
 """The fields of a response."""
-
-Fields: TypeAlias = dict[str, tuple[int, str]]
-"""Each field's number and type. A type in brackets is repeated."""
 
 _BLOCK: Fields = {
     "txs": (1, "[bytes]"),
@@ -146,39 +143,16 @@ class ChunkResult(IntEnum):
     REJECT_SNAPSHOT = 5
 
 
-def _declare(file: Any, name: str, fields: Fields, *, one_of: bool = False) -> None:
-    kinds = descriptor_pb2.FieldDescriptorProto
-    message = file.message_type.add(name=name)
-    if one_of:
-        message.oneof_decl.add(name="call")
-    for field_name, (number, written) in fields.items():
-        kind = written.strip("[]")
-        label = kinds.LABEL_OPTIONAL if kind == written else kinds.LABEL_REPEATED
-        field = message.field.add(name=field_name, number=number, label=label)
-        if kind[0].isupper():
-            field.type, field.type_name = kinds.TYPE_MESSAGE, f".abci.{kind}"
-        else:
-            field.type = getattr(kinds, f"TYPE_{kind.upper()}")
-        if one_of:
-            field.oneof_index = 0
-
-
-def _build_envelopes() -> list[Any]:
-    file = descriptor_pb2.FileDescriptorProto(name="abci.proto", package="abci", syntax="proto3")
+def _build_envelopes() -> tuple[Any, Any]:
+    messages = dict(_PARTS)
     requests: Fields = {}
     responses: Fields = {"exception": (1, "Exception")}
-    for name, fields in _PARTS.items():
-        _declare(file, name, fields)
     for call, (number, asked, answered) in _CALLS.items():
-        _declare(file, f"Request_{call}", asked)
-        _declare(file, f"Response_{call}", answered)
+        messages[f"Request_{call}"], messages[f"Response_{call}"] = asked, answered
         requests[call], responses[call] = (number, f"Request_{call}"), (number + 1, f"Response_{call}")
-    _declare(file, "Request", requests, one_of=True)
-    _declare(file, "Response", responses, one_of=True)
-    pool = descriptor_pool.DescriptorPool()
-    pool.Add(file)
-    names = ("abci.Request", "abci.Response")
-    return [message_factory.GetMessageClass(pool.FindMessageTypeByName(name)) for name in names]
+    envelopes = {"Request": requests, "Response": responses}
+    classes = message_classes(messages | envelopes, one_of=envelopes)
+    return classes["Request"], classes["Response"]
 
 
 Request, Response = _build_envelopes()

@@ -89,15 +89,15 @@ class ClientProver(ClientReader):
             self._wait_for_block(signed.height)
             try:
                 value = check(signed.app_hash, signed.height)
-            except (NotFound, InvalidInput):
+            except (NotFound, InvalidInput) as refusal:
                 # A new block has come, and the node cannot go back to the last busy one before it.
-                min_height = signed.height + 1
+                min_height, cause = signed.height + 1, str(refusal).partition(";")[0][:200]
             else:
                 self._light.require_fresh(signed)
                 return Proven(value, signed.height, signed.time_ms, signed.app_hash)
         raise Unavailable(
-            f"{self._node.url} has no proof for the app hash that was signed for block {signed.height:,}; "
-            "check that the node and the RPC are of one network"
+            f"{self._node.url} has no proof for the signed block {signed.height:,} ({cause!r}); "
+            "ask a node that keeps recent blocks, and check that it and the RPC are of one network"
         )
 
     def _wait_for_block(self, height: int) -> None:
