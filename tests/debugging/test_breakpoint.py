@@ -92,6 +92,7 @@ def test_stepping_keeps_to_the_actors_lines_and_ends_in_the_caller(folder, undis
     assert "(21, {'number': 21})" in run.stdout
     callers = re.findall(r"^(?:\(Pdb\) )*  \S*?(\w+\.py)\(\d+\)", run.stdout, re.MULTILINE)
     assert callers == ["drive.py", "till.py"]
+    assert run.stderr == ""
     assert ending(run) == undisturbed
 
 
@@ -108,6 +109,7 @@ def test_nothing_at_the_prompt_is_billed_or_changes_the_result(folder, undisturb
     run = python(folder, "drive.py", "file", typed=onward(*typed))
     for answer in ("50000", "OutOfGas", "(8, True)", "(Pdb) 242\n"):
         assert answer in run.stdout
+    assert "add ended differently in the run that counts" in run.stderr
     assert ending(run) == undisturbed
 
 

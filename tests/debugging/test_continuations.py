@@ -50,6 +50,14 @@ def test_a_continuation_in_a_module_has_that_file(executor, tmp_path):
     assert places == [("feed/parts/oracle.py", line_of(ORACLE, "between"))]
 
 
+def test_text_that_looks_like_the_sdks_own_headings_still_compiles():
+    headings = "    if _state == 0:\n    elif _state == 1:\n    # --- FSM setup ---"
+    source = ORACLE.replace('method="GET"', f'body="""\n{headings}\n        """')
+    chain = Chain()
+    chain.call(chain.deploy(source), "fetch", cbor.encode("plain"))
+    assert "FSM setup" in chain.jobs()[0].kwargs["body"]
+
+
 READS_ITS_LINE = """
 from cowboy_sdk import actor, capture, public, runner
 

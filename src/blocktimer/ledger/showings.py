@@ -3,6 +3,7 @@
 Such a showing comes first and is undone, as a failed frame is. So it changes no result, whatever it does.
 """
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -12,12 +13,18 @@ from msgspec.structs import astuple
 from blocktimer.fees.meter import Meter
 from blocktimer.ledger.host import ActorHost, Execution
 from blocktimer.primitives.execution import Outcome
+from blocktimer.primitives.text import printable
 from blocktimer.vm import Context, Executor, PythonExecutor
 from blocktimer.vm.inprocess.debugging.homes import Homes
 from blocktimer.vm.inprocess.debugging.showing import Showing, needs_showing
 
 if TYPE_CHECKING:
     from blocktimer.ledger.runtime import Runtime
+
+_ENDED_DIFFERENTLY = (
+    "note: {} ended differently in the run that counts, which has none of the changes that a debugger or a "
+    "printed __str__ made"
+)
 
 
 class Showings:
@@ -66,9 +73,12 @@ class Showings:
             undo()
             executor = PythonExecutor()  # The chain's own may keep a profile, which has this run already.
         with Showing(self._homes) as showing:
-            self._run(showing, frame)
+            shown = self._run(showing, frame)
         undo()
-        return self._run(executor, frame)
+        outcome = self._run(executor, frame)
+        if _gist(shown) != _gist(outcome):
+            print(_ENDED_DIFFERENTLY.format(printable(handler or "the body")), file=sys.stderr)
+        return outcome
 
     def _run(self, executor: Executor[Any], frame: tuple[Any, ...]) -> Outcome:
         self._executor, self._callee_needs_one = executor, False
@@ -76,6 +86,10 @@ class Showings:
             return executor.invoke(*frame)
         finally:
             self._executor = None
+
+
+def _gist(outcome: Outcome) -> tuple[bytes | None, str | None]:
+    return outcome.output, outcome.failure.code if outcome.failure else None
 
 
 def _checkpoint(runtime: "Runtime", execution: Execution, meter: Meter) -> Callable[[], None]:

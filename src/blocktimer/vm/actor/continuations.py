@@ -69,7 +69,8 @@ def _match(text: str, body: list[Any]) -> Iterator[tuple[int, int]]:
         elif words == "# --- final segment ---":
             copied += [waits_at, *_clauses(segments[-1])]
         elif words in ("# --- FSM setup ---", "# --- save state and send next job ---"):
-            waits_at = awaits[state + 1]
+            # An actor's own text can look like a heading, which must not make this fail.
+            waits_at = awaits[min(state + 1, len(awaits) - 1)]
         elif (branch := _BRANCH.fullmatch(line)) and int(branch[1]) == state + 1 < len(awaits):
             state += 1
             waits_at = awaits[state]

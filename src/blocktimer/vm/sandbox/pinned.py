@@ -1,3 +1,3 @@
 """The hash of the guest that this release builds. `make guest` writes this file."""
 
-CURRENT = "d94a44ac9ac135c7ffdb9247fcd2f798e4dcdee015cd37dccde14cf8bd18b86f"
+CURRENT = "8c56b00d122c0fb656d355828f4bb5546ec906e56e3e99af7b73462b10cd8bc9"

@@ -36,10 +36,10 @@ def compile_traced_half(
     source = Source(text, name)
     rewrite({source: (tree := source.parse())}, traced=True)
     _hide_the_meter(tree)
-    written = dict(lines) | {1: first_line}
+    written = dict(lines) | {_NO_LINE: _NO_LINE}
     # The rewriter uses some nodes twice.
     for node in set(_below(tree)):
-        _move(node, written.get(node.lineno, _NO_LINE))
+        _move(node, written.get(node.lineno, first_line))
     return _compile(tree, name)
 
 
