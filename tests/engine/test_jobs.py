@@ -349,3 +349,20 @@ def test_protocol_1_has_no_jobs_until_it_is_upgraded():
     chain.advance()
     chain.call(asker, "ask", "u")
     assert chain.reply(chain.jobs()[0], {"text": "hi"}).output == b"stored"
+
+
+def test_ending_a_job_pays_for_the_size_of_its_request():
+    chain = Chain(prices="measured")
+    actor = chain.deploy(BY_HAND)
+    small, large = (chain.call(actor, "ask", request(body=bytes(size))).output for size in (0, 60 * 1024))
+    assert chain.reply(large, 1).cycles_used - chain.reply(small, 1).cycles_used == 60 * (7 + 192)
+
+
+@pytest.mark.parametrize(("size", "in_one_block"), [(0, 3), (60 * 1024, 1)])
+def test_the_size_of_a_request_counts_against_the_budget_for_timeouts(size, in_one_block):
+    chain = Chain(prices="measured", job_timeout_blocks=1, message_cycles_per_block=15_000)
+    actor = chain.deploy(BY_HAND, fund=0)
+    for _ in range(4):
+        chain.call(actor, "ask", request(body=bytes(size)))
+    chain.advance(2)
+    assert len(chain.events("JobTimedOut")) == in_one_block

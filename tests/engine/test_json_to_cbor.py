@@ -94,7 +94,8 @@ def test_protocol_1_converts_nothing():
 
 
 @pytest.mark.parametrize(
-    ("costs", "price"), [(SPEC_2, 4 * (15_000 - 4_096)), (MEASURED, 10 * 15_000 + 25 * 5_000)]
+    ("costs", "price"),
+    [(SPEC_2, 4 * (15_000 - 4_096) + 50 * (5_000 - 48)), (MEASURED, 10 * 15_000 + 50 * (5_000 - 48))],
 )
 def test_a_large_payload_pays_before_it_is_converted(costs, price):
     payload = json.dumps([0] * 5_000).encode()

@@ -239,14 +239,17 @@ def written(price):
 def test_the_manual_lists_every_price():
     page = (ROOT / "docs/fees.md").read_text(encoding="utf-8")
     lists = (costs.SPEC_2, costs.SPEC_2_SANDBOXED), (costs.MEASURED, costs.MEASURED_SANDBOXED)
-    listed = {name: cells for name, *cells in re.findall(r"\| `(\w+)` \| (\d.*) \| (\d.*) \|$", page, re.M)}
+    listed = {name: cells for name, *cells in re.findall(r". \| `(\w+)` \| (\d.*) \| (\d.*) \|$", page, re.M)}
     assert listed == {
         name: ["; ".join(dict.fromkeys(written(getattr(one, name)) for one in pair)) for pair in lists]
         for name in set(costs.Costs.__struct_fields__) - {"by_name"}
     }
-    by_name = {
-        name: int(price.replace(",", ""))
-        for names, price in re.findall(r"^\| (`[\w`, ]+`) \| ([\d,]+) \|$", page, re.M)
-        for name in re.findall(r"\w+", names)
-    }
-    assert by_name == costs.MEASURED.by_name == costs.MEASURED_SANDBOXED.by_name
+    rows = re.findall(r"^\| (`[\w`, ]+`) \| ([\d,]*) ?\| ([\d,]*) ?\|$", page, re.M)
+    for column, (in_process, sandboxed) in enumerate(lists, 1):
+        by_name = {
+            name: int(row[column].replace(",", ""))
+            for row in rows
+            for name in re.findall(r"\w+", row[0])
+            if row[column]
+        }
+        assert by_name == in_process.by_name == sandboxed.by_name

@@ -15,7 +15,7 @@ def json_as_cbor(payload: bytes, costs: Costs, meter: Meter) -> bytes | Failure:
     """For a CBOR handler, the JSON that the chain made for it: a cron message, an envelope or a context."""
     # Small containers take the longest. Signs inside text count too, as finding those would be work.
     items = sum(map(payload.count, b"[{,:"))
-    meter.cycles_left -= costs.routing(len(payload)) + costs.stored_item * items
+    meter.cycles_left -= costs.routing(len(payload)) + costs.json_item(items)
     if meter.exhausted:
         return meter.failure()
     try:
@@ -26,7 +26,7 @@ def json_as_cbor(payload: bytes, costs: Costs, meter: Meter) -> bytes | Failure:
 
 def cbor_as_json(answer: bytes, costs: Costs, meter: Meter) -> Outcome:
     """For the chain, a CBOR handler's answer. The SDK lets bare bytes through, so those stay as they are."""
-    meter.cycles_left -= costs.routing(len(answer)) + costs.stored_item * len(answer)
+    meter.cycles_left -= costs.routing(len(answer)) + costs.json_item(len(answer))
     if meter.exhausted:
         return Outcome(failure=meter.failure())
     try:

@@ -1,5 +1,6 @@
 """The three ends of a job. Each resumes its actor once, with the message that the Cowboy SDK expects."""
 
+from bisect import bisect_left, bisect_right
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -28,7 +29,9 @@ _MAP_OF_FOUR = b"\xa4"
 
 
 def require_runner(identity: Identity, params: Params, sender: Address) -> None:
-    if to_hex(sender) not in params.runners and (params.runners or not identity.dev):
+    # The list is sorted, and may be too long to read through for each answer.
+    runners, name = params.runners, to_hex(sender)
+    if bisect_left(runners, name) == bisect_right(runners, name) and (runners or not identity.dev):
         raise Unauthorized(
             f"{short(sender)} is not in runners; send this from an address that is, "
             "or ask governance to add it"
@@ -46,7 +49,7 @@ def answer(
             f"job {short(action.job_id)} is not open, and takes only one answer; "
             "list the jobs that are, or look for its JobAnswered, JobFailed or JobTimedOut"
         )
-    meter.charge(block.rules.costs.read_per_kib * (len(job.request) // 1024))
+    meter.charge(block.rules.costs.of_closing_job(len(job.request)))
     if isinstance(action, tx.FailJob):
         reason = name_text(action.reason, "the reason", most=MAX_REASON_BYTES)
         message = _failure(job, reason if reason in _SDK_REASONS else GAVE_UP, attempts=1)
@@ -63,14 +66,14 @@ def answer(
 
 def time_out(runtime: "Runtime", number: int) -> int:
     """The job ends even if its actor cannot pay to hear of it. Returns what counts against the budget."""
-    block = runtime.block
+    block, costs = runtime.block, runtime.block.rules.costs
     jobs.close(block.state, job := jobs.numbered(block.state, number))
     resume = partial(runtime.resume, job, _failure(job, NOBODY_ANSWERED, attempts=0), keccak256(job.id))
     bill = messages.run_at_cost_of(block, job.actor, resume)
     code, error = (failure.code, str(failure)) if (failure := bill.outcome.failure) else ("", "")
     timed_out = JobTimedOut(block.height, job.id, job.actor, bill.cycles, bill.fee, code, error)
     block.events.insert(bill.first_event, timed_out)
-    return block.rules.costs.job + bill.cycles
+    return costs.job + costs.of_closing_job(len(job.request)) + bill.cycles
 
 
 def _failure(job: JobRecord, reason: str, *, attempts: int) -> bytes:

@@ -16,6 +16,7 @@ _LARGE_INTEGER_TAGS = (2, 3)
 _SET_TAG = 258
 _LISTS = (list, tuple, set, frozenset)
 _SCALARS = (type(None), bool, int, float, str, bytes, bytearray)
+_CONTAINERS = (dict, list, tuple)
 
 
 def encode(value: object) -> bytes:
@@ -53,19 +54,19 @@ def decode(data: bytes, *, any_keys: bool = False, stored: bool = False) -> Any:
 
 
 def _check_plain(value: object, depth: int) -> None:
-    if isinstance(value, float) and not math.isfinite(value):
-        raise InvalidInput(f"{value} cannot be sent to an actor; use a finite number, or None")
-    if isinstance(value, _SCALARS):
-        return
-    if not isinstance(value, dict | list | tuple):
+    # Containers come first, as they take the most time for a byte.
+    if isinstance(value, _CONTAINERS):
+        if depth >= MAX_NESTING:
+            raise InvalidInput(f"the value nests deeper than {MAX_NESTING} levels; flatten it")
+        for item in (*value, *value.values()) if value and isinstance(value, dict) else value:
+            _check_plain(item, depth + 1)
+    elif not isinstance(value, _SCALARS):
         raise InvalidInput(
             f"a {type(value).__name__} cannot be sent to an actor; "
             "use None, numbers, text, bytes, lists and dicts"
         )
-    if depth >= MAX_NESTING:
-        raise InvalidInput(f"the value nests deeper than {MAX_NESTING} levels; flatten it")
-    for item in (*value, *value.values()) if isinstance(value, dict) else value:
-        _check_plain(item, depth + 1)
+    elif isinstance(value, float) and not math.isfinite(value):
+        raise InvalidInput(f"{value} cannot be sent to an actor; use a finite number, or None")
 
 
 def _check_stored(value: object) -> None:

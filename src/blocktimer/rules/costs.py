@@ -66,13 +66,15 @@ class Costs(Struct, frozen=True, kw_only=True, eq=False):
     refusal: int
     """In process, for each one that an actor meets, and for an unknown handler. A guest has its own price."""
     stored_item: int
-    """For each item of a container that an actor in process turns into CBOR or back, or the chain does."""
+    """For each item of a container that an actor in process turns into CBOR, or back."""
     bytes_per_kib: int
     """For the bytes that a block has to keep: a transaction's bulk, and the cells that an actor uses."""
     payload_per_kib: int
-    """For a timer's payload, when it fires, is cancelled or gets another: a node keeps it to undo that."""
+    """For a timer's payload or a job's request, when it is used or dropped: a node keeps it to undo that."""
     routing: SizeCharge
     """For the bytes of a timer's payload that has to be read as JSON, and of JSON to or from CBOR."""
+    json_item: SizeCharge
+    """For the signs that begin an item in JSON that becomes CBOR, and for the bytes of a bid in CBOR."""
     code: SizeCharge
     """In each frame, for the bytes of the actor's source, which a node may have to load."""
     replaced: SizeCharge
@@ -85,6 +87,10 @@ class Costs(Struct, frozen=True, kw_only=True, eq=False):
     def of(self, name: str, usual: int = 0) -> int:
         """The price of a host call or a transaction, given that of its kind."""
         return self.by_name.get(name, usual)
+
+    def of_closing_job(self, request_bytes: int) -> int:
+        """Its request is read, and kept so that the block can be undone."""
+        return (self.read_per_kib + self.payload_per_kib) * (request_bytes // 1024)
 
     def of_bytes(self, count: int) -> int:
         return self.bytes_per_kib * count // 1024
@@ -108,7 +114,7 @@ SPEC_1 = Costs(
     hash=20,
     hash_per_word=6,
     job=1_000,
-    job_per_byte=4,
+    job_per_byte=8,
     token_read=100,
     token_write=1_000,
     by_name={"token_create": 10_000, "token_transfer_from": 1_500, "token_approve": 500, "token_burn": 500},
@@ -127,6 +133,7 @@ SPEC_1 = Costs(
     bytes_per_kib=0,
     payload_per_kib=0,
     routing=_FREE,
+    json_item=_FREE,
     code=_FREE,
     replaced=_FREE,
     sdk_value=_FREE,
@@ -137,6 +144,7 @@ SPEC_1 = Costs(
 SPEC_2 = replace(
     SPEC_1,
     routing=SizeCharge(free=4_096, cycles_each=4),
+    json_item=SizeCharge(free=48, cycles_each=50),
     sdk_value=SizeCharge(free=1_024, cycles_each=8),
     sdk_steps=SizeCharge(free=100_000, cycles_each=10),
 )
@@ -164,14 +172,14 @@ MEASURED = replace(
     event=250,
     transfer=700,
     hash=150,
-    job=8_000,
+    job=5_000,
     job_per_byte=30,
     token_read=300,
-    token_write=3_500,
+    token_write=2_500,
     by_name={
-        "token_create": 10_000,
-        "token_transfer_from": 5_000,
-        "token_approve": 2_000,
+        "token_create": 5_000,
+        "token_transfer_from": 3_500,
+        "token_approve": 1_500,
         "scan_state_prefix": 500,
         "charge_gas": 100,
         **dict.fromkeys(("timer", "next_runs", "quote", "allowance", "sponsor", "revoke_sponsor"), 1_000),
@@ -180,6 +188,7 @@ MEASURED = replace(
         **dict.fromkeys(
             ("UpdateConfig", "CancelChange", "SetValidator", "AddSchedule", "UpdateSchedule"), 3_000
         ),
+        **dict.fromkeys(("ReplyToJob", "FailJob"), 3_000),
     },
     quote=3_000,
     planning=600,
