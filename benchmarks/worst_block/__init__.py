@@ -5,7 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from benchmarks.measure import Row
-from benchmarks.worst_block import budgets, calls, fires, transactions
+from benchmarks.worst_block import budgets, calls, conversions, fires, jobs, tokens, transactions
 from benchmarks.worst_block.rig import Kind, Rig, measure, new_rig
 from blocktimer.rules.params import POLICIES
 from blocktimer.vm.executors import EXECUTORS
@@ -15,7 +15,7 @@ _LIGHT = "light timers with the default gas limit that fire in one block"
 _TURNS = 3
 _WORTH_MORE_TURNS = 1.7
 
-KINDS = calls.KINDS | transactions.KINDS | fires.KINDS
+KINDS = calls.KINDS | transactions.KINDS | fires.KINDS | jobs.KINDS | tokens.KINDS | conversions.KINDS
 _UNDER_SPEC: dict[str, tuple[Kind, int | None]] = {
     "SetTimeout, 1 MiB of nested JSON": (transactions.json_timers(2**20), SPEC_FLOOR),
     "SDK, reading 1 row": (calls.sdk(1, "read"), SPEC_FLOOR),
@@ -32,6 +32,14 @@ _UNDER_SPEC: dict[str, tuple[Kind, int | None]] = {
         partial(fires.after_a_restart, 8_000, 100, 10_000),
         SPEC_FLOOR,
     ),
+    **{
+        name: (KINDS[name], SPEC_FLOOR)
+        for name in (
+            "submit_job, 64 KiB of nested lists",
+            "JSON to CBOR, of digits",
+            "JSON to CBOR, of nested lists",
+        )
+    },
     # These cost what they did under protocol 1, so they have no floor.
     "SDK, indexing 70 rows, under 1 KiB, 1,000 times": (
         partial(calls.one_sdk_call, 70, "index", 1_000),

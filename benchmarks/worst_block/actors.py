@@ -50,6 +50,10 @@ def handle_message(payload):
 """
 
 
+def stranger(number: int) -> bytes:
+    return (number + 999).to_bytes(20)
+
+
 def tipping(tip: str) -> str:
     """The options that state a tip under any policy."""
     return f"bid_fp=({tip}) << 96, max_priority_fee_per_cycle={tip}"

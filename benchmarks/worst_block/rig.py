@@ -21,7 +21,9 @@ SIGNER = address_of(_KEY)
 """It sends the timed transactions, and governs."""
 
 # A stranger gets round these with more addresses. Raising them saves deploying an actor for each.
-_NO_QUOTAS = dict.fromkeys(("max_timers_per_actor", "max_share_per_owner", "max_messages_per_actor"), 2**20)
+_NO_QUOTAS = dict.fromkeys(
+    ("max_timers_per_actor", "max_share_per_owner", "max_messages_per_actor", "max_jobs_per_actor"), 2**20
+)
 
 
 def enriched(chain: Chain) -> Chain:

@@ -6,19 +6,16 @@ from functools import partial
 from itertools import count
 
 from benchmarks.measure import Timing
-from benchmarks.worst_block.actors import FAR, IDLE, functions
+from benchmarks.worst_block.actors import FAR, IDLE, functions, stranger
 from benchmarks.worst_block.rig import SIGNER, Kind, Rig
 from blocktimer.ledger import transactions as tx
+from blocktimer.ledger import validators
 from blocktimer.primitives.address import Address, TimerId
 from blocktimer.rules.params import BASE_CYCLES
 
 _MIB = 2**20
 _salts = count()
 """A process keeps what it has compiled, so no source is used twice."""
-
-
-def _stranger(number: int) -> Address:
-    return (number + 999).to_bytes(20)
 
 
 def _each(action: Callable[[Address, int], tx.Action], *, fails: bool = False) -> Kind:
@@ -71,6 +68,23 @@ def _config_changes(rig: Rig) -> Timing:
     return rig.seal()
 
 
+def _cancelled_changes(rig: Rig) -> Timing:
+    chain = rig.start()
+    most = rig.ledger.next_block().rules.limits.pending_changes
+    for number in range(most):
+        chain.governance.update_config(max_retries=2, at_height=FAR + number)
+    rig.begin()
+    rig.fill(tx.CancelChange, most=most)
+    return rig.seal()
+
+
+def _changed_validators(size: int, rig: Rig) -> Timing:
+    """The set is put in place by hand, as only a network's start makes one."""
+    rig.start()
+    validators.replace_all(rig.ledger.state, (validators.Validator(n.to_bytes(32), 1) for n in range(size)))
+    return rig.block_of(lambda number: tx.SetValidator((number % size).to_bytes(32), 2 + number))
+
+
 def _deploying(source: Callable[[int], str]) -> Kind:
     return _each(lambda *_: tx.Deploy(source(next(_salts))))
 
@@ -94,7 +108,7 @@ def json_timers(size: int) -> Kind:
 
 
 KINDS: dict[str, Kind] = {
-    "Transfer": _each(lambda _, number: tx.Transfer(_stranger(number), 1)),
+    "Transfer": _each(lambda _, number: tx.Transfer(stranger(number), 1)),
     "Call": _each(lambda actor, _: tx.Call(actor, "go")),
     "Call, with 1 MiB": _each(lambda actor, _: tx.Call(actor, "go", bytes(_MIB))),
     "Call, no such handler": _each(lambda actor, _: tx.Call(actor, "handle_timers"), fails=True),
@@ -125,12 +139,15 @@ KINDS: dict[str, Kind] = {
     "CancelTimer": _after(_timeout, lambda timer, _: tx.CancelTimer(timer)),
     "PauseTimer": _after(_repeat, lambda timer, _: tx.PauseTimer(timer)),
     "ResumeTimer": _resumes,
-    "Sponsor": _each(lambda _, number: tx.Sponsor(_stranger(number), 1)),
+    "Sponsor": _each(lambda _, number: tx.Sponsor(stranger(number), 1)),
     "RevokeSponsor": _after(
-        lambda _, number: tx.Sponsor(_stranger(number), 1),
-        lambda _, number: tx.RevokeSponsor(_stranger(number)),
+        lambda _, number: tx.Sponsor(stranger(number), 1),
+        lambda _, number: tx.RevokeSponsor(stranger(number)),
     ),
     "UpdateConfig": _config_changes,
+    "CancelChange": _cancelled_changes,
+    "SetValidator, of 4": partial(_changed_validators, 4),
+    "SetValidator, of 1,000": partial(_changed_validators, 1_000),
     "AddSchedule": _each(_schedule),
     "AddSchedule, 256 messages": _each(partial(_schedule, messages=256)),
     "UpdateSchedule": _after(_schedule, lambda _, number: tx.UpdateSchedule(f"s{number}", 2 * FAR)),
