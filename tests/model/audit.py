@@ -30,7 +30,7 @@ ENTRIES_PER_TIMER = {
 }
 LASTING_RECORDS = (
     "ACCOUNT", "SUPPLY", "COUNTER", "FAIRNESS_LOG", "LANE", "TIMER_OWNER", "MARKET", "ACTOR_STORAGE",
-    "ACTOR", "CODE", "IDENTITY", "PARAMS",
+    "ACTOR", "CODE", "IDENTITY", "PARAMS", "TOKEN", "TOKEN_BALANCE", "TOKEN_SUPPLY", "TOKEN_ALLOWANCE",
 )  # fmt: skip
 
 
@@ -47,10 +47,18 @@ def same(what, found, expected):
         raise Disagreement(f"{what}\n  engine: {found}\n  model:  {expected}")
 
 
+def number_of(job_id):
+    return int.from_bytes(job_id[-8:])
+
+
+def field_of(event, name):
+    return number_of(getattr(event, "job_id", b"")) if name == "job" else getattr(event, name, None)
+
+
 def check_block(block, world, manifest, endings):
     """`block` is None if the engine skipped it. `endings` holds the height of each closing event so far."""
     for event, expected in zip_longest(block.body.events() if block else (), world.events):
-        if not (event and expected and all(agrees(getattr(event, k, None), v) for k, v in expected.items())):
+        if not (event and expected and all(agrees(field_of(event, k), v) for k, v in expected.items())):
             raise Disagreement(f"an event of block {world.height}\n  engine: {event}\n  model:  {expected}")
         if getattr(event, "closes", False):
             same("the height of an earlier ending", endings.get(event.timer_id), None)
@@ -108,8 +116,22 @@ def check_state(chain, world):
         terms |= {"deposit": timer.booking.precharge if timer.booking else 0}
         terms |= {} if timer.plan else {"expires_at": timer.expires_at}
         same("a timer's terms", {name: getattr(live[timer.id], name) for name in terms}, terms)
+    check_jobs_and_tokens(chain, world)
     check_next_block(chain, world)
     check_indexes(chain._ledger.state, world)
+
+
+def check_jobs_and_tokens(chain, world):
+    terms = attrgetter("actor", "handler", "expires_at")
+    expected = [(number, terms(job)) for number, job in world.jobs.items()]
+    same("open jobs", [(number_of(job.id), terms(job)) for job in chain.jobs()], expected)
+    supplies = {token_id: token.held.total() for token_id, token in world.tokens.items()}
+    same("the tokens' supplies", {token.id: token.total_supply for token in chain.tokens()}, supplies)
+    for token_id, token in world.tokens.items():
+        for owner, amount in (+token.held).items():
+            same("a token balance", chain.token_balance_of(token_id, owner), amount)
+        for parties, amount in (+token.approved).items():
+            same("a token approval", chain.token_allowance(token_id, *parties), amount)
 
 
 def check_next_block(chain, world):
@@ -157,8 +179,14 @@ def check_indexes(state, world):
     )
     held = Counter({owner: quotas.owned(state, owner)[1] for owner in world.ever_scheduled})
     same("timers held by each owner", held, Counter(timer.owner for timer in timers))
-    queues = {"WATCH_HIT": world.hits, "MESSAGE": world.messages, "CRON_DUE": world.schedules}
+    job_counts = Counter(whose for job in world.jobs.values() for whose in (b"", job.actor))
+    found = {entry[1:-8]: int.from_bytes(entry[-8:]) for entry in entries[keys.JOB_COUNT]}
+    same("the counts of all jobs and of each actor's", found, dict(job_counts))
+    queues = {"WATCH_HIT": world.hits, "MESSAGE": [*world.messages, *world.jobs], "CRON_DUE": world.schedules}
     queues |= {"ALLOWANCE": world.allowances, "ALLOWANCE_BY_OWNER": world.allowances}
+    queues["JOB_BY_ACTOR"] = world.jobs
+    queues["TOKEN_BALANCE"] = [owner for token in world.tokens.values() for owner in +token.held]
+    queues["TOKEN_ALLOWANCE"] = [pair for token in world.tokens.values() for pair in +token.approved]
     for index, expected in (queues | {"ACTOR_STORAGE": world.storage}).items():
         same(f"entries in {index}", len(entries[getattr(keys, index)]), len(expected))
 

@@ -143,6 +143,24 @@ FAULTS = (
         "    if old.is_swept:\n",
         "    if old.is_swept and not new.plan:\n",
     ),
+    Fault(
+        "a job's timeout that nobody pays for takes nothing from the budget",
+        "ledger/replies.py",
+        "    return costs.job + ",
+        "    return bill.cycles and costs.job + ",
+    ),
+    Fault(
+        "a job may ask to wait longer than the chain allows",
+        "ledger/jobs.py",
+        "min(most, whole_number(",
+        "min(most + 1, whole_number(",
+    ),
+    Fault(
+        "tokens that a spender sends back to their owner use up none of its approval",
+        "ledger/token_calls.py",
+        "allowed - units)",
+        "allowed - units * (holder != recipient))",
+    ),
 )
 
 

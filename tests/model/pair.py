@@ -9,6 +9,7 @@ from types import SimpleNamespace
 from blocktimer.devchain.chain import Chain
 from blocktimer.devchain.sending import Reverted
 from blocktimer.ledger.genesis import Genesis, GenesisActor
+from blocktimer.primitives.errors import InvalidTransaction
 from blocktimer.timers.report import Verdict
 from tests.model import audit
 from tests.model.executor import ScriptExecutor
@@ -22,6 +23,7 @@ from tests.model.parameters import (
     GOVERNOR,
     PATRON,
     PAUPER,
+    UNTIL_THE_UPGRADE,
     USERS,
     under_a_preset,
 )
@@ -37,11 +39,16 @@ class Pair:
         random = Random(seed)
         stated = {name: random.choice(values) for name, values in CHOICES.items()}
         stated = (under_a_preset(random, stated) if random.random() < 0.2 else stated) | FIXED | chosen
-        params = transactions.with_preset(stated)
+        self.held_back = {}
+        """What governance sets once the chain has left protocol 1."""
+        if not chosen and "preset" not in stated and random.random() < 0.15:
+            self.held_back = {name: stated.pop(name) for name in UNTIL_THE_UPGRADE}
+            stated["protocol_version"] = 1
+        params = UNTIL_THE_UPGRADE | {"protocol_version": 2} | transactions.with_preset(stated)
         funds = {address(number): random.choice((10**7, 10**8, 10**10, 10**10)) for number in ACTORS}
         genesis = Genesis(
             params=stated,
-            block_time_ms=random.choice(BLOCK_TIMES_MS),
+            block_time_ms=1_000 if self.held_back else random.choice(BLOCK_TIMES_MS),
             accounts={address(number).hex(): 10**30 for number in (*USERS, GOVERNOR, PATRON)},
             actors=[GenesisActor(address=a.hex(), source="", balance=units) for a, units in funds.items()],
         )
@@ -60,14 +67,16 @@ class Pair:
         self.promises = Promises(self.chain.balance(address(PATRON)), params["lane_accounting"])
         self.sealed = [self.copy()]
         self.mark = None
-        self.endings = {}
+        self.endings, self.job_ids = {}, {}
         self.seen = Counter()
         """How often each outcome came about, to show what a run has covered."""
         self.transcript = [f"genesis {stated}, {genesis.block_time_ms} ms a block"]
 
     def operate(self, kind, seed):
         random = Random(seed)
-        if kind in ("step", "advance", "skip", "warp", "rollback", "snapshot", "revert", "reopen"):
+        if self.world.is_before_upgrade and kind not in ("step", "rollback", "snapshot", "revert", "reopen"):
+            kind = random.choice(("before_the_upgrade", "before_the_upgrade", "upgrade"))
+        if kind in ("upgrade", "step", "advance", "skip", "warp", "rollback", "snapshot", "revert", "reopen"):
             self.transcript.append(f"{kind} at {self.chain.height}")
             getattr(self, kind)(random)
         else:
@@ -80,15 +89,30 @@ class Pair:
         expected, code = transactions.send(self.world, method, sender, arguments), ""
         named = dict(arguments)
         timer_id = [named.pop("timer_id")] if "timer_id" in named else []
+        if "job" in named:
+            named["job"] = self.id_of_job(named["job"])
         try:
             attrgetter(method)(self.chain)(*timer_id, sender=sender, **named)
-        except Reverted as failure:
+        except (Reverted, InvalidTransaction) as failure:
             code = failure.code
             self.transcript.append(f"  {failure}")
         audit.same("the transaction's code", code, expected)
         self.seen[code or "successful transactions"] += 1
         if sender == address(PAUPER):
             self.seen[f"a poor signer: {code or 'booked'}"] += 1
+        if "job" in named:
+            self.seen[f"an answer: {code or 'taken'}"] += 1
+
+    def id_of_job(self, number):
+        """One that has ended keeps its id, if it was ever asked for here."""
+        self.job_ids |= {audit.number_of(job.id): job.id for job in self.chain.jobs()}
+        return self.job_ids.get(number, max(number, ~number).to_bytes(32))
+
+    def upgrade(self, random):
+        self.govern("update_config", protocol_version=2)
+        self.step(random)
+        self.seen["messages that wait through an upgrade"] += len(self.world.messages)
+        self.govern("update_config", **self.held_back)
 
     def step(self, _):
         self.follow([block] if (block := self.chain.step()) else [])
@@ -142,6 +166,9 @@ class Pair:
             if event["name"] == "TipHeld" and event["amount"]:
                 self.seen["partial backing"] += event["backed_fp"] < event["stated_fp"]
                 self.seen["a stake on an allowance"] += event["timer_id"] in self.promises.on_allowance
+            if event["name"] == "JobTimedOut":
+                ending = "failed" if event["code"] else "heard"
+                self.seen[f"a timeout: {ending if event['cycles_used'] else 'unfunded'}"] += 1
             if event["name"] == "TimerPaused":
                 self.seen[f"paused: {event['cause']}"] += 1
             if event["name"] == "TimerFired" and event["due_height"] < event["height"]:
@@ -203,7 +230,7 @@ class Pair:
             for timer in [timer for timer in world.timers.values() if self.is_endless(timer, turn)]:
                 self.govern("cancel_timer", timer_id=timer.id)
             self.advance(random, most=10)
-            if not (world.timers or world.messages or world.hits):
+            if not (world.timers or world.messages or world.jobs or world.hits):
                 break
         self.revoke_every_allowance(random)
         audit.check_drained(self.chain)

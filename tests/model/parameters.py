@@ -54,7 +54,21 @@ CHOICES = {
     "fairness_percent": (0, 35, 100, 100),
     "target_cycles": (20_000, 20_000_000),
     "target_cells": (500, 4_000_000),
+    "runners": (
+        [],
+        [],
+        *([f"0x{address(user).hex()}" for user in users] for users in (USERS[:2], USERS[1:])),
+    ),
+    "job_timeout_blocks": (1, 3, 8),
+    "max_jobs_per_actor": (1, 3, 20),
 }
+UNTIL_THE_UPGRADE = {
+    "max_horizon_days": 3_660, "booked_cycles_per_block": 4_400_000, "lane_accounting": "limit",
+    "backed_bids": False, "sweep_expired": False, "prices": "spec", "fairness_percent": 100,
+    "target_cycles": 20_000_000, "target_cells": 4_000_000, "runners": [], "job_timeout_blocks": 600,
+    "max_jobs_per_actor": 100,
+}  # fmt: skip
+"""The parameters that protocol 1 lacks, with the values that an upgrade gives them."""
 SWITCHES = ("lane_accounting", "backed_bids", "sweep_expired", "prices")
 FIXED = {
     "min_gas_limit": 6_000,

@@ -23,19 +23,20 @@ class Promises:
     def __init__(self, patron_balance, lane_accounting):
         self.patron_balance = patron_balance
         """With what is held for its tips."""
-        self.accounting_from = {0: lane_accounting}
+        self.accounting, self.changes = lane_accounting, []
         self.bookings, self.last_stakes, self.last_runs = {}, {}, {}
         self.grants, self.grant_count = {}, 0
         self.on_allowance, self.lost = set(), Counter()
 
     def follow(self, block, triggers):
         """`triggers` holds what the handlers were given, by `deliver_id`."""
-        since = max(height for height in self.accounting_from if height <= block.height)
-        precharges_at_once, grants_at_dispatch = self.accounting_from[since] == "limit", None
+        precharges_at_once, grants_at_dispatch = self.accounting_at(block) == "limit", None
         for event in block.body.events():
             match event.name:
-                case "ConfigUpdated" if "lane_accounting" in event.changes:
-                    self.accounting_from[event.effective_height] = event.changes["lane_accounting"]
+                case "ConfigUpdated":
+                    self.changes.append((event.effective_height, event.changes))
+                case "ConfigCancelled":
+                    self.changes.remove((event.effective_height, event.changes))
                 case "AllowanceGranted":
                     self.grant_count += 1
                     self.grants[event.sponsor, event.owner] = self.grant_count, event
@@ -63,6 +64,13 @@ class Promises:
                     self.ran(event, triggers.get(event.deliver_id), block.header.time_ms)
         for transaction, receipt in zip(block.body.transactions, block.body.receipts, strict=True):
             self.spend(transaction.sender, None, receipt.fee)
+
+    def accounting_at(self, block):
+        """A block in which a change applies is never skipped."""
+        for _, values in [change for change in self.changes if change[0] == block.height]:
+            self.accounting = values.get("lane_accounting", self.accounting)
+        self.changes = [change for change in self.changes if change[0] > block.height]
+        return self.accounting
 
     def booked(self, event):
         require(event.timer_id not in self.bookings, "a timer holds one booking at a time", event)

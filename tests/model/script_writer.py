@@ -1,8 +1,9 @@
 """Random scripts and timer options, with values on both sides of each limit."""
 
+from tests.model.naive.tokens import Token
 from tests.model.naive.world import ONE
 from tests.model.parameters import ACTORS, NOBODY, PATRON, SCHEDULE_NAMES, USERS
-from tests.model.scripts import SLOTS, encode
+from tests.model.scripts import SLOTS, address, encode
 
 CRON_EXPRESSIONS = (
     "* * * * *", "* * * * *", "*/2 * * * *", " 1,3-5,20-50/7  * * * *", "*/3 0-1,5 * 1 *", "0 0 * * 5",
@@ -11,8 +12,9 @@ CRON_EXPRESSIONS = (
 
 
 class ScriptWriter:
-    def __init__(self, random, block_time_ms):
+    def __init__(self, random, block_time_ms, tokens):
         self.random, self.pick, self.block_time_ms = random, random.choice, block_time_ms
+        self.tokens = tokens
 
     def steps(self, depth):
         return [self.step(depth) for _ in range(self.pick((0, 1, 1, 2, 3) if depth < 2 else (1, 2, 3)))]
@@ -46,6 +48,11 @@ class ScriptWriter:
                 (["spend", pick(ACTORS + USERS), pick((50, 99, 101))], ["fill", pick((300, 1_000))])
             ),
             lambda: pick((["unschedule", pick(SCHEDULE_NAMES)], ["send", pick((*ACTORS, NOBODY)), []])),
+            lambda: (
+                ["job", [], self.job_options()]
+                if self.chance(50)
+                else ["token", *self.token_call(ACTORS)[1:]]
+            ),
         )
         nesting = (
             lambda: ["own", slot, self.delay(), self.steps(depth - 1), self.options()],
@@ -61,6 +68,68 @@ class ScriptWriter:
 
     def writing(self):
         return ["write", self.pick(("a", "ab", "abc", "b")), self.pick((None, 0, 1, "height", "height"))]
+
+    def job_options(self):
+        return self.some_of(
+            {},
+            wait=(70, (-1, 0, 1, 1, 1, 2, 2, 4, 9)),
+            size=(12, (400, 1_000)),
+            kind=(3, ("job",)),
+            as_message=(30, (True,)),
+        )
+
+    def token_call(self, callers):
+        """The one of `callers` that is best placed to make it, its name and its terms."""
+        pick, anyone = self.pick, ACTORS + USERS
+        caller, to = pick(callers), pick(anyone)
+        if self.chance(4 if self.tokens else 80):
+            terms = {
+                "name": "Töken",
+                "symbol": pick(("T", "T", "é" * 8, "é" * 8 + "T")),
+                "decimals": pick((0, 6, 18, 18, 19)),
+            }
+            supplies = pick(
+                (
+                    (0, None),
+                    (50, 49),
+                    (50, 50),
+                    (50, 90),
+                    (50, 90),
+                    (900, None),
+                    (10**30, None),
+                    (0, 10**30 + 1),
+                )
+            )
+            return (
+                caller,
+                "token_create",
+                terms | dict(zip(("initial_supply", "max_supply"), supplies, strict=True)),
+            )
+        missing = [(bytes(32), Token(address(caller), None))]
+        token_id, token = pick(list(self.tokens.items()) if self.tokens and self.chance(97) else missing)
+        holder = pick([owner[0] for owner in +token.held if owner[0] in callers] or callers)
+        approvals = [(owner[0], spender[0]) for owner, spender in +token.approved if spender[0] in callers]
+        owner, spender = pick(approvals or [(holder, caller)])
+        creator = token.creator[0] if token.creator[0] in callers else caller
+        held, approved = token.held[address(holder)], token.approved[address(owner), address(spender)]
+        calls = [
+            (creator, "token_mint", {"to": to, "amount": self.around(token.room)}),
+            (holder, "token_burn", {"amount": self.around(held)}),
+            (holder, "token_transfer", {"to": to, "amount": self.around(held)}),
+            (holder, "token_approve", {"spender": to, "amount": self.around(held)}),
+            (spender, "token_transfer_from", {"owner": owner, "to": to, "amount": self.around(approved)}),
+        ]
+        if callers is ACTORS and self.chance(25):
+            calls = [
+                (caller, "token_total_supply", {}),
+                (caller, "token_balance_of", {"owner": holder}),
+                (caller, "token_allowance", {"owner": owner, "spender": spender}),
+            ]
+        caller, name, terms = pick(calls)
+        return caller, name, {"token": token_id.hex(), **terms}
+
+    def around(self, most):
+        return self.pick((0, most // 3, most // 3, most // 2, most, most + 1))
 
     def keys(self):
         prefixes = ("", "a", "a", "ab", "b")

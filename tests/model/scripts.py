@@ -4,11 +4,17 @@ The same interpreter talks to the engine's host and to the model's. It holds non
 """
 
 import json
+import re
 from collections import namedtuple
 from zlib import crc32
 
+import cbor2
+
 Frame = namedtuple("Frame", "height time_ms sender trigger refusal")
 SLOTS = 4
+RUNNERS = (2).to_bytes(20)
+RESUME = "resume "
+"""The handler for a job's end has its steps in its name, after this."""
 TERMS_READ = ("status", "kind", "retry_count", "pause_cause", "paused_until")
 PLAN_READ = ("slot", "previous_slot", "runs", "failures")
 
@@ -40,6 +46,12 @@ def resolve(options, height, time_ms, sender):
     return resolved
 
 
+def resolve_token_terms(terms):
+    """They hold a token's id in hexadecimal, and addresses as numbers."""
+    readers = {"token": bytes.fromhex, "to": address, "owner": address, "spender": address}
+    return {name: readers[name](value) if name in readers else value for name, value in terms.items()}
+
+
 def run(handler, payload, host, frame):
     if handler == "get_gas_bid":
         return bid(json.loads(payload), host)
@@ -51,6 +63,10 @@ def run(handler, payload, host, frame):
         )
         if trigger.slot is not None:
             host.emit_event("slot", b"%a %a %a" % (trigger.kind, trigger.slot, trigger.previous_slot))
+    if handler.startswith(RESUME):
+        # Both sides know only the number at the end of a job's id.
+        host.emit_event("heard", b"%d" % crc32(re.sub(rb"0x[0-9a-f]{48}", b"", payload)))
+        payload = handler.removeprefix(RESUME)
     script = Script(host, frame, json.loads(payload))
     for name, *arguments in script.steps:
         try:
@@ -101,6 +117,29 @@ class Script:
 
     def send(self, target, steps):
         self.host.send_message(address(target), encode(steps))
+
+    def job(self, steps, options):
+        request = cbor2.dumps(
+            {
+                "kind": options.get("kind", "runner_job"),
+                "job_type": "http",
+                "reply_handler": RESUME + encode(steps).decode(),
+                "cid": b"%d" % self.frame.height,
+                "payload": {
+                    "args": [bytes(options.get("size", 0))],
+                    "kwargs": {"timeout_blocks": options.get("wait")},
+                },
+            }
+        )
+        if options.get("as_message"):
+            self.host.send_message(RUNNERS, request)
+        else:
+            self._tell("job", int.from_bytes(self.host.submit_job(request)[-8:]))
+
+    def token(self, call, terms):
+        terms = resolve_token_terms(terms)
+        token = [terms.pop("token")] if "token" in terms else []
+        self._tell(call, getattr(self.host, call)(*token, **terms))
 
     def own(self, slot, delay, steps, options):
         self._keep(

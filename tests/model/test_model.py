@@ -24,7 +24,7 @@ seeds = st.integers(0, 2**32)
 
 def test_seeded_runs_agree_and_reach_every_event_and_verdict():
     seen = sum((compare(seed, operations(seed, 300)) for seed in range(40)), Counter())
-    wanted = {*EVENT_NAMES, *Verdict.__members__} - {"ActorDeployed"}
+    wanted = {*EVENT_NAMES, *Verdict.__members__} - {"ActorDeployed", "ValidatorChanged"}
     under_each_policy = ("late", "TimerBooked", "TimerSkipped", "TimerResumed")
     wanted |= {f"{outcome} under {policy}" for outcome in under_each_policy for policy in CHOICES["policy"]}
     wanted |= {"paused: owner", "paused: unfunded", "paused: failures", "sponsored fires", "skipped blocks"}
@@ -34,6 +34,20 @@ def test_seeded_runs_agree_and_reach_every_event_and_verdict():
     wanted |= {"partial backing", "a stake on an allowance", "filed again as priced out"}
     wanted |= {"express intake of a clock slot", "express intake under aging"}
     wanted |= {"a crowded window by limit", "a crowded window by use", "more due than the auction prices"}
+    wanted |= {f"a timeout: {end}" for end in ("heard", "failed", "unfunded")}
+    answers = (
+        "taken",
+        "ERR_UNAUTHORIZED",
+        "ERR_JOB_NOT_FOUND",
+        "ERR_HANDLER_RAISED",
+        "ERR_INVALID_TRANSACTION",
+    )
+    wanted |= {f"an answer: {code}" for code in answers}
+    wanted |= {
+        "a timeout waits for the budget",
+        "messages that wait through an upgrade",
+        "tokens spent on an approval",
+    }
     lanes = product(CHOICES["policy"], CHOICES["lane_accounting"], CHOICES["backed_bids"])
     wanted |= {f"fires under {policy} by {way}, backed {backed}" for policy, way, backed in lanes}
     assert wanted - seen.keys() == set()

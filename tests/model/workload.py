@@ -19,14 +19,15 @@ from tests.model.parameters import (
     under_a_preset,
 )
 from tests.model.script_writer import ScriptWriter
-from tests.model.scripts import SLOTS, address, encode, resolve
+from tests.model.scripts import SLOTS, address, encode, resolve, resolve_token_terms
 
 KINDS = {
     "call": 22, "crowd": 5, "set_timeout": 12, "set_state_watch": 4, "write": 8, "update": 4, "rebid": 4,
     "extend": 2, "cancel": 3, "fund": 3, "heavy": 1, "configure": 3, "switch": 3, "cron": 3,
     "set_timer": 7, "book": 4, "replan": 4, "pause": 3, "resume": 4, "sponsor": 3, "sponsored": 5,
     "scrape": 1, "step": 9, "advance": 9, "skip": 0.4, "warp": 1, "rollback": 1, "snapshot": 1, "revert": 1,
-    "reopen": 1, "subscribe": 0.7, "preset": 0.4, "rush": 1.5, "ambush": 1.5,
+    "reopen": 1, "subscribe": 0.7, "preset": 0.4, "rush": 1.5, "ambush": 1.5, "ask": 3, "answer": 3,
+    "trade": 2, "call_off": 0.5,
 }  # fmt: skip
 
 
@@ -37,7 +38,7 @@ class Workload(ScriptWriter):
     """
 
     def __init__(self, random, world):
-        super().__init__(random, world.block_time_ms)
+        super().__init__(random, world.block_time_ms, world.tokens)
         self.world = world
         self.height = world.height + (not world.is_open)
         self.time_ms = world.time_ms + (0 if world.is_open else world.block_time_ms + world.warp_ms)
@@ -86,6 +87,44 @@ class Workload(ScriptWriter):
             "bid_fp": tip * ONE,
             "max_priority_fee_per_cycle": tip,
         }
+
+    def ask(self):
+        """Jobs with messages among them, as they share a queue."""
+        steps = [["job", self.short_steps(260), self.job_options()] for _ in range(self.pick((1, 2, 3)))]
+        steps.insert(self.pick((0, 1, 2)), ["send", self.pick(ACTORS), []])
+        return self.call(steps)
+
+    def answer(self):
+        """Mostly to an open job. A negative number stands for an id that only ends like that job's."""
+        if not self.world.jobs and not self.world.is_before_upgrade:
+            yield self.ask()
+        job = self.pick(list(self.world.jobs) or [0])
+        job = self.pick([job] * 18 + [~job, self.random.randint(0, self.world.ever_queued)])
+        for _ in range(self.pick((1, 1, 2))):
+            if self.chance(65):
+                result = self.pick((None, 7, {"price": [1, b"2"], "at": "é"}, "x" * 497, "x" * 498))
+                yield "reply", self.user(), {"job": job, "result": result}
+            else:
+                yield (
+                    "fail",
+                    self.user(),
+                    {"job": job, "reason": self.pick(("down", "private_attachment_timeout"))},
+                )
+
+    def trade(self):
+        for _ in range(self.pick((2, 4))):
+            self.tokens = self.world.tokens  # A failed transaction leaves the model a copy.
+            by_account = self.world.is_before_upgrade or self.chance(55)
+            caller, name, terms = self.token_call(USERS if by_account else ACTORS)
+            if by_account:
+                yield name, address(caller), resolve_token_terms(terms)
+            else:
+                yield self.call([["token", name, terms], *[["fail", 2]] * self.chance(15)], address(caller))
+
+    def before_the_upgrade(self):
+        """Of protocol 1 the model knows messages, which stay in their queue, and that the rest is refused."""
+        yield self.call([["job", [], self.job_options()], *(["send", actor, []] for actor in ACTORS)])
+        yield from self.pick((self.answer, self.trade))()
 
     def write(self):
         return self.call([self.writing() for _ in range(self.pick((1, 2, 3)))])
@@ -214,6 +253,14 @@ class Workload(ScriptWriter):
         return self.govern(
             "update_config", at_height=self.pick((None, None, self.height + self.delay())), **changes
         )
+
+    def call_off(self):
+        """Never one of two that are alike, as the event would not tell the promises which it was."""
+        looks = [(height, values) for height, _, values in self.world.changes]
+        numbers = [
+            number for height, number, values in self.world.changes if looks.count((height, values)) == 1
+        ]
+        return self.govern("cancel_change", change=self.pick(numbers or [self.world.ever_changed]))
 
     def switch(self):
         return self.configure([self.pick(("policy",) * 4 + ("carry_order", "max_carry_forward", *SWITCHES))])

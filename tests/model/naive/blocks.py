@@ -3,7 +3,7 @@
 import json
 from types import SimpleNamespace
 
-from tests.model.naive import lists
+from tests.model.naive import jobs, lists
 from tests.model.naive.host import run_handler
 from tests.model.naive.lane import LaneByLimit, LaneByUse
 from tests.model.naive.world import BASE_CYCLES, CRON, FEE_RECIPIENT, Failed, Meter, lower_median
@@ -52,7 +52,7 @@ def moved(world, basefee, used, target, damping, largest_part):
 def apply_changes(world):
     params = world.params
     before = SimpleNamespace(**vars(params))
-    for changes in [changes for height, changes in world.changes if height == world.height]:
+    for changes in [changes for height, _, changes in world.changes if height == world.height]:
         lane_goes_on = params.policy == "auction" and "cycle_basefee" not in changes
         vars(params).update(changes)
         world.cycle_basefee = max(changes.get("cycle_basefee", world.cycle_basefee), params.min_basefee)
@@ -97,32 +97,53 @@ def run_cron(world, stage):
                     )
         except Failed as failure:
             codes = failure.codes
-        world.emit(
-            "ScheduleExecuted", schedule=name, stage=stage, ok=not codes, code=codes, cycles_used=meter.cycles
-        )
-        world.events.insert(position, world.events.pop())
+        ending = {"ok": not codes, "code": codes, "cycles_used": meter.cycles}
+        report(world, position, "ScheduleExecuted", schedule=name, stage=stage, **ending)
 
 
 def deliver_messages(world):
-    budget, cell_limit = world.params.message_cycles_per_block, world.params.max_cells_per_fire
-    while budget > 0 and world.messages and world.messages[0][0] < world.height:
-        _, sender, target, payload = world.messages.pop(0)
-        parties = {"actor": target, "sender": sender}
-        precharge = world.fire_cap * world.cycle_basefee + cell_limit * world.cell_basefee
-        if world.balance(sender) < precharge:
-            world.emit("MessageFailed", **parties, fee=0, code="ERR_INSUFFICIENT_FUNDS")
-            budget -= world.costs.unfunded_message
-            continue
-        world.credit(sender, -precharge)
-        position = len(world.events)
-        meter, ending = Meter(world.fire_cap, cell_limit, BASE_CYCLES), {"name": "MessageDelivered"}
-        try:
-            with world.all_or_nothing():
-                run_handler(world, target, "handle_message", payload, sender, meter)
-        except Failed as failure:
-            ending = {"name": "MessageFailed", "code": failure.codes}
-        fee = world.account_for(meter, world.cycle_basefee, world.cell_basefee)
-        world.credit(sender, precharge - fee)
-        world.emit(**ending, **parties, fee=fee, cycles_used=meter.cycles)
-        world.events.insert(position, world.events.pop())
-        budget -= meter.cycles
+    """Timeouts take their turns among them."""
+    queue = [(message.due, message.number, message) for message in world.messages]
+    queue += [(job.expires_at, job.number, job) for job in world.jobs.values()]
+    budget, costs = world.params.message_cycles_per_block, world.costs
+    for _, number, item in sorted(entry for entry in queue if entry[0] <= world.height):
+        if budget <= 0:
+            world.notes.update(["a timeout waits for the budget"] * (number in world.jobs))
+        elif world.jobs.pop(number, None):
+            news = jobs.failure(item, "no_replacement_available", attempts=0)
+            position, bill = run_at_cost_of(world, item.actor, item.actor, item.handler, news)
+            report(world, position, "JobTimedOut", job=number, actor=item.actor, **bill)
+            budget -= costs.job + jobs.cycles_for_closing(world, item) + bill["cycles_used"]
+        else:
+            world.messages.remove(item)
+            position, bill = run_at_cost_of(world, item.sender, item.target, "handle_message", item.payload)
+            ending = (
+                {"name": "MessageFailed", "code": code}
+                if (code := bill.pop("code"))
+                else {"name": "MessageDelivered"}
+            )
+            report(world, position, **ending, actor=item.target, sender=item.sender, **bill)
+            budget -= bill["cycles_used"] or costs.unfunded_message
+
+
+def run_at_cost_of(world, payer, actor, handler, payload):
+    """Returns where the run's events begin, and its bill."""
+    position, cell_limit, codes = len(world.events), world.params.max_cells_per_fire, ""
+    precharge = world.fire_cap * world.cycle_basefee + cell_limit * world.cell_basefee
+    if world.balance(payer) < precharge:
+        return position, {"cycles_used": 0, "fee": 0, "code": "ERR_INSUFFICIENT_FUNDS"}
+    world.credit(payer, -precharge)
+    meter = Meter(world.fire_cap, cell_limit, BASE_CYCLES)
+    try:
+        with world.all_or_nothing():
+            run_handler(world, actor, handler, payload, payer, meter)
+    except Failed as failure:
+        codes = failure.codes
+    fee = world.account_for(meter, world.cycle_basefee, world.cell_basefee)
+    world.credit(payer, precharge - fee)
+    return position, {"cycles_used": meter.cycles, "fee": fee, "code": codes}
+
+
+def report(world, position, name, **fields):
+    world.emit(name, **fields)
+    world.events.insert(position, world.events.pop())

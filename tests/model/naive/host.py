@@ -1,8 +1,12 @@
 """What a script can ask of the model, and what each request costs."""
 
+from collections import namedtuple
+
 from tests.model import scripts
-from tests.model.naive import allowances, bookings, requests, views, watches
+from tests.model.naive import allowances, bookings, jobs, requests, tokens, views, watches
 from tests.model.naive.world import INVALID, QUOTA, UNAUTHORIZED, Failed, Refused, refuse_if
+
+Message = namedtuple("Message", "due number sender target payload")
 
 
 def run_handler(world, actor, handler, payload, sender, meter, *, trigger=None, signer=None, read_only=False):
@@ -91,10 +95,62 @@ class Host:
     def send_message(self, target, payload):
         world = self.world
         refuse_if((len(payload) > world.params.max_payload_bytes, INVALID))
+        if target == scripts.RUNNERS:
+            self.submit_job(payload)
+            return
         self.pay("send_message", self.costs.send, len(payload))
-        waiting = [message for message in world.messages if message[1] == self.actor]
+        waiting = [message for message in world.messages if message.sender == self.actor]
         refuse_if((len(waiting) >= world.params.max_messages_per_actor, QUOTA))
-        world.messages.append((world.height, self.actor, target, payload))
+        world.messages.append(
+            Message(world.height + 1, world.take_place_in_queue(), self.actor, target, payload)
+        )
+
+    def submit_job(self, request):
+        world = self.world
+        refuse_if(
+            (world.is_before_upgrade, "ERR_UNSUPPORTED"),
+            (len(request) > world.params.max_payload_bytes, INVALID),
+        )
+        self.pay("submit_job", self.costs.send, len(request))
+        return jobs.submit(world, self.meter, self.actor, request)
+
+    def token_create(self, name, symbol, decimals, initial_supply, max_supply):
+        refuse_if((not 1 <= len(symbol.encode()) <= 16, INVALID))
+        self.pay("token_create", self.costs.token_write, 5_000 + 10 * len((name + symbol).encode()))
+        return tokens.create(self.world, self.actor, name, symbol, decimals, initial_supply, max_supply)
+
+    def token_mint(self, token, to, amount):
+        self.pay("token_mint", self.costs.token_write, 64)
+        tokens.mint(self.world, self.actor, token, to, amount)
+
+    def token_burn(self, token, amount):
+        self.pay("token_burn", self.costs.token_write, 64)
+        tokens.burn(self.world, self.actor, token, amount)
+
+    def token_approve(self, token, spender, amount):
+        self.pay("token_approve", self.costs.token_write, 32)
+        tokens.approve(self.world, self.actor, token, spender, amount)
+
+    def token_transfer(self, token, to, amount):
+        self.pay("token_transfer", self.costs.token_write, 64)
+        tokens.transfer(self.world, self.actor, token, self.actor, to, amount, by_approval=False)
+
+    def token_transfer_from(self, token, owner, to, amount):
+        self.pay("token_transfer_from", self.costs.token_write, 96)
+        tokens.transfer(self.world, self.actor, token, owner, to, amount, by_approval=True)
+
+    def token_total_supply(self, token):
+        return self.read_token("token_total_supply", token, lambda found: found.held.total())
+
+    def token_balance_of(self, token, owner):
+        return self.read_token("token_balance_of", token, lambda found: found.held[owner])
+
+    def token_allowance(self, token, owner, spender):
+        return self.read_token("token_allowance", token, lambda found: found.approved[owner, spender])
+
+    def read_token(self, call, token, read):
+        self.pay(call, self.costs.token_read)
+        return read(self.world.tokens[token]) if token in self.world.tokens else None
 
     def schedule_timer(self, due, payload, **options):
         self.pay_for_request("schedule_timer", payload)

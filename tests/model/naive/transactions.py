@@ -1,7 +1,9 @@
 """Transactions, under the names that `Chain` gives them. A sender starts with enough for the fee."""
 
+import cbor2
+
 from blocktimer.rules.params import PRESETS
-from tests.model.naive import allowances, host, requests
+from tests.model.naive import allowances, host, jobs, requests
 from tests.model.naive.blocks import open_block
 from tests.model.naive.world import BASE_CYCLES, INVALID, Failed, Meter, refuse_if
 
@@ -11,6 +13,8 @@ FREE_BYTES = 1_024
 def send(world, method, sender, arguments):
     """Returns the failure's codes, or "" on success."""
     open_block(world)
+    if world.is_before_upgrade and method.startswith(("token_", "reply", "fail")):
+        return "ERR_INVALID_TRANSACTION"
     # No other transaction of the workload is large enough to pay for its bulk.
     bulk = max(0, 1 + sum(map(len, arguments.values())) - FREE_BYTES) if method == "call" else 0
     least = BASE_CYCLES + host.cycles_for_bytes(world, bulk)
@@ -56,6 +60,46 @@ class Actions:
         self.pay("Transfer")
         self.world.credit(self.sender, -amount)
         self.world.credit(to, amount)
+
+    def reply(self, job, result):
+        self.pay("ReplyToJob")
+        found = jobs.take_for_answering(self.world, self.meter, self.sender, job)
+        refuse_if((len(cbor2.dumps(result)) > self.world.params.max_payload_bytes, INVALID))
+        self.world.emit("JobAnswered", job=job, actor=found.actor, runner=self.sender)
+        self.resume(found, jobs.message(found, result=result))
+
+    def fail(self, job, reason):
+        self.pay("FailJob")
+        found = jobs.take_for_answering(self.world, self.meter, self.sender, job)
+        self.world.emit("JobFailed", job=job, actor=found.actor, runner=self.sender, reason=reason)
+        self.resume(found, jobs.failure(found, reason, attempts=1))
+
+    def resume(self, job, message):
+        self.meter.charge(0, len(message))
+        host.run_handler(self.world, job.actor, job.handler, message, job.actor, self.meter)
+
+    def as_an_actor(self, kind):
+        """An account makes the token calls that an actor does."""
+        self.pay(kind)
+        return host.Host(self.world, self.sender, self.meter, signer=None, firing=None, read_only=False)
+
+    def token_create(self, **terms):
+        self.as_an_actor("CreateToken").token_create(**terms)
+
+    def token_mint(self, **terms):
+        self.as_an_actor("MintToken").token_mint(**terms)
+
+    def token_burn(self, **terms):
+        self.as_an_actor("BurnToken").token_burn(**terms)
+
+    def token_approve(self, **terms):
+        self.as_an_actor("ApproveToken").token_approve(**terms)
+
+    def token_transfer(self, **terms):
+        self.as_an_actor("TransferToken").token_transfer(**terms)
+
+    def token_transfer_from(self, **terms):
+        self.as_an_actor("TransferToken").token_transfer_from(**terms)
 
     def set_timeout(self, target, due_height, payload, **options):
         self.pay_for_request("SetTimeout", payload)
@@ -114,9 +158,23 @@ class Actions:
         self.meter.charge(world.costs.governed_item * len(world.changes))
         at_height = world.height + 1 if at_height is None else at_height
         refuse_if((at_height <= world.height, INVALID))
-        pending = sorted([*world.changes, (at_height, changes)], key=lambda change: change[0])
-        params = dict(vars(world.params))
-        for _, change in pending:
+        self.keep_waiting(sorted([*world.changes, (at_height, world.ever_changed, changes)]))
+        world.ever_changed += 1
+        world.emit("ConfigUpdated", effective_height=at_height, changes=changes)
+
+    def governance_cancel_change(self, change):
+        world = self.world
+        self.pay("CancelChange")
+        self.meter.charge(world.costs.governed_item * len(world.changes))
+        named = [waiting for waiting in world.changes if waiting[1] == change]
+        refuse_if((not named, "ERR_NOT_FOUND"))
+        self.keep_waiting([waiting for waiting in world.changes if waiting not in named])
+        [(height, _, values)] = named
+        world.emit("ConfigCancelled", effective_height=height, changes=values, by=self.sender)
+
+    def keep_waiting(self, pending):
+        params = dict(vars(self.world.params))
+        for _, _, change in pending:
             params |= change
             refuse_if(
                 (params["max_cycles_per_fire"] > params["lane_cycles"], INVALID),
@@ -126,8 +184,7 @@ class Actions:
                     for name in change.keys() & {"cycle_basefee", "cell_basefee"}
                 ),
             )
-        world.changes = pending
-        world.emit("ConfigUpdated", effective_height=at_height, changes=changes)
+        self.world.changes = pending
 
     def governance_add_schedule(self, name, period, msgs, stage):
         self.pay("AddSchedule", cells=sum(len(msg) for _, msg in msgs))

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from types import SimpleNamespace
 
-from blocktimer.rules.costs import MEASURED, SPEC_2
+from blocktimer.rules.costs import MEASURED, SPEC_1, SPEC_2
 
 BASE_CYCLES = 5_000
 ONE = 1 << 96
@@ -178,8 +178,14 @@ class World:
     hits: list = field(default_factory=list)
     last_served: bytes = b""
     messages: list = field(default_factory=list)
+    jobs: dict = field(default_factory=dict)
+    ever_queued: int = 0
+    """Messages and jobs."""
+    tokens: dict = field(default_factory=dict)
     schedules: dict = field(default_factory=dict)
     changes: list = field(default_factory=list)
+    """(height, number, values), in order."""
+    ever_changed: int = 0
     events: list = field(default_factory=list)
     cycles: int = 0
     cells: int = 0
@@ -200,8 +206,12 @@ class World:
         return self.lane_basefee if self.params.policy == "auction" else self.cycle_basefee
 
     @property
+    def is_before_upgrade(self):
+        return self.params.protocol_version == 1
+
+    @property
     def costs(self):
-        return PRICE_LISTS[self.params.prices]
+        return SPEC_1 if self.is_before_upgrade else PRICE_LISTS[self.params.prices]
 
     @property
     def window_size(self):
@@ -225,6 +235,10 @@ class World:
     def tick(self):
         self.ticks += 1
         return self.ticks
+
+    def take_place_in_queue(self):
+        self.ever_queued += 1
+        return self.ever_queued - 1
 
     def emit(self, name, timer=None, **fields):
         if timer:
