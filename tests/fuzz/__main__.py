@@ -14,7 +14,7 @@ import atheris
 
 from tests.trust.processes import ROOT
 
-TARGETS = ("messages", "modules", "transactions")
+TARGETS = ("job_requests", "messages", "modules", "transactions")
 SECONDS_FOR_ONE_INPUT = 30
 
 

@@ -9,6 +9,7 @@ from blocktimer.primitives.errors import HANDLER_RAISED
 from blocktimer.vm.sandbox import wire
 from blocktimer.vm.sandbox.builder.prices import TERMS
 from blocktimer.vm.sandbox.messages import BadMessage, TooManyItems, parse
+from tests.fuzz.job_requests import REQUEST
 from tests.fuzz.scene import CYCLES, scene
 from tests.fuzz.values import changed
 from tests.vm.sandbox.test_messages import as_lists
@@ -27,16 +28,21 @@ NAMES = (
 def seeds():
     actor, places = scene().actor, [[1, "ask", 0]]
     arguments = {
-        **dict.fromkeys(("key", "prefix", "after", "domain", "data", "value", "payload"), b"key"),
-        **dict.fromkeys(("target", "to", "address", "owner", "sponsor"), actor),
-        **dict.fromkeys(("name", "handler"), "handle_timer"),
+        **dict.fromkeys(("key", "prefix", "after", "domain", "data", "value"), b"key"),
+        "payload": REQUEST,
+        **dict.fromkeys(("target", "to", "address", "owner", "sponsor", "spender"), actor),
+        **dict.fromkeys(("name", "handler", "symbol", "metadata_uri"), "handle_timer"),
         "height": 3,
-        **dict.fromkeys(("limit", "count", "per_blocks", "cell_limit"), 5),
+        **dict.fromkeys(
+            ("limit", "count", "per_blocks", "cell_limit", "decimals", "initial_supply", "max_supply"), 5
+        ),
         "amount": 1,
         **dict.fromkeys(("cycles", "gas_limit"), 50_000),
         "expires_at": 1 << 40,
         "keys": [b"k", [actor, b"key"]],
         "timer_id": scene().timer_id,
+        "token_id": scene().actors_token,
+        "transfer_hook": None,
     }
     options = {"gas_limit": 90_000, "fee_payer": actor, "retries": 1, "client_nonce": 7, "due_height": 4}
     questions = [

@@ -4,6 +4,8 @@ from contextlib import contextmanager
 from functools import cache
 
 from blocktimer import Chain
+from blocktimer.devchain.accounts import DEFAULT_SENDER
+from tests.fuzz.job_requests import REQUEST
 
 CYCLES = 1_000_000
 
@@ -13,6 +15,9 @@ MODULES = __import__("sys").modules
 
 def init(payload):
     pvm_host.set_state(b"key", b"value")
+    pvm_host.submit_job(payload)
+    token = pvm_host.token_create("Token", "T", 0, 100, 200)
+    pvm_host.token_approve(token, pvm_host.self_address(), 50)
     return pvm_host.schedule_timer(9, b"")
 
 def handle_timer(payload):
@@ -32,8 +37,13 @@ def end(payload):
 class Scene:
     def __init__(self):
         self.chain = Chain(executor="sandbox")
-        self.actor = self.chain.deploy(FORGER)
+        self.actor = self.chain.deploy(FORGER, REQUEST)
+        (self.actors_token,) = (token.id for token in self.chain.tokens())
+        self.senders_token = self.chain.token_create("Token", "T", 0, 100, 200)
+        self.chain.token_approve(self.senders_token, DEFAULT_SENDER, 50)
+        self.chain.governance.update_config(max_retries=2, at_height=99)
         self.chain.advance()
+        (self.job_id,) = (job.id for job in self.chain.jobs())
         (self.timer_id,) = (timer.id for timer in self.chain.timers(self.actor))
         self._start = self.chain.snapshot()
 

@@ -9,6 +9,7 @@ import msgspec
 
 from blocktimer.devchain.accounts import DEFAULT_SENDER
 from blocktimer.ledger import transactions as tx
+from blocktimer.primitives import cbor
 from blocktimer.primitives.address import FAUCET_ADDRESS
 from blocktimer.primitives.errors import InvalidTransaction
 from tests.fuzz.scene import CYCLES, scene
@@ -26,6 +27,7 @@ NAMES = (
 
 def actions():
     actor, timer_id = scene().actor, scene().timer_id
+    job_id, token = scene().job_id, scene().senders_token
     options = tx.TimerOptions(fee_payer=DEFAULT_SENDER, gas_limit=90_000, expires_at=50, client_nonce=b"1")
     calls = ((actor, '{"handle_timer": {}}'),)
     return [
@@ -56,6 +58,16 @@ def actions():
         tx.ResumeTimer(timer_id),
         tx.Sponsor(actor, 1 << 70, 2, 3),
         tx.RevokeSponsor(actor),
+        tx.ReplyToJob(job_id, cbor.encode({"status": 200})),
+        tx.FailJob(job_id, "down"),
+        tx.CreateToken("Token", "T", 6, 1 << 70, 1 << 80, "uri"),
+        tx.TransferToken(token, actor, 5),
+        tx.TransferToken(token, actor, 5, DEFAULT_SENDER),
+        tx.ApproveToken(token, actor, 5),
+        tx.MintToken(token, actor, 5),
+        tx.BurnToken(token, 5),
+        tx.CancelChange(0),
+        tx.SetValidator(bytes(32), 10, actor),
     ]
 
 

@@ -12,6 +12,7 @@ SAMPLE = [
     "tests/abci/test_frames.py",
     "tests/abci/test_lifecycle.py",
     "tests/cli/test_commands.py",
+    "tests/fuzz/test_targets.py::test_a_job_request_gets_the_stated_verdict_whatever_is_in_its_fields",
     "tests/insight/test_plugin.py",
     "tests/node",
     "tests/release",

@@ -1,5 +1,6 @@
-"""The run that the vectors pin: three styles of actor, every policy, watches, an agent, messages and cron."""
+"""The run that the vectors pin: three styles of actor under every policy, and all else that a block does."""
 
+import json
 from contextlib import suppress
 
 from blocktimer import COIN, Chain, Reverted, envelope
@@ -73,6 +74,29 @@ class Heartbeat:
         runtime.schedule_after(4, "beat")
 """
 
+PAYING_ORACLE = """
+from cowboy_sdk import actor, capture, public, runner, runtime
+
+@actor
+class Oracle:
+    @public
+    def init(self, payload):
+        self.storage["token"] = runtime.token_create(b"Points", b"PTS", 2, 1_000, 5_000, None, None)
+
+    @runner.continuation
+    @public
+    async def poll(self, payload):
+        ctx = capture()
+        ctx.payee = payload["payee"]
+        ctx.answer = await runner.http("prices", method="GET")
+        self.storage["price"] = ctx.answer.data
+        runtime.token_mint(self.storage["token"], bytes.fromhex(ctx.payee), 7)
+
+    @public
+    def note(self, payload):
+        self.storage["note"] = payload
+"""
+
 
 def run_scenario():
     chain = Chain(
@@ -100,7 +124,12 @@ def run_scenario():
         chain.governance.update_config(policy=next_policy, at_height=due + 6)
         chain.advance(9)
     _plans_bookings_and_sponsors(chain, oracle, watcher, alice)
+    _jobs_and_tokens(chain, alice)
     _under_the_public_preset(chain, oracle, watcher, alice)
+    _jobs_and_tokens(chain, alice)
+    chain.governance.update_config(policy="aging")
+    chain.governance.cancel_change(*chain.pending_changes())
+    chain.advance(2)
     return chain
 
 
@@ -132,6 +161,32 @@ def _plans_bookings_and_sponsors(chain, oracle, watcher, alice):
     chain.advance(12)
     chain.revoke_sponsor(alice, sender=bob)
     chain.advance(3)
+
+
+def _jobs_and_tokens(chain, alice):
+    bob = chain.account("bob")
+    chain.governance.update_config(runners=[bob], job_timeout_blocks=3)
+    funded, unfunded = (chain.deploy(PAYING_ORACLE, fund=coins * COIN) for coins in (100, 0))
+    chain.advance()
+    for actor in (funded, funded, funded, unfunded):
+        chain.at(actor).call.poll(payee=alice.hex())
+    answered, failed, *_ = chain.jobs()
+    for sender in (alice, bob, bob):  # A stranger's answer, and a second one, are refused.
+        with suppress(Reverted):
+            chain.reply(answered, {"price": 1.5, "volume": 2**70, "pair": ["é", b"raw"]}, sender=sender)
+    chain.fail(failed, "the server is down", sender=bob)
+    chain.governance.add_schedule("note", 2, [(funded, json.dumps({"note": [[0.5, {"a": 1}]] * 20}))])
+
+    token = chain.token_create("Gold", "GLD", 6, 10**20, metadata_uri="gold.json", sender=alice)
+    chain.token_transfer(token, funded, 5, sender=alice)
+    chain.token_approve(token, bob, 30, sender=alice)
+    for _ in range(2):  # The second is over what is left of the approval.
+        with suppress(Reverted):
+            chain.token_transfer_from(token, alice, bob, 20, sender=bob)
+    chain.token_mint(token, bob, 9, sender=alice)
+    chain.token_burn(token, 29, sender=bob)
+    chain.advance(4)
+    chain.governance.remove_schedule("note")
 
 
 def _under_the_public_preset(chain, oracle, watcher, alice):

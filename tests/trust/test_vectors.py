@@ -30,6 +30,7 @@ def test_the_vectors_hold_fires_of_every_actor_under_every_policy(version):
     policy_at = {record["block"]: record["policy"] for record in records if "block" in record}
     events = [record["event"] for record in records if "event" in record]
     unmet = set(EVENT_NAMES) - {event["name"] for event in events} - {"BidAgentFailed", "MessageFailed"}
-    assert unmet == (EVENTS_OF_PROTOCOL_2 if version == 1 else set())
+    # Only a network has validators.
+    assert unmet == (EVENTS_OF_PROTOCOL_2 if version == 1 else {"ValidatorChanged"})
     fired = {(e["actor"], policy_at[e["height"]]) for e in events if e["name"] == "TimerFired" and e["ok"]}
     assert len(fired) == 3 * 3

@@ -7,6 +7,7 @@ from blocktimer.ledger import guards
 from blocktimer.primitives.errors import CallFailed, InvalidInput, ReadOnly, TargetNotFound
 from blocktimer.primitives.execution import Outcome
 from blocktimer.primitives.hashing import keccak256
+from blocktimer.rules.versions import PROTOCOL_1
 from blocktimer.vm import Context, PythonExecutor
 
 ALICE = b"\xa1" * 20
@@ -34,6 +35,7 @@ class Actor:
         self.storage = {}
         self.calls = []
         self.host_type = FakeHost
+        self.rules = PROTOCOL_1
 
     def call(
         self,
@@ -48,7 +50,18 @@ class Actor:
     ):
         meter = Meter(cycles, 1_000_000)
         context = Context(
-            self.address, sender, ALICE, HEIGHT, 7_000, bytes(32), 1, b"\x01" * 32, 5, trigger, creating
+            self.address,
+            sender,
+            ALICE,
+            HEIGHT,
+            7_000,
+            bytes(32),
+            1,
+            b"\x01" * 32,
+            5,
+            trigger,
+            creating,
+            self.rules,
         )
         before, self.calls = dict(self.storage), []
         host = self.host_type(self, meter, read_only)

@@ -71,6 +71,9 @@ def _anything():
 def _subclass(base, *arguments):
     class Derived(base): pass
     return Derived(*arguments)
+def _token(): return pvm_host.token_create("Token", "T", 0, 9)
+def _job(**fields):
+    return cbor2.dumps({"kind": "runner_job", "job_type": "http", "reply_handler": "run"} | fields)
 
 def run(payload):
     target, arguments, options = json.loads(payload)
@@ -127,6 +130,12 @@ STATEMENTS = """a[b] = c; a[b:] = c; del a[b]; x, y = a; x, *y = a; raise a; rai
 KEYS = """{a: 1}; {a}; {}[a]; a in {}; {}.get(a); {}.setdefault(a); set().add(a); set([a])
     frozenset(a); dict.fromkeys([a]); dict([(a, 1)]); collections.Counter([a]); {x: 1 for x in [a]}
     {x for x in [a]}"""
+# Chance never gives a token's id or a well-formed request, and so would stop at the first check.
+PAST_THE_FIRST_CHECK = """token_create('T', 'T', 0, a); token_create('T', 'T', 0, 0, a, None, b)
+    token_mint(_token(), bytes(20), a); token_burn(_token(), a); token_transfer(_token(), a, 1)
+    token_transfer(_token(), bytes(20), a); token_transfer_from(_token(), a, b, 0)
+    token_approve(_token(), bytes(20), a); token_balance_of(_token(), a); token_allowance(_token(), a, b)
+    submit_job(_job(cid=a)); submit_job(_job(payload={'args': [a], 'kwargs': {'timeout_blocks': b}}))"""
 OPERATORS = "+ - * / // % ** << >> & | ^ @"
 SPECIAL_METHODS = (
     "__call__ __contains__ __eq__ __getitem__ __init__ __iter__ __lt__ __new__ __repr__ __setitem__ __str__"
@@ -165,6 +174,7 @@ def targets(calls):
     return [
         *(f"return {call}(*arguments, **options)" for call in calls),
         *(f"return {expression}" for expression in (*binary, *items(SYNTAX))),
+        *(f"return pvm_host.{call}" for call in items(PAST_THE_FIRST_CHECK)),
         *(f"a {operator}= b" for operator in OPERATORS.split()),
         *items(STATEMENTS),
     ]

@@ -5,6 +5,7 @@ import pytest
 from blocktimer import Chain, Reverted
 from blocktimer.primitives.errors import BrokenInvariant, StorageError
 from blocktimer.primitives.execution import Trigger
+from blocktimer.rules.versions import PROTOCOL_2
 from tests.vm import fake_host
 from tests.vm.fake_host import ALICE, BOB, FakeHost
 
@@ -42,6 +43,23 @@ def test_calls_reach_the_host_as_plain_values(deploy, expression, call):
     assert (outcome.failure, actor.calls) == (None, [call])
 
 
+def test_calls_about_jobs_and_tokens_reach_the_host_from_protocol_2(deploy):
+    calls = [
+        ("submit_job", b"request"),
+        ("token_create", b"Gold", b"GLD", 6, 10**30, None, None, b"uri"),
+        *((f"token_{verb}", b"id", b"to", 2**127) for verb in ("mint", "transfer", "approve")),
+        ("token_burn", b"id", 1),
+        ("token_transfer_from", b"id", b"owner", b"to", 1),
+        ("token_total_supply", b"id"),
+        ("token_balance_of", b"id", b"owner"),
+        ("token_allowance", b"id", b"owner", b"spender"),
+    ]
+    actor = deploy("def run():" + "".join(f"\n    pvm_host.{name}(*{rest!r})" for name, *rest in calls))
+    actor.rules = PROTOCOL_2
+    actor.output("run")
+    assert actor.calls == [(*call, {}) for call in calls]
+
+
 def test_subclasses_cross_as_exact_types(deploy):
     actor, _ = run(deploy, "transfer_balance(enum.StrEnum('S', 'a').a, enum.IntEnum('I', 'a').a)")
     assert [type(value) for value in actor.calls[0][1:3]] == [str, int]
@@ -56,7 +74,7 @@ def test_subclasses_cross_as_exact_types(deploy):
         ("set_timeout(b't', 9, b'', height=3)", "ERR_INVALID_PARAM", "height is not an option"),
         ("schedule_timer_ex(9, b'', None, None, 50)", "ERR_INVALID_PARAM", "by keyword"),
         ("schedule_timer(1, b'')", "ERR_INVALID_PARAM", "InvalidInput: the height has passed"),
-        ("token_mint(b't', b'a', 1)", "ERR_UNSUPPORTED", "no tokens"),
+        ("intent_deposit(b't', 1)", "ERR_UNSUPPORTED", "no intents"),
         ("call_actor(b'nobody', 'f')", "ERR_TARGET_NOT_FOUND", "no actor there"),
     ],
 )
