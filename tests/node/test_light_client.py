@@ -14,7 +14,7 @@ from blocktimer.node.light import client as light_client
 from blocktimer.node.light.hashes import header_hash, validators_hash
 from blocktimer.node.light.votes import Votes
 from blocktimer.primitives.errors import InvalidInput, InvalidProof
-from tests.node.signing import SECOND, date, equal
+from tests.node.signing import SECOND, block_id, date, equal
 
 REAL = json.loads(Path(__file__).with_name("signed_by_cometbft.json").read_text())
 """From CometBFT v0.40.0: the first block, and one of a later round that a validator missed."""
@@ -248,6 +248,15 @@ def test_a_genesis_is_a_start(consensus, tmp_path, height, encoding):
     assert consensus.light(TrustedState.from_genesis(path)).latest().height == height - 1
     consensus.late_ns = 7 * 86_400 * SECOND
     assert_refused(consensus.light(TrustedState.from_genesis(path)), "trust lasts 7 days")
+
+
+def test_a_genesis_may_start_at_a_later_height(consensus, tmp_path):
+    restart = {"initial_height": "10", "genesis_time": date(consensus.time_ns(10))}
+    (path := tmp_path / "genesis.json").write_text(json.dumps(consensus.genesis() | restart))
+    light = consensus.light(TrustedState.from_genesis(path))
+    assert_refused(light, "no later than")
+    consensus.fork(10, last_block_id=block_id(None))
+    assert light.latest().height == 9
 
 
 def test_a_saved_state_goes_on_without_the_blocks_behind_it(consensus, tmp_path):

@@ -15,7 +15,7 @@ from blocktimer.node.light.answers import MAX_VALIDATORS, ChainId, Int64, Positi
 from blocktimer.primitives.errors import InvalidInput
 
 _MAX_SAVED_BYTES = 4 * 2**20
-_MAX_GENESIS_BYTES = 2**30
+_MAX_GENESIS_BYTES = 128 * 2**20
 _SOME_VALIDATORS = Meta(min_length=1, max_length=MAX_VALIDATORS)
 
 
