@@ -11,6 +11,7 @@ BENCHMARKS = (
     "sdk",
     "million",
     "plans",
+    "sending",
     "backlog",
     "metering",
     "denial",

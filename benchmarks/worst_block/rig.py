@@ -11,7 +11,7 @@ from benchmarks.measure import Timing, require
 from blocktimer import COIN, Chain
 from blocktimer.devchain.accounts import DEFAULT_SENDER
 from blocktimer.ledger.blocks import Block, Receipt
-from blocktimer.ledger.signing import address_of, sign
+from blocktimer.ledger.signing import address_of, forget_signers, sign
 from blocktimer.ledger.transactions import Action, Transaction
 from blocktimer.primitives.address import Address, to_hex
 
@@ -59,6 +59,7 @@ class Rig:
         """Seal what was prepared, and open the block that is timed."""
         if self.ledger.builder:
             self.chain.advance()
+        forget_signers()
         gc.collect()
         self.seconds = 0.0
         with self.clocked():

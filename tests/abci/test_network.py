@@ -2,6 +2,7 @@
 
 import json
 import threading
+from base64 import b64encode
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
@@ -254,6 +255,16 @@ def test_what_no_block_may_hold_is_refused_by_the_api_and_by_cometbft(network, c
     ]:
         with pytest.raises(InvalidTransaction, match=words):
             network.nodes[0].rpc.broadcast(raw)
+
+
+def test_cometbft_is_told_the_gas_that_a_transaction_wants(network, client):
+    rpc, draft = network.nodes[0].rpc, client.draft(tx.Transfer(COUNTER, 1), gas_limit=70_000)
+    raw = tx.encode_transaction(draft)
+    network.wait_until(
+        lambda: rpc.call("check_tx", tx=b64encode(raw).decode())["gas_wanted"] == "70000", "gas_wanted"
+    )
+    rpc.broadcast(raw)
+    assert client.wait(draft.hash).ok
 
 
 def test_each_node_serves_the_dashboard_and_metrics_but_no_dev_controls(network):

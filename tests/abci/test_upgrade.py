@@ -24,6 +24,11 @@ def init():
 """
 
 
+def gas_wanted(network, height):
+    results = network.nodes[0].rpc.call("block_results", height=str(height))["txs_results"]
+    return sum(int(result["gas_wanted"]) for result in results)
+
+
 @pytest.mark.xdist_group("upgrade")
 def test_real_validators_upgrade_at_a_height_and_one_rolls_back_across_it(cometbft, tmp_path):
     genesis = replace(GENESIS, params={"protocol_version": 1})
@@ -40,6 +45,8 @@ def test_real_validators_upgrade_at_a_height_and_one_rolls_back_across_it(cometb
             first, *others = network.nodes[0].rpc.validators()
             changed = client.governance.set_validator(first[0], 2).height
             network.wait_for_height(changed + 2)
+            deployed = client.events("ActorDeployed")[-1].height
+            assert [gas_wanted(network, height) for height in (deployed, changed)] == [0, 10_000_000]
             assert network.nodes[0].rpc.validators() == [*others, (first[0], 2)]
 
         network.stop(node := network.nodes[3])

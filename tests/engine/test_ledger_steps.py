@@ -5,7 +5,7 @@ import pytest
 from blocktimer import COIN, Chain, Genesis, InvalidBlock, InvalidInput, InvalidTransaction, OutOfOrder
 from blocktimer.embedding import is_signed_by_sender, open_ledger
 from blocktimer.ledger import signing
-from blocktimer.node.admission import admit
+from blocktimer.node.admission import Gate
 from blocktimer.primitives.errors import BrokenInvariant
 from tests.release.refusals import KEY, signed_payment, with_high_s
 
@@ -140,7 +140,7 @@ def test_a_signatures_high_s_twin_is_refused_and_the_original_still_runs():
 def test_under_protocol_1_a_block_may_hold_a_twin_but_no_node_takes_one_in():
     ledger, twin = live_ledger(protocol_version=1), with_high_s(signed_payment())
     with pytest.raises(InvalidTransaction, match="high-S"):
-        admit(ledger, twin, 0)
+        Gate(ledger).check_alone(twin)
     ledger.begin_block()
     assert ledger.apply(twin).ok
 

@@ -83,13 +83,11 @@ def test_transactions_sent_in_place_of_dropped_ones_outlive_the_block_that_dropp
     def drop_and_replace(*arguments):
         monkeypatch.undo()
         mempool.drop(*arguments)
-        for transaction in replacements:
-            mempool.submit(transaction)
+        mempool.submit_all(replacements)
 
     all_but_the_fee = COIN - 6 * COIN // 100
     replacements = [draft(1, 7), draft(2, 7)]
-    for transaction in (draft(0, all_but_the_fee), draft(1, 1), draft(2, 1)):
-        mempool.submit(transaction)
+    assert not any(mempool.submit_all([draft(0, all_but_the_fee), draft(1, 1), draft(2, 1)]))
     monkeypatch.setattr(mempool, "drop", drop_and_replace)
     Producer(node.core, mempool).make_block()
     assert list(mempool.in_order()) == replacements

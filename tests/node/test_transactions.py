@@ -8,6 +8,7 @@ from msgspec import msgpack
 from msgspec.structs import replace
 
 from blocktimer import COIN, InvalidInput, InvalidTransaction
+from blocktimer.ledger.signing import forget_signers
 from blocktimer.ledger.transactions import Call, Deploy, Mint, Transfer, encode_transaction
 from blocktimer.node import Busy, Client, Key, StillPending
 from blocktimer.node.mempool import Bounds
@@ -181,3 +182,39 @@ def test_the_openapi_document_gives_the_order_and_the_defaults_that_an_encoder_n
     for name in ("Transaction", "TimerOptions", "TimerChanges", *actions):
         for field, shape in schemas[name]["properties"].items():
             assert ("default" in shape) != (field in schemas[name]["required"]), (name, field)
+
+
+def test_each_transaction_of_a_batch_gets_its_own_verdict(node):
+    client = node.client
+    first, second, third = client.draft_batch([PAY] * 3)
+    (other,) = client.draft_batch([PAY], sender=DEV1)
+    forged = replace(second, action=Transfer(PAY.to, 2))
+    batch = [first, forged, third, other, second]
+    verdicts = client.submit_batch(batch)
+    assert [verdict.tx_hash for verdict in verdicts] == [transaction.hash for transaction in batch]
+    assert [verdict.ok for verdict in verdicts] == [True, False, False, True, True]
+    assert "not signed by" in verdicts[1].message
+    assert (verdicts[2].code, verdicts[2].message[-5:]) == (InvalidTransaction.code, "use 1")
+    assert all(client.wait(transaction.hash).ok for transaction in (first, other, second))
+    assert client.balance(PAY.to) == 3
+
+
+def test_a_batch_may_be_empty_or_hold_garbage_but_has_a_limit(node):
+    def submit(transactions):
+        return node.http.post("/submit_batch", json={"transactions": transactions})
+
+    assert node.client.submit_batch([]) == []
+    *garbage, paid = submit(["0xff"] * 999 + [body(node.client.draft(PAY))["transaction"]]).json()["verdicts"]
+    assert {(verdict["tx_hash"], verdict["code"]) for verdict in garbage} == {("0x", InvalidTransaction.code)}
+    assert node.client.wait(bytes.fromhex(paid["tx_hash"][2:])).ok
+    assert (refused := submit(["0xff"] * 1_001)).status_code == 413
+    assert "at most 1,000" in refused.json()["message"]
+
+
+def test_a_signature_is_recovered_once_on_its_way_into_a_block(node, monkeypatch):
+    recovered, recover = [], recovery.recover
+    monkeypatch.setattr(recovery, "recover", lambda *a, **k: recovered.append(a[0]) or recover(*a, **k))
+    forget_signers()
+    tx_hash = node.client.submit(node.client.draft(PAY))
+    assert node.client.wait(tx_hash).ok
+    assert recovered == [tx_hash]

@@ -13,6 +13,8 @@ from blocktimer.abci.mempool import Waiting
 from blocktimer.abci.proposals import Proposal, Proposals
 from blocktimer.abci.queries import answer_query
 from blocktimer.abci.restore import Joiner
+from blocktimer.abci.retention import Retention
+from blocktimer.abci.rpc import ConsensusParams
 from blocktimer.abci.schema import Answer, Message, Status
 from blocktimer.abci.snapshots import FORMAT, Snapshots
 from blocktimer.abci.start import Start, has_begun
@@ -44,6 +46,9 @@ class Application:
         self._voter, self._export = voter or Voter(), export
         self.core, self.waiting = core, Waiting(core)
         self._folder, self._snapshots, self._joiner = folder, snapshots, Joiner(folder, self._adopt_draft)
+        self.retention = Retention(folder.keep_blocks, snapshots)
+        self.consensus_params: ConsensusParams | None = None
+        """None until CometBFT has been asked. It tells them itself only to a new chain."""
         self._proposals: Proposals | None = None
         self._finalized: tuple[Block | None, float] | None = None
         self._use(folder.open_chain())
@@ -91,11 +96,13 @@ class Application:
 
     def check_tx(self, request: Message) -> Answer:
         try:
-            self.waiting.check(request.tx)
+            gas_limit = self.waiting.check(request.tx)
         except (Rejected, Busy, Unavailable, Incompatible) as refusal:
             # At an upgrade it is the next block that stops the node, once CometBFT has stored this one.
             return results.refusal(refusal)
-        return {}
+        # Under a max_gas, CometBFT would drop in silence what wants more, and fill blocks by limits, not use.
+        unlimited = self.consensus_params is not None and self.consensus_params.max_gas is None
+        return {"gas_wanted": gas_limit if unlimited else 0}
 
     def prepare_proposal(self, request: Message) -> Answer:
         return {"txs": self._for_next_block().prepare(Proposal.of(request), request.max_tx_bytes)}
@@ -117,8 +124,9 @@ class Application:
     def finalize_block(self, request: Message) -> Answer:
         outcomes, block, seconds = self._for_next_block().finalize(Proposal.of(request))
         self._finalized = block, seconds
+        rules = self.core.require_ledger().next_block().rules  # Those of the block that is still open.
         return {
-            "tx_results": [*map(results.transaction_result, [*outcomes, None])],
+            "tx_results": results.transaction_results([*outcomes, None], block, rules),
             "validator_updates": results.validator_updates(block),
             "events": results.block_events(block),
             "app_hash": (block or self.core.require_ledger().head).header.digest,
@@ -133,7 +141,7 @@ class Application:
         self.waiting.after_commit(ledger.height, block)
         self._snapshots.after_commit(ledger)
         self.core.committed(block, seconds + time.perf_counter() - started)
-        return {}
+        return {"retain_height": self.retention.retain_height(ledger.height)}
 
     def list_snapshots(self, request: Message) -> Answer:
         return {"snapshots": self._snapshots.descriptions()}
@@ -168,6 +176,7 @@ class Application:
     def _use(self, ledger: Ledger | None) -> None:
         replaced, self._finalized = self.core.ledger, None
         self.core.attach(ledger)
+        self.waiting.close_view()
         self._proposals = Proposals(ledger, self.waiting.mark_unrunnable, self._voter) if ledger else None
         if replaced:
             replaced.close()

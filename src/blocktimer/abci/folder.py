@@ -21,7 +21,7 @@ from blocktimer.state import State, folder
 
 class ReplicaFolder:
     def __init__(self, path: Path, keep_blocks: int | None = None, skip_upgrades: Iterable[int] = ()) -> None:
-        self.path, self._keep_blocks, self._skip_upgrades = path, keep_blocks, frozenset(skip_upgrades)
+        self.path, self.keep_blocks, self._skip_upgrades = path, keep_blocks, frozenset(skip_upgrades)
         self.chain, self.snapshots, self.scratch = path / REPLICA_CHAIN, path / "snapshots", path / "scratch"
         try:
             folder.require_folder(path, create=True)
@@ -44,7 +44,7 @@ class ReplicaFolder:
     def open_chain(self) -> Ledger | None:
         if not self.chain.exists():
             return None
-        ledger = open_ledger(self.chain, verifier=is_signed_by_sender, keep_blocks=self._keep_blocks)
+        ledger = open_ledger(self.chain, verifier=is_signed_by_sender, keep_blocks=self.keep_blocks)
         try:
             self._check(ledger)
             ledger.make_ready()

@@ -24,7 +24,8 @@ def varint(number: int) -> bytes:
     while number > 0x7F:
         digits.append(number & 0x7F | 0x80)
         number >>= 7
-    return bytes([*digits, number])
+    digits.append(number)
+    return bytes(digits)
 
 
 def frame(message: bytes) -> bytes:

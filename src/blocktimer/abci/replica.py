@@ -1,7 +1,9 @@
 """One node of a network: the application on its socket, and the HTTP API beside it."""
 
-from collections.abc import Callable, Iterable
-from contextlib import ExitStack, closing
+import logging
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from blocktimer.abci.application import Application
@@ -11,14 +13,18 @@ from blocktimer.abci.rpc import CometRpc
 from blocktimer.abci.server import AbciServer
 from blocktimer.abci.snapshots import KEEP_SNAPSHOTS, SNAPSHOT_INTERVAL, Snapshots
 from blocktimer.abci.voting import Voter
-from blocktimer.ledger.transactions import Transaction, encode_transaction
-from blocktimer.node.admission import admit
+from blocktimer.ledger.transactions import Transaction
+from blocktimer.node.admission import Refusals
 from blocktimer.node.api.app import create_app
 from blocktimer.node.core import Core
+from blocktimer.node.errors import Unavailable
 from blocktimer.node.next_guest import GuestPreparer
 from blocktimer.node.server import listen, serve
 from blocktimer.primitives.address import Address
 from blocktimer.primitives.errors import BlocktimerError, BrokenInvariant
+
+_ASKING_SECONDS = 1.0
+_log = logging.getLogger(__name__)
 
 
 class Stopped(BlocktimerError):
@@ -28,15 +34,11 @@ class Stopped(BlocktimerError):
 
 
 class CometSubmitter:
-    def __init__(self, core: Core, waiting: Waiting, rpc: CometRpc) -> None:
-        self._core, self._waiting, self._rpc = core, waiting, rpc
+    def __init__(self, waiting: Waiting, rpc: CometRpc) -> None:
+        self._waiting, self._rpc = waiting, rpc
 
-    def submit(self, transaction: Transaction) -> None:
-        """Checked here first, for the same errors as a single node gives. CheckTx is lenient with gaps."""
-        next_nonce = self.next_nonce(transaction.sender)
-        with self._core.view() as ledger:
-            admit(ledger, transaction, next_nonce)
-        self._rpc.broadcast(encode_transaction(transaction))
+    def submit_all(self, transactions: Sequence[Transaction]) -> Refusals:
+        return self._waiting.submit_all(transactions, self._rpc.broadcast_all)
 
     def next_nonce(self, sender: Address) -> int:
         return self._waiting.next_nonce(sender)
@@ -69,10 +71,36 @@ def run_replica(
             closing(Application(core, folder, snapshots, voter=voter, export=export))
         )
         stack.enter_context(GuestPreparer(core).running())
+        stack.enter_context(_asking_cometbft(application, rpc))
         server.start(application.answer, lambda fault: core.fail(explain(fault)))
         stack.callback(server.stop)
-        app = create_app(core, CometSubmitter(core, application.waiting, rpc))
+        app = create_app(core, CometSubmitter(application.waiting, rpc))
         serve(app, core, listener, lambda url: on_ready(url, server.port))
+
+
+@contextmanager
+def _asking_cometbft(application: Application, rpc: CometRpc) -> Iterator[None]:
+    """From a thread of its own: CometBFT waits for the application, and must not be waited for in turn."""
+    stopping = threading.Event()
+
+    def ask() -> None:
+        while not stopping.wait(_ASKING_SECONDS):
+            with suppress(Unavailable):
+                if (params := application.consensus_params) is None:
+                    application.consensus_params = params = rpc.consensus_params()
+                    if params.max_gas is not None:
+                        _log.warning(
+                            "CometBFT's max_gas has no effect; the parameter block_cycles bounds a block"
+                        )
+                application.retention.update(rpc, params)
+
+    thread = threading.Thread(target=ask, name="asking cometbft", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        thread.join(_ASKING_SECONDS)
 
 
 def explain(fault: BaseException) -> BaseException:

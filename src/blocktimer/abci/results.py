@@ -1,7 +1,7 @@
 """Receipts and events in CometBFT's terms, for `block_results`, `tx_search` and subscriptions."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from blocktimer.abci.proposals import Result
@@ -11,6 +11,7 @@ from blocktimer.primitives.errors import BlocktimerError
 from blocktimer.primitives.events import Event
 from blocktimer.primitives.plain import to_plain
 from blocktimer.primitives.text import printable
+from blocktimer.rules.versions import Rules
 
 REFUSED, REVERTED = 1, 2
 """CometBFT's codes are numbers. The `ERR_` code goes in the codespace."""
@@ -24,7 +25,13 @@ def refusal(error: BlocktimerError) -> dict[str, Any]:
     return {"code": REFUSED, "codespace": error.code, "log": _log_text(str(error))}
 
 
-def transaction_result(result: Result) -> dict[str, Any]:
+def transaction_results(results: Iterable[Result], block: Block | None, rules: Rules) -> list[dict[str, Any]]:
+    included = block.body.transactions if block and rules.reports_gas_wanted else []
+    gas_limits = (transaction.cycle_limit for transaction in included)
+    return [_result(result, gas_limits) for result in results]
+
+
+def _result(result: Result, gas_limits: Iterator[int]) -> dict[str, Any]:
     if result is None:
         return {}
     if not isinstance(result, Receipt):
@@ -34,6 +41,7 @@ def transaction_result(result: Result) -> dict[str, Any]:
         "codespace": result.code,
         "log": _log_text(result.error),
         "data": result.output,
+        "gas_wanted": next(gas_limits, 0),
         "gas_used": result.cycles_used,
         "events": _events(result.events),
     }

@@ -1,15 +1,54 @@
 """The few calls of CometBFT's JSON-RPC that a node and a test network make."""
 
 from base64 import b64decode, b64encode
-from typing import Any
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
 
 import httpx
 
 from blocktimer.ledger.validators import MAX_VALIDATORS
-from blocktimer.node.errors import Busy, Unavailable
-from blocktimer.primitives.errors import InvalidInput, InvalidTransaction
+from blocktimer.node.admission import Refusals
+from blocktimer.node.errors import Busy, TooLarge, Unavailable
+from blocktimer.primitives.errors import BlocktimerError, InvalidInput, InvalidTransaction
 
 _PER_PAGE = 100
+_CALLS_IN_A_REQUEST = 10
+"""CometBFT's default for rpc.max_request_batch_size."""
+
+_TOO_LARGE = "the transaction has {size:,} bytes, too many for CometBFT's "
+_REFUSALS: dict[str, tuple[type[BlocktimerError], str]] = {
+    "already exists in cache": (
+        InvalidTransaction,
+        "the node has had this transaction already; look it up. If it was dropped, send it to another node, "
+        "and have mempool.keep-invalid-txs-in-cache turned off on this one",
+    ),
+    "mempool is": (Busy, "the mempool is full; send this after a block"),
+    "catching up": (Unavailable, "this node is catching up; send this later, or to another node"),
+    "Tx too large": (
+        TooLarge,
+        _TOO_LARGE + "mempool.max_tx_bytes ({reason}); shrink it, or have that raised in each config.toml",
+    ),
+    "request body too large": (
+        TooLarge,
+        _TOO_LARGE + "rpc.max_body_bytes, which must hold it as {encoded:,} bytes of base64; "
+        "shrink it, or have that raised in this node's config.toml",
+    ),
+    "tx size is too big": (
+        TooLarge,
+        _TOO_LARGE + "consensus_params.block.max_bytes ({reason}); shrink it, as the genesis fixes that",
+    ),
+}
+"""CometBFT tells these apart only in words."""
+
+
+class ConsensusParams(NamedTuple):
+    """The application never changes them, so they hold for a network's life."""
+
+    max_gas: int | None
+    """None is unlimited."""
+    evidence_blocks: int
+    evidence_age: timedelta
 
 
 class CometRpc:
@@ -25,35 +64,75 @@ class CometRpc:
         self._http = httpx.Client(timeout=timeout, trust_env=False, verify=parsed.scheme == "https")
 
     def call(self, method: str, **params: object) -> Any:
-        request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+        reply = self._post(_request(method, params))
+        if reason := _reason(reply):
+            raise Unavailable(f"CometBFT refused {method}: {reason}")
+        return reply["result"]
+
+    def _post(self, requests: object) -> Any:
         try:
-            reply = self._http.post(self.url, json=request).json()
-            if not (error := reply.get("error")):
-                return reply["result"]
-            reason = error.get("data") or error["message"]
+            replies = self._http.post(self.url, json=requests).json()
+            for reply in replies if isinstance(replies, list) else [replies]:
+                if not _reason(reply) and "result" not in reply:
+                    raise ValueError(reply)
         except httpx.HTTPError as failure:
             raise Unavailable(
                 f"CometBFT does not answer at {self.url} ({failure}); check that it runs"
             ) from None
         except (ValueError, KeyError, AttributeError):
             raise Unavailable(f"{self.url} is not CometBFT's RPC; give its rpc.laddr") from None
-        raise Unavailable(f"CometBFT refused {method}: {reason}")
+        return replies
 
     def broadcast(self, raw: bytes) -> None:
-        """Returns once the transaction is in CometBFT's mempool."""
+        """Returns once the transaction has passed CheckTx."""
+        (refusal,) = self.broadcast_all([raw])
+        if refusal:
+            raise refusal
+
+    def broadcast_all(self, txs: Sequence[bytes]) -> Refusals:
+        """In order, up to the first request with a refusal, since what follows may need the refused nonce."""
+        refusals: Refusals = []
+        for start in range(0, len(txs), _CALLS_IN_A_REQUEST):
+            end = start + _CALLS_IN_A_REQUEST
+            refusals += self._broadcast(txs[start:end], wait=end >= len(txs))
+            if first := next(filter(None, refusals[start:]), None):
+                unsent = Busy(f"send this again: it was held back, as one before it was refused ({first})")
+                return refusals + [unsent] * (len(txs) - len(refusals))
+        return refusals
+
+    def _broadcast(self, txs: Sequence[bytes], *, wait: bool) -> Refusals:
+        """CometBFT takes 20 ms to answer with CheckTx's verdict, so at most the last one waits for that."""
+        methods = ["broadcast_tx_async"] * (len(txs) - wait) + ["broadcast_tx_sync"] * wait
+        requests = [
+            _request(method, {"tx": b64encode(raw).decode()})
+            for method, raw in zip(methods, txs, strict=True)
+        ]
         try:
-            result = self.call("broadcast_tx_sync", tx=b64encode(raw).decode())
-        except Unavailable as error:
-            # CometBFT tells these apart only in words.
-            if "already exists in cache" in str(error):
-                raise InvalidTransaction("the node has had this transaction already; look it up") from None
-            if "mempool is" in str(error):
-                raise Busy("the mempool is full; send this after a block") from None
-            if "catching up" in str(error):
-                raise Unavailable("this node is catching up; send this later, or to another node") from None
-            raise
-        if result["code"]:
-            raise (Busy if result["codespace"] == Busy.code else InvalidTransaction)(result["log"])
+            replies = self._post(requests) if len(txs) > 1 else [self._post(requests[0])]
+        except Unavailable as failure:
+            return [failure] * len(txs)
+        if isinstance(replies, list):
+            return [_refusal(reply, raw) for reply, raw in zip(replies, txs, strict=True)]
+        # One answer for all: together they are more calls or bytes than its settings allow.
+        half = len(txs) // 2
+        return self._broadcast(txs[:half], wait=False) + self._broadcast(txs[half:], wait=wait)
+
+    def consensus_params(self) -> ConsensusParams:
+        # Without a height it asks for the next block's, which it may not have stored yet.
+        params = self.call("consensus_params", height=str(self.height()))["consensus_params"]
+        max_gas, evidence = int(params["block"]["max_gas"]), params["evidence"]
+        age = timedelta(microseconds=int(evidence["max_age_duration"]) // 1_000)
+        return ConsensusParams(None if max_gas < 0 else max_gas, int(evidence["max_age_num_blocks"]), age)
+
+    def stored_heights(self) -> range:
+        """Empty before the first block."""
+        stored = self.call("status")["sync_info"]
+        return range(int(stored["earliest_block_height"]) or 1, int(stored["latest_block_height"]) + 1)
+
+    def time_of(self, height: int) -> datetime:
+        if not (header := self.call("header", height=str(height))["header"]):
+            raise Unavailable(f"CometBFT has no block {height}; ask a node that keeps it")
+        return datetime.fromisoformat(header["time"])
 
     def height(self) -> int:
         return int(self.call("status")["sync_info"]["latest_block_height"])
@@ -86,3 +165,22 @@ class CometRpc:
 
     def close(self) -> None:
         self._http.close()
+
+
+def _request(method: str, params: object) -> dict[str, object]:
+    return {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+
+
+def _reason(reply: Any) -> str | None:
+    return str(error.get("data") or error["message"]) if (error := reply.get("error")) else None
+
+
+def _refusal(reply: Any, raw: bytes) -> BlocktimerError | None:
+    if reason := _reason(reply):
+        for words, (kind, message) in _REFUSALS.items():
+            if words in reason:
+                return kind(message.format(size=len(raw), encoded=len(b64encode(raw)), reason=reason))
+        return Unavailable(f"CometBFT refused the transaction: {reason}")
+    if not (result := reply["result"])["code"]:
+        return None
+    return (Busy if result["codespace"] == Busy.code else InvalidTransaction)(result["log"])

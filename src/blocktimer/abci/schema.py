@@ -88,8 +88,12 @@ _CALLS: dict[str, tuple[int, Fields, Fields]] = {
             "codespace": (10, "string"),
         },
     ),
-    "check_tx": (8, {"tx": (1, "bytes")}, {**_VERDICT, "codespace": (8, "string")}),
-    "commit": (11, {}, {}),
+    "check_tx": (
+        8,
+        {"tx": (1, "bytes")},
+        {**_VERDICT, "gas_wanted": (5, "int64"), "codespace": (8, "string")},
+    ),
+    "commit": (11, {}, {"retain_height": (3, "int64")}),
     "list_snapshots": (12, {}, {"snapshots": (1, "[Snapshot]")}),
     "offer_snapshot": (13, {"snapshot": (1, "Snapshot"), "app_hash": (2, "bytes")}, {"result": (1, "int32")}),
     "load_snapshot_chunk": (

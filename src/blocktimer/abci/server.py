@@ -61,15 +61,18 @@ class AbciServer(socketserver.ThreadingTCPServer):
 
     def _converse(self, connection: socket.socket) -> None:
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        reader = FrameReader()
+        reader, answers = FrameReader(), bytearray()
         try:
             while data := connection.recv(_READ_BYTES):
+                # One write for all that came together, as thousands of rechecks do.
                 for message in reader.feed(data):
-                    connection.sendall(frame(self._respond(*parse_request(message))))
+                    answers += frame(self._respond(*parse_request(message)))
+                connection.sendall(answers)
+                answers.clear()
         except ProtocolError as error:
             if not self._stopping:
                 _log.warning("Closed an ABCI connection: %s", error)
-            connection.sendall(frame(Response(exception={"error": str(error)}).SerializeToString()))
+            connection.sendall(answers + frame(Response(exception={"error": str(error)}).SerializeToString()))
 
     def _respond(self, call: str, request: Message) -> bytes:
         if self._stopping:

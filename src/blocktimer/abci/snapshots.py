@@ -55,6 +55,10 @@ class Snapshots:
         except OSError:
             return b""
 
+    def oldest_height(self) -> int | None:
+        """Of those that are served or being written."""
+        return min(self._heights("jsonl"), default=None)
+
     def wait(self) -> None:
         if self._writer:
             self._writer.join()

@@ -1,5 +1,6 @@
 """secp256k1 signatures. They need the `node` extra, so its library is imported on first use."""
 
+from functools import lru_cache
 from importlib.util import find_spec
 
 from msgspec.structs import replace
@@ -9,6 +10,8 @@ from blocktimer.primitives.address import ADDRESS_BYTES, Address
 from blocktimer.primitives.hashing import keccak256
 
 SIGNATURE_BYTES = 65
+REMEMBERED_SIGNERS = 16_384
+"""More than a full mempool, so that a block does not repeat the work of admitting its transactions."""
 CURVE_ORDER = 0xFFFFFFFF_FFFFFFFF_FFFFFFFF_FFFFFFFE_BAAEDCE6_AF48A03B_BFD25E8C_D0364141
 
 
@@ -29,10 +32,18 @@ def sign(transaction: Transaction, private_key: bytes) -> Transaction:
 
 def signer_of(digest: bytes, signature: bytes) -> Address | None:
     """None if no key fits. A high S passes, as blocks of protocol 1 may hold one."""
+    return _recover(digest, signature) if len(signature) == SIGNATURE_BYTES else None
+
+
+def forget_signers() -> None:
+    """For timing a signature that this process has met before."""
+    _recover.cache_clear()
+
+
+@lru_cache(REMEMBERED_SIGNERS)
+def _recover(digest: bytes, signature: bytes) -> Address | None:
     from btclib_secp256k1 import recovery
 
-    if len(signature) != SIGNATURE_BYTES:
-        return None
     try:
         return _address(recovery.recover(digest, signature[:-1], signature[-1], compressed=False))
     except ValueError:

@@ -87,12 +87,17 @@ def check_low_s(transaction: Transaction) -> None:
         )
 
 
+def least_fee(rate: Rate, bulk: int) -> int:
+    return rate.cost(BASE_CYCLES, bulk)
+
+
 def check_against_state(transaction: Transaction, next_nonce: int, balance: int, rate: Rate) -> None:
-    sender = short(transaction.sender)
-    if transaction.nonce != next_nonce:
-        problem = "is used up" if transaction.nonce < next_nonce else "leaves a gap"
-        raise InvalidTransaction(f"nonce {transaction.nonce} of {sender} {problem}; use {next_nonce}")
-    if balance < (least := rate.cost(BASE_CYCLES, transaction.bulk)):
+    sender, nonce = transaction.sender, transaction.nonce
+    if nonce != next_nonce:
+        problem = "is used up" if nonce < next_nonce else "leaves a gap"
+        raise InvalidTransaction(f"nonce {nonce} of {short(sender)} {problem}; use {next_nonce}")
+    if balance < (least := least_fee(rate, transaction.bulk)):
         raise InvalidTransaction(
-            f"{sender} has {format_coins(balance)} coins, and the least fee is {format_coins(least)}; fund it"
+            f"{short(sender)} has {format_coins(balance)} coins, and the least fee is {format_coins(least)}; "
+            "fund it"
         )

@@ -13,7 +13,7 @@ from blocktimer.node.errors import (
     Unavailable,
 )
 from blocktimer.node.keys import Key
-from blocktimer.node.records import AnchoredAllowanceProof, AnchoredProof, Proven, Rewound
+from blocktimer.node.records import AnchoredAllowanceProof, AnchoredProof, Proven, Rewound, Verdict
 
 if TYPE_CHECKING:
     from blocktimer.node.client.client import Client
@@ -37,6 +37,7 @@ __all__ = [
     "TooLarge",
     "TrustedState",
     "Unavailable",
+    "Verdict",
 ]
 _HOMES = {
     "Client": "client.client",

@@ -1,5 +1,7 @@
 """Which transactions a node accepts from outside. The mempool and CometBFT's CheckTx share these checks."""
 
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from typing import Protocol
 
 from blocktimer.fees.block import OpenBlock
@@ -11,27 +13,89 @@ from blocktimer.ledger.machine import Ledger
 from blocktimer.ledger.replies import require_runner
 from blocktimer.ledger.signing import is_signed_by_sender
 from blocktimer.ledger.validity import check_against_state, check_form, check_low_s
+from blocktimer.node.core import Core
+from blocktimer.node.errors import Busy
 from blocktimer.primitives.address import Address, short, to_hex
-from blocktimer.primitives.errors import InvalidInput, InvalidTransaction, Unauthorized
+from blocktimer.primitives.errors import (
+    BlocktimerError,
+    InvalidInput,
+    InvalidTransaction,
+    Rejected,
+    Unauthorized,
+)
 from blocktimer.primitives.jsontext import parse_json
 from blocktimer.rules.params import parse_guest
+
+Refusals = list[BlocktimerError | None]
+"""For each transaction of a batch, why it is refused, or None."""
 
 
 class Submitter(Protocol):
     """Takes transactions towards a block. It is called from the API's worker threads."""
 
-    def submit(self, transaction: tx.Transaction) -> None:
-        """Accept a transaction, or raise a `BlocktimerError`. `Core.drop` reports a later refusal."""
+    def submit_all(self, transactions: Sequence[tx.Transaction]) -> Refusals:
+        """Accept or refuse each in turn. `Core.drop` reports a later refusal."""
 
     def next_nonce(self, sender: Address) -> int:
         """The nonce for the sender's next transaction, counting those that wait."""
 
 
-def admit(ledger: Ledger, transaction: tx.Transaction, next_nonce: int) -> None:
-    """Raise `InvalidTransaction` or `Unauthorized` unless this can follow the sender's waiting ones."""
-    check_alone(ledger, transaction)
-    check_turn(ledger, transaction, next_nonce)
-    check_guest_exists(ledger, transaction.action)
+class Gate:
+    """What the next block asks of a transaction. Making one takes longer than a check, so many share it."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger, self._block = ledger, ledger.next_block()
+        self.height, self.params, self.accounts = ledger.height, self._block.params, ledger.accounts
+
+    def check_form(self, transaction: tx.Transaction) -> None:
+        check_form(transaction, self._ledger.identity, self.params)
+
+    def check_alone(self, transaction: tx.Transaction) -> None:
+        """Form, signature and permission. Even a dev chain, whose blocks need no signatures, demands one."""
+        self.check_form(transaction)
+        if not is_signed_by_sender(transaction):
+            problem = "is not signed by" if transaction.signature else "has no signature of"
+            raise InvalidTransaction(
+                f"the transaction {problem} {short(transaction.sender)}; sign with its key"
+            )
+        check_low_s(transaction)  # Also under protocol 1, whose blocks may hold a twin.
+        _check_permission(self._block, self._ledger.identity, transaction.sender, transaction.action)
+
+    def check_at_first_node(self, transaction: tx.Transaction) -> None:
+        self.check_alone(transaction)
+        check_guest_exists(self._ledger, transaction.action)
+
+    def check_turn(self, transaction: tx.Transaction, next_nonce: int) -> None:
+        balance = self.accounts.balance(transaction.sender)
+        check_against_state(transaction, next_nonce, balance, self.rate(transaction.tip_per_cycle))
+
+    def rate(self, tip_per_cycle: int) -> Rate:
+        prices = self._block.prices
+        return Rate(prices.cycle_basefee, prices.cell_basefee, tip_per_cycle << FIXED_POINT_BITS)
+
+
+Check = Callable[[Gate, tx.Transaction], object]
+
+
+def admit_all(
+    core: Core, transactions: Sequence[tx.Transaction], pool_lock: AbstractContextManager[object], take: Check
+) -> Refusals:
+    """Check each alone, which is the slow part, and then let a pool `take` or refuse it under its lock."""
+    with core.view() as ledger:
+        gate = Gate(ledger)
+        refusals = [_refusal(Gate.check_at_first_node, gate, one) for one in transactions]
+    # A view from before the lock could miss a block whose transactions have since left the pool.
+    with pool_lock, core.view() as ledger:
+        gate = Gate(ledger)
+        return [early or _refusal(take, gate, one) for one, early in zip(transactions, refusals, strict=True)]
+
+
+def _refusal(check: Check, gate: Gate, transaction: tx.Transaction) -> BlocktimerError | None:
+    try:
+        check(gate, transaction)
+    except (Rejected, Busy) as refusal:
+        return refusal
+    return None
 
 
 def check_guest_exists(ledger: Ledger, action: tx.Action) -> None:
@@ -48,23 +112,6 @@ def check_guest_exists(ledger: Ledger, action: tx.Action) -> None:
             f"this node lacks guest {guest}, and a chain stops at a guest that nobody has; check the hash, "
             f"or first give the node its file with `{ledger.guests.command('add')} FILE`"
         )
-
-
-def check_alone(ledger: Ledger, transaction: tx.Transaction) -> None:
-    """Form, signature and permission. Even a dev chain, whose blocks need no signatures, demands one here."""
-    block = ledger.next_block()
-    check_form(transaction, ledger.identity, block.params)
-    if not is_signed_by_sender(transaction):
-        problem = "is not signed by" if transaction.signature else "has no signature of"
-        raise InvalidTransaction(f"the transaction {problem} {short(transaction.sender)}; sign with its key")
-    check_low_s(transaction)  # Also under protocol 1, whose blocks may hold a twin.
-    _check_permission(block, ledger.identity, transaction.sender, transaction.action)
-
-
-def check_turn(ledger: Ledger, transaction: tx.Transaction, next_nonce: int) -> None:
-    prices = ledger.next_block().prices
-    rate = Rate(prices.cycle_basefee, prices.cell_basefee, transaction.tip_per_cycle << FIXED_POINT_BITS)
-    check_against_state(transaction, next_nonce, ledger.accounts.balance(transaction.sender), rate)
 
 
 def _check_permission(block: OpenBlock, identity: Identity, sender: Address, action: tx.Action) -> None:

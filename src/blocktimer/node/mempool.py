@@ -2,13 +2,14 @@
 
 import heapq
 import threading
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 from typing import NamedTuple
 
-from blocktimer.ledger.machine import Ledger
+from blocktimer.fees.accounts import Accounts
 from blocktimer.ledger.transactions import Transaction, encode_transaction
-from blocktimer.node.admission import check_alone, check_guest_exists, check_turn
+from blocktimer.node.admission import Gate, Refusals, admit_all
 from blocktimer.node.core import Core
 from blocktimer.node.errors import Busy
 from blocktimer.primitives.address import Address, short
@@ -19,6 +20,11 @@ class Bounds(NamedTuple):
     bytes: int = 64 << 20
     transactions_per_sender: int = 1_024
     bytes_per_sender: int = 8 << 20
+
+    def check_share(self, sender: Address, transactions: int, size: int) -> None:
+        """Both count the new transaction."""
+        if transactions > self.transactions_per_sender or size > self.bytes_per_sender:
+            raise Busy(f"{short(sender)} has used up its share of the mempool; send this after a block")
 
 
 class _Entry(NamedTuple):
@@ -38,25 +44,15 @@ class Mempool:
         self._queues: dict[Address, list[_Entry]] = {}
         self._arrivals = count()
         self._count = self._bytes = 0
+        self._bytes_of: Counter[Address] = Counter()
         self.not_empty = threading.Event()
 
-    def submit(self, transaction: Transaction) -> None:
-        with self._core.view() as ledger:
-            check_alone(ledger, transaction)
-            check_guest_exists(ledger, transaction.action)
-        rank = (-transaction.tip_per_cycle, next(self._arrivals))
-        entry = _Entry(rank, transaction, transaction.hash, len(encode_transaction(transaction)))
-        # A view from before the lock could miss a block whose transactions have since left the pool.
-        with self._lock, self._core.view() as ledger:
-            check_turn(ledger, transaction, self._next_nonce(ledger, transaction.sender))
-            self._check_room(entry)
-            self._core.dropped.pop(entry.hash, None)
-            self._queues.setdefault(transaction.sender, []).append(entry)
-            self._tally([entry], +1)
+    def submit_all(self, transactions: Sequence[Transaction]) -> Refusals:
+        return admit_all(self._core, transactions, self._lock, self._add)
 
     def next_nonce(self, sender: Address) -> int:
         with self._lock, self._core.view() as ledger:
-            return self._next_nonce(ledger, sender)
+            return self._next_nonce(ledger.accounts, sender)
 
     def in_order(self) -> Iterator[Transaction]:
         """What waits now, by tip and then by arrival, with each sender's nonces ascending."""
@@ -80,33 +76,40 @@ class Mempool:
         for transaction in self.in_order():
             self.drop(transaction, reason)
 
-    def _next_nonce(self, ledger: Ledger, sender: Address) -> int:
+    def _next_nonce(self, accounts: Accounts, sender: Address) -> int:
         queue = self._queues.get(sender)
-        return queue[-1].transaction.nonce + 1 if queue else ledger.accounts.nonce(sender)
+        return queue[-1].transaction.nonce + 1 if queue else accounts.nonce(sender)
 
-    def _check_room(self, entry: _Entry) -> None:
-        bounds, sender = self._bounds, entry.transaction.sender
-        queue = self._queues.get(sender, [])
-        own_bytes = entry.size + sum(waiting.size for waiting in queue)
-        if len(queue) >= bounds.transactions_per_sender or own_bytes > bounds.bytes_per_sender:
-            raise Busy(f"{short(sender)} has used up its share of the mempool; send this after a block")
-        if self._count >= bounds.transactions or self._bytes + entry.size > bounds.bytes:
+    def _add(self, gate: Gate, transaction: Transaction) -> None:
+        bounds, sender, size = self._bounds, transaction.sender, len(encode_transaction(transaction))
+        gate.check_turn(transaction, self._next_nonce(gate.accounts, sender))
+        bounds.check_share(sender, len(self._queues.get(sender, ())) + 1, self._bytes_of[sender] + size)
+        if self._count >= bounds.transactions or self._bytes + size > bounds.bytes:
             raise Busy("the mempool is full; send this after a block")
+        entry = _Entry(
+            (-transaction.tip_per_cycle, next(self._arrivals)), transaction, transaction.hash, size
+        )
+        self._core.dropped.pop(entry.hash, None)
+        self._queues.setdefault(sender, []).append(entry)
+        self._tally(sender, 1, size)
 
     def _take(self, sender: Address, nonces: range) -> list[_Entry]:
         queue = self._queues.pop(sender, [])
         if kept := [entry for entry in queue if entry.transaction.nonce not in nonces]:
             self._queues[sender] = kept
         taken = [entry for entry in queue if entry.transaction.nonce in nonces]
-        self._tally(taken, -1)
+        self._tally(sender, -len(taken), -sum(entry.size for entry in taken))
         return taken
 
-    def _tally(self, entries: list[_Entry], sign: int) -> None:
-        self._count += sign * len(entries)
-        self._bytes += sign * sum(entry.size for entry in entries)
+    def _tally(self, sender: Address, transactions: int, size: int) -> None:
+        self._count += transactions
+        self._bytes += size
+        self._bytes_of[sender] += size
+        if sender not in self._queues:
+            del self._bytes_of[sender]
         self._core.metrics.pending_transactions.set(self._count)
         self._core.metrics.pending_bytes.set(self._bytes)
-        if self._count:
-            self.not_empty.set()
-        else:
+        if not self._count:
             self.not_empty.clear()
+        elif not self.not_empty.is_set():
+            self.not_empty.set()

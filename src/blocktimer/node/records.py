@@ -215,6 +215,30 @@ class Accepted(_Record, frozen=True):
     tx_hash: bytes
 
 
+class Batch(_Record, frozen=True):
+    transactions: list[bytes]
+    """Each signed and encoded."""
+
+
+class Verdict(_Record, frozen=True):
+    """What a node says of one transaction of a batch."""
+
+    tx_hash: bytes
+    """Empty if the bytes are no transaction."""
+    code: str = ""
+    """Empty if it now waits for a block."""
+    message: str = ""
+
+    @property
+    def ok(self) -> bool:
+        return not self.code
+
+
+class Verdicts(_Record, frozen=True):
+    verdicts: list[Verdict]
+    """In the order of the batch."""
+
+
 class Query(_Record, frozen=True):
     actor: Address
     handler: str

@@ -67,6 +67,8 @@ class Rules(Struct, frozen=True, kw_only=True):
     """Whether an actor may name it."""
     accepts_high_s: bool
     """Whether a block may hold the twin that anyone can make of a signature."""
+    reports_gas_wanted: bool
+    """Whether a result gives CometBFT its transaction's gas limit, which the next header then covers."""
     time_may_go_back: bool
     keeps_validators: bool
     """Whether the state holds the validator set, so that it can change."""
@@ -146,6 +148,7 @@ PROTOCOL_1 = Rules(
     guards_every_executor=False,
     has_breakpoint=False,
     accepts_high_s=True,
+    reports_gas_wanted=False,
     time_may_go_back=True,
     keeps_validators=False,
     deploys_folders=False,
@@ -168,6 +171,7 @@ PROTOCOL_2 = replace(
     guards_every_executor=True,
     has_breakpoint=True,
     accepts_high_s=False,
+    reports_gas_wanted=True,
     time_may_go_back=False,
     keeps_validators=True,
     deploys_folders=True,

@@ -8,15 +8,16 @@ from starlette.concurrency import run_in_threadpool
 
 from blocktimer.ledger.blocks import Receipt
 from blocktimer.ledger.transactions import Transaction, decode_transaction
-from blocktimer.node.admission import check_alone
+from blocktimer.node.admission import Gate
 from blocktimer.node.api.common import Node, RawBody, Services, parse_hash, read_body, reply
 from blocktimer.node.api.schema import described
-from blocktimer.node.errors import StillPending
-from blocktimer.node.records import Accepted, Included, Submission
+from blocktimer.node.errors import StillPending, TooLarge
+from blocktimer.node.records import Accepted, Batch, Included, Submission, Verdict, Verdicts
 from blocktimer.primitives.address import to_hex
-from blocktimer.primitives.errors import InvalidTransaction, NotFound
+from blocktimer.primitives.errors import BlocktimerError, InvalidTransaction, NotFound
 
 MAX_WAIT_SECONDS = 60
+MAX_BATCH = 1_000
 
 router = APIRouter(tags=["transactions"])
 
@@ -27,6 +28,19 @@ Wait = Annotated[float, Query(ge=0, le=MAX_WAIT_SECONDS, description="Seconds to
 def submit(node: Node, body: RawBody) -> Response:
     """Hand in a signed transaction."""
     return reply(Accepted(_submit(node, body)))
+
+
+@router.post("/submit_batch", **described(Verdicts, takes=Batch))
+def submit_batch(node: Node, body: RawBody) -> Response:
+    """Hand in up to 1,000 signed transactions. Each is accepted or refused in turn."""
+    _require_open(node)
+    read = [_decoded(raw) for raw in _batch(body)]
+    refusals = iter(node.submitter.submit_all([one for one in read if isinstance(one, Transaction)]))
+    verdicts = [
+        _verdict(one.hash, next(refusals)) if isinstance(one, Transaction) else _verdict(b"", one)
+        for one in read
+    ]
+    return reply(Verdicts(verdicts))
 
 
 @router.post("/submit_wait", **described(Receipt, takes=Submission))
@@ -44,7 +58,7 @@ def estimate_gas(node: Node, body: RawBody) -> Response:
     transaction = _transaction(body)
     with node.simulations.taken(), node.long_view() as ledger:
         # Without the signature, anyone could run code of their own here in a deployer's name.
-        check_alone(ledger, transaction)
+        Gate(ledger).check_alone(transaction)
         ledger.begin_block()
         return reply(ledger.apply(transaction))
 
@@ -75,11 +89,35 @@ def _transaction(body: bytes) -> Transaction:
     return decode_transaction(read_body(Submission, body).transaction)
 
 
-def _submit(node: Services, body: bytes) -> bytes:
+def _require_open(node: Services) -> None:
     node.core.require_running()
     node.core.require_ledger()
-    node.submitter.submit(submitted := _transaction(body))
+
+
+def _submit(node: Services, body: bytes) -> bytes:
+    _require_open(node)
+    (refusal,) = node.submitter.submit_all([submitted := _transaction(body)])
+    if refusal:
+        raise refusal
     return submitted.hash
+
+
+def _batch(body: bytes) -> list[bytes]:
+    # No hexadecimal holds a comma, so this refuses a long list before any of it is parsed.
+    if body.count(b",") >= MAX_BATCH:
+        raise TooLarge(f"a batch holds at most {MAX_BATCH:,} transactions; split it")
+    return read_body(Batch, body).transactions
+
+
+def _decoded(raw: bytes) -> Transaction | InvalidTransaction:
+    try:
+        return decode_transaction(raw)
+    except InvalidTransaction as refusal:
+        return refusal
+
+
+def _verdict(tx_hash: bytes, refusal: BlocktimerError | None) -> Verdict:
+    return Verdict(tx_hash, refusal.code, str(refusal)) if refusal else Verdict(tx_hash)
 
 
 async def _receipt_within(node: Services, tx_hash: bytes, seconds: float) -> Response | None:

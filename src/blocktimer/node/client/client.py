@@ -1,5 +1,6 @@
 """The client of a node."""
 
+from collections.abc import Iterable
 from datetime import date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -19,7 +20,7 @@ from blocktimer.node.client.transport import Transport
 from blocktimer.node.errors import NoRoute
 from blocktimer.node.hosts import DEFAULT_URL
 from blocktimer.node.keys import Key
-from blocktimer.node.records import Grant, Height, Mark, Mining, Moment, Span
+from blocktimer.node.records import Grant, Height, Mark, Mining, Moment, Span, Verdict
 from blocktimer.primitives.address import Address, parse_address
 from blocktimer.primitives.codec import T
 from blocktimer.primitives.errors import Unsupported
@@ -86,6 +87,22 @@ class Client(ClientProver, HasHandles, Calls[Key | AddressLike]):
     def submit(self, transaction: tx.Transaction) -> bytes:
         """Hand in a signed transaction without waiting for a block. Returns its hash."""
         return self._sender.submit(transaction)
+
+    def draft_batch(
+        self,
+        actions: Iterable[tx.Action],
+        *,
+        sender: SenderLike = None,
+        gas_limit: int | None = None,
+        nonce: int | None = None,
+        tip_per_cycle: int = 0,
+    ) -> list[tx.Transaction]:
+        """Signed transactions of one sender, whose nonces count up from `nonce` or its next one."""
+        return self._sender.draft_batch(actions, sender, gas_limit, nonce, tip_per_cycle)
+
+    def submit_batch(self, transactions: Iterable[tx.Transaction]) -> list[Verdict]:
+        """Hand in up to 1,000 in one request. Each is accepted or refused by itself, so check each `ok`."""
+        return self._sender.submit_batch(transactions)
 
     def wait(self, tx_hash: bytes) -> Receipt:
         """The receipt of a submitted transaction, whether it succeeded or not."""

@@ -1,6 +1,7 @@
 """From an action to its receipt: the key, the nonce, the signature and the wait."""
 
 import threading
+from collections.abc import Iterable
 from time import monotonic
 
 from blocktimer.devchain.drafting import AddressLike
@@ -10,7 +11,7 @@ from blocktimer.node.client.reading import succeeded
 from blocktimer.node.client.transport import Transport
 from blocktimer.node.errors import NodeUnreachable, StillPending, Unavailable
 from blocktimer.node.keys import Key
-from blocktimer.node.records import Accepted, Account, ChainInfo, Submission
+from blocktimer.node.records import Accepted, Account, Batch, ChainInfo, Submission, Verdict, Verdicts
 from blocktimer.primitives.address import Address, parse_address, short, to_hex
 from blocktimer.primitives.errors import InvalidInput, NotFound
 
@@ -37,24 +38,42 @@ class Sender:
         nonce: int | None = None,
         tip_per_cycle: int = 0,
     ) -> Transaction:
+        (transaction,) = self.draft_batch([action], sender, gas_limit, nonce, tip_per_cycle)
+        return transaction
+
+    def draft_batch(
+        self,
+        actions: Iterable[Action],
+        sender: SenderLike,
+        gas_limit: int | None,
+        nonce: int | None,
+        tip_per_cycle: int,
+    ) -> list[Transaction]:
         info = self._node.get(ChainInfo, "/chain-info")
         key = self._key_of(sender, dev=info.dev)
         if nonce is None:
             nonce = self._node.get(Account, f"/account/{to_hex(key.address)}").next_nonce
-        transaction = Transaction(
-            chain_id=info.chain_id,
-            sender=key.address,
-            nonce=nonce,
-            cycle_limit=info.params.tx_cycles if gas_limit is None else gas_limit,
-            cell_limit=info.params.tx_cells if self._cell_limit is None else self._cell_limit,
-            action=action,
-            tip_per_cycle=tip_per_cycle,
+        drafts = (
+            Transaction(
+                chain_id=info.chain_id,
+                sender=key.address,
+                nonce=nonce + place if place else nonce,
+                cycle_limit=info.params.tx_cycles if gas_limit is None else gas_limit,
+                cell_limit=info.params.tx_cells if self._cell_limit is None else self._cell_limit,
+                action=action,
+                tip_per_cycle=tip_per_cycle,
+            )
+            for place, action in enumerate(actions)
         )
         # What the node will read is what is signed, and a field of the wrong type is refused here.
-        return key.sign(decode_transaction(encode_transaction(transaction)))
+        return [key.sign(decode_transaction(encode_transaction(draft))) for draft in drafts]
 
     def submit(self, transaction: Transaction) -> bytes:
         return self._node.post(Accepted, "/submit", Submission(encode_transaction(transaction))).tx_hash
+
+    def submit_batch(self, transactions: Iterable[Transaction]) -> list[Verdict]:
+        batch = Batch([encode_transaction(transaction) for transaction in transactions])
+        return self._node.post(Verdicts, "/submit_batch", batch).verdicts
 
     def wait(self, tx_hash: bytes) -> Receipt:
         name, deadline = to_hex(tx_hash), monotonic() + self._timeout
