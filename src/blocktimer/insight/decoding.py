@@ -57,6 +57,16 @@ def decoded(data: bytes, codec: Codec = "raw", *, most: int | None = FIELD_CHARA
     return _within("text", iter([text]), most) if is_text else _within("hex", iter([to_hex(start)]), most)
 
 
+def decoded_arguments(args: list[Any], kwargs: dict[str, Any]) -> Decoded | None:
+    """Those of a job, as in a call."""
+    named = (
+        chain([name if name.isascii() and name.isidentifier() else _quoted(name), "="], _written(value))
+        for name, value in kwargs.items()
+    )
+    parts = _listed("", chain(map(_written, args), named), "")
+    return _within("text", parts, FIELD_CHARACTERS) if args or kwargs else None
+
+
 def preview(data: bytes, codec: Codec = "raw") -> str:
     """Cut to fit in a line."""
     shown = decoded(data, codec, most=LINE_CHARACTERS)

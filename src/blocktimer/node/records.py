@@ -8,6 +8,7 @@ import msgspec
 from blocktimer.fees.market import Prices
 from blocktimer.insight import profile
 from blocktimer.insight.allowances import AllowanceInfo, AllowanceProof
+from blocktimer.insight.decoding import Decoded
 from blocktimer.insight.jobs import Job
 from blocktimer.insight.timers import TimerInfo, TimerProof
 from blocktimer.insight.tokens import TokenInfo
@@ -104,6 +105,7 @@ class OpenJob(Job, frozen=True, kw_only=True):
 
     request: bytes
     """The CBOR that the actor sent."""
+    arguments_decoded: Decoded | None = None
 
     def exact(self) -> Job:
         fields = {name: getattr(self, name) for name in Job.__struct_fields__}

@@ -3,7 +3,7 @@
 import msgspec
 from fastapi import APIRouter, Response
 
-from blocktimer.insight.decoding import with_long_numbers_in_hex
+from blocktimer.insight.decoding import decoded_arguments, with_long_numbers_in_hex
 from blocktimer.insight.jobs import describe
 from blocktimer.ledger import jobs
 from blocktimer.node.api.common import Limit, Node, PageCursor, cursor_bytes, reply, reply_page
@@ -35,5 +35,6 @@ def job(node: Node, id: str) -> Response:
 
 
 def _served(record: jobs.JobRecord) -> OpenJob:
-    fields = msgspec.structs.asdict(describe(record))
-    return OpenJob(**with_long_numbers_in_hex(fields), request=record.request)
+    fields = msgspec.structs.asdict(found := describe(record))
+    shown = decoded_arguments(found.args, found.kwargs)
+    return OpenJob(**with_long_numbers_in_hex(fields), request=record.request, arguments_decoded=shown)

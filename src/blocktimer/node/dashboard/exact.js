@@ -2,10 +2,12 @@
 
 // Strings are matched too, so that digits inside one are passed over.
 const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+// A job's arguments can have any key that a stranger could guess.
+const MARK = `integer ${Math.random()}`;
 
 export function parseExact(text) {
-  const marked = text.replace(TOKEN, (token) => (isTooLarge(token) ? `{"$integer":"${token}"}` : token));
-  return JSON.parse(marked, (_, value) => (value?.$integer ? BigInt(value.$integer) : value));
+  const marked = text.replace(TOKEN, (token) => (isTooLarge(token) ? `{"${MARK}":"${token}"}` : token));
+  return JSON.parse(marked, (_, value) => (value?.[MARK] ? BigInt(value[MARK]) : value));
 }
 
 /** `a - b`, where either may be a BigInt. */

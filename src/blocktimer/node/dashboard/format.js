@@ -1,6 +1,7 @@
 // Numbers, times and ids, written as the command line writes them. Each takes a number or a BigInt.
 
-const COIN = 10n ** 9n;
+const COIN_DECIMALS = 9;
+const COIN = 10n ** BigInt(COIN_DECIMALS);
 const LAST_TIME_MS = 253_402_300_799_999;
 const UNITS_MS = { day: 86_400_000, hour: 3_600_000, minute: 60_000, second: 1_000 };
 const WHOLE = new Intl.NumberFormat("en-US");
@@ -25,10 +26,15 @@ export function percent(part, total) {
   return share > 0 && share < 1 ? "<1%" : `${whole(Math.round(share))}%`;
 }
 
-/** Exact, without trailing zeros: 11050000000 units are "11.05". */
+/** Exact, without trailing zeros: 11050 units with 3 decimals are "11.05". */
+export function inDecimals(units, decimals) {
+  const one = 10n ** BigInt(decimals);
+  const fraction = String(BigInt(units) % one).padStart(decimals, "0");
+  return `${whole(BigInt(units) / one)}.${fraction}`.replace(/\.?0*$/, "");
+}
+
 export function inCoins(units) {
-  const fraction = String(BigInt(units) % COIN).padStart(9, "0");
-  return `${whole(BigInt(units) / COIN)}.${fraction}`.replace(/\.?0*$/, "");
+  return inDecimals(units, COIN_DECIMALS);
 }
 
 export function coins(units) {

@@ -1,15 +1,17 @@
-// One actor or account: its balance, runway, timers, allowances, latest fires and events, and storage.
+// One actor or account: its balance, runway, timers, jobs, tokens, allowances, latest events, and storage.
 
 import { Refusal } from "../api.js";
 import { directory } from "../directory.js";
 import { h, patch } from "../dom.js";
 import { coins, inCoins, short, whole } from "../format.js";
 import { emittedTable, storageTable } from "../parts/bytes.js";
+import { endsJob, jobEndingsTable, jobsTable } from "../parts/jobs.js";
 import { allowancesTable, timersTable } from "../parts/lists.js";
 import { endingOf, endingsTable, firesTable } from "../parts/outcomes.js";
 import { card, empty, heading, muted, slot, tiles } from "../parts/pieces.js";
 import { isNews, newsTable } from "../parts/plans.js";
 import { PAGE_ROWS, pager } from "../parts/table.js";
+import { holdingsTable, isMove, movesTable, withTokens } from "../parts/tokens.js";
 import { asAddress } from "../routes.js";
 import { Runway } from "./runway.js";
 
@@ -39,9 +41,10 @@ export function actor(route) {
     const allowances = await api.list("allowances", { account: address, limit: PAGE_ROWS });
     const latest = async (role) =>
       (await api.list("events", { [role]: address, order: "newest", limit: EVENTS_READ })).items;
-    const events = await latest(deployed ? "actor" : "owner");
+    const [asActor, asOwner] = [await latest("actor"), await latest("owner")];
+    const events = deployed ? asActor : asOwner;
     // An allowance's events have its sponsor as their actor, so half of them lie under the other role.
-    const others = (await latest(deployed ? "owner" : "actor")).filter(({ sponsor }) => sponsor);
+    const others = (deployed ? asOwner : asActor).filter(({ sponsor }) => sponsor);
     const fires = events.filter(({ name }) => name === "TimerFired").slice(0, EVENT_ROWS);
     const emitted = events.filter(({ name }) => name === "ActorEvent").slice(0, EVENT_ROWS);
     const stored = deployed && (await api.list(`actors/${address}/storage`, { limit: STORAGE_ROWS }));
@@ -49,8 +52,13 @@ export function actor(route) {
     const news = [...events.filter(isNews), ...others]
       .sort((one, other) => Number(other.height) - Number(one.height))
       .slice(0, EVENT_ROWS);
+    const jobs = deployed && (await api.list("jobs", { actor: address, limit: EVENT_ROWS }));
+    const endedJobs = asActor.filter(endsJob).slice(0, EVENT_ROWS);
+    const held = await api.list(`account/${address}/tokens`, { limit: PAGE_ROWS });
+    const moves = await withTokens(api, asActor.filter(isMove).slice(0, EVENT_ROWS), held.items);
     await directory.learn(api, [
-      ...[...timers.items, ...fires, ...endings].map((one) => one.actor),
+      ...[...timers.items, ...fires, ...endings, ...endedJobs, ...moves].map((one) => one.actor),
+      ...held.items.map(({ token }) => token.creator),
       ...allowances.items.flatMap(({ sponsor, owner }) => [sponsor, owner]),
     ]);
 
@@ -62,6 +70,12 @@ export function actor(route) {
         timers.items.length ? timersTable(timers.items, chain) : noTimers(endings),
         pager(route, timers.next),
       ]),
+      jobs?.items.length > 0 &&
+        card("Open jobs", jobsTable(jobs.items, chain), jobs.next && muted(`The oldest ${jobs.items.length}`)),
+      endedJobs.length > 0 && card("Ended jobs", jobEndingsTable(endedJobs, address)),
+      held.items.length > 0 &&
+        card("Tokens", holdingsTable(held.items), held.next && muted(`The first ${PAGE_ROWS}`)),
+      moves.length > 0 && card("Token moves", movesTable(moves)),
       allowances.items.length > 0 &&
         card(
           "Allowances",

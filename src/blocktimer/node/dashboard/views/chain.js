@@ -12,6 +12,7 @@ export function chain() {
   async function refresh(api, info) {
     patch(governance, await waitingChanges(api, info), await validatorSet(api));
     const parameters = Object.entries(info.params).map(([name, value]) => [name, parameter(value)]);
+    if (info.dev && !info.params.runners.length) parameters.push(["runners", muted("anyone, on a dev chain")]);
     const head = h("div", { class: "stack" }, card("Head", headFacts(info)), card("Money", moneyFacts(info)));
     patch(body, head, card("Parameters of the next block", facts(Object.fromEntries(parameters))));
   }
