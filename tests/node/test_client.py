@@ -55,6 +55,7 @@ def test_every_read_gives_what_the_chain_in_the_folder_gives(tmp_path):
 def test_the_client_has_each_method_of_the_chain_but_those_that_the_manual_excepts():
     names = {name for name in dir(Chain) if not name.startswith("_")}
     local = {"open", "from_export", "fork", "rollback", "step", "review", "verify", "export", "answer_jobs"}
+    local.add("skip_upgrade")
     assert names - set(dir(Client)) == local
     for name in names - local:
         if callable(method := getattr(Chain, name)):
