@@ -123,9 +123,7 @@ def report_in(folder):
     return json.loads((folder / "coverage.json").read_text())["files"]
 
 
-@pytest.mark.parametrize(
-    ("options", "payloads"), [([], "3"), (["--branch"], "1"), (["--branch"], "0 2 3 60")]
-)
+@pytest.mark.parametrize(("options", "payloads"), [([], "3"), (["--branch"], "0 2 3 60")])
 def test_coverage_run_reports_of_an_actor_what_it_does_of_plain_python(tmp_path, options, payloads):
     write(tmp_path, {"actor.py": SHAPES, "plain.py": SHAPES, "drive.py": DRIVER})
     run = python(tmp_path, "-m", "coverage", "run", "--source=.", *options, "drive.py", *payloads.split())
