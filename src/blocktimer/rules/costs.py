@@ -188,7 +188,7 @@ MEASURED = replace(
         **dict.fromkeys(
             ("UpdateConfig", "CancelChange", "SetValidator", "AddSchedule", "UpdateSchedule"), 3_000
         ),
-        **dict.fromkeys(("ReplyToJob", "FailJob"), 3_000),
+        **dict.fromkeys(("ReplyToJob", "FailJob"), 4_000),
     },
     quote=3_000,
     planning=600,
