@@ -47,8 +47,8 @@ fuzz: $(VENV)/installed-fuzz ## Fuzz each parser for FUZZ_SECONDS (name some in 
 	$(BIN)/python -m tests.fuzz --seconds $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
 # Left to itself, py-evm picks the slower of its two Keccak backends.
-bench: $(VENV)/installed-bench ## Measure speed beside the peers
-	ETH_HASH_BACKEND=pysha3 $(BIN)/python -m benchmarks
+bench: $(VENV)/installed-bench cometbft ## Measure speed beside the peers
+	$(WITH_TOOLS) ETH_HASH_BACKEND=pysha3 $(BIN)/python -m benchmarks
 
 # A stamp file is written only after its step succeeds, so an interrupted step runs again.
 $(VENV)/created:

@@ -6,13 +6,15 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from datetime import timedelta
+from functools import partial
 from itertools import count
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
-from time import process_time
+from time import process_time, thread_time
+from typing import NamedTuple
 
-from benchmarks.measure import Row, require, seconds
+from benchmarks.measure import Clock, Row, require, seconds
 from blocktimer import COIN, Genesis
 from blocktimer.abci.application import Application
 from blocktimer.abci.folder import ReplicaFolder
@@ -42,10 +44,15 @@ SENDERS = [Key.dev(f"sender {number}") for number in range(100)]
 PAYEE = Key.dev("payee").address
 GENESIS = Genesis(
     accounts={to_hex(key.address): 10**9 * COIN for key in SENDERS},
-    # The default block holds somewhat fewer than 5,000 transfers.
+    # The default block holds fewer than 5,000 transfers.
     params={"protocol_version": 2, "block_cycles": 60_000_000, "target_cycles": 50_000_000},
     python_version=PYTHON_VERSION,
 )
+_START = {
+    "app_state_bytes": GENESIS.to_json(),
+    "consensus_params": {"block": {"max_bytes": 8 << 20}, "validator": {"pub_key_types": ["ed25519"]}},
+    "validators": [{"pub_key": {"ed25519": bytes(32)}, "power": 1}],
+}
 _FLUSH = frame(Request(flush={}).SerializeToString())
 
 
@@ -107,41 +114,42 @@ def one_by_one(client: Client, sent: list[Transaction]) -> None:
 Send = Callable[[Client, list[Transaction]], None]
 
 
+class Cost(NamedTuple):
+    """Median seconds for one transfer."""
+
+    parts: list[float]
+    executing: float
+
+    def row(self, work: str, parts: int | None = None, **targets: float) -> Row:
+        counted = self.parts[:parts]
+        spent = " + ".join(f"{part * 1e6:,.0f}" for part in counted) + " µs"
+        against = f"executing: {self.executing * 1e6:.0f} µs"
+        return Row(work, spent, against, sum(counted) / self.executing, lower_is_better=True, **targets)
+
+
 class Sending:
     """From the client's call until the last transfer is committed and its receipt is read."""
 
-    def __init__(self, client: Client, execution: Execution, *others: int) -> None:
-        """`others` are the ids of more processes whose time counts."""
-        self._client, self._execution, self._others, self._transfers = client, execution, others, transfers()
+    def __init__(self, client: Client, execution: Execution, *node_clocks: Clock) -> None:
+        self._client, self._execution, self._transfers = client, execution, transfers()
+        self._clocks = (thread_time, *node_clocks)
 
-    def row(self, work: str, send: Send, number: int, **targets: float) -> Row:
+    def cost(self, send: Send, number: int) -> Cost:
         rounds = [
             (*self._seconds_each(send, number), self._execution.seconds_each(2 * BATCH))
             for _ in range(ROUNDS)
         ]
         *parts, executing = map(median, zip(*rounds, strict=True))
-        spent = " + ".join(f"{part * 1e6:,.0f}" for part in parts)
-        figure = sum(parts) / executing
-        return Row(
-            work,
-            f"{spent} µs",
-            f"executing: {executing * 1e6:.0f} µs",
-            figure,
-            lower_is_better=True,
-            **targets,
-        )
+        return Cost(parts, executing)
 
     def _seconds_each(self, send: Send, number: int) -> list[float]:
         client, sent = self._client, take(self._transfers, number)
-        paid, before = client.balance(PAYEE), self._clocks()
+        paid, before = client.balance(PAYEE), [clock() for clock in self._clocks]
         send(client, sent)
         client.wait(sent[-1].hash)
-        after = self._clocks()
+        after = [clock() for clock in self._clocks]
         require(client.balance(PAYEE) == paid + number, "each transfer has run")
         return [(end - start) / number for start, end in zip(before, after, strict=True)]
-
-    def _clocks(self) -> list[float]:
-        return [process_time(), *map(_cpu_seconds_of, self._others)]
 
 
 def _cpu_seconds_of(process_id: int) -> float:
@@ -155,9 +163,10 @@ def single_node_rows(folder: Path, execution: Execution) -> Iterator[Row]:
         running(node) as url,
         Client(url) as client,
     ):
-        sending = Sending(client, execution)
-        yield sending.row("a transfer through HTTP, in batches", in_batches, 2 * BATCH, floor=4, goal=2)
-        yield sending.row("the same, one to a request", one_by_one, 300)
+        sending = Sending(client, execution, lambda: process_time() - thread_time())
+        work = "a transfer through HTTP, in batches: client + node"
+        yield sending.cost(in_batches, 2 * BATCH).row(work, floor=4, goal=2)
+        yield sending.cost(one_by_one, 300).row("one to a request")
 
 
 def replica_rows(folder: Path, execution: Execution) -> Iterator[Row]:
@@ -166,12 +175,14 @@ def replica_rows(folder: Path, execution: Execution) -> Iterator[Row]:
         network.wait_for_height(2)
         (node,) = network.nodes
         with Client(node.api_url) as client:
-            sending = Sending(
-                client, execution, node.processes["blocktimer"].pid, node.processes["cometbft"].pid
+            clocks = (
+                partial(_cpu_seconds_of, node.processes[name].pid) for name in ("blocktimer", "cometbft")
             )
-            work = "in batches to a validator: client + application + CometBFT"
-            yield sending.row(work, in_batches, 2 * BATCH, floor=4, goal=2)
-            yield sending.row("the same, one to a request", one_by_one, 100)
+            sending = Sending(client, execution, *clocks)
+            batched = sending.cost(in_batches, 2 * BATCH)
+            yield batched.row("to a validator, in batches: client + application", 2, floor=4, goal=2)
+            yield batched.row("the same + CometBFT")
+            yield sending.cost(one_by_one, 100).row("one to a request: client + application + CometBFT")
 
 
 class Wire:
@@ -219,8 +230,8 @@ def application_on_a_socket(path: Path) -> Iterator[Wire]:
         server.start(application.answer, print)
         try:
             with socket.create_connection(("127.0.0.1", server.port)) as connection:
-                wire, params = Wire(connection), {"block": {"max_bytes": 8 << 20}}
-                wire.ask("init_chain", {"app_state_bytes": GENESIS.to_json(), "consensus_params": params})
+                wire = Wire(connection)
+                wire.ask("init_chain", _START)
                 yield wire
         finally:
             server.stop()

@@ -140,7 +140,9 @@ odd_actions = st.one_of(
 @settings(shares_one_replica, max_examples=300)
 @given(odd_actions)
 def test_whatever_a_proposer_keeps_of_signed_nonsense_runs_to_the_end(replica, caplog, action):
-    assert replica.accepts(proposed := replica.prepare([signed(action, 0)]))
+    proposed = replica.prepare([signed(action, 0)])
+    replica.prepare()  # So that the first is judged afresh, as another validator would.
+    assert replica.accepts(proposed)
     assert len(replica.finalize(proposed).tx_results) == len(proposed)
     assert not caplog.records
 
@@ -170,6 +172,16 @@ def test_a_fault_of_the_machine_is_never_a_vote_or_a_receipt(replica, monkeypatc
     for step in (replica.prepare, replica.accepts, replica.finalize):
         with pytest.raises(kind):
             step([payment(0), manifest_transaction(1, [])])
+
+
+def test_a_proposer_runs_its_block_once_and_ends_where_the_others_do(replica, new_replica, monkeypatch):
+    (other := new_replica()).init()
+    proposed = replica.prepare([payment(0), *INVALID.values(), timeout(1, 9), payment(0, BOB)])
+    monkeypatch.setattr(replica.ledger, "apply", lambda _: pytest.fail("it ran a transaction again"))
+    assert len(proposed) >= 4
+    assert replica.accepts(proposed)
+    assert other.accepts(proposed)
+    assert replica.finalize(proposed) == other.finalize(proposed)
 
 
 def test_a_proposal_puts_each_senders_nonces_in_order(replica):

@@ -86,7 +86,7 @@ class Waiting:
 
         def take(gate: Gate, transaction: Transaction) -> None:
             sender, raw = transaction.sender, encode_transaction(transaction)
-            start = last_nonces.get(sender, gate.accounts.nonce(sender))
+            start = last_nonces.get(sender, gate.nonce_of(sender))
             gate.check_turn(transaction, self._free_nonce(sender, start))
             taken.append((self._add(gate, transaction, raw), raw))
             last_nonces[sender] = transaction.nonce
@@ -154,9 +154,7 @@ class Waiting:
         sender, nonce = transaction.sender, transaction.nonce
         if nonce in self._by_sender.get(sender, ()):
             raise InvalidTransaction(f"another transaction of {short(sender)} waits with nonce {nonce}")
-        _BOUNDS.check_share(
-            sender, nonce - gate.accounts.nonce(sender) + 1, self._bytes_of[sender] + len(raw)
-        )
+        _BOUNDS.check_share(sender, nonce - gate.nonce_of(sender) + 1, self._bytes_of[sender] + len(raw))
         entry = _Entry(
             key=sha256(raw).digest(),
             hash=transaction.hash,
@@ -173,12 +171,12 @@ class Waiting:
         return entry
 
     def _check_again(self, gate: Gate, entry: _Entry, raw: bytes) -> None:
-        sender, nonce, first = entry.sender, entry.nonce, gate.accounts.nonce(entry.sender)
+        sender, nonce, first = entry.sender, entry.nonce, gate.nonce_of(entry.sender)
         try:
             if entry.fits != gate.params:
                 gate.check_form(decode_transaction(raw))
             fee = least_fee(gate.rate(entry.tip_per_cycle), entry.bulk)
-            if nonce < first or gate.accounts.balance(sender) < fee:
+            if nonce < first or gate.balance_of(sender) < fee:
                 _check_turn(gate, decode_transaction(raw))
             behind_gap = nonce > first and nonce - 1 not in self._by_sender[sender]
             if behind_gap and gate.height - entry.arrived_at > MAX_BLOCKS_BEHIND_GAP:
@@ -217,4 +215,4 @@ class Waiting:
 
 def _check_turn(gate: Gate, transaction: Transaction) -> None:
     """Refuse a used nonce or a sender who cannot pay, but not a gap."""
-    gate.check_turn(transaction, max(gate.accounts.nonce(transaction.sender), transaction.nonce))
+    gate.check_turn(transaction, max(gate.nonce_of(transaction.sender), transaction.nonce))

@@ -66,24 +66,28 @@ class Proposals:
 
     def prepare(self, offered: Proposal, max_bytes: int) -> list[bytes]:
         """The offered transactions that fit and are valid, then the manifest."""
+        started = time.perf_counter()
         self._discard(offered)
         self._begin(offered, preamble := self._voter.propose(self._ledger, offered.next_validators_hash))
         chosen = preamble.transactions()
+        results: list[Result] = [None for _ in chosen]
         room = (
             max_bytes - MAX_MANIFEST_BYTES - _FRAMING_BYTES - sum(len(raw) + _FRAMING_BYTES for raw in chosen)
         )
         for raw, transaction in _in_nonce_order(offered.txs):
             if (size := len(raw) + _FRAMING_BYTES) <= room:
                 with suppress(InvalidTransaction):
-                    self._try(transaction)
+                    results.append(self._try(transaction))
                     chosen.append(raw)
                     room -= size
-        manifest = manifest_transaction(offered.height, self._ledger.plan_timers())
-        self._ledger.discard()
-        return [*chosen, manifest]
+        chosen.append(manifest_transaction(offered.height, self._ledger.plan_timers()))
+        self._accepted = offered._replace(txs=tuple(chosen)), results, time.perf_counter() - started
+        return chosen
 
     def check(self, proposal: Proposal) -> None:
         """Raise `InvalidBlock` unless an honest proposer could have made this. No timer's handler runs."""
+        if self._accepted and self._accepted[0] == proposal:
+            return  # This node has just made it, or has judged it in an earlier round.
         started = time.perf_counter()
         check_placement(proposal.height, proposal.txs)
         self._discard(proposal)

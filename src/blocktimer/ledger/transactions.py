@@ -292,7 +292,7 @@ class Transaction(_Signed, frozen=True, kw_only=True):
 
     @property
     def value(self) -> int:
-        return self.action.value if isinstance(self.action, Transfer | Deploy | Call) else 0
+        return self.action.value if isinstance(self.action, (Transfer, Deploy, Call)) else 0
 
     @property
     def bulk(self) -> int:
@@ -306,13 +306,15 @@ def stated(*parts: TimerOptions | TimerChanges | TimerPlan | None) -> dict[str, 
 
 
 def _size(value: object) -> int:
-    if isinstance(value, msgspec.Struct):
-        value = msgspec.structs.astuple(value)
-    if isinstance(value, tuple):
-        return 1 + sum(map(_size, value))
+    if isinstance(value, bytes):
+        return len(value)
     if isinstance(value, int):
         return value.bit_length() // 2
-    return len(value.encode() if isinstance(value, str) else value) if isinstance(value, str | bytes) else 0
+    if isinstance(value, str):
+        return len(value.encode())
+    if isinstance(value, msgspec.Struct):
+        value = msgspec.structs.astuple(value)
+    return 1 + sum(map(_size, value)) if isinstance(value, tuple) else 0
 
 
 Verifier = Callable[[Transaction], bool]

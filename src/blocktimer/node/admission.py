@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
+from functools import lru_cache
 from typing import Protocol
 
 from blocktimer.fees.block import OpenBlock
@@ -26,6 +27,8 @@ from blocktimer.primitives.errors import (
 from blocktimer.primitives.jsontext import parse_json
 from blocktimer.rules.params import parse_guest
 
+_REMEMBERED_SENDERS = 4_096
+
 Refusals = list[BlocktimerError | None]
 """For each transaction of a batch, why it is refused, or None."""
 
@@ -41,11 +44,13 @@ class Submitter(Protocol):
 
 
 class Gate:
-    """What the next block asks of a transaction. Making one takes longer than a check, so many share it."""
+    """What the next block asks of a transaction. Many checks share one, while its ledger stands still."""
 
     def __init__(self, ledger: Ledger) -> None:
         self._ledger, self._block = ledger, ledger.next_block()
-        self.height, self.params, self.accounts = ledger.height, self._block.params, ledger.accounts
+        self.height, self.params = ledger.height, self._block.params
+        self.nonce_of = lru_cache(_REMEMBERED_SENDERS)(ledger.accounts.nonce)
+        self.balance_of = lru_cache(_REMEMBERED_SENDERS)(ledger.accounts.balance)
 
     def check_form(self, transaction: tx.Transaction) -> None:
         check_form(transaction, self._ledger.identity, self.params)
@@ -66,7 +71,7 @@ class Gate:
         check_guest_exists(self._ledger, transaction.action)
 
     def check_turn(self, transaction: tx.Transaction, next_nonce: int) -> None:
-        balance = self.accounts.balance(transaction.sender)
+        balance = self.balance_of(transaction.sender)
         check_against_state(transaction, next_nonce, balance, self.rate(transaction.tip_per_cycle))
 
     def rate(self, tip_per_cycle: int) -> Rate:

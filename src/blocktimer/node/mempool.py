@@ -3,11 +3,10 @@
 import heapq
 import threading
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import count
 from typing import NamedTuple
 
-from blocktimer.fees.accounts import Accounts
 from blocktimer.ledger.transactions import Transaction, encode_transaction
 from blocktimer.node.admission import Gate, Refusals, admit_all
 from blocktimer.node.core import Core
@@ -52,7 +51,7 @@ class Mempool:
 
     def next_nonce(self, sender: Address) -> int:
         with self._lock, self._core.view() as ledger:
-            return self._next_nonce(ledger.accounts, sender)
+            return self._next_nonce(sender, ledger.accounts.nonce)
 
     def in_order(self) -> Iterator[Transaction]:
         """What waits now, by tip and then by arrival, with each sender's nonces ascending."""
@@ -76,13 +75,13 @@ class Mempool:
         for transaction in self.in_order():
             self.drop(transaction, reason)
 
-    def _next_nonce(self, accounts: Accounts, sender: Address) -> int:
+    def _next_nonce(self, sender: Address, nonce_of: Callable[[Address], int]) -> int:
         queue = self._queues.get(sender)
-        return queue[-1].transaction.nonce + 1 if queue else accounts.nonce(sender)
+        return queue[-1].transaction.nonce + 1 if queue else nonce_of(sender)
 
     def _add(self, gate: Gate, transaction: Transaction) -> None:
         bounds, sender, size = self._bounds, transaction.sender, len(encode_transaction(transaction))
-        gate.check_turn(transaction, self._next_nonce(gate.accounts, sender))
+        gate.check_turn(transaction, self._next_nonce(sender, gate.nonce_of))
         bounds.check_share(sender, len(self._queues.get(sender, ())) + 1, self._bytes_of[sender] + size)
         if self._count >= bounds.transactions or self._bytes + size > bounds.bytes:
             raise Busy("the mempool is full; send this after a block")

@@ -60,7 +60,7 @@ def run_abci(
     snapshot_interval: SnapshotInterval = 1_000,
     keep_snapshots: KeepSnapshots = 3,
     keep_blocks: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Forget the history of older blocks.")
+        int | None, typer.Option(min=1, metavar="N", help="Forget older blocks, here and in CometBFT.")
     ] = None,
     skip_upgrade: SkipUpgradeOption = None,
     export: Annotated[
