@@ -14,7 +14,8 @@ from blocktimer.timers.policies import Policy
 from blocktimer.timers.report import Verdict
 from tests.model.audit import Disagreement
 from tests.model.naive.lane import Lane
-from tests.model.parameters import ACTORS, CHOICES, USERS
+from tests.model.naive.world import ONE
+from tests.model.parameters import ACTORS, CHOICES, PATRON, USERS
 from tests.model.runs import compare, opened_pair, operations, shrunk
 from tests.model.scripts import address
 from tests.model.workload import KINDS
@@ -85,6 +86,27 @@ def test_both_sides_pause_a_repeat_whose_every_run_is_dropped(policy):
         for _ in range(20):
             pair.operate("step", 0)
         assert (pair.seen["TimerSkipped"], pair.seen["paused: starved"]) == (16, 1)
+
+
+def test_both_sides_leave_a_tip_of_an_earlier_period_out_of_an_allowance():
+    terms = {
+        "policy": "aging",
+        "backed_bids": True,
+        "max_payload_bytes": 500,
+        "cycle_basefee": 100,
+        "cell_basefee": 100,
+    }
+    owner, bid = address(USERS[0]), {"gas_limit": 7_000, "cell_limit": 40, "bid_fp": 100 * ONE}
+    timer = {"target": address(ACTORS[0]), "payload": b"[]", "fee_payer": address(PATRON), **bid}
+    with opened_pair(300, durable=False, **terms, min_basefee=100) as pair:
+        # A run's worst case is 1,404,000, and half of that is its tip.
+        pair.send("sponsor", address(PATRON), {"owner": owner, "limit": 1_500_000, "per_blocks": 3})
+        pair.send("set_timeout", owner, {"due_height": 5, **timer})
+        for _ in range(3):
+            pair.operate("step", 0)
+        pair.send("set_timeout", owner, {"due_height": 7, **timer})
+        pair.drain()
+        assert (pair.seen["TimerFired"], pair.seen["TimerCancelledInsufficientFunds"]) == (1, 1)
 
 
 def test_a_lane_that_both_sides_leave_idle_is_noticed(monkeypatch):
