@@ -12,7 +12,6 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 from time import process_time, thread_time
-from typing import NamedTuple
 
 from benchmarks.measure import Clock, Row, require, seconds
 from blocktimer import COIN, Genesis
@@ -114,19 +113,6 @@ def one_by_one(client: Client, sent: list[Transaction]) -> None:
 Send = Callable[[Client, list[Transaction]], None]
 
 
-class Cost(NamedTuple):
-    """Median seconds for one transfer."""
-
-    parts: list[float]
-    executing: float
-
-    def row(self, work: str, parts: int | None = None, **targets: float) -> Row:
-        counted = self.parts[:parts]
-        spent = " + ".join(f"{part * 1e6:,.0f}" for part in counted) + " µs"
-        against = f"executing: {self.executing * 1e6:.0f} µs"
-        return Row(work, spent, against, sum(counted) / self.executing, lower_is_better=True, **targets)
-
-
 class Sending:
     """From the client's call until the last transfer is committed and its receipt is read."""
 
@@ -134,13 +120,15 @@ class Sending:
         self._client, self._execution, self._transfers = client, execution, transfers()
         self._clocks = (thread_time, *node_clocks)
 
-    def cost(self, send: Send, number: int) -> Cost:
+    def row(self, work: str, send: Send, number: int, **targets: float) -> Row:
         rounds = [
             (*self._seconds_each(send, number), self._execution.seconds_each(2 * BATCH))
             for _ in range(ROUNDS)
         ]
         *parts, executing = map(median, zip(*rounds, strict=True))
-        return Cost(parts, executing)
+        spent = " + ".join(f"{part * 1e6:,.0f}" for part in parts) + " µs"
+        against = f"executing: {executing * 1e6:.0f} µs"
+        return Row(work, spent, against, sum(parts) / executing, lower_is_better=True, **targets)
 
     def _seconds_each(self, send: Send, number: int) -> list[float]:
         client, sent = self._client, take(self._transfers, number)
@@ -165,8 +153,8 @@ def single_node_rows(folder: Path, execution: Execution) -> Iterator[Row]:
     ):
         sending = Sending(client, execution, lambda: process_time() - thread_time())
         work = "a transfer through HTTP, in batches: client + node"
-        yield sending.cost(in_batches, 2 * BATCH).row(work, floor=4, goal=2)
-        yield sending.cost(one_by_one, 300).row("one to a request")
+        yield sending.row(work, in_batches, 2 * BATCH, floor=4, goal=2)
+        yield sending.row("one to a request", one_by_one, 300)
 
 
 def replica_rows(folder: Path, execution: Execution) -> Iterator[Row]:
@@ -179,10 +167,9 @@ def replica_rows(folder: Path, execution: Execution) -> Iterator[Row]:
                 partial(_cpu_seconds_of, node.processes[name].pid) for name in ("blocktimer", "cometbft")
             )
             sending = Sending(client, execution, *clocks)
-            batched = sending.cost(in_batches, 2 * BATCH)
-            yield batched.row("to a validator, in batches: client + application", 2, floor=4, goal=2)
-            yield batched.row("the same + CometBFT")
-            yield sending.cost(one_by_one, 100).row("one to a request: client + application + CometBFT")
+            work = "to a validator, in batches: client + application + CometBFT"
+            yield sending.row(work, in_batches, 2 * BATCH, floor=4, goal=2)
+            yield sending.row("one to a request", one_by_one, 100)
 
 
 class Wire:

@@ -81,8 +81,7 @@ def test_a_transaction_too_large_for_a_setting_names_it_and_keeps_its_nonce_free
         with pytest.raises(TooLarge, match=f"too many for CometBFT's {setting}"):
             client.submit(large)
         small = client.draft(tx.Call(COUNTER, "tick"), sender=network.keys["account2"])
-        refused, accepted = client.submit_batch([large, small])
-        assert (refused.code, accepted.ok) == (TooLarge.code, True)
+        assert [verdict.code for verdict in client.submit_batch([small, large])] == ["", TooLarge.code]
         assert client.wait(small.hash).ok
         assert client.draft(PAY).nonce == large.nonce
 

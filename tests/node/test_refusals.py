@@ -4,7 +4,7 @@ import pytest
 
 from blocktimer import COIN, InvalidTransaction
 from blocktimer.ledger.transactions import Call, Transfer, encode_transaction
-from blocktimer.node import Key
+from blocktimer.node import Key, admission
 from blocktimer.node.mempool import Mempool
 from blocktimer.node.producer import Producer
 from tests.node.support import NOTES, run_node
@@ -71,6 +71,14 @@ def test_the_mempool_the_estimate_and_the_block_agree_on_the_least_fee_of_a_larg
     estimate = node.http.post("/estimate_gas", json=submission(large)).json()
     receipt = client.wait(client.submit(large))
     assert receipt.fee == estimate["fee"] > COIN
+
+
+def test_a_block_that_comes_while_a_batch_is_checked_is_not_missed(node, monkeypatch):
+    mempool, paid = Mempool(node.core), node.client.draft(Transfer(PAYEE, 1))
+    assert mempool.submit_all([paid]) == [None]
+    monkeypatch.setattr(admission, "check_low_s", lambda _: Producer(node.core, mempool).make_block())
+    (refusal,) = mempool.submit_all([paid])
+    assert "used up" in str(refusal)
 
 
 def test_transactions_sent_in_place_of_dropped_ones_outlive_the_block_that_dropped_those(node, monkeypatch):

@@ -13,8 +13,8 @@ from blocktimer.node.errors import Busy, TooLarge, Unavailable
 from blocktimer.primitives.errors import BlocktimerError, InvalidInput, InvalidTransaction
 
 _PER_PAGE = 100
-_CALLS_IN_A_REQUEST = 10
-"""CometBFT's default for rpc.max_request_batch_size."""
+CALLS_IN_A_REQUEST = 80
+"""Halving it comes to 10, which is CometBFT's default for rpc.max_request_batch_size."""
 
 _TOO_LARGE = "the transaction has {size:,} bytes, too many for CometBFT's "
 _REFUSALS: dict[str, tuple[type[BlocktimerError], str]] = {
@@ -92,16 +92,21 @@ class CometRpc:
     def broadcast_all(self, txs: Sequence[bytes]) -> Refusals:
         """In order, up to the first request with a refusal, since what follows may need the refused nonce."""
         refusals: Refusals = []
-        for start in range(0, len(txs), _CALLS_IN_A_REQUEST):
-            end = start + _CALLS_IN_A_REQUEST
-            refusals += self._broadcast(txs[start:end], wait=end >= len(txs))
-            if first := next(filter(None, refusals[start:]), None):
+        calls = CALLS_IN_A_REQUEST
+        while (start := len(refusals)) < len(txs):
+            part = txs[start : start + calls]
+            if (answers := self._broadcast(part, wait=start + calls >= len(txs))) is None:
+                calls = len(part) // 2
+                continue
+            refusals += answers
+            if first := next(filter(None, answers), None):
                 unsent = Busy(f"send this again: it was held back, as one before it was refused ({first})")
-                return refusals + [unsent] * (len(txs) - len(refusals))
+                refusals += [unsent] * (len(txs) - len(refusals))
         return refusals
 
-    def _broadcast(self, txs: Sequence[bytes], *, wait: bool) -> Refusals:
-        """CometBFT takes 20 ms to answer with CheckTx's verdict, so at most the last one waits for that."""
+    def _broadcast(self, txs: Sequence[bytes], *, wait: bool) -> Refusals | None:
+        """None if together they are more calls or bytes than CometBFT's settings allow in a request."""
+        # It takes 20 ms to answer with CheckTx's verdict, so at most the last one waits for that.
         methods = ["broadcast_tx_async"] * (len(txs) - wait) + ["broadcast_tx_sync"] * wait
         requests = [
             _request(method, {"tx": b64encode(raw).decode()})
@@ -111,11 +116,9 @@ class CometRpc:
             replies = self._post(requests) if len(txs) > 1 else [self._post(requests[0])]
         except Unavailable as failure:
             return [failure] * len(txs)
-        if isinstance(replies, list):
-            return [_refusal(reply, raw) for reply, raw in zip(replies, txs, strict=True)]
-        # One answer for all: together they are more calls or bytes than its settings allow.
-        half = len(txs) // 2
-        return self._broadcast(txs[:half], wait=False) + self._broadcast(txs[half:], wait=wait)
+        if not isinstance(replies, list):
+            return None
+        return [_refusal(reply, raw) for reply, raw in zip(replies, txs, strict=True)]
 
     def consensus_params(self) -> ConsensusParams:
         # Without a height it asks for the next block's, which it may not have stored yet.

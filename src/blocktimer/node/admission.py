@@ -1,7 +1,7 @@
 """Which transactions a node accepts from outside. The mempool and CometBFT's CheckTx share these checks."""
 
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack
 from functools import lru_cache
 from typing import Protocol
 
@@ -86,12 +86,13 @@ def admit_all(
     core: Core, transactions: Sequence[tx.Transaction], pool_lock: AbstractContextManager[object], take: Check
 ) -> Refusals:
     """Check each alone, which is the slow part, and then let a pool `take` or refuse it under its lock."""
-    with core.view() as ledger:
-        gate = Gate(ledger)
+    with ExitStack() as held:
+        gate = Gate(ledger := held.enter_context(core.view()))
         refusals = [_refusal(Gate.check_at_first_node, gate, one) for one in transactions]
-    # A view from before the lock could miss a block whose transactions have since left the pool.
-    with pool_lock, core.view() as ledger:
-        gate = Gate(ledger)
+        held.enter_context(pool_lock)
+        if ledger.head != core.require_ledger().head:
+            # A block came meanwhile, and its transactions may have left the pool.
+            gate = Gate(held.enter_context(core.view()))
         return [early or _refusal(take, gate, one) for one, early in zip(transactions, refusals, strict=True)]
 
 

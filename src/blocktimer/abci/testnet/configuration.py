@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from blocktimer.abci.rpc import CALLS_IN_A_REQUEST
 from blocktimer.abci.testnet import cometbft
 from blocktimer.abci.testnet.ports import HOST
 from blocktimer.ledger.genesis import Genesis, parse_genesis
@@ -82,6 +83,7 @@ def node_settings(
         "log_level": "statesync:info,*:error",
         "rpc.laddr": f"tcp://{HOST}:{rpc_port}",
         "rpc.max_body_bytes": 4 * MIB,
+        "rpc.max_request_batch_size": CALLS_IN_A_REQUEST,
         "p2p.laddr": f"tcp://{HOST}:{p2p_port}",
         "p2p.persistent_peers": ",".join(peers),
         "p2p.pex": False,
