@@ -91,7 +91,10 @@ def single_node(folder: Path) -> Iterator[Client]:
 
 @contextmanager
 def replicated_node(folder: Path) -> Iterator[Client]:
-    with Testnet(folder / "network", 1, block_time=BLOCK_SECONDS, executor="inprocess") as network:
+    as_many_clients = ["--rate-limit=0"]  # The readers stand for a crowd, but share one address.
+    with Testnet(
+        folder / "network", 1, block_time=BLOCK_SECONDS, executor="inprocess", options=as_many_clients
+    ) as network:
         network.start()
         network.wait_for_height(2)
         with Client(network.nodes[0].api_url, network.keys["account0"]) as client:

@@ -270,7 +270,8 @@ def test_cometbft_is_told_the_gas_that_a_transaction_wants(network, client):
 def test_each_node_serves_the_dashboard_and_metrics_but_no_dev_controls(network):
     for node in network.nodes[:4]:
         with httpx.Client(base_url=node.api_url, trust_env=False, timeout=60) as http:
-            assert [http.get(path).status_code for path in ("/", "/health", "/metrics")] == [200] * 3
+            network.wait_until(lambda http=http: http.get("/health").is_success, "health")
+            assert [http.get(path).status_code for path in ("/", "/metrics")] == [200] * 2
             assert http.post("/faucet", json={}).status_code == 404
 
 
@@ -280,5 +281,7 @@ def test_a_node_that_is_catching_up_is_not_ready_and_says_where_to_send(cometbft
         network.start(alone := network.nodes[0])
         network.wait_until(lambda: alone.height() == 0, "the node to answer")
         assert network.lowest_height() == -1
+        with httpx.Client(base_url=alone.api_url, trust_env=False, timeout=60) as http:
+            network.wait_until(lambda: http.get("/health").json()["status"] == "catching_up", "health")
         with pytest.raises(Unavailable, match="catching up; send this later, or to another node"):
             alone.rpc.broadcast(b"any")

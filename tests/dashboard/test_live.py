@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 from blocktimer.cli.app import build_app
 from blocktimer.node import Client
 from tests.dashboard.harness import served
+from tests.node.support import run_node
 
 pytestmark = pytest.mark.xdist_group("dashboard")
 
@@ -40,14 +41,14 @@ def test_plots_move_with_the_chain_and_forget_reverted_blocks(tab, node, world):
     assert tab.read_plot("Backlog", "End", *["ArrowLeft"] * 3)[::2] == ["Block 33", "Fired: 1"]
 
 
-def test_an_unchanged_chain_costs_one_request_a_round_and_rounds_never_overlap(tab):
+def test_an_unchanged_chain_costs_two_requests_a_round_and_rounds_never_overlap(tab):
     tab.page.clock.install()
     tab.open()
     loaded = len(tab.requests)
     for _ in range(2):
-        with tab.page.expect_request_finished():
+        with tab.page.expect_request_finished(lambda request: request.url.endswith("/chain-info")):
             tab.page.clock.run_for(1_000)
-    assert {urlsplit(url).path for url in tab.requests[loaded:]} == {"/chain-info"}
+    assert {urlsplit(url).path for url in tab.requests[loaded:]} == {"/health", "/chain-info"}
 
     held = []
     tab.page.route("**/chain-info", lambda route: held.append(route))
@@ -83,6 +84,31 @@ def test_a_new_chain_says_what_to_do_and_the_page_outlasts_a_restart(tab, tmp_pa
         expect(tab.card("Recent fires")).to_contain_text("heartbeat.py")
         expect(tab.page.get_by_role("status")).to_have_text("Live")
         expect(tab.page.get_by_role("alert")).to_be_hidden()
+
+
+def test_a_stalled_node_shows_its_cause_above_a_page_that_still_works(tab):
+    tab.expects_refusals = True
+    with run_node(block_seconds=3_600, stall_after=0.01) as node:
+        tab.url = node.url
+        tab.open()
+        expect(tab.page.get_by_role("status")).to_have_text("Stalled")
+        expect(tab.page.get_by_role("alert")).to_contain_text("no block has come for")
+        expect(tab.card("Start here")).to_be_visible()
+
+
+def test_a_limited_page_stays_away_for_as_long_as_it_is_told(tab):
+    tab.expects_refusals = True
+    tab.page.clock.install()
+    tab.open()
+    refusal = {"status": 429, "headers": {"retry-after": "600"}, "json": {"code": "ERR_BUSY", "message": ""}}
+    tab.page.route("**/chain-info", lambda route: route.fulfill(**refusal), times=1)
+    expect(tab.page.get_by_role("status")).to_have_text("Limited")
+    asked = len(tab.requests)
+    tab.page.clock.run_for(300_000)
+    tab.page.evaluate("fetch('height')")  # Any request of the page's own would come before this one.
+    assert tab.requests[asked:] == [f"{tab.url}/height"]
+    tab.page.clock.run_for(300_000)
+    expect(tab.page.get_by_role("status")).to_have_text("Live")
 
 
 def test_the_keyboard_reaches_everything_and_keeps_its_place_through_new_blocks(tab, node, world):

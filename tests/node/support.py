@@ -41,6 +41,13 @@ LIVE_GENESIS = Genesis(
 _NO_CERTIFICATES = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # They are slow to load.
 
 
+class Clock:
+    now = 0
+
+    def __call__(self):
+        return self.now
+
+
 class Running(NamedTuple):
     url: str
     core: Core

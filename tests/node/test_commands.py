@@ -53,7 +53,9 @@ def test_sigterm_ends_the_node_cleanly_with_a_stream_and_a_stalled_request_open(
             fire = next(stream)
             process.send_signal(signal.SIGTERM)
             assert process.wait(60) == 0
-        assert process.stderr.read() == ""
+        log = process.stderr.read().splitlines()
+        assert {line.split()[1] for line in log} == {"INFO"}
+        assert log[-1].endswith("Stopped, as asked")
         assert f"dev0     0x{Key.dev().address.hex()}" in process.stdout.read()
     with Chain.open(tmp_path / "data", readonly=True) as chain:
         assert fire in chain.events("TimerFired", actor)
@@ -67,7 +69,7 @@ def test_a_chain_that_cannot_go_on_ends_the_process_with_its_error():
         with pytest.raises(Unavailable, match="stopped making blocks"):
             client.advance()
         assert process.wait(60) == 1
-        assert re.fullmatch(r"error: .*upgrade blocktimer\n", process.stderr.read())
+        assert re.search(r"Z ERROR   Halted: .*upgrade blocktimer.*\n\Z", process.stderr.read())
 
 
 def test_a_port_in_use_is_named_and_leaves_no_folder(tmp_path):

@@ -24,7 +24,6 @@ from blocktimer.ledger.machine import Ledger
 from blocktimer.node.core import Core
 from blocktimer.node.errors import Busy, Unavailable
 from blocktimer.primitives.errors import Incompatible, InvalidBlock, Rejected, StorageError
-from blocktimer.vm.executors import announcement
 
 # These read a fork or a file, so they need not wait for a block that is running.
 _BESIDE_CONSENSUS = frozenset({"echo", "flush", "query", "check_tx", "list_snapshots", "load_snapshot_chunk"})
@@ -125,6 +124,9 @@ class Application:
         outcomes, block, seconds = self._for_next_block().finalize(Proposal.of(request))
         self._finalized = block, seconds
         rules = self.core.require_ledger().next_block().rules  # Those of the block that is still open.
+        for evidence in request.misbehavior:
+            fields = {"height": request.height, "address": evidence.validator.address.hex().upper()}
+            _log.warning("Block %(height)d has evidence against validator %(address)s", fields)
         return {
             "tx_results": results.transaction_results([*outcomes, None], block, rules),
             "validator_updates": results.validator_updates(block),
@@ -180,5 +182,3 @@ class Application:
         self._proposals = Proposals(ledger, self.waiting.mark_unrunnable, self._voter) if ledger else None
         if replaced:
             replaced.close()
-        if ledger:
-            _log.info(announcement(ledger.identity.executor_name, ledger.params.guest))

@@ -1,14 +1,14 @@
 """One node of a network: the application on its socket, and the HTTP API beside it."""
 
 import logging
-import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 from blocktimer.abci.application import Application
 from blocktimer.abci.folder import ReplicaFolder
 from blocktimer.abci.mempool import Waiting
+from blocktimer.abci.pulse import taking_pulse
 from blocktimer.abci.rpc import CometRpc
 from blocktimer.abci.server import AbciServer
 from blocktimer.abci.snapshots import KEEP_SNAPSHOTS, SNAPSHOT_INTERVAL, Snapshots
@@ -18,7 +18,10 @@ from blocktimer.node.admission import Refusals
 from blocktimer.node.api.app import create_app
 from blocktimer.node.core import Core
 from blocktimer.node.errors import Unavailable
+from blocktimer.node.health import ReplicaVitals
+from blocktimer.node.limits import RateLimit
 from blocktimer.node.next_guest import GuestPreparer
+from blocktimer.node.repeating import repeating
 from blocktimer.node.server import listen, serve
 from blocktimer.primitives.address import Address
 from blocktimer.primitives.errors import BlocktimerError, BrokenInvariant
@@ -55,10 +58,12 @@ def run_replica(
     keep_blocks: int | None = None,
     skip_upgrades: Iterable[int] = (),
     export: Path | None = None,
+    stall_after: float | None = None,
+    limit: RateLimit | None = None,
     on_ready: Callable[[str, int], object] = lambda api_url, abci_port: None,
 ) -> None:
     """Run until SIGTERM, SIGINT or a fault."""
-    core = Core()
+    core = Core(vitals=(vitals := ReplicaVitals(stall_after)))
     with ExitStack() as stack:
         rpc = stack.enter_context(closing(CometRpc(rpc_url)))
         listener = stack.enter_context(listen(*api_address))
@@ -71,36 +76,23 @@ def run_replica(
             closing(Application(core, folder, snapshots, voter=voter, export=export))
         )
         stack.enter_context(GuestPreparer(core).running())
-        stack.enter_context(_asking_cometbft(application, rpc))
+        stack.enter_context(repeating("asking cometbft", lambda: _ask_cometbft(application, rpc)))
+        stack.enter_context(taking_pulse(rpc_url, vitals))
         server.start(application.answer, lambda fault: core.fail(explain(fault)))
         stack.callback(server.stop)
-        app = create_app(core, CometSubmitter(application.waiting, rpc))
+        app = create_app(core, CometSubmitter(application.waiting, rpc), limit=limit)
         serve(app, core, listener, lambda url: on_ready(url, server.port))
 
 
-@contextmanager
-def _asking_cometbft(application: Application, rpc: CometRpc) -> Iterator[None]:
+def _ask_cometbft(application: Application, rpc: CometRpc) -> float:
     """From a thread of its own: CometBFT waits for the application, and must not be waited for in turn."""
-    stopping = threading.Event()
-
-    def ask() -> None:
-        while not stopping.wait(_ASKING_SECONDS):
-            with suppress(Unavailable):
-                if (params := application.consensus_params) is None:
-                    application.consensus_params = params = rpc.consensus_params()
-                    if params.max_gas is not None:
-                        _log.warning(
-                            "CometBFT's max_gas has no effect; the parameter block_cycles bounds a block"
-                        )
-                application.retention.update(rpc, params)
-
-    thread = threading.Thread(target=ask, name="asking cometbft", daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        stopping.set()
-        thread.join(_ASKING_SECONDS)
+    with suppress(Unavailable):
+        if (params := application.consensus_params) is None:
+            application.consensus_params = params = rpc.consensus_params()
+            if params.max_gas is not None:
+                _log.warning("CometBFT's max_gas has no effect; the parameter block_cycles bounds a block")
+        application.retention.update(rpc, params)
+    return _ASKING_SECONDS
 
 
 def explain(fault: BaseException) -> BaseException:

@@ -87,6 +87,8 @@ class Joiner:
         except InvalidInput as error:
             _log.warning("Rejected a snapshot: %s", error)
             return {"result": OfferResult.REJECT}
+        fields = {"height": request.snapshot.height, "chunks": request.snapshot.chunks}
+        _log.info("State sync: fetching the snapshot of height %(height)d; chunks: %(chunks)d", fields)
         return {"result": OfferResult.ACCEPT}
 
     def apply(self, request: Message) -> Answer:
@@ -94,10 +96,14 @@ class Joiner:
             return {"result": ChunkResult.REJECT_SNAPSHOT}
         try:
             if not restore.add(request.index, request.chunk):
+                fields = {"chunk": request.index, "peer": request.sender}
+                _log.warning("State sync: chunk %(chunk)d from peer %(peer)s is not the one offered", fields)
                 again = {"refetch_chunks": [request.index], "reject_senders": [request.sender]}
                 return {"result": ChunkResult.RETRY, **again}
+            _log.debug("State sync: got chunk %(chunk)d", {"chunk": request.index})
             if restore.complete:
                 self._folder.draft_chain(restore.fill)
+                _log.info("State sync: the snapshot is whole, and matches the signed app hash")
                 self._adopt()
                 self._drop()
         except InvalidInput as error:

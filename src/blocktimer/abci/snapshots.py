@@ -95,6 +95,8 @@ class Snapshots:
             file.flush()
             os.fsync(file.fileno())
         partial.replace(self._file(fork.height, "hashes"))
+        fields = {"height": fork.height, "chunks": len(hashes) // HASH_BYTES}
+        _log.info("Wrote a snapshot of height %(height)d; chunks: %(chunks)d", fields)
 
     def _prune(self) -> None:
         kept = self._heights()[: self._keep]

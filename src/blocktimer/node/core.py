@@ -9,6 +9,8 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from blocktimer.ledger.blocks import Block, Header
 from blocktimer.ledger.machine import Ledger
 from blocktimer.node.errors import Unavailable
+from blocktimer.node.health import Finding, Vitals
+from blocktimer.node.journal import Journal
 from blocktimer.node.metrics import Metrics
 from blocktimer.node.precedence import BlockLock, PausingStore
 from blocktimer.primitives.codec import T
@@ -19,10 +21,10 @@ MAX_REMEMBERED = 65_536
 
 
 class Core:
-    def __init__(self, ledger: Ledger | None = None) -> None:
+    def __init__(self, ledger: Ledger | None = None, vitals: Vitals | None = None) -> None:
         self.lock = BlockLock()
         """Held by whoever changes the ledger."""
-        self.metrics = Metrics()
+        self.metrics, self.journal, self.vitals = Metrics(), Journal(), vitals or Vitals()
         self.ledger: Ledger | None = None
         self.failure: BaseException | None = None
         self.stopping = threading.Event()
@@ -40,8 +42,17 @@ class Core:
         """Serve this ledger from now on, or with None answer 503. The caller closes the old one."""
         if ledger is not None:
             ledger.around_cron = self.metrics.timing_cron
+            self.vitals.note_chain(ledger.identity.block_time_ms)
+            self.journal.chain(ledger)
         self.ledger = ledger
         self.wake()
+
+    def health(self) -> Finding:
+        if self.failure is not None:
+            return Finding("failed", "the node has stopped making blocks; see its output for the cause")
+        if self.stopping.is_set():
+            return Finding("stopping", "the node was asked to stop")
+        return self.vitals.without_chain() if self.ledger is None else self.vitals.with_chain()
 
     def require_ledger(self) -> Ledger:
         if (ledger := self.ledger) is None:
@@ -81,12 +92,16 @@ class Core:
 
     def committed(self, block: Block | None, seconds: float) -> None:
         """Publish a height once it is durable. `block` is None if nothing happened in it."""
+        ledger = self.require_ledger()
         self.metrics.record(block, seconds)
+        self.vitals.note_block(ledger.time_ms)
         self.wake()
+        self.journal.block(ledger, block, seconds)
 
     def drop(self, tx_hash: bytes, reason: str) -> None:
         """Tell those who wait for an accepted transaction that it will not run."""
         _remember(self.dropped, tx_hash, reason)
+        self.journal.dropped(tx_hash, reason)
         self.wake()
 
     def reverted(self, undone: Iterable[Header]) -> None:

@@ -15,6 +15,14 @@ class Busy(BlocktimerError):
     code = "ERR_BUSY"
 
 
+class OverLimit(Busy):
+    """The client has had its share of free work. On the wire it is a `Busy` with a Retry-After."""
+
+    def __init__(self, message: str, retry_seconds: int) -> None:
+        super().__init__(message)
+        self.retry_seconds = retry_seconds
+
+
 class TooLarge(BlocktimerError):
     code = "ERR_TOO_LARGE"
 

@@ -1,6 +1,7 @@
 """Prometheus metrics. Counters follow the blocks; gauges are read from the chain when it is scraped."""
 
 import collections
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from time import perf_counter
@@ -9,9 +10,11 @@ from typing import get_args
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 
 from blocktimer.cron.schedules import all_schedules
+from blocktimer.insight import pending
 from blocktimer.ledger import jobs
 from blocktimer.ledger.blocks import Block
 from blocktimer.ledger.machine import Ledger
+from blocktimer.node.health import Status, Vitals
 from blocktimer.primitives import events
 from blocktimer.primitives.address import DEPOSITS_ADDRESS
 from blocktimer.primitives.execution import PauseCause
@@ -29,6 +32,12 @@ _JOB_OUTCOMES = {"JobAnswered": "answered", "JobFailed": "failed", "JobTimedOut"
 class Metrics:
     def __init__(self) -> None:
         self._registry = CollectorRegistry()
+        self._health = self._gauge("health", "1 for the status that /health gives, else 0", "status")
+        self._block_age = self._gauge("block_age_seconds", "Time since this node committed a block")
+        self._stall_after = self._gauge("stall_after_seconds", "The block age at which it counts as stalled")
+        self._missing = self._gauge("missing_upgrades", "Waiting changes that this node could not run")
+        self._missing_in = self._gauge("missing_upgrade_seconds", "Expected time until the first of those")
+        self.limited_requests = self._counter("limited_requests", "Requests refused by a client's limit")
         self._height = self._gauge("height", "The last sealed block")
         self._time = self._gauge("time_seconds", "The last sealed block's time, since 1970")
         self._clock_lag = self._gauge(
@@ -112,8 +121,17 @@ class Metrics:
         if events.ScheduleExecuted.__name__ in names:
             self._cron_time.observe(cron_seconds)
 
-    def render(self, ledger: Ledger) -> bytes:
-        prices, summary = ledger.next_block().prices, ledger.history.summary(ledger.height)
+    def read_health(self, status: Status, vitals: Vitals) -> None:
+        for one in get_args(Status):
+            self._health.labels(one).set(one == status)
+        self._block_age.set(vitals.block_age)
+        self._stall_after.set(vitals.stall_after or math.inf)
+
+    def read_chain(self, ledger: Ledger) -> None:
+        summary = ledger.history.summary(ledger.height)
+        blocks_left = [change.height - ledger.height for change in pending.listed(ledger) if change.missing]
+        self._missing.set(len(blocks_left))
+        self._missing_in.set(min(blocks_left, default=math.inf) * ledger.identity.block_time_ms / 1_000)
         self._height.set(ledger.height)
         self._time.set(ledger.time_ms / 1_000)
         slot = clock.first_slot(ledger.state)
@@ -125,8 +143,11 @@ class Metrics:
         self._lane_used.set(summary.lane.cycles_used if summary else 0)
         self._lane_size.set(ledger.params.lane_cycles)
         self._schedules.set(sum(1 for _ in all_schedules(ledger.state)))
+        prices = ledger.next_block().prices  # Last, as it fails just before an upgrade that this node lacks.
         for meter in ("cycle", "cell", "lane"):
             self._basefee.labels(meter).set(getattr(prices, f"{meter}_basefee"))
+
+    def render(self) -> bytes:
         return generate_latest(self._registry)
 
     def _label(self, schedule: str) -> str:

@@ -40,8 +40,10 @@ class Problem(_Record, frozen=True):
 
 class Health(_Record, frozen=True):
     status: str
-    """One of "ok", "starting", "stopping" and "failed"."""
+    """One of "ok", "starting", "catching_up", "stalled", "consensus_unreachable", "stopping" or "failed"."""
     height: int | None
+    cause: str | None = None
+    """Why it is not "ok", and what to check."""
 
 
 class Height(_Record, frozen=True):

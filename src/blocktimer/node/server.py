@@ -14,10 +14,12 @@ from starlette.types import ASGIApp
 
 from blocktimer.node.core import Core
 from blocktimer.node.errors import CannotListen
+from blocktimer.node.repeating import repeating
 from blocktimer.primitives.checks import whole_number
 
 GRACE_SECONDS = 1
 _POLL_SECONDS = 0.02
+_HEALTH_SECONDS = 0.25
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -62,8 +64,8 @@ def serving(app: ASGIApp, core: Core, listener: socket.socket) -> Iterator[str]:
     config = uvicorn.Config(
         app,
         log_config=None,
-        log_level="error",
-        access_log=False,
+        # Else it would believe the X-Forwarded-For of anyone on loopback, or in its environment variable.
+        proxy_headers=False,
         lifespan="off",
         ws="none",
         server_header=False,
@@ -76,12 +78,18 @@ def serving(app: ASGIApp, core: Core, listener: socket.socket) -> Iterator[str]:
         except BaseException as error:
             core.fail(error)
 
+    def tell_health() -> float:
+        if not core.stopping.is_set():  # The log's last line says that, and why.
+            core.journal.health(core.health())
+        return _HEALTH_SECONDS
+
     thread = threading.Thread(target=run, name="http", daemon=True)
     thread.start()
     try:
         while thread.is_alive() and not server.started:
             thread.join(_POLL_SECONDS)
-        yield url
+        with repeating("health", tell_health):
+            yield url
     finally:
         core.stop()
         server.should_exit = True

@@ -24,7 +24,9 @@ from blocktimer.node.api.app import create_app
 from blocktimer.node.api.dev import dev_routes
 from blocktimer.node.core import Core
 from blocktimer.node.dev import DevControls, with_dev_accounts
+from blocktimer.node.health import Vitals, stall_seconds
 from blocktimer.node.hosts import DEFAULT_HOST, is_loopback
+from blocktimer.node.limits import RateLimit
 from blocktimer.node.mempool import Bounds, Mempool
 from blocktimer.node.next_guest import GuestPreparer
 from blocktimer.node.producer import Producer
@@ -56,6 +58,8 @@ def open_node(
     keep_blocks: int | None = None,
     bounds: Bounds | None = None,
     skip_upgrades: Iterable[int] = (),
+    stall_after: float | None = None,
+    limit: RateLimit | None = None,
 ) -> Iterator[SingleNode]:
     """A node that makes blocks and is ready for `serve`. With no genesis, a new chain is a dev chain."""
     if genesis and params:
@@ -81,14 +85,14 @@ def open_node(
         check_same_executor(ledger, start.executor, data or "")
         ledger.skipped_upgrades = frozenset(skip_upgrades)
         ledger.make_ready()
-        core = Core(ledger)
+        if block_seconds is None:
+            block_seconds = _usual_pace(ledger.identity)
+        core = Core(ledger, Vitals((stall_after or stall_seconds(block_seconds)) if block_seconds else None))
         mempool = Mempool(core, bounds)
         producer = Producer(core, mempool)
         controls = DevControls(core, mempool, producer) if dev else None
         adopted = controls is not None and controls.adopt_chain()
-        app = create_app(core, mempool, more_routes=[dev_routes(controls)] if controls else [])
-        if block_seconds is None:
-            block_seconds = _usual_pace(ledger.identity)
+        app = create_app(core, mempool, more_routes=[dev_routes(controls)] if controls else [], limit=limit)
         with producer.running(block_seconds), GuestPreparer(core).running():
             yield SingleNode(app, core, listener, adopted)
 

@@ -14,6 +14,7 @@ from blocktimer.abci.testnet.configuration import Home
 from blocktimer.abci.testnet.node import Node
 from blocktimer.abci.testnet.ports import HOST
 from blocktimer.ledger.genesis import Genesis
+from blocktimer.node.health import stall_seconds
 from blocktimer.primitives.errors import BlocktimerError
 
 _PATIENCE_SECONDS = 300
@@ -41,10 +42,12 @@ class Testnet:
         program: Path | None = None,
         snapshot_interval: int = SNAPSHOT_INTERVAL,
         keep_snapshots: int = KEEP_SNAPSHOTS,
+        options: Sequence[str] = (),
     ) -> None:
         """`port` is the first API's, and 0 takes free ones. `layout.choose_executor` has the default.
 
-        `block_time` is in seconds, and by default the genesis's `block_time_ms`.
+        `block_time` is in seconds, and by default the genesis's `block_time_ms`. Each `blocktimer abci`
+        gets the `options`.
         """
         self.path, self.program = path.absolute(), cometbft.find_cometbft(program)
         self._options = [f"--snapshot-interval={snapshot_interval}", f"--keep-snapshots={keep_snapshots}"]
@@ -58,6 +61,8 @@ class Testnet:
             """The private keys of the funded accounts, by name."""
             self.nodes = [self._node(layout.home(self.path, i), api) for i, api in enumerate(api_ports)]
             self._block_time = self.nodes[0].home.block_seconds() if block_time is None else block_time
+            # A node knows only the genesis's block time, and this network may have another.
+            self._options += [f"--stall-after={round(1_000 * stall_seconds(self._block_time))}ms", *options]
             self._children = Children()
         except BaseException:
             os.close(self._lock)

@@ -1,6 +1,5 @@
 """`blocktimer abci` and `blocktimer testnet`."""
 
-import logging
 import sys
 import tempfile
 from contextlib import ExitStack, suppress
@@ -10,7 +9,15 @@ from urllib.parse import urlsplit
 
 import typer
 
-from blocktimer.cli.commands.node import parse_block_time, with_beat
+from blocktimer.cli.commands.node import (
+    RateLimitOption,
+    StallAfterOption,
+    TrustedProxyOption,
+    parse_block_time,
+    parse_stall_after,
+    with_beat,
+)
+from blocktimer.cli.logs import LogFormat, LogFormatOption, LogLevel, LogLevelOption, logged
 from blocktimer.cli.options import (
     BeatOption,
     PresetOption,
@@ -23,6 +30,7 @@ from blocktimer.cli.output import say, table
 from blocktimer.files.genesis import read_genesis
 from blocktimer.ledger.genesis import Genesis, with_params
 from blocktimer.node.hosts import DEFAULT_HOST, DEFAULT_PORT
+from blocktimer.node.limits import RateLimit
 from blocktimer.primitives.address import to_hex
 from blocktimer.primitives.errors import InvalidInput
 from blocktimer.primitives.text import printable
@@ -67,6 +75,11 @@ def run_abci(
         Path | None,
         typer.Option(metavar="FILE", help="The export that the genesis starts from, if it names one."),
     ] = None,
+    stall_after: StallAfterOption = None,
+    rate_limit: RateLimitOption = None,
+    trusted_proxy: TrustedProxyOption = None,
+    log_level: LogLevelOption = LogLevel.INFO,
+    log_format: LogFormatOption = LogFormat.TEXT,
 ) -> None:
     """Run the chain as CometBFT's application, with the API and dashboard beside it."""
     require_extra("node")
@@ -75,22 +88,23 @@ def run_abci(
     def announce(api_url: str, abci_port: int) -> None:
         say(f"API and dashboard: {api_url}\nWaiting for CometBFT on port {abci_port}")
         sys.stdout.flush()
+        note_url(api_url)
 
-    logging.basicConfig(format="%(asctime)s %(message)s")
-    # A new node learns its executor only from CometBFT, so that goes to the log.
-    logging.getLogger("blocktimer.abci").setLevel(logging.INFO)
-    run_replica(
-        data,
-        abci_address=_parse_host_and_port(abci),
-        api_address=(host, port),
-        rpc_url=rpc,
-        snapshot_interval=snapshot_interval,
-        keep_snapshots=keep_snapshots,
-        keep_blocks=keep_blocks,
-        skip_upgrades=skip_upgrade or (),
-        export=export,
-        on_ready=announce,
-    )
+    with logged(log_level, log_format) as note_url:
+        run_replica(
+            data,
+            abci_address=_parse_host_and_port(abci),
+            api_address=(host, port),
+            rpc_url=rpc,
+            snapshot_interval=snapshot_interval,
+            keep_snapshots=keep_snapshots,
+            keep_blocks=keep_blocks,
+            skip_upgrades=skip_upgrade or (),
+            export=export,
+            stall_after=parse_stall_after(stall_after),
+            limit=RateLimit.of(rate_limit, trusted_proxy or ()),
+            on_ready=announce,
+        )
 
 
 def run_testnet(
@@ -121,6 +135,9 @@ def run_testnet(
         Path | None, typer.Option(metavar="FILE", help="The program, if it is not on PATH or in .tools/bin.")
     ] = None,
     snapshot_interval: SnapshotInterval = 1_000,
+    rate_limit: RateLimitOption = None,
+    log_level: LogLevelOption = LogLevel.INFO,
+    log_format: LogFormatOption = LogFormat.TEXT,
 ) -> None:
     """Run a network of CometBFT validators on this machine, until Ctrl-C."""
     require_extra("node")
@@ -129,6 +146,9 @@ def run_testnet(
 
     stated = _stated_genesis(genesis, parse_settings(settings, preset), beat)
     seconds = None if block_time is None else parse_block_time(block_time)
+    options = [f"--log-level={log_level}", f"--log-format={log_format}"]
+    if rate_limit is not None:
+        options.append(f"--rate-limit={rate_limit}")
 
     with ExitStack() as stack:
 
@@ -145,6 +165,7 @@ def run_testnet(
                 executor=executor,
                 program=cometbft,
                 snapshot_interval=snapshot_interval,
+                options=options,
             )
 
         run_until_signalled(open_network, _announce, lambda news: print(printable(news), file=sys.stderr))

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 from msgspec.structs import replace
 
+from blocktimer.cli.logs import LogFormat, LogFormatOption, LogLevel, LogLevelOption, logged
 from blocktimer.cli.options import (
     BeatOption,
     DataOption,
@@ -29,6 +30,7 @@ from blocktimer.ledger.genesis import Genesis, with_params
 from blocktimer.ledger.machine import Ledger
 from blocktimer.node.hosts import DEFAULT_HOST, DEFAULT_PORT
 from blocktimer.node.keys import DEV_ACCOUNTS, Key
+from blocktimer.node.limits import DEFAULT_RATE, RateLimit
 from blocktimer.primitives.address import to_hex
 from blocktimer.primitives.errors import InvalidInput
 from blocktimer.primitives.money import format_coins
@@ -38,6 +40,23 @@ from blocktimer.vm.executors import announcement
 _LONGEST_BLOCK_SECONDS = 3_600
 
 KeyFile = Annotated[str, typer.Argument(metavar="FILE")]
+StallAfterOption = Annotated[
+    str | None,
+    typer.Option(metavar="TIME", help="/health fails after so long without a block: 10s and 5 block times."),
+]
+RateLimitOption = Annotated[
+    int | None,
+    typer.Option(
+        min=0,
+        max=10**9,
+        metavar="POINTS",
+        help=f"Each client's free work a second: {DEFAULT_RATE:,}, unless the chain is for dev. 0 lifts it.",
+    ),
+]
+TrustedProxyOption = Annotated[
+    list[str] | None,
+    typer.Option(metavar="ADDRESS", help="A proxy, or a network of them, whose X-Forwarded-For is believed."),
+]
 
 
 def register(app: typer.Typer) -> None:
@@ -69,6 +88,11 @@ def node(
     executor: ExecutorOption = None,
     preset: PresetOption = None,
     skip_upgrade: SkipUpgradeOption = None,
+    stall_after: StallAfterOption = None,
+    rate_limit: RateLimitOption = None,
+    trusted_proxy: TrustedProxyOption = None,
+    log_level: LogLevelOption = LogLevel.INFO,
+    log_format: LogFormatOption = LogFormat.TEXT,
 ) -> None:
     """Run a node: the HTTP API, the dashboard and metrics. Without --data, the chain lives in memory."""
     require_extra("node")
@@ -83,22 +107,28 @@ def node(
             check_same_timing(Timing(block_time_ms=parse_span(beat, "--block-time-ms")), chain, data)
     elif beat is not None and stated is None:
         stated, params = Genesis(dev=True, params=params), {}
-    with open_node(
-        data,
-        stated and with_beat(stated, beat),
-        params=params,
-        executor=executor,
-        host=host,
-        port=port,
-        block_seconds=None if block_time is None else parse_block_time(block_time),
-        keep_blocks=keep_blocks,
-        skip_upgrades=skip_upgrade or (),
-    ) as opened:
+    with (
+        logged(log_level, log_format) as note_url,
+        open_node(
+            data,
+            stated and with_beat(stated, beat),
+            params=params,
+            executor=executor,
+            host=host,
+            port=port,
+            block_seconds=None if block_time is None else parse_block_time(block_time),
+            keep_blocks=keep_blocks,
+            skip_upgrades=skip_upgrade or (),
+            stall_after=parse_stall_after(stall_after),
+            limit=RateLimit.of(rate_limit, trusted_proxy or ()),
+        ) as opened,
+    ):
 
         def announce(url: str) -> None:
             with opened.core.view() as ledger:
                 say(_banner(url, ledger, data, adopted=opened.adopted))
             print(flush=True)
+            note_url(url)
 
         serve(opened.app, opened.core, opened.listener, announce)
 
@@ -106,10 +136,23 @@ def node(
 def parse_block_time(text: str) -> float:
     """In seconds, which a bare number counts too."""
     with suppress(InvalidInput):
-        span = text.lower() if re.search("[A-Za-z]", text) else f"{text}s"
-        if (seconds := parse_span(span, "--block-time") / 1_000) <= _LONGEST_BLOCK_SECONDS:
+        if (seconds := _parse_seconds(text, "--block-time")) <= _LONGEST_BLOCK_SECONDS:
             return seconds
     raise InvalidInput(f"--block-time must be 0, or 1ms to 60m, as in 1s or 250ms; not {text[:40]!r}")
+
+
+def parse_stall_after(text: str | None) -> float | None:
+    """In seconds, which a bare number counts too."""
+    if text is None:
+        return None
+    with suppress(InvalidInput):
+        if (seconds := _parse_seconds(text, "--stall-after")) > 0:
+            return seconds
+    raise InvalidInput(f"--stall-after must be a time above 0, as in 30s or 5m; not {text[:40]!r}")
+
+
+def _parse_seconds(text: str, option: str) -> float:
+    return parse_span(text.lower() if re.search("[A-Za-z]", text) else f"{text}s", option) / 1_000
 
 
 def with_beat(genesis: Genesis, text: str | None) -> Genesis:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from fastapi import APIRouter, Depends, FastAPI
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
+from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
 from blocktimer.node.admission import Submitter
 from blocktimer.node.api import (
@@ -16,6 +17,7 @@ from blocktimer.node.api import (
     guests,
     insight,
     jobs,
+    monitoring,
     pages,
     schema,
     sending,
@@ -24,7 +26,9 @@ from blocktimer.node.api import (
 )
 from blocktimer.node.api.common import Services
 from blocktimer.node.api.guard import Guard, answer_error, check_query_names
+from blocktimer.node.api.head import HeadAsGet
 from blocktimer.node.core import Core
+from blocktimer.node.limits import DEFAULT_RATE, RateLimit
 from blocktimer.primitives.errors import BlocktimerError
 
 _DESCRIPTION = (
@@ -40,7 +44,9 @@ class _Api(FastAPI):
         return document
 
 
-def create_app(core: Core, submitter: Submitter, *, more_routes: Iterable[APIRouter] = ()) -> FastAPI:
+def create_app(
+    core: Core, submitter: Submitter, *, more_routes: Iterable[APIRouter] = (), limit: RateLimit | None = None
+) -> FastAPI:
     app = _Api(
         title="blocktimer",
         version=chain.VERSION,
@@ -65,9 +71,15 @@ def create_app(core: Core, submitter: Submitter, *, more_routes: Iterable[APIRou
         pages,
     ):
         app.include_router(routes.router)
-    for router in more_routes:
+    for router in (monitoring.router, *more_routes):
         app.include_router(router)
     for kind in (BlocktimerError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, answer_error)
-    app.add_middleware(Guard, core=core)
+    rate, proxies = limit or RateLimit()
+    if rate is None:
+        rate = 0 if core.ledger and core.ledger.identity.dev else DEFAULT_RATE
+    # A request meets these from the last to the first.
+    app.add_middleware(Guard, core=core, rate=rate)
+    app.add_middleware(HeadAsGet)
+    app.add_middleware(ProxyHeadersMiddleware, trusted_hosts=list(proxies))
     return app

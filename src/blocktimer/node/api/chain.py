@@ -1,4 +1,4 @@
-"""Routes for the chain as a whole: its health, its blocks and its accounts."""
+"""Routes for the chain as a whole: its head, its blocks and its accounts."""
 
 from collections.abc import Iterable, Iterator
 from importlib.metadata import version
@@ -6,7 +6,6 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 from msgspec.structs import asdict
-from prometheus_client import CONTENT_TYPE_LATEST
 
 from blocktimer.fees.market import Prices
 from blocktimer.ledger.blocks import Block
@@ -22,7 +21,7 @@ from blocktimer.node.api.common import (
     reply_plain,
 )
 from blocktimer.node.api.schema import described
-from blocktimer.node.records import Account, Balance, BlockStats, ChainInfo, Health, Height, Page
+from blocktimer.node.records import Account, Balance, BlockStats, ChainInfo, Height, Page
 from blocktimer.primitives.address import hex_digits, parse_address
 from blocktimer.primitives.checks import MAX_HEIGHT, whole_number
 from blocktimer.primitives.codec import u64
@@ -35,24 +34,6 @@ from blocktimer.timers.report import Verdict
 VERSION = version("blocktimer")
 
 router = APIRouter(tags=["chain"])
-
-
-@router.get("/health", **described(Health))
-async def health(node: Node) -> Response:
-    """200 while the node has a chain and makes or follows blocks, else 503."""
-    core, ledger = node.core, node.core.ledger
-    if core.stopping.is_set():
-        status = "stopping" if core.failure is None else "failed"
-    else:
-        status = "starting" if ledger is None else "ok"
-    return reply(Health(status, ledger.height if ledger else None), 200 if status == "ok" else 503)
-
-
-@router.get("/metrics", response_class=Response)
-def metrics(node: Node) -> Response:
-    """Metrics in Prometheus's text format."""
-    with node.view() as ledger:
-        return Response(node.core.metrics.render(ledger), media_type=CONTENT_TYPE_LATEST)
 
 
 @router.get("/height", **described(Height))

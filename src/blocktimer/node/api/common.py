@@ -15,6 +15,7 @@ from blocktimer.ledger.machine import Ledger
 from blocktimer.node.admission import Submitter
 from blocktimer.node.core import Core
 from blocktimer.node.errors import Busy
+from blocktimer.node.limits import charging_cpu
 from blocktimer.node.wire import from_plain, parse_hex
 from blocktimer.primitives.address import short
 from blocktimer.primitives.checks import MAX_HEIGHT
@@ -52,10 +53,16 @@ class Slots:
 class Services:
     def __init__(self, core: Core, submitter: Submitter) -> None:
         self.core, self.submitter = core, submitter
-        self.view, self.long_view = core.view, core.long_view
+        self.view = core.view
         self.simulations = Slots(MAX_SIMULATIONS, "requests that run blocks on a copy")
         self.streams = Slots(MAX_STREAMS, "event streams")
         self._turn = asyncio.Lock()
+
+    @contextmanager
+    def long_view(self) -> Iterator[Ledger]:
+        """Every read that can take long goes through here, so its client pays for the time."""
+        with charging_cpu(), self.core.long_view() as ledger:
+            yield ledger
 
     @contextmanager
     def view_at(self, app_hash: str | None) -> Iterator[Ledger]:

@@ -1,5 +1,6 @@
 """Checks that come before any route, and the form of every refusal."""
 
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from urllib.parse import urlsplit
 
 from fastapi import Request, Response
@@ -12,8 +13,9 @@ from blocktimer.ledger.transactions import MAX_TRANSACTION_BYTES
 from blocktimer.node.api.common import reply
 from blocktimer.node.api.schema import query_names
 from blocktimer.node.core import Core
-from blocktimer.node.errors import Busy, CursorLost, NoRoute, StillPending, TooLarge, Unavailable
+from blocktimer.node.errors import Busy, CursorLost, NoRoute, OverLimit, StillPending, TooLarge, Unavailable
 from blocktimer.node.hosts import is_loopback
+from blocktimer.node.limits import BYTES_PER_POINT, Buckets, charge, client_at
 from blocktimer.node.records import Problem
 from blocktimer.primitives.errors import (
     BlocktimerError,
@@ -51,8 +53,9 @@ _HEADERS = {
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, core: Core) -> None:
+    def __init__(self, app: ASGIApp, core: Core, rate: int) -> None:
         self._app, self._core = app, core
+        self._buckets = Buckets(rate) if rate else None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -61,22 +64,33 @@ class Guard:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 MutableHeaders(scope=message).update(_HEADERS)
+            charge(len(message.get("body", b"")) / BYTES_PER_POINT)
             await send(message)
-
-        headers, ledger = Headers(scope=scope), self._core.ledger
-        try:
-            if ledger is not None and ledger.identity.dev:
-                _check_local(headers)
-            unread = [await _read_body(headers, receive)]
-        except BlocktimerError as error:
-            return await refusal(error)(scope, receive, send_with_headers)
 
         async def receive_again() -> Message:
             return unread.pop() if unread else await receive()
 
-        if unread[0]["type"] == "http.request":
-            await self._app(scope, receive_again, send_with_headers)
+        headers, ledger = Headers(scope=scope), self._core.ledger
+        with ExitStack() as stack:
+            try:
+                if ledger is not None and ledger.identity.dev:
+                    _check_local(headers)
+                stack.enter_context(self._admitting(scope))
+                unread = [await _read_body(headers, receive)]
+            except BlocktimerError as error:
+                if isinstance(error, OverLimit):
+                    self._core.metrics.limited_requests.inc()
+                return await refusal(error)(scope, receive, send_with_headers)
+            if unread[0]["type"] == "http.request":
+                await self._app(scope, receive_again, send_with_headers)
         return None
+
+    def _admitting(self, scope: Scope) -> AbstractContextManager[None]:
+        if self._buckets is None or scope["path"] == "/health":
+            return nullcontext()
+        client = client_at(scope["client"][0] if scope.get("client") else "")
+        # A scrape is work too, but what else its address does must not silence it.
+        return self._buckets.admitting(f"{client} (metrics)" if scope["path"] == "/metrics" else client)
 
 
 def _check_local(headers: Headers) -> None:
@@ -99,7 +113,8 @@ async def _read_body(headers: Headers, receive: Receive) -> Message:
         raise too_large
     body = bytearray()
     while (message := await receive())["type"] == "http.request":
-        body += message.get("body", b"")
+        body += (part := message.get("body", b""))
+        charge(len(part) / BYTES_PER_POINT)
         if len(body) > MAX_BODY_BYTES:
             raise too_large
         if not message.get("more_body"):
@@ -109,7 +124,10 @@ async def _read_body(headers: Headers, receive: Receive) -> Message:
 
 def refusal(error: BlocktimerError) -> Response:
     status = next((status for kind, status in _STATUS.items() if isinstance(error, kind)), 500)
-    return reply(Problem(error.code, str(error)), status)
+    response = reply(Problem(error.code, str(error)), status)
+    if isinstance(error, OverLimit):
+        response.headers["retry-after"] = str(error.retry_seconds)
+    return response
 
 
 async def check_query_names(request: Request) -> None:
@@ -130,7 +148,8 @@ def _no_route(request: Request, error: HTTPException) -> Response:
     remedy = f"use {allowed}" if allowed else "check the URL, or see the node's /docs"
     message = f"there is no route {request.method} {request.scope['path'][:80]}; {remedy}"
     response = reply(Problem(NoRoute.code, message), error.status_code)
-    response.headers.update(error.headers or {})
+    if allowed:
+        response.headers["allow"] = allowed.replace("GET", "GET, HEAD")
     return response
 
 

@@ -12,6 +12,7 @@ from blocktimer.node.admission import Gate
 from blocktimer.node.api.common import Node, RawBody, Services, parse_hash, read_body, reply
 from blocktimer.node.api.schema import described
 from blocktimer.node.errors import StillPending, TooLarge
+from blocktimer.node.limits import TRANSACTION_POINTS, charge
 from blocktimer.node.records import Accepted, Batch, Included, Submission, Verdict, Verdicts
 from blocktimer.primitives.address import to_hex
 from blocktimer.primitives.errors import BlocktimerError, InvalidTransaction, NotFound
@@ -35,6 +36,7 @@ def submit_batch(node: Node, body: RawBody) -> Response:
     """Hand in up to 1,000 signed transactions. Each is accepted or refused in turn."""
     _require_open(node)
     read = [_decoded(raw) for raw in _batch(body)]
+    charge(len(read) * TRANSACTION_POINTS)
     refusals = iter(node.submitter.submit_all([one for one in read if isinstance(one, Transaction)]))
     verdicts = [
         _verdict(one.hash, next(refusals)) if isinstance(one, Transaction) else _verdict(b"", one)

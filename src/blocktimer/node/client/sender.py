@@ -9,7 +9,7 @@ from blocktimer.ledger.blocks import Receipt
 from blocktimer.ledger.transactions import Action, Transaction, decode_transaction, encode_transaction
 from blocktimer.node.client.reading import succeeded
 from blocktimer.node.client.transport import Transport
-from blocktimer.node.errors import NodeUnreachable, StillPending, Unavailable
+from blocktimer.node.errors import Busy, NodeUnreachable, StillPending, Unavailable
 from blocktimer.node.keys import Key
 from blocktimer.node.records import Accepted, Account, Batch, ChainInfo, Submission, Verdict, Verdicts
 from blocktimer.primitives.address import Address, parse_address, short, to_hex
@@ -84,7 +84,7 @@ class Sender:
                 return self._node.get(Receipt, f"/transaction/{name}/receipt", wait=f"{seconds:.3f}")
             except NotFound:
                 continue
-            except (NodeUnreachable, Unavailable) as error:
+            except (NodeUnreachable, Unavailable, Busy) as error:
                 raise StillPending(f"transaction {name} may yet run, but {error}") from None
         raise StillPending(
             f"transaction {name} is in no block after {self._timeout:g} seconds; it may yet run, so look "

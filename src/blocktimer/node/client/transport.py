@@ -1,9 +1,11 @@
 """Requests to a node, and its refusals as the errors that the engine itself would raise."""
 
 import json
+import re
 import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
+from time import monotonic, sleep
 from typing import Any, cast
 
 import httpx
@@ -32,6 +34,7 @@ class Transport:
     def __init__(self, url: str, timeout: float) -> None:
         base = parse_url(url, f"a node's URL looks like {DEFAULT_URL}")
         self.url, self._http = without_password(base), http_client(base, timeout)
+        self._timeout = timeout
 
     def close(self) -> None:
         self._http.close()
@@ -73,7 +76,7 @@ class Transport:
     ) -> Iterator[httpx.Response]:
         stated = {name: to_plain(value) for name, value in query.items() if value is not None}
         try:
-            with self._http.stream(method, path, params=stated, **options) as response:
+            with self._let_in(method, path, params=stated, **options) as response:
                 if response.status_code != 200:
                     raise as_error(self.decode(Problem, response.read(), response.status_code))
                 yield response
@@ -88,6 +91,18 @@ class Transport:
         except (httpx.InvalidURL, UnicodeEncodeError) as error:
             raise InvalidInput(f"an argument cannot be put in a URL: {error}") from None
 
+    @contextmanager
+    def _let_in(self, method: str, path: str, **options: Any) -> Iterator[httpx.Response]:
+        """A request that is told when to come back has not run, so sending it again is safe."""
+        deadline = monotonic() + self._timeout
+        while True:
+            with self._http.stream(method, path, **options) as response:
+                if (seconds := _retry_seconds(response)) is None or monotonic() + seconds > deadline:
+                    yield response
+                    return
+                response.read()  # So that the connection can be used again.
+            sleep(seconds)
+
     def decode(self, kind: type[T], content: bytes | str, status: int = 200) -> T:
         try:
             return cast(T, from_plain(kind, json.loads(content), "the answer"))
@@ -96,6 +111,12 @@ class Transport:
             raise NodeUnreachable(
                 f"{self.url} does not answer as a blocktimer node of this version ({detail}); check the URL"
             ) from None
+
+
+def _retry_seconds(response: httpx.Response) -> int | None:
+    stated = response.headers.get("retry-after", "")
+    is_told = response.status_code == httpx.codes.TOO_MANY_REQUESTS and re.fullmatch("[0-9]{1,9}", stated)
+    return max(1, int(stated)) if is_told else None
 
 
 def as_error(problem: Problem) -> BlocktimerError:

@@ -10,6 +10,14 @@ const GONE = [502, 503, 504];
 /** No usable answer came. */
 export class Outage extends Error {}
 
+/** This address has had its share of the node's work, and is to stay away for `waitMs`. */
+export class Limited extends Outage {
+  constructor(waitMs) {
+    super("The node limits how much this address may ask.");
+    this.waitMs = waitMs;
+  }
+}
+
 /** The node answered that it cannot give this, and the message says why. */
 export class Refusal extends Error {
   constructor(message, code = "") {
@@ -25,6 +33,18 @@ export class Api {
   }
 
   async get(path, query = {}, timeoutMs = TIMEOUT_MS) {
+    const { response, record } = await this.#ask(path, query, timeoutMs);
+    if (GONE.includes(response.status)) throw new Outage(`The node is unavailable: ${record.message}.`);
+    if (!response.ok) throw new Refusal(record.message, record.code);
+    return record;
+  }
+
+  /** `{status, cause}`, which a node that is unwell sends with a 503. */
+  async health() {
+    return (await this.#ask("health", {}, TIMEOUT_MS)).record;
+  }
+
+  async #ask(path, query, timeoutMs) {
     const given = new URLSearchParams(Object.entries(query).filter(([, value]) => value != null));
     const signal = AbortSignal.any([this.signal, AbortSignal.timeout(timeoutMs)]);
     let response, record;
@@ -36,9 +56,9 @@ export class Api {
       this.signal.throwIfAborted();
       throw new Outage("The node does not answer.");
     }
-    if (GONE.includes(response.status)) throw new Outage(`The node is unavailable: ${record.message}.`);
-    if (!response.ok) throw new Refusal(record.message, record.code);
-    return record;
+    const waitSeconds = response.status === 429 && Number(response.headers.get("retry-after"));
+    if (waitSeconds) throw new Limited(1_000 * waitSeconds);
+    return { response, record };
   }
 
   /** Up to `limit` items. A page may be short before the end, so this reads on, for a few pages. */

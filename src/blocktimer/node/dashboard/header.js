@@ -1,5 +1,6 @@
 // What frames every view: the chain's head, the search box and the state of the connection.
 
+import { Limited } from "./api.js";
 import { h, patch } from "./dom.js";
 import { date, whole } from "./format.js";
 import { badge } from "./parts/pieces.js";
@@ -18,15 +19,26 @@ export function showChain({ height, params, executor, dev, time_ms }) {
   );
 }
 
-/** `outage` says why the node cannot be read, or is null. */
-export function showConnection({ outage, paused }) {
-  const [label, tone] = outage ? ["Unreachable", "bad"] : paused ? ["Paused", "warn"] : ["Live", "good"];
+/** `outage` is the error that keeps the node from being read, or null. `health` is what it last said of itself. */
+export function showConnection(state) {
+  const [label, tone, alert] = connection(state);
   patch(document.getElementById("connection"), label);
   document.getElementById("connection").className = tone;
   const banner = document.getElementById("outage");
-  patch(banner, outage && `${outage} Check that it is running; this page reconnects by itself.`);
-  banner.hidden = !outage;
-  main.classList.toggle("stale", Boolean(outage));
+  patch(banner, alert);
+  banner.hidden = !alert;
+  main.classList.toggle("stale", Boolean(state.outage));
+}
+
+function connection({ outage, paused, health }) {
+  if (outage instanceof Limited) return ["Limited", "warn", `${outage.message} This page waits, and goes on by itself.`];
+  if (outage) {
+    return ["Unreachable", "bad", `${outage.message} Check that it is running; this page reconnects by itself.`];
+  }
+  if (paused) return ["Paused", "warn"];
+  if (!health?.cause) return ["Live", "good"];
+  const label = health.status[0].toUpperCase() + health.status.slice(1).replaceAll("_", " ");
+  return [label, "bad", `${label}: ${health.cause}.`];
 }
 
 /** One actor or timer counts as part of its list. */

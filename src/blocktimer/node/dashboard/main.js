@@ -17,6 +17,7 @@ const main = document.querySelector("main");
 let page;
 let paused = false;
 let outage = null;
+let health = null;
 
 function open() {
   page?.leaving.abort();
@@ -32,6 +33,7 @@ function open() {
 }
 
 async function refresh(current) {
+  health = await current.api.health();
   const chain = await current.api.get("chain-info");
   const head = `${chain.height} ${chain.app_hash}`;
   showChain(chain);
@@ -55,10 +57,10 @@ async function round() {
     if (!paused || current.shown === null) await refresh(current);
     outage = null;
   } catch (error) {
-    if (current.leaving.signal.aborted) return true;
+    if (current.leaving.signal.aborted) return { answered: true };
     // A refusal gets here only if it is of the chain's own head.
     if (error instanceof Outage || error instanceof Refusal) {
-      outage = error.message;
+      outage = error;
       current.shown = null;
       directory.forget();
     } else {
@@ -66,8 +68,8 @@ async function round() {
       patch(current.notice, problem(`the dashboard failed to draw this view (${error})`));
     }
   }
-  showConnection({ outage, paused });
-  return outage === null;
+  showConnection({ outage, paused, health });
+  return { answered: outage === null, waitMs: outage?.waitMs };
 }
 
 setUpTheme(document.getElementById("theme"));

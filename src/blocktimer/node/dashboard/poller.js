@@ -3,7 +3,10 @@
 const INTERVAL_MS = 1_000;
 const MAX_RETRY_MS = 5_000;
 
-/** Run `round` for ever; it returns whether the node answered. `wake` starts the next round at once. */
+/**
+ * Run `round` for ever. It returns whether the node `answered`, and any `waitMs` that the node asked for.
+ * `wake` starts the next round at once.
+ */
 export function startPolling(round) {
   let woken = false;
   let endRest = () => {};
@@ -27,11 +30,13 @@ export function startPolling(round) {
     for (let failures = 0; ;) {
       woken = false;
       const started = performance.now();
-      failures = (await round()) ? 0 : failures + 1;
+      const { answered, waitMs = 0 } = await round();
+      failures = answered ? 0 : failures + 1;
       // A slow node is asked less often, so that at least half of its time is its own.
       const spent = performance.now() - started;
       const usual = Math.max(INTERVAL_MS - spent, spent);
-      if (!woken) await rest(failures ? Math.min(failures * INTERVAL_MS, MAX_RETRY_MS) : usual);
+      const retry = Math.max(waitMs, Math.min(failures * INTERVAL_MS, MAX_RETRY_MS));
+      if (!woken) await rest(failures ? retry : usual);
     }
   }
 
