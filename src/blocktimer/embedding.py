@@ -10,9 +10,12 @@ from blocktimer.fees.meter import Meter, OutOfGas
 from blocktimer.fees.settlement import Till
 from blocktimer.ledger import transactions
 from blocktimer.ledger.folder import open_ledger
+from blocktimer.ledger.genesis import GenesisValidator
 from blocktimer.ledger.machine import Ledger
+from blocktimer.ledger.rulings import Rulings
 from blocktimer.ledger.signing import is_signed_by_sender
 from blocktimer.ledger.transactions import Deploy, Transaction
+from blocktimer.ledger.validators import updates_in as validator_updates
 from blocktimer.ledger.validity import BlockFull
 from blocktimer.primitives.errors import Failure, OutOfOrder
 from blocktimer.primitives.execution import Outcome, Trigger
@@ -35,6 +38,7 @@ __all__ = [
     "Deploy",
     "Executor",
     "Failure",
+    "GenesisValidator",
     "Host",
     "Ledger",
     "LmdbStore",
@@ -47,6 +51,7 @@ __all__ = [
     "Prices",
     "PythonExecutor",
     "Rules",
+    "Rulings",
     "Runner",
     "SavesCode",
     "State",
@@ -66,5 +71,6 @@ __all__ = [
     "schedules",
     "starting_prices",
     "transactions",
+    "validator_updates",
     "verify_proof",
 ]

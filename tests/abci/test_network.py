@@ -14,10 +14,12 @@ from blocktimer import Chain, Reverted
 from blocktimer.abci.manifest import manifest_transaction
 from blocktimer.abci.queries import verify_query
 from blocktimer.abci.testnet import Testnet
+from blocktimer.embedding import GenesisValidator
 from blocktimer.ledger import transactions as tx
 from blocktimer.ledger.folder import open_ledger
 from blocktimer.ledger.genesis import parse_genesis
 from blocktimer.ledger.signing import is_signed_by_sender
+from blocktimer.ledger.validators import address_of
 from blocktimer.node import Key, Unavailable
 from blocktimer.primitives.address import parse_address, to_hex
 from blocktimer.primitives.errors import InvalidProof, InvalidTransaction, Unauthorized
@@ -73,7 +75,14 @@ def test_four_validators_agree_for_200_blocks_and_an_embedded_chain_replays_them
 
     node = network.nodes[3]
     genesis = parse_genesis(json.dumps(node.rpc.call("genesis")["genesis"]["app_state"]).encode())
-    embedded = open_ledger(None, PythonExecutor(), genesis=genesis, verifier=is_signed_by_sender)
+    validator_set = [
+        GenesisValidator(
+            pub_key=key.hex(), power=power, fee_address=genesis.validators[address_of(key).hex().upper()]
+        )
+        for key, power in node.rpc.validators()
+    ]
+    start = replace(genesis, validators={}, validator_set=validator_set)
+    embedded = open_ledger(None, PythonExecutor(), genesis=start, verifier=is_signed_by_sender)
     for height, app_hash in enumerate(signed, 1):
         header, (*sent, manifest) = consensus_block(node, height)
         proposer = parse_address(genesis.validators[header["proposer_address"]])

@@ -7,7 +7,7 @@ from blocktimer import Chain, Genesis, Incompatible
 from blocktimer.ledger.genesis import GenesisValidator
 from blocktimer.ledger.validators import address_of
 from blocktimer.primitives.address import to_hex
-from tests.node.support import MEMBER, all_pages, eventually, run_node
+from tests.node.support import GOVERNOR, LIVE_GENESIS, MEMBER, all_pages, eventually, run_node
 from tests.node.test_commands import run
 
 FIRST, SECOND = b"\x01" * 32, b"\xfb" * 32
@@ -51,9 +51,9 @@ def test_a_mistyped_upgrade_warns_is_listed_and_is_called_off(node):
     assert [one.changes for one in node.client.pending_changes()] == [{"max_retries": 5}]
 
 
-def test_a_single_node_stops_before_a_mistyped_sdk_and_goes_on_without_it(tmp_path):
-    with run_node(tmp_path / "data", block_seconds=0.01) as node:
-        height = node.client.governance.update_config(sdk_version="0.1.66").height + 1
+def test_a_live_single_node_stops_before_a_mistyped_sdk_and_goes_on_without_it(tmp_path):
+    with run_node(tmp_path / "data", LIVE_GENESIS, block_seconds=0.01) as node:
+        height = node.client.governance.update_config(sdk_version="0.1.66", sender=GOVERNOR).height + 1
         eventually(lambda: node.core.failure)
         assert isinstance(node.core.failure, Incompatible)
         assert f"--skip-upgrade {height}`" in str(node.core.failure)

@@ -126,7 +126,7 @@ EXPRESSIONS = {
     ],
     "`pvm_version`": [("pvm_host.context()['pvm_version']", "'python-ast/1'", "'sandbox/1'")],
 }
-TESTED_BELOW = ["cycles", "deployment", "profiles and protocol 1"]
+TESTED_BELOW = ["cycles", "deployment", "`__name__`", "profiles and protocol 1"]
 
 
 def test_the_table_has_these_rows_and_no_others():
@@ -199,3 +199,13 @@ def test_the_sandbox_has_no_profile_and_no_protocol_1():
         chain.profile(chain.deploy(PLAIN_CLASS))
     with pytest.raises(BlocktimerError, match="needs protocol 2"):
         Chain(executor="sandbox", protocol_version=1)
+
+
+def test_the_name_of_a_folders_module(executor, tmp_path):
+    (tmp_path / "main.py").write_text(
+        "import prices\ndef names(): return f'{__name__} {prices.NAME}'.encode()"
+    )
+    (tmp_path / "prices.py").write_text("NAME = __name__")
+    chain = Chain(executor=executor)
+    module = {"inprocess": b"blocktimer_actor", "sandbox": b"blocktimer_actor.prices"}[executor]
+    assert chain.query(chain.deploy(tmp_path), "names") == b"blocktimer_actor " + module

@@ -71,8 +71,9 @@ class Producer:
         with self.driving() as ledger:
             started = perf_counter()
             block = ledger.begin_block(time_ms=_block_time_ms(ledger)).block
-            if block.params.sdk_version != ledger.params.sdk_version and ledger.actors.executor.sdk_version:
-                # Past this block it could no longer be skipped, and the next SDK actor would stop the node.
+            is_new_sdk = block.params.sdk_version != ledger.params.sdk_version
+            if is_new_sdk and ledger.actors.executor.sdk_version and not ledger.identity.dev:
+                # Past this block it could no longer be skipped, and an SDK actor's fire would stop the node.
                 ledger.check_sdk(block)
             refused: set[Address] = set()
             for transaction in self._mempool.in_order():
