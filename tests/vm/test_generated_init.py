@@ -89,3 +89,18 @@ def test_protocol_1_leaves_it_a_handler_until_the_upgrade():
     chain.governance.update_config(protocol_version=2, at_height=5)
     chain.advance_to(6)
     assert code_of_call(chain, actor, "init") == "ERR_NO_SUCH_HANDLER"
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        LISTENER.replace("@actor", ""),
+        LISTENER.replace("@actor", "") + "@actor\nclass Other:\n" + OWN_INIT,
+        STREAMER.format(feed=b"1" * 20).replace("@actor", ""),
+        '@on_event(emitter=b"1" * 20, topic="price", gas=50_000)\ndef hear(payload):\n    pass\n',
+    ],
+    ids=["a class", "beside an actor", "a stream", "a function"],
+)
+def test_a_listener_that_nothing_would_subscribe_fails_the_deployment(chain, source):
+    with pytest.raises(Reverted, match=r"nothing would subscribe hear.*a class with @actor"):
+        chain.deploy(IMPORTS + source)

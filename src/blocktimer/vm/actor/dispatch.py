@@ -5,10 +5,10 @@ from inspect import CO_VARARGS
 from types import FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
+from blocktimer.vm.actor import sdk_classes
 from blocktimer.vm.actor.attributes import Attributes
 from blocktimer.vm.actor.bids import BidContext, encode_bid
 from blocktimer.vm.actor.frame import ACTOR_MODULE, Frame
-from blocktimer.vm.actor.generated_init import has_init, left_unsubscribed
 from blocktimer.vm.actor.plain_class import with_storage
 from blocktimer.vm.actor.syntax.layout import Layout, Style
 from blocktimer.vm.actor.values import a_or_an
@@ -26,6 +26,10 @@ class Module(NamedTuple):
     others: tuple[dict[str, Any], ...]
     """The globals of the other modules of its folder that the body imported."""
     runs_generated_init: bool
+
+    @property
+    def namespaces(self) -> sdk_classes.Namespaces:
+        return self.globals, *self.others
 
 
 def loaded(
@@ -45,7 +49,7 @@ def handlers_if_missing(module: Module, handler: str, context: Any) -> Collectio
     layout = module.layout
     if handler in layout.private and _is_own_planned_run(context):
         return None
-    if context.ends_job and (handler in layout.private or _is_continuation(module, handler)):
+    if context.ends_job and (handler in layout.private or _resuming_class(module, handler) is not None):
         return None
     names: Collection[str] = layout.handlers
     if layout.style is _SDK_CLASS:
@@ -61,9 +65,14 @@ def _is_own_planned_run(context: Any) -> bool:
     )
 
 
-def _is_continuation(module: Module, name: str) -> bool:
-    """The SDK makes this half of a method, so the source does not show it."""
-    return name.endswith("__resume") and hasattr(module.actor_class, name)
+def _resuming_class(module: Module, name: str) -> Any:
+    """The class whose continuation a job resumes, unless the module has a wrapper of its own for that."""
+    if not name.endswith("__resume"):
+        return None
+    if module.layout.class_name:
+        return module.actor_class if hasattr(module.actor_class, name) else None
+    is_wrapped = name in module.globals and not sdk_classes.is_bare_half(module.globals[name])
+    return None if is_wrapped else sdk_classes.resuming_class(name, module.namespaces)
 
 
 def _is_generated_function(module: Module, name: str) -> bool:
@@ -91,6 +100,7 @@ def run_handler(frame: Frame, module: Module, handler: str | None, payload: byte
             _initialise(frame.attributes.actor, payload)
     output = None if handler is None else _call(frame, module, handler, payload)
     if frame.context.creating and module.runs_generated_init:
+        sdk_classes.refuse_lost_listeners(module.namespaces)
         for actor_class in _waiting_for_init(frame, module):
             actor_class().init(payload)
     if frame.attributes is not None:
@@ -105,10 +115,9 @@ def run_handler(frame: Frame, module: Module, handler: str | None, payload: byte
 
 def _waiting_for_init(frame: Frame, module: Module) -> list[Any]:
     if module.layout.style is not _SDK_CLASS:
-        return left_unsubscribed(frame, (module.globals, *module.others))
-    return (
-        [module.actor_class] if module.layout.constructor != "init" and has_init(module.actor_class) else []
-    )
+        return sdk_classes.left_unsubscribed(frame, module.namespaces)
+    is_waiting = module.layout.constructor != "init" and sdk_classes.has_init(module.actor_class)
+    return [module.actor_class] if is_waiting else []
 
 
 def _call(frame: Frame, module: Module, handler: str, payload: bytes) -> Any:
@@ -118,6 +127,8 @@ def _call(frame: Frame, module: Module, handler: str, payload: bytes) -> Any:
         function = getattr(super(module.actor_class, frame.attributes.actor), handler)
     elif layout.style is _SDK_CLASS:
         function = getattr(module.actor_class(), handler)
+    elif frame.context.ends_job and (owner := _resuming_class(module, handler)) is not None:
+        return getattr(owner(), handler)(payload)
     else:
         function = module.globals[handler]
     takes_payload = layout.takes_payload.get(handler, layout.private.get(handler, True))

@@ -1,3 +1,3 @@
 """The hash of the guest that this release builds. `make guest` writes this file."""
 
-CURRENT = "8c56b00d122c0fb656d355828f4bb5546ec906e56e3e99af7b73462b10cd8bc9"
+CURRENT = "10d9277654746a326ea2d1f1acc3a585ebcb0e29e19fa13e3a5b66f85af19f1c"
