@@ -142,3 +142,10 @@ def test_opening_an_old_folder_with_a_newer_version_points_to_governance(tmp_pat
         assert chain.params.protocol_version == 1
     with pytest.raises(InvalidInput, match="change it by governance"):
         Chain.open(tmp_path, protocol_version=2)
+
+
+def test_an_actor_reads_release_1s_docstring_of_print():
+    chain = Chain(protocol_version=1)
+    actor = chain.deploy("def read():\n    return print.__doc__.encode()\n")
+    words = b"An actor has no terminal, and a node must not fill its log with an actor's debugging."
+    assert chain.query(actor, "read") == words

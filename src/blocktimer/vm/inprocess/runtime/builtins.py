@@ -85,7 +85,8 @@ def _round(number: Any, ndigits: Any = None) -> Any:
 
 
 def _print(*values: Any, **options: Any) -> None:
-    """In a run that counts it does nothing, and does not even make the text."""
+    """An actor has no terminal, and a node must not fill its log with an actor's debugging."""
+    # Actors can read that docstring, so it stays as it is. Only a showing makes the text.
     if running.frame is not None and running.frame.onlooker is not None:
         running.frame.onlooker.print(values, options)
 
