@@ -366,3 +366,12 @@ def test_the_size_of_a_request_counts_against_the_budget_for_timeouts(size, in_o
         chain.call(actor, "ask", request(body=bytes(size)))
     chain.advance(2)
     assert len(chain.events("JobTimedOut")) == in_one_block
+
+
+@pytest.mark.parametrize("handler", ["_heard", "handle_timer"])
+def test_a_strangers_message_that_an_actor_passes_on_cannot_name_a_private_handler(chain, handler):
+    relay = chain.deploy(BY_HAND + "def relay(data):\n    pvm_host.send_message(data[:20], data[20:])\n")
+    with pytest.raises(Reverted, match=r"ERR_UNAUTHORIZED.*use submit_job"):
+        chain.call(relay, "relay", RUNNER_ADDRESS + request(handler))
+    chain.call(relay, "ask", request(handler))
+    assert [job.handler for job in chain.jobs()] == [handler]

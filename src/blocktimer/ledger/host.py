@@ -133,16 +133,19 @@ class ActorHost(TokenCalls):
     def send_message(self, target: Value, payload: Value = b"") -> None:
         recipient, content = parse_address(target, "the target"), self._payload(payload)
         if recipient == RUNNER_ADDRESS:
-            self.submit_job(content)
+            self._submit(content, as_message=True)
             return
         self._pay("send_message", cells=len(content))
         messages.send(self._block, messages.Message(self._actor, recipient, content))
 
     def submit_job(self, payload: Value) -> bytes:
+        return self._submit(payload, as_message=False)
+
+    def _submit(self, payload: Value, *, as_message: bool) -> bytes:
         if "submit_job" in self._block.rules.lacks:
             raise refusals.no_runners()
         self._pay("submit_job", cells=len(request := self._payload(payload)))
-        return jobs.submit(self._block, self._actor, self._execution.id, request, self._meter)
+        return jobs.submit(self._block, self._actor, self._execution.id, request, self._meter, as_message=as_message)
 
     def call_actor(self, target: Value, handler: Value, payload: Value, cycles: Value) -> bytes | None:
         callee, name, content = (

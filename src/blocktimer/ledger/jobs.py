@@ -15,10 +15,11 @@ from blocktimer.primitives import cbor
 from blocktimer.primitives.address import Address, short
 from blocktimer.primitives.checks import MAX_HEIGHT, byte_string, name_text, whole_number
 from blocktimer.primitives.codec import Decoder, encode, u64
-from blocktimer.primitives.errors import DamagedRecord, InvalidInput, QuotaExceeded
+from blocktimer.primitives.errors import DamagedRecord, InvalidInput, QuotaExceeded, Unauthorized
 from blocktimer.primitives.events import JobRequested
 from blocktimer.primitives.hashing import keccak256
 from blocktimer.state import State, keys, prefix_end
+from blocktimer.timers.routing import DEFAULT_HANDLER
 
 JobId: TypeAlias = bytes
 """A hash that ends in the job's number, so that an id finds its record, and records lie in order."""
@@ -81,13 +82,17 @@ def read_request(data: bytes) -> Request:
     return request
 
 
-def submit(block: OpenBlock, actor: Address, execution_id: bytes, data: bytes, meter: Meter) -> JobId:
+def submit(
+    block: OpenBlock, actor: Address, execution_id: bytes, data: bytes, meter: Meter, *, as_message: bool
+) -> JobId:
     """The caller has paid for sending these bytes."""
     state, costs = block.state, block.rules.costs
     byte_string(data, "a job's request", most=block.rules.limits.job_bytes)
     meter.charge(costs.job + costs.job_per_byte * len(data), RECORD_CELLS)
     request = read_request(data)
     expires_at = min(block.height + _timeout_blocks(block, request), MAX_HEIGHT)
+    if as_message:
+        _refuse_private(request.reply_handler)
     if (open_jobs := state.count(keys.JOB_COUNT + actor)) >= block.params.max_jobs_per_actor:
         raise QuotaExceeded(
             f"{short(actor)} has {open_jobs:,} open jobs, the limit (max_jobs_per_actor); "
@@ -103,6 +108,12 @@ def submit(block: OpenBlock, actor: Address, execution_id: bytes, data: bytes, m
     _add_to_counts(state, actor, +1)
     block.events.append(JobRequested(block.height, job_id, actor, job.kind, job.handler, job.cid, expires_at))
     return job_id
+
+
+def _refuse_private(handler: str) -> None:
+    """An actor may pass on a stranger's message. The SDK names only the second halves of continuations."""
+    if handler == DEFAULT_HANDLER or (handler.startswith("_") and not handler.endswith("__resume")):
+        raise Unauthorized(f"a message cannot have a job run the private handler {handler!r}; use submit_job")
 
 
 def _timeout_blocks(block: OpenBlock, request: Request) -> int:
