@@ -138,7 +138,8 @@ class Runtime:
                 code, handler, payload, context, ActorHost(self, execution, context, meter), meter
             )
         if outcome.failure:
-            return outcome
+            may_advise = code.uses_sdk and block.rules.actors_read == "codes"
+            return Outcome(failure=advice.with_remedy(outcome.failure)) if may_advise else outcome
         if outcome.output:
             try:
                 meter.charge(block.rules.costs.of_bytes(len(outcome.output)), len(outcome.output))

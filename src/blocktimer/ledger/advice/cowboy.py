@@ -1,14 +1,37 @@
-"""What this chain accepts, and the Cowboy SDK documents as forbidden. Only its users are warned."""
+"""Where this chain and Cowboy differ. Only those who use its SDK are told."""
 
 from collections.abc import Iterator
+
+from msgspec.structs import replace
 
 from blocktimer.fees.block import OpenBlock
 from blocktimer.ledger.actors import INLINE_KEY_BYTES, Actors
 from blocktimer.ledger.blocks import Notice
 from blocktimer.primitives.address import Address, short
+from blocktimer.primitives.errors import Failure
 from blocktimer.timers.record import Timer
 
 _LONG_KEYS = "cowboy_hides_long_keys"
+_UNCOMPILED = (
+    "The SDK left an async def as it was. Give it @runner.continuation, and make each await a statement at "
+    "its top level, such as `answer = await runner.http(url)`: not inside try, if, a loop or return"
+)
+_REMEDIES = {
+    "type coroutine": _UNCOMPILED,
+    "returned a coroutine": _UNCOMPILED,
+    "name 'ACTOR_RUNNER_ADDRESS' is not defined": "Use @runner.continuation in place of @actor.continuation",
+    "name 'ctx' is not defined": "Begin the continuation with `ctx = capture()`",
+}
+"""By words of the error. Cowboy's node compiles continuations itself, and takes more than its SDK does."""
+
+
+def with_remedy(failure: Failure) -> Failure:
+    """Only for rules under which no actor reads the message."""
+    message = failure.message
+    remedy = next((remedy for words, remedy in _REMEDIES.items() if words in message), None)
+    if remedy is None or message.endswith(remedy):
+        return failure
+    return replace(failure, message=f"{message.removesuffix('.')}. {remedy}")
 
 
 def about_timer(block: OpenBlock, actors: Actors, timer: Timer) -> Iterator[tuple[str, str]]:
