@@ -12,6 +12,7 @@ from blocktimer.embedding import open_ledger
 from blocktimer.ledger.genesis import stored_genesis
 from blocktimer.primitives.errors import Failure
 from blocktimer.rules import refusals
+from blocktimer.rules.versions import PROTOCOL_1, as_release_1_ran
 from tests.release import sample
 from tests.release.refusals import BLOCKS_TO_GO_ON, PARAMS, SAMPLE, facts, fill
 
@@ -149,3 +150,8 @@ def test_an_actor_reads_release_1s_docstring_of_print():
     actor = chain.deploy("def read():\n    return print.__doc__.encode()\n")
     words = b"An actor has no terminal, and a node must not fill its log with an actor's debugging."
     assert chain.query(actor, "read") == words
+
+
+def test_a_block_that_needs_file_names_to_verify_keeps_the_first_words_of_other_refusals():
+    read = as_release_1_ran(PROTOCOL_1).text_for_actors(refusals.no_runners())
+    assert read == "off-chain runners are unsupported; send the result to the actor in a transaction"

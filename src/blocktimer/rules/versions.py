@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from blocktimer.primitives.checks import MAX_HEIGHT
-from blocktimer.primitives.errors import Incompatible, Rejected
+from blocktimer.primitives.errors import NO_SUCH_HANDLER, Incompatible, Rejected
 from blocktimer.rules import costs
 from blocktimer.rules.costs import Costs
 from blocktimer.rules.params import PARAMETERS, Params, PriceList
@@ -93,10 +93,10 @@ class Rules(Struct, frozen=True, kw_only=True):
         match self.actors_read:
             case "codes":
                 return f"{refusal.code}: {refusal.own_words}" if refusal.own_words else refusal.code
-            case "messages":
-                return refusal.first_wording or str(refusal)
-            case "messages with file names":
+            case "messages with file names" if refusal.code == NO_SUCH_HANDLER:
                 return str(refusal)
+            case _:
+                return refusal.first_wording or str(refusal)
 
 
 _PARAMETERS_NEW_IN_2 = """
