@@ -262,3 +262,10 @@ def succeeds(send, *arguments, **options):
     except Reverted:
         return False
     return True
+
+
+def test_a_long_name_is_refused_before_it_is_decoded():
+    chain = Chain()
+    actor = chain.deploy("def create():\n    pvm_host.token_create(b'\\xff' * 1_000_000, b'G', 0, 0)\n")
+    with pytest.raises(Reverted, match="1 to 64 bytes; shorten it"):
+        chain.call(actor, "create")

@@ -146,7 +146,9 @@ def _amount(value: Value) -> int:
 
 
 def _text(value: Value, what: str, most: int) -> str:
-    """The SDK passes bytes."""
+    """The SDK passes bytes. Nothing has been paid yet, so a long value is refused unread."""
+    if isinstance(value, bytes | str) and len(value) > most:
+        raise InvalidInput(f"{what} must have 1 to {most:,} bytes; shorten it")
     try:
         return name_text(value.decode() if type(value) is bytes else value, what, most=most)
     except UnicodeDecodeError:
