@@ -116,3 +116,13 @@ def test_an_answer_that_the_actor_fails_on_is_sent_once(check):
     chain.advance_to(10)
     assert [receipt.code for receipt in chain.block(2).body.receipts] == ["ERR_HANDLER_RAISED"]
     assert (chain.block(3), endings(chain)) == (None, [(6, "JobTimedOut")])
+
+
+def test_a_forecast_says_that_no_job_is_answered_and_accounts_for_the_timeouts():
+    chain = Chain()
+    poller = chain.deploy(Path(__file__).parents[2] / "examples/poller.py", "url")
+    chain.advance(11)
+    ahead = chain.forecast(poller, horizon=35)
+    assert (ahead.fire_count, ahead.job_count) == (3, 4)
+    assert ahead.balance - ahead.final_balance == ahead.total_fees + ahead.total_timeout_fees
+    assert "No runner answers its 4 jobs" in str(ahead)

@@ -76,6 +76,8 @@ def forecast(
         total_charges=log.total_charges,
         held=held_from(ledger, address),
         final_held=final_held,
+        job_count=log.job_count,
+        total_timeout_fees=log.total_timeout_fees,
     )
 
 

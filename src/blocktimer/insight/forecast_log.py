@@ -4,11 +4,14 @@ from blocktimer.insight import changes
 from blocktimer.insight.fires import Fire, fire_of
 from blocktimer.insight.forecast_record import Shortfall
 from blocktimer.insight.shortfalls import Unfunded, shortfall_of
+from blocktimer.ledger import jobs
 from blocktimer.ledger.blocks import Block
 from blocktimer.ledger.machine import Ledger
 from blocktimer.primitives.address import Address, short
 from blocktimer.primitives.events import (
     BookingFailed,
+    JobRequested,
+    JobTimedOut,
     TimerBooked,
     TimerCancelledInsufficientFunds,
     TimerCharged,
@@ -37,7 +40,8 @@ class ForecastLog:
         self.paused_count = sum(timer.pause is not None for timer in self._followed.values())
         self.goes_by_clock = any(timer.is_clock for timer in self._followed.values())
         self.fire_count = self.failed_count = self.total_fees = self.booked_count = self.total_premiums = 0
-        self.total_charges = 0
+        self.total_charges = self.total_timeout_fees = 0
+        self.job_count = sum(1 for _ in jobs.open_jobs(fork.state, actor))
         self.first_fires: list[Fire] = []
         self.last_fire: Fire | None = None
         self.shortfall: Shortfall | None = None
@@ -47,7 +51,10 @@ class ForecastLog:
         """Call with each block as soon as the fork has sealed it."""
         body, unfunded = block.body, []
         # The start of a block that was open already lies before the forecast.
-        ahead = body.end_events if block.height == self._open_height else body.events()
+        ahead = body.end_events if block.height == self._open_height else list(body.events())
+        for job in ahead:
+            if isinstance(job, JobRequested | JobTimedOut) and job.actor == self.actor:
+                self._read_job(job)
         events = [event for event in ahead if isinstance(event, TimerEvent)]
         for event in events:
             if isinstance(event, TimerScheduled | TimerPlanned):
@@ -67,6 +74,12 @@ class ForecastLog:
                 self._followed.pop(event.timer_id, None)
         if unfunded:
             self._find_shortfall(unfunded)
+
+    def _read_job(self, event: JobRequested | JobTimedOut) -> None:
+        if isinstance(event, JobRequested):
+            self.job_count += 1
+        else:
+            self.total_timeout_fees += event.fee
 
     def _follow(self, event: TimerScheduled | TimerPlanned) -> None:
         is_ours = self.actor in (event.actor, event.owner, getattr(event, "fee_payer", None))

@@ -70,12 +70,17 @@ class Forecast(msgspec.Struct, frozen=True, kw_only=True):
     held: int = 0
     """What backs its tips, beside `balance`."""
     final_held: int = 0
+    job_count: int = 0
+    """How many jobs it has open or goes on to ask for. No runner answers in a forecast."""
+    total_timeout_fees: int = 0
+    """For hearing that those timed out. `total_fees` leaves them out."""
 
     def __str__(self) -> str:
         return page(
             f"Forecast for {short(self.actor)} from block {self.height:,}, with a horizon of "
             f"{counted(self.horizon, 'block')}, assuming that {self.assumption}.",
             *self._verdict(),
+            *self._jobs(),
             *self._costs(),
             *section("Next fires", self.next_fires),
             *section("Warnings", self.warnings),
@@ -106,9 +111,16 @@ class Forecast(msgspec.Struct, frozen=True, kw_only=True):
         if self.estimated_dry_height is not None:
             yield f"At this rate it runs dry near block {self.estimated_dry_height:,} (an estimate)."
 
+    def _jobs(self) -> Iterator[str]:
+        if self.job_count:
+            yield (
+                f"No runner answers its {counted(self.job_count, 'job')} here, so what an answer would do is "
+                f"left out. Timeouts cost it {coins(self.total_timeout_fees)}, which a runner would spare it."
+            )
+
     def _costs(self) -> Iterator[str]:
         if self.last_fire is None or self.cost_per_fire is None:
-            if not self.total_charges:
+            if not (self.total_charges or self.total_timeout_fees):
                 yield f"No fires. Balance: {_funds(self.balance, self.held)}."
                 return
             yield "No fires."

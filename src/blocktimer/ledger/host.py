@@ -145,7 +145,9 @@ class ActorHost(TokenCalls):
         if "submit_job" in self._block.rules.lacks:
             raise refusals.no_runners()
         self._pay("submit_job", cells=len(request := self._payload(payload)))
-        return jobs.submit(self._block, self._actor, self._execution.id, request, self._meter, as_message=as_message)
+        return jobs.submit(
+            self._block, self._actor, self._execution.id, request, self._meter, as_message=as_message
+        )
 
     def call_actor(self, target: Value, handler: Value, payload: Value, cycles: Value) -> bytes | None:
         callee, name, content = (

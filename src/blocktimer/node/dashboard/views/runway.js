@@ -108,6 +108,8 @@ function describe(forecast, chain) {
       "All fees": coins(forecast.total_fees),
       Premiums: maybe(forecast.total_premiums || null, coins),
       "Charges outside fires": maybe(forecast.total_charges || null, coins),
+      "Jobs, all unanswered here": maybe(forecast.job_count || null, whole),
+      "Fees for their timeouts": maybe(forecast.total_timeout_fees || null, coins),
       "Left out": maybe(forecast.paused_count || null, (count) => counted(count, "paused timer")),
       "Balance then": coins(forecast.final_balance),
       "Held for tips then": maybe(forecast.final_held || null, coins),
