@@ -69,7 +69,8 @@ def _parse_fixed(value: object, size: int, what: str) -> bytes:
             return bytes(value)
         found = f"{len(value)} bytes"
     elif isinstance(value, str):
-        digits = hex_digits(value)
+        # An actor pays the same for any text, so a long one is not matched.
+        digits = hex_digits(value) if len(value.strip()) <= len("0x") + 2 * size else None
         if digits is not None and len(digits) == 2 * size:
             return bytes.fromhex(digits)
         found = repr(value[:80])
