@@ -37,7 +37,7 @@ def refused(chain, actor, handler, payload=b"", **options):
 
 
 def test_every_example_is_named_in_the_docs():
-    docs = (EXAMPLES.parent / "docs/scenarios.md").read_text()
+    docs = "".join(page.read_text() for page in (EXAMPLES.parent / "docs").glob("*.md"))
     assert [path.name for path in EXAMPLES.glob("*.*") if path.name not in docs] == []
 
 
@@ -67,7 +67,8 @@ def test_each_example_has_one_outcome_on_every_executor(blocktimer, example):
 def test_the_actors_of_the_manual_have_one_outcome_on_every_executor():
     chains = [Chain(executor=executor) for executor in EXECUTORS]
     for chain in chains:
-        *_, timelock, _agent = map(chain.deploy, python_blocks(ACTOR_PAGE))
+        *_, timelock, _agent, folder = map(chain.deploy, python_blocks(ACTOR_PAGE))
+        assert chain.query(folder, "quote", "4") == b"12"
         number = chain.call(timelock, "propose", "pay").output
         chain.advance(50)
         assert chain.call(timelock, "execute", number).output == b"pay"
