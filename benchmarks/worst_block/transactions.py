@@ -147,7 +147,7 @@ KINDS: dict[str, Kind] = {
     "UpdateConfig": _config_changes,
     "CancelChange": _cancelled_changes,
     "SetValidator, of 4": partial(_changed_validators, 4),
-    "SetValidator, of 1,000": partial(_changed_validators, 1_000),
+    "SetValidator, of the most": partial(_changed_validators, validators.MAX_VALIDATORS),
     "AddSchedule": _each(_schedule),
     "AddSchedule, 256 messages": _each(partial(_schedule, messages=256)),
     "UpdateSchedule": _after(_schedule, lambda _, number: tx.UpdateSchedule(f"s{number}", 2 * FAR)),

@@ -7,8 +7,9 @@ import pytest
 from msgspec.structs import replace
 
 from blocktimer import Chain, Genesis, InvalidInput, InvalidTransaction, Reverted
-from blocktimer.abci.manifest import manifest_transaction
+from blocktimer.abci.manifest import MAX_MANIFEST_BYTES, manifest_transaction
 from blocktimer.abci.preamble import Preamble
+from blocktimer.abci.start import MIN_BLOCK_BYTES
 from blocktimer.abci.voting import Voter
 from blocktimer.ledger import replay, validators
 from blocktimer.ledger import transactions as tx
@@ -90,6 +91,18 @@ def test_the_set_has_a_largest_size(replica, monkeypatch):
     monkeypatch.setattr(validators, "MAX_VALIDATORS", 2)
     results = govern(replica, tx.SetValidator(C, 1), tx.SetValidator(A, MAX_TOTAL_POWER - 20)).tx_results
     assert [result.codespace for result in results[:2]] == ["ERR_QUOTA_EXCEEDED", ""]
+
+
+def test_the_largest_set_leaves_room_in_the_smallest_block():
+    """The sizes are from CometBFT's `MaxDataBytes`, which panics below 0."""
+    set_aside = 11 + 626 + 94 + 3_358 * validators.MAX_VALIDATORS
+    assert set_aside + MAX_MANIFEST_BYTES + tx.MAX_TRANSACTION_BYTES < MIN_BLOCK_BYTES
+
+
+def test_a_set_that_began_larger_runs_and_only_cannot_grow(new_replica, monkeypatch):
+    monkeypatch.setattr(validators, "MAX_VALIDATORS", 1)
+    (replica := new_replica()).init(AT_2, validators=as_updates(SEATS))
+    assert updates(govern(replica, tx.SetValidator(C, 1), tx.SetValidator(A, 1))) == [(A, 1)]
 
 
 def test_whatever_governance_and_evidence_do_consensus_can_apply(replica):

@@ -13,12 +13,12 @@ from urllib.parse import parse_qsl, urlsplit
 
 from Crypto.Signature import eddsa
 
+from blocktimer.ledger.validators import address_of
 from blocktimer.node import LightClient
 from blocktimer.node.light import answers
 from blocktimer.node.light.hashes import (
     header_hash,
     in_voting_order,
-    validator_address,
     validators_hash,
     vote_bytes,
 )
@@ -125,7 +125,7 @@ class Consensus:
         commit["signatures"] = [
             {
                 "block_id_flag": 2,
-                "validator_address": validator_address(public_key(name)).hex(),
+                "validator_address": address_of(public_key(name)).hex(),
                 "timestamp": date(time_ns),
                 "signature": b64encode(eddsa.new(private_key(name), "rfc8032").sign(message)).decode(),
             }

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import httpx
 
-from blocktimer.ledger.validators import MAX_VALIDATORS
 from blocktimer.node.admission import Refusals
 from blocktimer.node.errors import Busy, TooLarge, Unavailable
+from blocktimer.node.light.answers import MAX_VALIDATORS
 from blocktimer.primitives.errors import BlocktimerError, InvalidInput, InvalidTransaction
 
 _PER_PAGE = 100

@@ -19,8 +19,13 @@ from blocktimer.state import State, keys, prefix_end
 
 PUB_KEY_BYTES = 32
 MAX_TOTAL_POWER = 2**60 - 1
-MAX_VALIDATORS = 10_000
-"""These three are CometBFT's, for Ed25519 keys."""
+"""These two are CometBFT's, for Ed25519 keys."""
+MAX_VALIDATORS = 250
+"""The most that governance can grow a set to.
+
+CometBFT sets aside 3,358 bytes of each block for each validator's vote, and halts if they do not fit. This
+many leave the smallest block that a genesis may have room for a manifest and the largest transaction.
+"""
 _RECORD_CELLS = 96
 
 Seat = tuple[bytes, int]
@@ -73,11 +78,11 @@ def replace_all(state: State, validators: Iterable[Validator]) -> None:
     for key, _ in state.scan_prefix(keys.VALIDATOR):
         state.delete(key)
     total = 0
-    for count, validator in enumerate(validators, 1):
+    for validator in validators:
         _check(validator, least_power=1)
         if find(state, validator.address):
             raise InvalidInput(f"validator {_named(validator)} is listed twice; keep one")
-        _check_room(count, total := total + validator.power)
+        _check_total(total := total + validator.power)
         state.set(keys.VALIDATOR + validator.address, encode(validator))
 
 
@@ -109,7 +114,9 @@ def change(block: OpenBlock, action: SetValidator, meter: Meter) -> None:
         raise NotFound(f"{_named(wanted)} is no validator, so it cannot be removed; check the key")
     if not powers:
         raise InvalidInput("with no validator, there would be no more blocks; add another one first")
-    _check_room(len(powers), sum(powers))
+    if old is None and len(powers) > MAX_VALIDATORS:
+        raise QuotaExceeded(f"a set grows to at most {MAX_VALIDATORS} validators; remove one first")
+    _check_total(sum(powers))
     if old and wanted.fee_address is None:
         wanted = msgspec.structs.replace(wanted, fee_address=old.fee_address)
     _store(block, wanted, old.power if old else 0, "governance")
@@ -158,9 +165,7 @@ def _check(validator: Validator, *, least_power: int) -> None:
         parse_address(validator.fee_address, "the fee address")
 
 
-def _check_room(count: int, total_power: int) -> None:
-    if count > MAX_VALIDATORS:
-        raise QuotaExceeded(f"a set has at most {MAX_VALIDATORS:,} validators; remove one first")
+def _check_total(total_power: int) -> None:
     if total_power > MAX_TOTAL_POWER:
         raise InvalidInput(
             f"the powers would add up to {total_power:,}, and the most is {MAX_TOTAL_POWER:,}; give less"

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from hashlib import sha256
 
+from blocktimer.ledger.validators import address_of
 from blocktimer.node.light.answers import BlockId, Commit, Header
 from blocktimer.node.light.protobuf import message_classes
 
@@ -41,13 +42,9 @@ def merkle_root(leaves: Sequence[bytes]) -> bytes:
     return sha256(b"\1" + merkle_root(leaves[:split]) + merkle_root(leaves[split:])).digest()
 
 
-def validator_address(pub_key: bytes) -> bytes:
-    return sha256(pub_key).digest()[:20]
-
-
 def in_voting_order(validators: Iterable[tuple[bytes, int]]) -> list[tuple[bytes, int]]:
     """The order of a set's hash and of a commit's signatures: most power first, then by address."""
-    return sorted(validators, key=lambda validator: (-validator[1], validator_address(validator[0])))
+    return sorted(validators, key=lambda validator: (-validator[1], address_of(validator[0])))
 
 
 def validators_hash(validators: Iterable[tuple[bytes, int]]) -> bytes:

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 
 from Crypto.Signature import eddsa
 
+from blocktimer.ledger.validators import address_of
 from blocktimer.node.light.answers import SignedHeader
-from blocktimer.node.light.hashes import validator_address, vote_bytes
+from blocktimer.node.light.hashes import vote_bytes
 
 _FOR_THE_BLOCK = 2
 
@@ -33,7 +34,7 @@ class Votes:
         return False
 
     def _is_signed_by(self, pub_key: bytes) -> bool:
-        vote = self._by_address.get(validator_address(pub_key))
+        vote = self._by_address.get(address_of(pub_key))
         if vote is None or vote.signature is None:
             return False
         message = vote_bytes(self._chain_id, self._commit, vote.timestamp)
