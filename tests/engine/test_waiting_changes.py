@@ -2,7 +2,7 @@
 
 import pytest
 
-from blocktimer import COIN, Chain, Genesis, Incompatible, InvalidTransaction, Reverted
+from blocktimer import COIN, Chain, Genesis, Incompatible, InvalidInput, InvalidTransaction, Reverted
 from blocktimer.embedding import open_ledger
 
 
@@ -73,3 +73,8 @@ def test_deployers_that_are_set_stay():
     assert rotated(deployers=[OLD]).deployers == (OLD,)
     assert rotated().changed({"deployers": [NEW]}).changed({"system_deployers": [USER]}).deployers == (NEW,)
     assert rotated(protocol_version=1).deployers == (OLD, USER)
+
+
+def test_governors_cannot_make_the_deployers_more_than_a_snapshot_may_hold():
+    with pytest.raises(InvalidInput, match="over 10,000 addresses"):
+        rotated().changed({"system_deployers": [number.to_bytes(20) for number in range(10_000)]})

@@ -136,6 +136,10 @@ class Params(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
         if params.deployers_follow_governors and params.deployers is not None:
             leaving = () if "deployers" in cleaned else self.system_deployers
             deployers = {*params.deployers}.difference(leaving).union(params.system_deployers)
+            if len(deployers) > _MAX_ADDRESSES:
+                raise InvalidInput(
+                    f"with the governors, deployers would list over {_MAX_ADDRESSES:,} addresses; shorten it"
+                )
             return msgspec.structs.replace(params, deployers=tuple(sorted(deployers)))
         return params
 
