@@ -11,7 +11,7 @@ from blocktimer.node.api import guard
 from blocktimer.node.client import transport
 from blocktimer.node.errors import OverLimit
 from blocktimer.node.limits import Buckets, RateLimit, charge, client_at
-from tests.node.support import HEARTBEAT, LIVE_GENESIS, NOTES, Clock, eventually, run_node
+from tests.node.support import LIVE_GENESIS, NOTES, Clock, eventually, run_node
 
 SIX_REQUESTS = RateLimit(1)
 
@@ -22,6 +22,7 @@ def clock(monkeypatch):
     clock = Clock()
     monkeypatch.setattr(guard, "Buckets", lambda rate: Buckets(rate, clock))
     monkeypatch.setattr(transport, "sleep", lambda seconds: setattr(clock, "now", clock.now + seconds))
+    monkeypatch.setattr(limits, "thread_time", lambda: 0)
     return clock
 
 
@@ -100,11 +101,22 @@ def test_a_limited_client_is_told_when_to_return_and_still_gets_health_and_metri
         assert answered(node.http) == 1
 
 
-def test_a_read_that_computes_costs_its_time(clock, monkeypatch):
+@pytest.mark.parametrize("body", [b"x", iter([b"x"])], ids=["sized", "chunked"])
+def test_health_is_no_free_way_to_send_a_body(clock, body):
+    with run_node(limit=SIX_REQUESTS) as node:
+        answered(node.http)
+        assert node.http.request("GET", "/health", content=body).status_code == 429
+
+
+@pytest.mark.parametrize(
+    ("method", "path"),
+    [("GET", "/events"), ("GET", f"/transaction/{'00' * 32}/receipt"), ("POST", "/submit")],
+    ids=["long read", "look-up", "parsing"],
+)
+def test_work_costs_its_time(clock, monkeypatch, method, path):
     with run_node(limit=RateLimit(1_000)) as node:
-        actor = node.client.deploy(HEARTBEAT)
         monkeypatch.setattr(limits, "thread_time", iter([0, 45]).__next__)
-        node.client.query(actor, "count")
+        node.http.request(method, path)
         assert node.http.get("/height").headers["retry-after"] == "31"
 
 

@@ -53,14 +53,18 @@ class Slots:
 class Services:
     def __init__(self, core: Core, submitter: Submitter) -> None:
         self.core, self.submitter = core, submitter
-        self.view = core.view
         self.simulations = Slots(MAX_SIMULATIONS, "requests that run blocks on a copy")
         self.streams = Slots(MAX_STREAMS, "event streams")
         self._turn = asyncio.Lock()
 
     @contextmanager
+    def view(self) -> Iterator[Ledger]:
+        """Every read goes through this or `long_view`, so its client pays for the time."""
+        with charging_cpu(), self.core.view() as ledger:
+            yield ledger
+
+    @contextmanager
     def long_view(self) -> Iterator[Ledger]:
-        """Every read that can take long goes through here, so its client pays for the time."""
         with charging_cpu(), self.core.long_view() as ledger:
             yield ledger
 
@@ -107,9 +111,9 @@ HeightQuery = Annotated[int, Query(ge=0, le=MAX_HEIGHT)]
 
 def read_body(kind: type[T], body: bytes) -> T:
     """The body is JSON whatever its Content-Type says, so that a bare `curl -d` works."""
-    record: T = from_plain(
-        kind, parse_json(body.removeprefix(b"\xef\xbb\xbf") or b"{}"), "the body", strict=True
-    )
+    with charging_cpu():
+        parsed = parse_json(body.removeprefix(b"\xef\xbb\xbf") or b"{}")
+        record: T = from_plain(kind, parsed, "the body", strict=True)
     return record
 
 

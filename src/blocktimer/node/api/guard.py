@@ -75,7 +75,7 @@ class Guard:
             try:
                 if ledger is not None and ledger.identity.dev:
                     _check_local(headers)
-                stack.enter_context(self._admitting(scope))
+                stack.enter_context(self._admitting(scope, headers))
                 unread = [await _read_body(headers, receive)]
             except BlocktimerError as error:
                 if isinstance(error, OverLimit):
@@ -85,8 +85,9 @@ class Guard:
                 await self._app(scope, receive_again, send_with_headers)
         return None
 
-    def _admitting(self, scope: Scope) -> AbstractContextManager[None]:
-        if self._buckets is None or scope["path"] == "/health":
+    def _admitting(self, scope: Scope, headers: Headers) -> AbstractContextManager[None]:
+        has_body = "transfer-encoding" in headers or headers.get("content-length", "0") != "0"
+        if self._buckets is None or (scope["path"] == "/health" and not has_body):
             return nullcontext()
         client = client_at(scope["client"][0] if scope.get("client") else "")
         # A scrape is work too, but what else its address does must not silence it.
