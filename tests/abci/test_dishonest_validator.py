@@ -52,7 +52,7 @@ def test_no_proposal_with_a_wrong_manifest_is_committed_and_the_chain_goes_on(co
         network.wait_for_height(last := honest[0].height() + 2)
 
         proposers = {consensus_block(liar, height)[0]["proposer_address"] for height in range(1, last + 1)}
-        assert proposers == {node.home.validator()["address"] for node in honest}
-        assert {who for node in honest for who, _ in rejections(node)} == {liar.home.validator()["address"]}
+        assert proposers == {node.home.validator_address() for node in honest}
+        assert {who for node in honest for who, _ in rejections(node)} == {liar.home.validator_address()}
         with client_of(network, 0) as client:
             assert [e.height for e in client.events("TimerFired", to_height=last)] == list(range(1, last + 1))

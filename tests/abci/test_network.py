@@ -143,8 +143,7 @@ def test_a_validator_killed_under_load_catches_up_and_every_timer_fires_once(net
 
     def has_proposed():
         return (
-            consensus_block(victim, victim.height())[0]["proposer_address"]
-            == victim.home.validator()["address"]
+            consensus_block(victim, victim.height())[0]["proposer_address"] == victim.home.validator_address()
         )
 
     network.wait_until(has_proposed, "the restarted validator to propose")

@@ -1,14 +1,16 @@
 """What the application needs of CometBFT's genesis.json."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from blocktimer.abci.schema import Message
+from blocktimer.files.genesis import parse_written
 from blocktimer.ledger import history, restart
 from blocktimer.ledger.folder import open_ledger
-from blocktimer.ledger.genesis import Genesis, GenesisValidator, parse_genesis, starting_rules, write_genesis
+from blocktimer.ledger.genesis import Genesis, GenesisValidator, starting_rules, write_genesis
 from blocktimer.ledger.machine import Ledger
 from blocktimer.ledger.validators import Validator, address_of
 from blocktimer.primitives.address import parse_address, to_hex
@@ -31,9 +33,11 @@ class Start(NamedTuple):
     def of(cls, request: Message) -> "Start":
         genesis = parse_app_state(request.app_state_bytes)
         _check_consensus_settings(request, genesis)
-        # Protocol 1 never read them, so its networks may have any.
-        is_kept = genesis.export or starting_rules(genesis).keeps_validators
-        return cls(genesis, _validators_of(request, genesis) if is_kept else [])
+        return cls(genesis, _validators_of(request, genesis) if _reads_the_set(genesis) else [])
+
+    @classmethod
+    def of_set(cls, genesis: Genesis, validators: Iterable[Validator]) -> "Start":
+        return cls(genesis, [*validators] if _reads_the_set(genesis) else [])
 
     def write(self, state: State, export: Path | None) -> None:
         if self.genesis.export is None:
@@ -64,6 +68,11 @@ class Start(NamedTuple):
             for one in self.validators
         ]
         return replace(self.genesis, validators={}, validator_set=stated) if stated else self.genesis
+
+
+def _reads_the_set(genesis: Genesis) -> bool:
+    """Protocol 1 never did, so its networks may have any."""
+    return genesis.export is not None or starting_rules(genesis).keeps_validators
 
 
 def has_begun(ledger: Ledger) -> bool:
@@ -119,7 +128,10 @@ def _check_consensus_settings(request: Message, genesis: Genesis) -> None:
 def parse_app_state(app_state: bytes) -> Genesis:
     if not app_state:
         raise InvalidInput('CometBFT\'s genesis.json has no "app_state"; put the blocktimer genesis there')
-    genesis = parse_genesis(app_state, '"app_state" in CometBFT\'s genesis.json')
+    where = '"app_state" in CometBFT\'s genesis.json'
+    # Release 1 took what is stated twice, and began no network whose set the chain reads.
+    if _reads_the_set(genesis := parse_written(app_state, where, is_new=False)):
+        parse_written(app_state, where, is_new=True)
     check_executor_is_no_parameter(genesis.params)
     executor = executor_named(genesis.executor)
     if isinstance(executor, Sandboxed) and genesis.params.get("guest") is None:

@@ -35,7 +35,7 @@ _PANELS = {
         "tokens",
     ),
     "Keep a data folder": ("verify", "export", "import", "rollback", "guest"),
-    "Run a node": ("node", "testnet", "abci"),
+    "Run a node": ("init", "node", "testnet", "abci"),
 }
 _LAST_PANEL = "Use a node"
 

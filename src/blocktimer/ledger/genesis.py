@@ -167,13 +167,19 @@ def starting_params(genesis: Genesis) -> Params:
 
 def parse_genesis(data: bytes, where: str = "the genesis") -> Genesis:
     try:
-        fields = parse_json(data)
-        for name in fields if isinstance(fields, dict) else ():
-            if name not in Genesis.__struct_fields__:
-                raise InvalidInput(f"unknown field {name[:80]!r}; {suggest(name, Genesis.__struct_fields__)}")
-        return with_params(msgspec.convert(fields, Genesis), {})
-    except (InvalidInput, msgspec.ValidationError) as error:
+        return genesis_from(parse_json(data))
+    except InvalidInput as error:
         raise InvalidInput(f"{where}: {error}") from None
+
+
+def genesis_from(fields: object) -> Genesis:
+    for name in fields if isinstance(fields, dict) else ():
+        if name not in Genesis.__struct_fields__:
+            raise InvalidInput(f"unknown field {name[:80]!r}; {suggest(name, Genesis.__struct_fields__)}")
+    try:
+        return with_params(msgspec.convert(fields, Genesis), {})
+    except msgspec.ValidationError as error:
+        raise InvalidInput(str(error)) from None
 
 
 def stored_genesis(stored: History) -> Genesis | None:

@@ -20,10 +20,19 @@ from blocktimer.ledger.validators import Validator
 from blocktimer.primitives.address import ZERO_ADDRESS, hex_digits, to_hex
 from blocktimer.primitives.checks import whole_number
 from blocktimer.primitives.errors import InvalidInput, StorageError
+from blocktimer.primitives.times import DEFAULT_BLOCK_TIME_MS
 from blocktimer.rules.params import with_preset
 from blocktimer.state import State
 
-_STATED_BESIDE_AN_EXPORT = ("export", "chain_id", "params", "preset", "python_version", "validators")
+_STATED_BESIDE_AN_EXPORT = (
+    "export",
+    "chain_id",
+    "params",
+    "preset",
+    "python_version",
+    "validators",
+    "block_time_ms",
+)
 
 
 def restart(state: State, genesis: Genesis, export: Path, new_set: Sequence[Validator]) -> None:
@@ -68,6 +77,11 @@ def _named_export(genesis: Genesis) -> GenesisExport:
 
 def _change(state: State, genesis: Genesis, named: GenesisExport, new_set: Sequence[Validator]) -> None:
     identity, params = load_identity(state), config.load_params(state)
+    if genesis.block_time_ms not in (DEFAULT_BLOCK_TIME_MS, identity.block_time_ms):
+        raise InvalidInput(
+            f"the export's block time is {identity.block_time_ms:,} ms, and a chain keeps it for life; "
+            "leave it out"
+        )
     prices = market.prices_at(state, params, named.height + 1)
     block = OpenBlock(
         state=state, height=named.height, params=params, prices=prices, till=Till(Accounts(state))

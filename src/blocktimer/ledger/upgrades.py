@@ -36,4 +36,4 @@ def naming_the_way_back(height: int, *, is_upgrade: bool) -> Iterator[None]:
         raise Incompatible(
             f"{error}. If the upgrade at block {height} is a mistake, start every validator with "
             f"`--skip-upgrade {height}`"
-        ) from None
+        ) from error

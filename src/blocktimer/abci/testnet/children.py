@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from blocktimer.abci.testnet.cometbft import environment
+from blocktimer.abci.setup.cometbft import environment
 
 _GRACE_SECONDS = 20
 _TAIL_BYTES = 8_192

@@ -9,26 +9,24 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from blocktimer.abci.folder import check_can_replicate, foreign_entry
-from blocktimer.abci.testnet.configuration import Home, consensus_genesis
+from blocktimer.abci.folder import foreign_entry
+from blocktimer.abci.setup import trial
+from blocktimer.abci.setup.network_genesis import DEFAULT_POWER, network_genesis
+from blocktimer.abci.testnet.home import Home
 from blocktimer.devchain.accounts import ACCOUNT_BALANCE
-from blocktimer.ledger.folder import open_ledger
 from blocktimer.ledger.genesis import (
     DEFAULT_GENESIS_TIME_MS,
     Genesis,
     starting_rules,
-    with_guest,
     with_version,
 )
-from blocktimer.ledger.identity import PYTHON_VERSION
+from blocktimer.ledger.validators import Validator
 from blocktimer.node.keys import Key
-from blocktimer.primitives.address import to_hex
+from blocktimer.primitives.address import Address, to_hex
 from blocktimer.primitives.checks import whole_number
 from blocktimer.primitives.errors import InvalidInput, StorageError
-from blocktimer.rules.versions import NEWEST
 from blocktimer.state import folder
-from blocktimer.vm.executors import DEFAULT_EXECUTOR, agreed_executor, executor_named
-from blocktimer.vm.protocol import Sandboxed
+from blocktimer.vm.executors import DEFAULT_EXECUTOR, agreed_executor
 from blocktimer.vm.sandbox import guests
 
 DEFAULT_VALIDATORS, MAX_VALIDATORS = 4, 32
@@ -54,6 +52,10 @@ def home(path: Path, index: int) -> Home:
 
 def key_file(path: Path, name: str) -> Path:
     return path / "keys" / f"{name}.key"
+
+
+def is_network(path: Path) -> bool:
+    return _read_marker(path) is not None
 
 
 def count_nodes(path: Path, validators: int | None) -> int:
@@ -91,13 +93,13 @@ def open_network(path: Path, count: int, genesis: Genesis | None, executor: str,
     """Make the network if it is new. Gives the descriptor of the folder's lock."""
     stated, lock = genesis or Genesis(), None
     marker = _Marker(count, sha256(stated.to_json()).hexdigest(), executor)
-    # A network that exists may have a guest that only its nodes' folders hold.
-    pinned = _pinned(stated, executor) if _read_marker(path) is None else stated
+    if not is_network(path):  # One that exists may have a guest that only its nodes' folders hold.
+        trial.try_out(stated := trial.pinned(stated, executor), [])
     try:
         folder.require_folder(path, create=True)
         lock = folder.lock_for_writing(path)
         if (existing := _read_marker(path)) is None:
-            _create(path, marker, pinned, program)
+            _create(path, marker, stated, program)
         elif genesis is not None and existing != marker:
             raise InvalidInput(
                 f"{path} holds a network with another genesis; leave it out, or use a new folder"
@@ -119,8 +121,8 @@ def read_keys(path: Path) -> dict[str, Key]:
 def add_joiner(path: Path, index: int, program: Path) -> Home:
     while (joiner := Home(path / f"joiner{index}")).path.exists():
         index += 1
-    joiner.make_keys(program)
-    shutil.copyfile(home(path, 0).genesis_file, joiner.genesis_file)
+    joiner.files.make_keys(program)
+    joiner.files.install(home(path, 0).files.genesis_file.read_bytes())
     return joiner
 
 
@@ -135,16 +137,6 @@ def _read_marker(path: Path) -> _Marker | None:
         raise StorageError(f"{path / _MARKER} is damaged; restore it, or use a new folder") from None
 
 
-def _pinned(stated: Genesis, executor: str) -> Genesis:
-    """With what all nodes must share. It is tried out, so that a bad one is one error and leaves nothing."""
-    genesis = replace(stated, params={"protocol_version": NEWEST.version, **stated.params}, executor=executor)
-    if not isinstance(executor_named(executor), Sandboxed):
-        genesis = replace(genesis, python_version=stated.python_version or PYTHON_VERSION)
-    check_can_replicate(ledger := open_ledger(None, genesis=genesis))
-    ledger.make_ready()  # Once and in plain sight, and not by each node in its log.
-    return with_guest(genesis, ledger.params.guest)
-
-
 def _create(path: Path, marker: _Marker, stated: Genesis, program: Path) -> None:
     if (path / _DRAFT).exists():  # An earlier try was cut off before any node ran.
         for made in (path / "keys", *(home(path, index).path for index in range(MAX_VALIDATORS))):
@@ -155,9 +147,15 @@ def _create(path: Path, marker: _Marker, stated: Genesis, program: Path) -> None
     (path / "keys").mkdir(mode=0o700)
     homes = [home(path, index) for index in range(marker.validators)]
     for node in homes:
-        node.make_keys(program)
-    validators, now_ms = [node.validator() for node in homes], time.time_ns() // 1_000_000
-    accounts = [_new_key(path, name) for name in ACCOUNTS]
+        node.files.make_keys(program)
+    validators = {
+        node.path.name: Validator(
+            node.files.pub_key(), DEFAULT_POWER, _new_key(path, f"{node.path.name}-fees")
+        )
+        for node in homes
+    }
+    now_ms = time.time_ns() // 1_000_000
+    accounts = [to_hex(_new_key(path, name)) for name in ACCOUNTS]
     roles = {"system_deployers": accounts[:1]}
     if "runners" in starting_rules(stated).parameters:
         roles["runners"] = accounts[1:2]
@@ -168,13 +166,12 @@ def _create(path: Path, marker: _Marker, stated: Genesis, program: Path) -> None
         else stated.genesis_time_ms,
         params={**roles, **stated.params},
         accounts={**stated.accounts, **dict.fromkeys(accounts, ACCOUNT_BALANCE)},
-        validators={one["address"]: _new_key(path, f"{one['name']}-fees") for one in validators},
     )
     for node in homes:
-        node.genesis_file.write_text(consensus_genesis(genesis, validators, now_ms))
+        node.files.install(network_genesis(genesis, validators, now_ms))
     (path / _DRAFT).rename(path / _MARKER)
 
 
-def _new_key(path: Path, name: str) -> str:
+def _new_key(path: Path, name: str) -> Address:
     (key := Key.generate()).save(key_file(path, name))
-    return to_hex(key.address)
+    return key.address

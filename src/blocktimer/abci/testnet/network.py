@@ -7,10 +7,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Self
 
+from blocktimer.abci.setup import cometbft, settings
+from blocktimer.abci.setup.network_genesis import read_network_genesis
 from blocktimer.abci.snapshots import KEEP_SNAPSHOTS, SNAPSHOT_INTERVAL
-from blocktimer.abci.testnet import children, cometbft, configuration, layout, ports
+from blocktimer.abci.testnet import children, layout, ports
 from blocktimer.abci.testnet.children import Children
-from blocktimer.abci.testnet.configuration import Home
+from blocktimer.abci.testnet.home import Home
 from blocktimer.abci.testnet.node import Node
 from blocktimer.abci.testnet.ports import HOST
 from blocktimer.ledger.genesis import Genesis
@@ -19,6 +21,7 @@ from blocktimer.primitives.errors import BlocktimerError
 
 _PATIENCE_SECONDS = 300
 _POLL_SECONDS = 0.1
+_LOG_LEVEL = "statesync:info,*:error"
 
 
 class TestnetError(BlocktimerError):
@@ -60,9 +63,13 @@ class Testnet:
             self.keys = layout.read_keys(self.path)
             """The private keys of the funded accounts, by name."""
             self.nodes = [self._node(layout.home(self.path, i), api) for i, api in enumerate(api_ports)]
-            self._block_time = self.nodes[0].home.block_seconds() if block_time is None else block_time
+            self._genesis = read_network_genesis(self.nodes[0].home.files.genesis_file)
+            self._block_time_ms = (
+                self._genesis.chain.block_time_ms if block_time is None else round(block_time * 1_000)
+            )
             # A node knows only the genesis's block time, and this network may have another.
-            self._options += [f"--stall-after={round(1_000 * stall_seconds(self._block_time))}ms", *options]
+            stall_ms = round(1_000 * stall_seconds(self._block_time_ms / 1_000))
+            self._options += [f"--stall-after={stall_ms}ms", *options]
             self._children = Children()
         except BaseException:
             os.close(self._lock)
@@ -86,16 +93,11 @@ class Testnet:
     def start(self, *nodes: Node) -> None:
         """Start these nodes, or all that are down. It does not wait for a block."""
         for node in nodes or [node for node in self.nodes if not node.processes]:
-            peers = [f"{n.peer_id}@{HOST}:{n.p2p_port}" for n in self.nodes if n is not node]
-            usual = configuration.node_settings(
-                node.home.path.name,
-                abci_port=node.abci_port,
-                rpc_port=node.rpc_port,
-                p2p_port=node.p2p_port,
-                peers=peers,
-                block_time=self._block_time,
+            usual = settings.node_settings(node.peer, [n.peer for n in self.nodes], self._block_time_ms)
+            node.home.files.write_config(
+                {**usual, "moniker": node.home.path.name, "log_level": _LOG_LEVEL, **node.settings},
+                "`blocktimer testnet` writes this file anew at every start.",
             )
-            node.home.write_config({**usual, **node.settings})
             options = [
                 f"--data={node.home.data}",
                 f"--port={node.api_port}",
@@ -121,15 +123,10 @@ class Testnet:
 
     def add_node(self) -> Node:
         """Start a node that is no validator, and that joins by state sync. It is not started again later."""
-        running = [node for node in self.nodes if node.processes]
-        signed = running[0].rpc.call("commit")["signed_header"]
+        running = [node.rpc.url for node in self.nodes if node.processes]
         (api_port,) = self._take_ports(1)
         node = self._node(layout.add_joiner(self.path, len(self.nodes), self.program), api_port)
-        node.settings = configuration.state_sync_settings(
-            [peer.rpc.url for peer in running],
-            int(signed["header"]["height"]),
-            signed["commit"]["block_id"]["hash"],
-        )
+        node.settings = settings.state_sync_settings(running, self._genesis.name)
         self.nodes.append(node)
         self.start(node)
         return node
@@ -159,8 +156,7 @@ class Testnet:
         self.wait_until(lambda: self.lowest_height() >= height, f"block {height}")
 
     def _node(self, home: Home, api_port: int) -> Node:
-        peer_id = cometbft.run(self.program, "show-node-id", "--home", home.cometbft).splitlines()[-1]
-        return Node(home, peer_id, api_port, *self._take_ports(3))
+        return Node(home, api_port, self._take_ports(settings.PORTS_OF_A_NODE)[0])
 
     def _take_ports(self, count: int) -> range:
         self._taken_ports.update(taken := ports.free_ports(count, self._taken_ports))

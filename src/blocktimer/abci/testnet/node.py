@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from subprocess import TimeoutExpired
 
 from blocktimer.abci.rpc import CometRpc
+from blocktimer.abci.setup.cards import Endpoint, Peer
+from blocktimer.abci.setup.settings import Settings, abci_of, rpc_of
 from blocktimer.abci.testnet.children import Child, last_words
-from blocktimer.abci.testnet.configuration import Home, Settings
+from blocktimer.abci.testnet.home import Home
 from blocktimer.abci.testnet.ports import HOST
 from blocktimer.node.errors import Unavailable
 
@@ -17,10 +19,7 @@ _STOPPING_SECONDS = 10
 @dataclass
 class Node:
     home: Home
-    peer_id: str
     api_port: int
-    abci_port: int
-    rpc_port: int
     p2p_port: int
     settings: Settings = field(default_factory=dict)
     processes: dict[str, Child] = field(default_factory=dict)
@@ -28,6 +27,8 @@ class Node:
     _seen_ended: Child | None = None
 
     def __post_init__(self) -> None:
+        self.peer = Peer(self.home.files.node_id(), own := Endpoint(HOST, self.p2p_port))
+        self.abci_port, self.rpc_port = abci_of(own).port, rpc_of(own).port
         self.api_url, self.rpc = f"http://{HOST}:{self.api_port}", CometRpc(f"http://{HOST}:{self.rpc_port}")
 
     def height(self) -> int:

@@ -44,6 +44,9 @@ SnapshotInterval = Annotated[
     typer.Option(min=0, metavar="BLOCKS", help="How often to take a snapshot for state sync. 0 is never."),
 ]
 KeepSnapshots = Annotated[int, typer.Option(min=1, max=10, metavar="N", help="How many snapshots to keep.")]
+CometbftOption = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="The program, if it is not on PATH or in .tools/bin.")
+]
 
 
 def register(app: typer.Typer) -> None:
@@ -131,9 +134,7 @@ def run_testnet(
     executor: Annotated[
         str | None, typer.Option(metavar="NAME", help="sandbox where it is installed, else inprocess.")
     ] = None,
-    cometbft: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The program, if it is not on PATH or in .tools/bin.")
-    ] = None,
+    cometbft: CometbftOption = None,
     snapshot_interval: SnapshotInterval = 1_000,
     rate_limit: RateLimitOption = None,
     log_level: LogLevelOption = LogLevel.INFO,
@@ -142,9 +143,12 @@ def run_testnet(
     """Run a network of CometBFT validators on this machine, until Ctrl-C."""
     require_extra("node")
     from blocktimer.abci.testnet import Testnet
+    from blocktimer.abci.testnet.layout import is_network
     from blocktimer.abci.testnet.supervision import run_until_signalled
 
-    stated = _stated_genesis(genesis, parse_settings(settings, preset), beat)
+    stated = _stated_genesis(
+        genesis, parse_settings(settings, preset), beat, is_new=not (data and is_network(data))
+    )
     seconds = None if block_time is None else parse_block_time(block_time)
     options = [f"--log-level={log_level}", f"--log-format={log_format}"]
     if rate_limit is not None:
@@ -189,10 +193,12 @@ def _announce(network: "Testnet") -> None:
     sys.stdout.flush()
 
 
-def _stated_genesis(path: Path | None, params: dict[str, object], beat: str | None) -> Genesis | None:
+def _stated_genesis(
+    path: Path | None, params: dict[str, object], beat: str | None, *, is_new: bool
+) -> Genesis | None:
     if path is None and not params and beat is None:
         return None
-    return with_params(with_beat(read_genesis(path) if path else Genesis(), beat), params)
+    return with_params(with_beat(read_genesis(path, is_new=is_new) if path else Genesis(), beat), params)
 
 
 def _parse_host_and_port(text: str) -> tuple[str, int]:

@@ -1,6 +1,7 @@
 """node: run a chain as a service. keys: make and read key files."""
 
 import re
+import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -24,7 +25,7 @@ from blocktimer.cli.output import say, show, table
 from blocktimer.cli.running.resume import check_same_timing
 from blocktimer.cli.scenario.plan import Timing
 from blocktimer.devchain.chain import Chain
-from blocktimer.files.genesis import read_genesis
+from blocktimer.files.genesis import read_genesis, shortcomings
 from blocktimer.files.times import parse_span
 from blocktimer.ledger.genesis import Genesis, with_params
 from blocktimer.ledger.machine import Ledger
@@ -34,10 +35,12 @@ from blocktimer.node.limits import DEFAULT_RATE, RateLimit
 from blocktimer.primitives.address import to_hex
 from blocktimer.primitives.errors import InvalidInput
 from blocktimer.primitives.money import format_coins
+from blocktimer.primitives.text import printable
 from blocktimer.state.folder import VERSION_FILE
 from blocktimer.vm.executors import announcement
 
 _LONGEST_BLOCK_SECONDS = 3_600
+_FOR_LIFE = "which it can never gain; `blocktimer init genesis` writes a genesis that has both"
 
 KeyFile = Annotated[str, typer.Argument(metavar="FILE")]
 StallAfterOption = Annotated[
@@ -99,10 +102,19 @@ def node(
     from blocktimer.node.server import serve
     from blocktimer.node.single import open_node
 
-    stated, params = read_genesis(genesis) if genesis else None, parse_settings(settings, preset)
+    is_new = data is None or not (data / VERSION_FILE).exists()
+    stated, params = (
+        read_genesis(genesis, is_new=is_new) if genesis else None,
+        parse_settings(settings, preset),
+    )
     if stated:
         stated = with_params(stated, {"preset": params.pop("preset", None)})
-    if beat is not None and data is not None and (data / VERSION_FILE).exists():
+        if is_new and (lacks := " and ".join(shortcomings(stated))):
+            print(
+                printable(f"warning: {genesis} starts a live chain with {lacks}, {_FOR_LIFE}"),
+                file=sys.stderr,
+            )
+    if beat is not None and data is not None and not is_new:
         with Chain.open(data, readonly=True) as chain:
             check_same_timing(Timing(block_time_ms=parse_span(beat, "--block-time-ms")), chain, data)
     elif beat is not None and stated is None:
