@@ -102,7 +102,12 @@ class Host:
         line = re.search(r"^ExecStart=\S+ (.*)", (UNITS / f"{unit}.service").read_text(), re.MULTILINE)[1]
         variables = dict(line.split("=", 1) for line in self.defaults.read_text().splitlines())
         words = re.sub(r"\$(\w+)", lambda name: variables.get(name[1], ""), line).split()
-        return [*self._programs[unit], *(self.root / w[1:] if w.startswith("/") else w for w in words)]
+        own = f"{self.name}/"
+        paths = (
+            self.root / word.removeprefix(own).lstrip("/") if word.startswith(("/", own)) else word
+            for word in words
+        )
+        return [*self._programs[unit], *paths]
 
 
 class CommandFailed(Exception):

@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+import sys
 import threading
 import time
 from base64 import b64decode, b64encode
@@ -202,7 +203,11 @@ def restart_from_an_export(network, source, height, *validators):
 
 
 @pytest.fixture
-def network(cometbft, tmp_path):
+def network(cometbft, tmp_path, monkeypatch):
+    # Some forty processes start, and would each compile blocktimer if its bytecode may not be kept.
+    if sys.dont_write_bytecode:
+        monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+        monkeypatch.setenv("PYTHONPYCACHEPREFIX", str(tmp_path / "bytecode"))
     with ExitStack() as stack:
         yield Network(tmp_path, cometbft, stack)
 
