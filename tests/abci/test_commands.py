@@ -17,7 +17,7 @@ from blocktimer.abci.rpc import CometRpc
 from blocktimer.abci.testnet import CometbftMissing, find_cometbft
 from blocktimer.abci.testnet.ports import free_ports
 from blocktimer.ledger.identity import PYTHON_VERSION
-from blocktimer.node import Client, Key, NodeUnreachable, Unavailable
+from blocktimer.node import Client, Key, LightClient, NodeUnreachable, TrustedState, Unavailable
 from blocktimer.rules.versions import NEWEST
 from blocktimer.vm.sandbox import guests
 from tests.abci.networks import PATIENCE_SECONDS
@@ -71,7 +71,7 @@ def listening(banner):
                 yield port
 
 
-def test_a_testnet_stops_whole_and_goes_on_from_its_folder(cometbft, tmp_path, monkeypatch):
+def test_a_testnet_stops_whole_and_goes_on_from_its_folder(cometbft, tmp_path):
     first, data = free_ports(2)[0], tmp_path / "my net"
     command = [*BLOCKTIMER, "testnet", f"--data={data}", f"--port={first}", "--block-time=50ms"]
     elsewhere = os.environ | {"CMTHOME": str(tmp_path / "not this home")}
@@ -104,12 +104,9 @@ def test_a_testnet_stops_whole_and_goes_on_from_its_folder(cometbft, tmp_path, m
             wait_until(lambda: client.height > stopped_at + 10)
             assert (client.params.policy, client.params.backed_bids) == ("aging", True)
             assert int(client.query(actor, "count")) >= 1
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        exec(re.search(r"```py\n(.*?)```", MANUAL, re.DOTALL)[1], example := {})
-        assert [example["is_pending"](one, api_url, rpc_url) for one in (timer_id, bytes(32))] == [
-            True,
-            False,
-        ]
+        trust = TrustedState.from_genesis(data / "node0" / "cometbft" / "config" / "genesis.json")
+        with Client(api_url, light=LightClient(rpc_url, trust), timeout=PATIENCE_SECONDS) as client:
+            assert [client.verify_timer(one) for one in (timer_id, bytes(32))] == [True, False]
         testnet.terminate()
         assert (testnet.wait(PATIENCE_SECONDS), list(listening(banner))) == (0, [])
 

@@ -154,8 +154,11 @@ def mistype_an_upgrade(network, host):
                 raise
             margin *= 2  # The blocks were quicker than the command.
     assert f"protocol version {UNKNOWN_VERSION}" in warning
-    network.wait_until(lambda: host.processes["blocktimer"].poll() == 1, may_end=True)
-    assert f"--skip-upgrade {height}" in host.log("blocktimer").read_text()
+    # The block's proposer stops first, and the others may be left waiting for it.
+    logs = [one.log("blocktimer") for one in network.running()]
+    network.wait_until(
+        lambda: any(f"--skip-upgrade {height}`" in log.read_text() for log in logs), may_end=True
+    )
     return height
 
 

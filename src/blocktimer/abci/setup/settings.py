@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 
-from blocktimer.abci.rpc import CometRpc
+from blocktimer.abci.rpc import CALLS_IN_A_REQUEST, CometRpc
 from blocktimer.abci.setup.cards import Endpoint, Peer
 from blocktimer.node.hosts import is_loopback
 from blocktimer.primitives.errors import InvalidInput
@@ -43,6 +43,7 @@ def node_settings(own: Peer, peers: Iterable[Peer], block_time_ms: int) -> dict[
         "proxy_app": f"tcp://{abci_of(own.endpoint)}",
         "rpc.laddr": f"tcp://{rpc_of(own.endpoint)}",
         "rpc.max_body_bytes": 4 * MIB,
+        "rpc.max_request_batch_size": CALLS_IN_A_REQUEST,
         "p2p.laddr": f"tcp://{own.endpoint if is_local else everywhere}",
         "p2p.external_address": str(own.endpoint),
         "p2p.persistent_peers": ",".join(str(peer) for peer in peers if peer.node_id != own.node_id),
