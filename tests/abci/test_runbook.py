@@ -70,7 +70,7 @@ class Network:
                 for unit, process in host.processes.items():
                     assert process.poll() is None, f"{host.name}: {last_words(host.log(unit))}"
             assert time.monotonic() < deadline
-            time.sleep(0.1)
+            time.sleep(0.25)
 
     def wait_for(self, height, *hosts):
         def has_reached(host):
@@ -118,11 +118,8 @@ def assert_signed_by(network, light, *hosts):
     assert dict(hosts[0].rpc.validators()) == light.trusted.next_validators == expected
 
 
-def change_the_validators(network, light, alpha, beta):
-    gamma, delta = network.new_host("gamma"), network.new_host("delta")
+def change_the_validators(network, light, alpha, beta, gamma, delta):
     fees = {"FEE_ADDRESS": to_hex(FEE_ADDRESS)}
-    make_keys(gamma, delta)
-    gamma.follow("Start a network", 3)
     network.wait_until(lambda: list((alpha.root / "var/lib/blocktimer/data/snapshots").glob("*.hashes")))
     delta.follow("Join a network", RPC=alpha.rpc.url)
 
@@ -138,7 +135,6 @@ def change_the_validators(network, light, alpha, beta):
 
     alpha.follow("Remove a validator", PUB_KEY=alpha.pub_key)
     assert_signed_by(network, light, gamma, delta)
-    return gamma, delta
 
 
 def mistype_an_upgrade(network, host):
@@ -216,10 +212,14 @@ def network(cometbft, tmp_path, monkeypatch):
 
 
 def test_a_network_changes_its_validators_and_comes_back_twice_with_no_timer_lost(network):
-    alpha, beta = (network.new_host(name, "--snapshot-interval 40") for name in ("alpha", "beta"))
-    make_keys(alpha, beta)
+    hosts = [
+        network.new_host("alpha", "--snapshot-interval 20"),
+        *map(network.new_host, ("beta", "gamma", "delta")),
+    ]
+    alpha, beta, gamma, delta = hosts
+    make_keys(*hosts)
     alpha.follow("Start a network", 2, GOVERNOR=network.governor, BLOCK_TIME="200ms")
-    on_each([alpha, beta], "Start a network", 3)
+    on_each([alpha, beta, gamma], "Start a network", 3)
     light = LightClient(alpha.rpc.url, TrustedState.from_genesis(network.folder / "genesis.json"))
     network.wait_for(1)
     alpha.client.transfer(BOB.address, 10**8 * COIN)
@@ -227,15 +227,17 @@ def test_a_network_changes_its_validators_and_comes_back_twice_with_no_timer_los
     deployed_at = alpha.client.events("TimerScheduled")[0].height
 
     with load(alpha, actor) as armed:
-        gamma, delta = change_the_validators(network, light, alpha, beta)
+        change_the_validators(network, light, *hosts)
 
     assert "LACKS" in alpha.follow("Upgrade", VERSION=UNKNOWN_VERSION, HEIGHT=10**6)
     alpha.follow("Cancel a change", ID=alpha.client.pending_changes()[0].id)
     assert alpha.client.pending_changes() == []
 
     skipped = mistype_an_upgrade(network, gamma)
-    on_each(network.running(), "Skip an upgrade", HEIGHT=skipped)
-    # It was stopped before the upgrade. With its blocks gone it replays from the first, told of no skip.
+    for command in commands("Back up", 1)[:-1] + commands("Restore", 1)[:-1]:  # The next step starts it.
+        alpha.run(command)
+    on_each([alpha, gamma, delta], "Skip an upgrade", HEIGHT=skipped)
+    # With no backup, beta replays from the first block. Nobody tells it of the skip.
     for command in commands("Restore", 1):
         if "backup.tgz" not in command:
             beta.run(command)
@@ -265,11 +267,6 @@ def test_a_network_changes_its_validators_and_comes_back_twice_with_no_timer_los
     loops = sum((height - deployed_at - 1) % PERIOD < LOOPS for height in range(deployed_at + 1, last + 1))
     assert len(fires) == loops + armed.result()
     assert armed.result() > 10
-
-    beta.follow("Back up")
-    network.wait_for(alpha.client.height + 2)
-    beta.follow("Restore")
-    network.wait_for(alpha.client.height + 2)
 
 
 @pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="it needs systemd")
