@@ -147,8 +147,12 @@ def test_a_testnet_is_sandboxed_and_lets_an_account_outside_its_genesis_deploy(c
 def test_a_node_set_up_as_the_manual_says_runs_and_rebuilds_a_lost_data_folder(cometbft, tmp_path):
     subprocess.run([cometbft, "init", "--home", tmp_path], check=True, capture_output=True)
     genesis_file = tmp_path / "config" / "genesis.json"
-    ours = json.loads(re.search(r"```json\n(.*?)```", MANUAL, re.DOTALL)[1].replace("3.11", PYTHON_VERSION))
-    genesis_file.write_text(json.dumps(json.loads(genesis_file.read_text()) | ours))
+    theirs, shown = (
+        json.loads(genesis_file.read_text()),
+        re.search(r"```json\n(.*?)```", MANUAL, re.DOTALL)[1],
+    )
+    shown = re.sub("[0-9A-F]{40}", theirs["validators"][0]["address"], shown.replace("3.11", PYTHON_VERSION))
+    genesis_file.write_text(json.dumps(theirs | json.loads(shown)))
     api, abci, rpc, p2p = (f"127.0.0.1:{port}" for port in free_ports(4))
     consensus = [cometbft, "start", "--home", tmp_path, "--p2p.pex=false", f"--proxy_app=tcp://{abci}"]
     consensus += [f"--rpc.laddr=tcp://{rpc}", f"--p2p.laddr=tcp://{p2p}"]

@@ -113,5 +113,5 @@ def test_a_file_that_is_no_genesis_says_what_it_is(read, text, words):
 )
 def test_a_node_says_once_what_a_new_live_chain_will_always_lack(start_node, fields, lacks):
     first, second = (start_node(json.dumps(fields)) for _ in range(2))
-    assert (first.status, second.status, "warning" in second.err) == (0, 0, False)
-    assert f"a live chain with {lacks}, which" in first.err if lacks else "warning" not in first.err
+    assert (first.status, second.status, "WARNING" in second.err) == (0, 0, False)
+    assert f"a live chain with {lacks}, which" in first.err if lacks else "WARNING" not in first.err

@@ -1,7 +1,7 @@
 """node: run a chain as a service. keys: make and read key files."""
 
+import logging
 import re
-import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -35,12 +35,11 @@ from blocktimer.node.limits import DEFAULT_RATE, RateLimit
 from blocktimer.primitives.address import to_hex
 from blocktimer.primitives.errors import InvalidInput
 from blocktimer.primitives.money import format_coins
-from blocktimer.primitives.text import printable
 from blocktimer.state.folder import VERSION_FILE
 from blocktimer.vm.executors import announcement
 
 _LONGEST_BLOCK_SECONDS = 3_600
-_FOR_LIFE = "which it can never gain; `blocktimer init genesis` writes a genesis that has both"
+_log = logging.getLogger(__name__)
 
 KeyFile = Annotated[str, typer.Argument(metavar="FILE")]
 StallAfterOption = Annotated[
@@ -103,17 +102,10 @@ def node(
     from blocktimer.node.single import open_node
 
     is_new = data is None or not (data / VERSION_FILE).exists()
-    stated, params = (
-        read_genesis(genesis, is_new=is_new) if genesis else None,
-        parse_settings(settings, preset),
-    )
+    stated = read_genesis(genesis, is_new=is_new) if genesis else None
+    params = parse_settings(settings, preset)
     if stated:
         stated = with_params(stated, {"preset": params.pop("preset", None)})
-        if is_new and (lacks := " and ".join(shortcomings(stated))):
-            print(
-                printable(f"warning: {genesis} starts a live chain with {lacks}, {_FOR_LIFE}"),
-                file=sys.stderr,
-            )
     if beat is not None and data is not None and not is_new:
         with Chain.open(data, readonly=True) as chain:
             check_same_timing(Timing(block_time_ms=parse_span(beat, "--block-time-ms")), chain, data)
@@ -135,6 +127,12 @@ def node(
             limit=RateLimit.of(rate_limit, trusted_proxy or ()),
         ) as opened,
     ):
+        if is_new and stated and (lacks := " and ".join(shortcomings(stated))):
+            _log.warning(
+                "This is a live chain with %s, which it can never gain. For one that has both, "
+                "write a genesis with `blocktimer init genesis`, and use a new data folder",
+                lacks,
+            )
 
         def announce(url: str) -> None:
             with opened.core.view() as ledger:
