@@ -42,6 +42,15 @@ def test_protocol_1_cannot_cancel():
         Chain(protocol_version=1).governance.cancel_change(0)
 
 
+def test_a_typo_that_a_later_change_for_its_height_replaces_is_not_missed():
+    chain = Chain(protocol_version=1)
+    chain.governance.update_config(protocol_version=22, at_height=10)
+    chain.governance.update_config(protocol_version=2, at_height=10)
+    assert [change.missing for change in chain.pending_changes()] == [[], []]
+    chain.advance_to(10)
+    assert chain.params.protocol_version == 2
+
+
 @pytest.mark.parametrize("typo", [{"protocol_version": 22}, {"guest": "ab" * 32}], ids=["protocol", "guest"])
 def test_a_skipped_upgrade_leaves_a_chain_that_verifies(typo, tmp_path):
     with Chain.open(tmp_path / "chain", executor="sandbox" if "guest" in typo else None) as chain:

@@ -18,13 +18,19 @@ class PendingChange(msgspec.Struct, frozen=True, kw_only=True):
 
 def listed(ledger: Ledger) -> list[PendingChange]:
     """In the order in which they will apply."""
+    waiting = list(config.pending_changes(ledger.state))
+    final = {(one.height, name): value for one in waiting for name, value in one.changes.items()}
     return [
-        PendingChange(id=number, height=height, changes=changes, missing=_missing(ledger, changes))
-        for height, number, changes in config.pending_changes(ledger.state)
+        PendingChange(
+            id=one.number, height=one.height, changes=one.changes, missing=_missing(ledger, one, final)
+        )
+        for one in waiting
     ]
 
 
-def _missing(ledger: Ledger, changes: dict[str, Any]) -> list[str]:
+def _missing(ledger: Ledger, pending: config.Pending, final: dict[tuple[int, str], Any]) -> list[str]:
+    """A version is not needed if a later change for the same height replaces it."""
+    changes = {name: value for name, value in pending.changes.items() if value == final[pending.height, name]}
     guest = changes.get("guest")
     lacks_guest = guest is not None and not ledger.guests.has(guest)
     return [*upgrades.lacking(changes, ledger.actors.executor), *[f"guest {guest}"] * lacks_guest]
