@@ -250,6 +250,7 @@ def test_a_network_changes_its_validators_and_comes_back_twice_with_no_timer_los
     assert_signed_by(network, light, gamma)
     punished = gamma.client.events("ValidatorChanged")[-1]
     assert (punished.address, punished.power, punished.cause) == (address_of(delta.raw_key), 0, "evidence")
+    assert "evidence" in gamma.follow("Evidence")
 
     old_keys = {host.raw_key for host in network.hosts}
     first = mistype_an_upgrade(network, gamma)

@@ -174,7 +174,9 @@ def test_a_host_publishes_its_own_keys_and_never_loses_them_or_its_genesis(block
     listening = (settings["p2p"]["laddr"], settings["rpc"]["laddr"], settings["proxy_app"])
     assert listening == ("tcp://0.0.0.0:3000", "tcp://127.0.0.1:3001", "tcp://127.0.0.1:3002")
 
+    Path("twice.json").write_text('{"validators": [],' + Path("genesis.json").read_text()[1:])
     before = files()
+    assert "'validators' is stated twice" in blocktimer("init", "node", "home", "twice.json").refusal
     assert "never replaced" in blocktimer("init", "node", "home", "other.json").refusal
     assert "not a network's genesis" in blocktimer("init", "node", "home", "own.json").refusal
     assert blocktimer("init", "node", "home", "genesis.json").text == said

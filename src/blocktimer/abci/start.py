@@ -33,11 +33,11 @@ class Start(NamedTuple):
     def of(cls, request: Message) -> "Start":
         genesis = parse_app_state(request.app_state_bytes)
         _check_consensus_settings(request, genesis)
-        return cls(genesis, _validators_of(request, genesis) if _reads_the_set(genesis) else [])
+        return cls(genesis, _validators_of(request, genesis) if reads_the_set(genesis) else [])
 
     @classmethod
     def of_set(cls, genesis: Genesis, validators: Iterable[Validator]) -> "Start":
-        return cls(genesis, [*validators] if _reads_the_set(genesis) else [])
+        return cls(genesis, [*validators] if reads_the_set(genesis) else [])
 
     def write(self, state: State, export: Path | None) -> None:
         if self.genesis.export is None:
@@ -70,7 +70,7 @@ class Start(NamedTuple):
         return replace(self.genesis, validators={}, validator_set=stated) if stated else self.genesis
 
 
-def _reads_the_set(genesis: Genesis) -> bool:
+def reads_the_set(genesis: Genesis) -> bool:
     """Protocol 1 never did, so its networks may have any."""
     return genesis.export is not None or starting_rules(genesis).keeps_validators
 
@@ -130,7 +130,7 @@ def parse_app_state(app_state: bytes) -> Genesis:
         raise InvalidInput('CometBFT\'s genesis.json has no "app_state"; put the blocktimer genesis there')
     where = '"app_state" in CometBFT\'s genesis.json'
     # Release 1 took what is stated twice, and began no network whose set the chain reads.
-    if _reads_the_set(genesis := parse_written(app_state, where, is_new=False)):
+    if reads_the_set(genesis := parse_written(app_state, where, is_new=False)):
         parse_written(app_state, where, is_new=True)
     check_executor_is_no_parameter(genesis.params)
     executor = executor_named(genesis.executor)

@@ -11,8 +11,9 @@ import msgspec
 
 from blocktimer.abci.setup.cards import Peer
 from blocktimer.abci.setup.settings import MIB
-from blocktimer.abci.start import parse_app_state
+from blocktimer.abci.start import parse_app_state, reads_the_set
 from blocktimer.files.genesis import MAX_GENESIS_BYTES
+from blocktimer.files.json import parse_without_repeats
 from blocktimer.files.pub_keys import ED25519
 from blocktimer.files.text import read_text
 from blocktimer.ledger.genesis import Genesis
@@ -51,11 +52,16 @@ def read_network_genesis(path: Path) -> NetworkGenesis:
             f"{path} is not a network's genesis ({error}); give one that `blocktimer init genesis` wrote "
             "with --validator"
         ) from None
+    if reads_the_set(chain := parse_app_state(bytes(document.app_state))):  # Release 1 began no such network.
+        try:
+            parse_without_repeats(content)
+        except InvalidInput as error:
+            raise InvalidInput(f"{path}: {error}") from None
     peers = []
     for validator in document.validators:
         with suppress(InvalidInput):  # In a genesis that was written by hand, a name is only a name.
             peers.append(Peer.parse(validator.name))
-    return NetworkGenesis(content, document.chain_id, parse_app_state(bytes(document.app_state)), peers)
+    return NetworkGenesis(content, document.chain_id, chain, peers)
 
 
 def network_genesis(genesis: Genesis, validators: Mapping[str, Validator], time_ms: int) -> bytes:
