@@ -29,13 +29,13 @@ def network(cometbft, tmp_path_factory):
         tmp_path_factory.mktemp("strained"), 1, block_time=0.05, genesis=genesis, **options
     ) as running:
         (node,) = running.nodes
-        document = json.loads(node.home.genesis_file.read_text())
+        document = json.loads(node.home.files.genesis_file.read_text())
         document["consensus_params"]["block"] = {"max_bytes": str(4 * MIB), "max_gas": "1000"}
         document["consensus_params"]["evidence"] |= {
             "max_age_num_blocks": str(EVIDENCE_BLOCKS),
             "max_age_duration": str(EVIDENCE_AGE.seconds * 10**9),
         }
-        node.home.genesis_file.write_text(json.dumps(document))
+        node.home.files.genesis_file.write_text(json.dumps(document))
         node.settings = {
             "mempool.size": 20,
             "mempool.max_tx_bytes": 100_000,
