@@ -81,7 +81,10 @@ def test_a_dropped_transaction_shows_only_at_debug(node, capsys, level, lines):
 
 @pytest.mark.filterwarnings("always")
 @pytest.mark.parametrize("form", LogFormat)
-def test_no_text_can_forge_a_line_or_reach_the_terminal(capsys, form):
+def test_no_text_can_forge_a_line_or_reach_the_terminal(capsys, monkeypatch, form):
+    # pytest's own handler would keep the lone surrogate, which its workers cannot send on.
+    monkeypatch.setattr(logging.root, "handlers", [])
+
     def fail():
         raise ValueError(FORGERY)
 
