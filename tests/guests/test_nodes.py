@@ -157,10 +157,11 @@ def test_the_answer_of_an_older_node_still_decodes():
 
 
 def test_a_replica_logs_its_executor_when_it_gets_a_chain_and_at_each_start(new_replica, caplog):
-    caplog.set_level(logging.INFO, "blocktimer.abci")
+    caplog.set_level(logging.INFO, "blocktimer")
     (replica := new_replica()).init(network_genesis(guests.CURRENT))
     replica.restart()
-    assert caplog.messages == [f"Executor: sandbox, with guest {guests.CURRENT}"] * 2
+    told = [line for line in caplog.messages if line.startswith("Executor")]
+    assert told == [f"Executor: sandbox, with guest {guests.CURRENT}"] * 2
 
 
 def test_a_replica_that_lacks_its_first_guest_names_no_scratch_folder(new_replica, blocktimer, second_file):

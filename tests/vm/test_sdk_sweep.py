@@ -9,6 +9,7 @@ import sys
 import pytest
 
 from blocktimer.primitives.errors import InvalidInput
+from blocktimer.rules.versions import NEWEST
 from blocktimer.vm import PythonExecutor
 from blocktimer.vm.sandbox.executor import SandboxExecutor
 from tests.vm import sdk_calls
@@ -52,7 +53,7 @@ class CheckingHost(FakeHost):
 
 
 def outcomes(actor, calls):
-    actor.host_type = CheckingHost
+    actor.host_type, actor.rules = CheckingHost, NEWEST  # No older protocol has a sandbox.
     for call in calls:
         actor.storage = {}
         yield actor.call("go", json.dumps(call).encode(), cycles=500_000)
