@@ -21,6 +21,7 @@ from blocktimer.abci.start import Start, has_begun
 from blocktimer.abci.voting import Voter
 from blocktimer.ledger.blocks import Block
 from blocktimer.ledger.machine import Ledger
+from blocktimer.ledger.validators import format_validator
 from blocktimer.node.core import Core
 from blocktimer.node.errors import Busy, Unavailable
 from blocktimer.primitives.errors import Incompatible, InvalidBlock, Rejected, StorageError
@@ -110,7 +111,9 @@ class Application:
         try:
             self._for_next_block().check(proposal := Proposal.of(request))
         except InvalidBlock as error:
-            _log.warning("Rejected a proposal of validator %s: %s", proposal.proposer.hex().upper(), error)
+            _log.warning(
+                "Rejected a proposal of validator %s: %s", format_validator(proposal.proposer), error
+            )
             return {"status": Status.REJECT}
         return {"status": Status.ACCEPT}
 
@@ -125,7 +128,7 @@ class Application:
         self._finalized = block, seconds
         rules = self.core.require_ledger().next_block().rules  # Those of the block that is still open.
         for evidence in request.misbehavior:
-            fields = {"height": request.height, "address": evidence.validator.address.hex().upper()}
+            fields = {"height": request.height, "address": format_validator(evidence.validator.address)}
             _log.warning("Block %(height)d has evidence against validator %(address)s", fields)
         return {
             "tx_results": results.transaction_results([*outcomes, None], block, rules),

@@ -10,9 +10,9 @@ from blocktimer.abci.schema import Message
 from blocktimer.files.genesis import parse_written
 from blocktimer.ledger import history, restart
 from blocktimer.ledger.folder import open_ledger
-from blocktimer.ledger.genesis import Genesis, GenesisValidator, starting_rules, write_genesis
+from blocktimer.ledger.genesis import Genesis, GenesisValidator, first_height, starting_rules, write_genesis
 from blocktimer.ledger.machine import Ledger
-from blocktimer.ledger.validators import Validator, address_of
+from blocktimer.ledger.validators import Validator, address_of, format_validator
 from blocktimer.primitives.address import parse_address, to_hex
 from blocktimer.primitives.errors import InvalidInput, StorageError
 from blocktimer.state import State, Table
@@ -106,14 +106,14 @@ def _validators_of(request: Message, genesis: Genesis) -> list[Validator]:
     found = [Validator(pub_key, power, fees.pop(address_of(pub_key), None)) for pub_key, power in seats]
     if fees:
         raise InvalidInput(
-            f'"app_state" gives a fee address to {min(fees).hex().upper()}, which is not among the '
+            f'"app_state" gives a fee address to {format_validator(min(fees))}, which is not among the '
             "validators of CometBFT's genesis.json; correct it, or leave it out"
         )
     return found
 
 
 def _check_consensus_settings(request: Message, genesis: Genesis) -> None:
-    if max(1, request.initial_height) != (first := genesis.export.height + 1 if genesis.export else 1):
+    if max(1, request.initial_height) != (first := first_height(genesis)):
         raise InvalidInput(
             f'this chain starts at block {first}; set "initial_height" to "{first}" '
             "in CometBFT's genesis.json"

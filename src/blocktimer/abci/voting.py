@@ -28,11 +28,12 @@ class Voter:
 
     def check(self, ledger: Ledger, preamble: Preamble, next_validators_hash: bytes) -> None:
         height = preamble.height
-        if preamble.skips_upgrade and not ledger.own_rulings(height).skips_upgrade:
+        is_told_to_skip = ledger.own_rulings(height).skips_upgrade
+        if preamble.skips_upgrade and not is_told_to_skip:
             raise InvalidBlock(
                 f"it skips an upgrade; to agree, start this node with `--skip-upgrade {height}`"
             )
-        if ledger.own_rulings(height).skips_upgrade and not preamble.skips_upgrade:
+        if is_told_to_skip and not preamble.skips_upgrade:
             raise InvalidBlock(f"it runs the upgrade at block {height}, which this node was told to skip")
         if preamble.adopted and not _is_the_set(preamble.adopted, next_validators_hash):
             raise InvalidBlock(f"block {height} brings other validators than CometBFT's")

@@ -11,7 +11,7 @@ from blocktimer.cli.commands.node import parse_block_time
 from blocktimer.cli.options import parse_coins, parse_settings
 from blocktimer.files.genesis import check_listed_once, read_genesis, shortcomings
 from blocktimer.files.numbers import parse_whole
-from blocktimer.ledger.genesis import DEFAULT_GENESIS_TIME_MS, Genesis
+from blocktimer.ledger.genesis import Genesis, starting_now
 from blocktimer.ledger.validators import Validator
 from blocktimer.primitives.address import parse_address, to_hex
 from blocktimer.primitives.errors import InvalidInput
@@ -52,9 +52,11 @@ def with_accounts(stated: Genesis, accounts: list[str]) -> Genesis:
 
 
 def with_block_time(stated: Genesis, text: str | None) -> Genesis:
-    if text is not None and not parse_block_time(text):
+    if text is None:
+        return stated
+    if not (seconds := parse_block_time(text)):
         raise InvalidInput("only a dev node can wait to be told to mine; give a --block-time above 0")
-    return stated if text is None else replace(stated, block_time_ms=round(parse_block_time(text) * 1_000))
+    return replace(stated, block_time_ms=round(seconds * 1_000))
 
 
 def as_new_chain(stated: Genesis, now_ms: int) -> Genesis:
@@ -64,12 +66,9 @@ def as_new_chain(stated: Genesis, now_ms: int) -> Genesis:
             "--account ADDRESS=COINS and --governor ADDRESS"
         )
     return replace(
-        stated,
+        starting_now(stated, now_ms),
         preset=stated.preset or "public",
         chain_id=secrets.choice(_CHAIN_IDS) if stated.chain_id == _UNSTATED.chain_id else stated.chain_id,
-        genesis_time_ms=now_ms
-        if stated.genesis_time_ms == DEFAULT_GENESIS_TIME_MS
-        else stated.genesis_time_ms,
     )
 
 

@@ -42,15 +42,10 @@ def find_events(
     last: int = MAX_HEIGHT,
 ) -> Iterator[Event]:
     """Oldest first. `name` is an event's name or topic, or the label of one that an actor emitted."""
-    wanted = [(field, value) for field, value in (("owner", owner), ("timer_id", timer_id)) if value]
     found = False
     for body in bodies(ledger, actor=actor or owner, timer_id=timer_id, first=first, last=last):
         for event in body.events():
-            if (
-                is_named(event, name)
-                and all(getattr(event, field, None) == value for field, value in wanted)
-                and involves(event, actor)
-            ):
+            if matches(event, name, actor=actor, owner=owner, timer_id=timer_id):
                 found = True
                 yield event
     # A misspelt name would otherwise pass for "it never happened".
@@ -63,8 +58,15 @@ def find_events(
         raise InvalidInput(f"no event is named {name!r}; did you mean {near[0]!r}?")
 
 
-def involves(event: Event, account: Address | None) -> bool:
-    return account in (None, getattr(event, "actor", None)) or account in counterparties(event)
+def matches(
+    event: Event, name: str | None, *, actor: Address | None, owner: Address | None, timer_id: TimerId | None
+) -> bool:
+    return (
+        is_named(event, name)
+        and owner in (None, getattr(event, "owner", None))
+        and timer_id in (None, getattr(event, "timer_id", None))
+        and (actor in (None, getattr(event, "actor", None)) or actor in counterparties(event))
+    )
 
 
 def is_named(event: Event, name: str | None) -> bool:

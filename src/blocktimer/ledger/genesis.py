@@ -182,6 +182,17 @@ def genesis_from(fields: object) -> Genesis:
         raise InvalidInput(str(error)) from None
 
 
+def first_height(genesis: Genesis) -> int:
+    return genesis.export.height + 1 if genesis.export else 1
+
+
+def starting_now(genesis: Genesis, now_ms: int) -> Genesis:
+    """Unless it states a time of its own."""
+    if genesis.genesis_time_ms != DEFAULT_GENESIS_TIME_MS:
+        return genesis
+    return msgspec.structs.replace(genesis, genesis_time_ms=now_ms)
+
+
 def stored_genesis(stored: History) -> Genesis | None:
     try:
         return None if (data := stored.genesis()) is None else parse_genesis(data)

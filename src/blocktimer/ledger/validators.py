@@ -51,6 +51,11 @@ def address_of(pub_key: bytes) -> bytes:
     return sha256(pub_key).digest()[:ADDRESS_BYTES]
 
 
+def format_validator(address: bytes) -> str:
+    """As CometBFT writes it."""
+    return address.hex().upper()
+
+
 def find(state: State, address: bytes) -> Validator | None:
     record = state.get(keys.VALIDATOR + address)
     return None if record is None else _validators.decode(record)
@@ -81,7 +86,7 @@ def replace_all(state: State, validators: Iterable[Validator]) -> None:
     for validator in validators:
         _check(validator, least_power=1)
         if find(state, validator.address):
-            raise InvalidInput(f"validator {_named(validator)} is listed twice; keep one")
+            raise InvalidInput(f"validator {format_validator(validator.address)} is listed twice; keep one")
         _check_total(total := total + validator.power)
         state.set(keys.VALIDATOR + validator.address, encode(validator))
 
@@ -111,7 +116,9 @@ def change(block: OpenBlock, action: SetValidator, meter: Meter) -> None:
         meter.charge(block.rules.costs.read)
         powers += [other.power] if other != old else []
     if old is None and not wanted.power:
-        raise NotFound(f"{_named(wanted)} is no validator, so it cannot be removed; check the key")
+        raise NotFound(
+            f"{format_validator(wanted.address)} is no validator, so it cannot be removed; check the key"
+        )
     if not powers:
         raise InvalidInput("with no validator, there would be no more blocks; add another one first")
     if old is None and len(powers) > MAX_VALIDATORS:
@@ -170,7 +177,3 @@ def _check_total(total_power: int) -> None:
         raise InvalidInput(
             f"the powers would add up to {total_power:,}, and the most is {MAX_TOTAL_POWER:,}; give less"
         )
-
-
-def _named(validator: Validator) -> str:
-    return validator.address.hex().upper()

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal, NamedTuple, Self
 
 from blocktimer.insight.decoding import plain_event, with_decoded
-from blocktimer.insight.search import involves, is_named
+from blocktimer.insight.search import matches
 from blocktimer.ledger.blocks import FireOutput, Header, Notice
 from blocktimer.ledger.machine import Ledger
 from blocktimer.node.errors import CursorLost
@@ -50,12 +50,7 @@ class Selection(NamedTuple):
     def holds(self, event: Event | Notice | FireOutput) -> bool:
         if isinstance(event, Notice | FireOutput):
             return self.actor in (None, event.actor) and self.timer_id in (None, event.timer_id)
-        wanted = (("owner", self.owner), ("timer_id", self.timer_id))
-        return (
-            is_named(event, self.name)
-            and involves(event, self.actor)
-            and all(value is None or getattr(event, field, None) == value for field, value in wanted)
-        )
+        return matches(event, self.name, actor=self.actor, owner=self.owner, timer_id=self.timer_id)
 
     def heights(self, ledger: Ledger, *, reverse: bool = False) -> Iterator[int]:
         """The blocks that can hold a selected event."""

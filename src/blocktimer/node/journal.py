@@ -8,6 +8,7 @@ from time import monotonic
 from blocktimer.insight import pending
 from blocktimer.ledger.blocks import Block
 from blocktimer.ledger.machine import Ledger
+from blocktimer.ledger.validators import format_validator
 from blocktimer.node.health import Finding, Status
 from blocktimer.primitives import events
 from blocktimer.primitives.address import to_hex
@@ -126,5 +127,5 @@ def _tell_change(event: _Governed) -> None:
             words = "Governance has %(change)s the schedule %(schedule)r"
         case events.ValidatorChanged():
             words = "Validator %(address)s goes from power %(previous_power)d to %(power)d (%(cause)s)"
-            fields["address"] = event.address.hex().upper()  # As CometBFT writes it.
+            fields["address"] = format_validator(event.address)
     _log.log(level, words, fields)

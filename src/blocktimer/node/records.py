@@ -15,7 +15,7 @@ from blocktimer.insight.tokens import TokenInfo
 from blocktimer.ledger.blocks import Header, Receipt
 from blocktimer.ledger.jobs import read_request
 from blocktimer.ledger.transactions import Transaction
-from blocktimer.ledger.validators import Validator
+from blocktimer.ledger.validators import Validator, format_validator
 from blocktimer.primitives.address import Address
 from blocktimer.primitives.codec import T
 from blocktimer.primitives.errors import InvalidProof
@@ -303,4 +303,4 @@ class ListedValidator(msgspec.Struct, frozen=True):
 
     @classmethod
     def of(cls, one: Validator) -> "ListedValidator":
-        return cls(b64encode(one.pub_key).decode(), one.address.hex().upper(), one.power, one.fee_address)
+        return cls(b64encode(one.pub_key).decode(), format_validator(one.address), one.power, one.fee_address)

@@ -16,8 +16,8 @@ from blocktimer.files.genesis import MAX_GENESIS_BYTES
 from blocktimer.files.json import parse_without_repeats
 from blocktimer.files.pub_keys import ED25519
 from blocktimer.files.text import read_text
-from blocktimer.ledger.genesis import Genesis
-from blocktimer.ledger.validators import Validator
+from blocktimer.ledger.genesis import Genesis, first_height
+from blocktimer.ledger.validators import Validator, format_validator
 from blocktimer.primitives.address import to_hex
 from blocktimer.primitives.errors import InvalidInput
 from blocktimer.primitives.times import to_datetime
@@ -66,15 +66,17 @@ def read_network_genesis(path: Path) -> NetworkGenesis:
 
 def network_genesis(genesis: Genesis, validators: Mapping[str, Validator], time_ms: int) -> bytes:
     """`validators` are by name. One that is named by its peer address is dialled by each new node."""
-    first_height = genesis.export.height + 1 if genesis.export else 1
+    first = first_height(genesis)
     fees = {
-        one.address.hex().upper(): to_hex(one.fee_address) for one in validators.values() if one.fee_address
+        format_validator(one.address): to_hex(one.fee_address)
+        for one in validators.values()
+        if one.fee_address
     }
     document = {
         "genesis_time": to_datetime(time_ms).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
         # Votes are signed for this name, so those of the network before an export count for nothing here.
-        "chain_id": f"blocktimer-{genesis.chain_id}" + (f"-{first_height}" if genesis.export else ""),
-        "initial_height": str(first_height),
+        "chain_id": f"blocktimer-{genesis.chain_id}" + (f"-{first}" if genesis.export else ""),
+        "initial_height": str(first),
         "consensus_params": {
             "block": {"max_bytes": str(8 * MIB), "max_gas": "-1"},
             "evidence": {
@@ -86,7 +88,7 @@ def network_genesis(genesis: Genesis, validators: Mapping[str, Validator], time_
         },
         "validators": [
             {
-                "address": one.address.hex().upper(),
+                "address": format_validator(one.address),
                 "pub_key": {"type": ED25519, "value": b64encode(one.pub_key).decode()},
                 "power": str(one.power),
                 "name": name,

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from blocktimer.abci.setup.home import CometHome
-from blocktimer.ledger.validators import address_of
+from blocktimer.ledger.validators import address_of, format_validator
 
 
 @dataclass(frozen=True)
@@ -25,4 +25,4 @@ class Home:
 
     def validator_address(self) -> str:
         """As CometBFT writes it."""
-        return address_of(self.files.pub_key()).hex().upper()
+        return format_validator(address_of(self.files.pub_key()))

@@ -15,8 +15,8 @@ from blocktimer.abci.setup.network_genesis import DEFAULT_POWER, network_genesis
 from blocktimer.abci.testnet.home import Home
 from blocktimer.devchain.accounts import ACCOUNT_BALANCE
 from blocktimer.ledger.genesis import (
-    DEFAULT_GENESIS_TIME_MS,
     Genesis,
+    starting_now,
     starting_rules,
     with_version,
 )
@@ -160,10 +160,7 @@ def _create(path: Path, marker: _Marker, stated: Genesis, program: Path) -> None
     if "runners" in starting_rules(stated).parameters:
         roles["runners"] = accounts[1:2]
     genesis = replace(
-        stated,
-        genesis_time_ms=now_ms
-        if stated.genesis_time_ms == DEFAULT_GENESIS_TIME_MS
-        else stated.genesis_time_ms,
+        starting_now(stated, now_ms),
         params={**roles, **stated.params},
         accounts={**stated.accounts, **dict.fromkeys(accounts, ACCOUNT_BALANCE)},
     )

@@ -253,6 +253,10 @@ def find_account(chain: Any, text: str, what: str) -> Address:
     return account_address(text) if text in DEV_ACCOUNTS else find_address(chain, text, what)
 
 
+def account_or_none(chain: Any, text: str | None, what: str) -> Address | None:
+    return None if text is None else find_account(chain, text, what)
+
+
 def find_recipient(client: "Client", text: str, what: str) -> Address:
     """The same, for one that is given something. A dev account will do only on a dev chain."""
     if text in DEV_ACCOUNTS:

@@ -6,7 +6,7 @@ import typer
 from msgspec.structs import asdict
 
 from blocktimer.cli.addresses import find_job_id
-from blocktimer.cli.commands.client import GasLimit, KeyOption, Url, connect, find_account, send
+from blocktimer.cli.commands.client import GasLimit, KeyOption, Url, account_or_none, connect, send
 from blocktimer.cli.commands.listing import ActorOption, show_list
 from blocktimer.cli.describe.jobs import arguments_of
 from blocktimer.cli.options import DataOption, JsonOption, NodeOption, open_reader
@@ -31,7 +31,7 @@ def jobs(
 ) -> None:
     """List the jobs that wait for a runner, oldest first."""
     with open_reader(data, node) as chain:
-        found: list[Job] = chain.jobs(None if actor is None else find_account(chain, actor, "--actor"))
+        found: list[Job] = chain.jobs(account_or_none(chain, actor, "--actor"))
     rows = [
         (short(job.id), short(job.actor), job.requested_at, job.expires_at, job.kind, arguments_of(job))
         for job in ([] if as_json else found)

@@ -1,12 +1,12 @@
 """Commands that list what a chain holds, from its folder or from a node."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from blocktimer.cli.addresses import find_timer_id
-from blocktimer.cli.commands.client import find_account
+from blocktimer.cli.commands.client import account_or_none, find_account
 from blocktimer.cli.decoding import interface_if_known, outputs_by_fire
 from blocktimer.cli.describe.events import describe, returned_by, settings_in_words, subject
 from blocktimer.cli.describe.timers import next_due, repeat_in_words, slot_in_words
@@ -103,7 +103,7 @@ def timers(
 ) -> None:
     """List the live timers, soonest first."""
     with open_reader(data, node) as chain:
-        found: list[TimerInfo] = chain.timers(_address(chain, actor, "--actor"))
+        found: list[TimerInfo] = chain.timers(account_or_none(chain, actor, "--actor"))
         interfaces = {one: interface_if_known(chain, one) for one in {t.actor for t in found if t.payload}}
 
     def codec(timer: TimerInfo) -> Codec:
@@ -176,7 +176,7 @@ def allowances(
 ) -> None:
     """List what sponsors allow, in coins."""
     with open_reader(data, node) as chain:
-        found: list[AllowanceInfo] = chain.allowances(_address(chain, account, "the account"))
+        found: list[AllowanceInfo] = chain.allowances(account_or_none(chain, account, "the account"))
     rows = [
         (
             to_hex(one.sponsor),
@@ -236,8 +236,8 @@ def events(
         raise InvalidInput(f"--from {first} is after --to {last}; swap them")
     with open_reader(data, node) as chain:
         filters = {
-            "actor": _address(chain, actor, "--actor"),
-            "owner": _address(chain, owner, "--owner"),
+            "actor": account_or_none(chain, actor, "--actor"),
+            "owner": account_or_none(chain, owner, "--owner"),
             "timer_id": digits if digits and len(digits) == 2 * TIMER_ID_BYTES else None,
             "from_height": first,
             "to_height": last,
@@ -287,10 +287,6 @@ def storage(
     plain = [plain_entry(key, value, codec) for key, value in found.items() if as_json]
     rows = [(preview(key), preview(value, codec)) for key, value in found.items() if not as_json]
     show_list(plain, ("key", "value"), rows, "Nothing is stored there.", as_json)
-
-
-def _address(chain: Any, text: str | None, option: str) -> bytes | None:
-    return None if text is None else find_account(chain, text, option)
 
 
 def _with_error(event: Event, tokens: Tokens) -> str:

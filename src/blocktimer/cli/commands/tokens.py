@@ -6,7 +6,15 @@ import typer
 
 from blocktimer.cli.addresses import find_token
 from blocktimer.cli.amounts import parse_amount, telling_units
-from blocktimer.cli.commands.client import KeyOption, Url, connect, find_account, find_recipient, send
+from blocktimer.cli.commands.client import (
+    KeyOption,
+    Url,
+    account_or_none,
+    connect,
+    find_account,
+    find_recipient,
+    send,
+)
 from blocktimer.cli.commands.listing import show_list
 from blocktimer.cli.describe.tokens import of_token
 from blocktimer.cli.options import DataOption, JsonOption, NodeOption, open_reader
@@ -110,7 +118,7 @@ def transfer(
     """Send tokens."""
     with connect(node) as client:
         found, recipient = find_token(client, token), find_recipient(client, to, "the recipient")
-        holder = None if owner is None else find_account(client, owner, "--from")
+        holder = account_or_none(client, owner, "--from")
     action = tx.TransferToken(found.id, recipient, parse_amount(amount, found.decimals), holder)
     _send(action, found, node, key, as_json)
 

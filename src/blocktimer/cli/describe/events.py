@@ -9,6 +9,7 @@ from blocktimer.cli.describe.timers import of_timer
 from blocktimer.cli.describe.tokens import Tokens, of_token
 from blocktimer.insight.decoding import preview
 from blocktimer.ledger.blocks import FireOutput
+from blocktimer.ledger.validators import format_validator
 from blocktimer.primitives import events as kinds
 from blocktimer.primitives.address import short, to_hex
 from blocktimer.primitives.events import Event
@@ -44,7 +45,7 @@ def describe(event: Event, label: Label, tokens: Tokens) -> str:
             how = "skipped by the validators" if event.by is None else f"called off by {label(event.by)}"
             return f"{settings_in_words(event.changes)} for block {event.effective_height:,} was {how}"
         case kinds.ValidatorChanged():
-            return f"validator {event.address.hex().upper()} {_of_validator(event)}"
+            return f"validator {format_validator(event.address)} {_of_validator(event)}"
         case kinds.ScheduleChanged():
             return f"schedule {event.schedule} {event.change}"
         case kinds.ScheduleExecuted():
@@ -90,7 +91,7 @@ def news_of(events: Sequence[Event]) -> Iterator[str]:
         elif isinstance(event, kinds.JobRequested):
             yield f"Job {to_hex(event.job_id)} {of_job(event, short)}"
         elif isinstance(event, kinds.ValidatorChanged):
-            yield f"Validator {event.address.hex().upper()} {_of_validator(event)}"
+            yield f"Validator {format_validator(event.address)} {_of_validator(event)}"
         elif isinstance(event, kinds.ConfigCancelled):
             yield f"{settings_in_words(event.changes)} for block {event.effective_height:,} is called off"
         elif isinstance(event, kinds.TokenCreated):

@@ -17,9 +17,10 @@ from blocktimer.primitives.errors import InvalidInput
 
 def learn_tokens(chain: Chain, names: Names) -> None:
     """Name the tokens that actors have made by now. Only the state counts, so a resumed run agrees."""
+    made = chain.tokens() if names.expected_tokens else []
     for name, (actor, symbol) in names.expected_tokens.items():
         names.tokens.pop(name, None)
-        found = [t.id for t in chain.tokens() if (t.creator, t.symbol) == (names.actors.get(actor), symbol)]
+        found = [t.id for t in made if (t.creator, t.symbol) == (names.actors.get(actor), symbol)]
         if len(found) == 1:
             names.tokens[name] = found[0]
 

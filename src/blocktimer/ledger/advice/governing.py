@@ -6,6 +6,7 @@ from typing import Any
 from blocktimer.fees.block import OpenBlock
 from blocktimer.ledger import upgrades, validators
 from blocktimer.ledger.blocks import Notice
+from blocktimer.ledger.validators import format_validator
 from blocktimer.primitives.address import Address
 from blocktimer.primitives.events import ConfigUpdated, Event, ValidatorChanged
 from blocktimer.vm.protocol import Executor
@@ -24,8 +25,9 @@ def on_governing(
                 yield Notice(block.height, "version_missing", b"", governor, message)
         elif type(event) is ValidatorChanged and _is_newly_needed(block, event):
             message = (
-                f"validator {event.address.hex().upper()} gets a third of the power or more, so from block "
-                f"{block.height + 2:,} there are blocks only while its node runs; make sure that it does"
+                f"validator {format_validator(event.address)} gets a third of the power or more, so from "
+                f"block {block.height + 2:,} there are blocks only while its node runs; "
+                "make sure that it does"
             )
             yield Notice(block.height, "validator_needed", b"", governor, message)
 
